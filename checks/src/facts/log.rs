@@ -1,0 +1,61 @@
+//! What `triage` finds in pasted text.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Bytes, Gfx, PciId, Version};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct LogFacts {
+    pub origin: Option<Origin>,
+    pub gpu: Option<String>,
+    pub device_id: Option<PciId>,
+    pub gfx: Option<Gfx>,
+    pub rocm: Option<Version>,
+    pub librocdxg: Option<Version>,
+    pub windows_build: Option<u32>,
+    pub vram_free_bytes: Option<Bytes>,
+    pub vram_total_bytes: Option<Bytes>,
+    pub ram_bytes: Option<Bytes>,
+    /// The first line that matched each signature.
+    pub sightings: Vec<Sighting>,
+}
+
+/// The kind of machine that a text comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Wsl,
+    NativeLinux,
+    NativeWindows,
+    Nvidia,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Sighting {
+    /// The fault, ambiguous message, harmless message or clue that the line shows.
+    pub shows: String,
+    /// Named only where several files were read.
+    pub file: Option<String>,
+    pub line: u64,
+    pub text: String,
+    pub count: u64,
+}
+
+impl Sighting {
+    pub fn quote(&self) -> String {
+        let file = self.file.as_ref().map_or(String::new(), |file| format!("{file}, "));
+        let repeats = if self.count > 1 { format!(" ({} times)", self.count) } else { "".into() };
+        format!("{file}line {}{repeats}: {}", self.line, self.text)
+    }
+}
+
+impl LogFacts {
+    pub fn showing<'a>(&'a self, what: &'a str) -> impl Iterator<Item = &'a Sighting> {
+        self.sightings.iter().filter(move |sighting| sighting.shows == what)
+    }
+
+    pub fn shows(&self, what: &str) -> bool {
+        self.showing(what).next().is_some()
+    }
+}

@@ -1,0 +1,115 @@
+//! The Linux side: what kind of machine this is, and what runs on it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Bytes, Fact};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Platform {
+    pub kernel: String,
+    /// Files and variables that only WSL has.
+    pub wsl_signs: Vec<String>,
+    pub container: bool,
+    pub dxg_node: Fact<NodeKind>,
+    pub has_kfd: bool,
+    pub amdgpu_loaded: bool,
+    pub distribution: Fact<Distribution>,
+    pub cpu: Option<String>,
+    pub ram: Option<Bytes>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum NodeKind {
+    CharacterDevice,
+    Directory,
+    OtherFile,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Distribution {
+    pub id: String,
+    pub name: String,
+    pub version: String,
+    pub codename: String,
+    pub like: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Host {
+    Wsl1,
+    Wsl2,
+    Wsl2Container,
+    /// `/dev/dxg` with no sign of WSL: probably Hyper-V with an out-of-tree dxgkrnl.
+    DxgGuest,
+    NativeRocm,
+    PlainLinux,
+}
+
+impl Host {
+    pub fn uses_dxg(self) -> bool {
+        matches!(self, Self::Wsl2 | Self::Wsl2Container | Self::DxgGuest)
+    }
+}
+
+impl Platform {
+    pub fn has_wsl2_kernel(&self) -> bool {
+        self.kernel.contains("microsoft") || self.kernel.contains("WSL2")
+    }
+
+    pub fn host(&self) -> Host {
+        let has_dxg = self.dxg_node.known().is_some();
+        // A stray variable or folder must not turn a native ROCm machine into WSL.
+        let custom_kernel = !self.wsl_signs.is_empty() && (has_dxg || !self.has_kfd);
+        if self.has_wsl2_kernel() || (custom_kernel && !self.kernel.contains("Microsoft")) {
+            if self.container { Host::Wsl2Container } else { Host::Wsl2 }
+        } else if self.kernel.contains("Microsoft") {
+            Host::Wsl1
+        } else if has_dxg {
+            Host::DxgGuest
+        } else if self.has_kfd {
+            Host::NativeRocm
+        } else {
+            Host::PlainLinux
+        }
+    }
+}
+
+/// A dxg message in the kernel log, with its repeats folded.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct KernelLine {
+    pub text: String,
+    pub count: u64,
+}
+
+/// Another process that holds the GPU, sampled twice.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GpuProcess {
+    pub pid: u32,
+    pub name: String,
+    /// Where a thread slept uninterruptibly, without once waking, for the whole sample.
+    pub blocked_in: Option<String>,
+    pub kill_pending: bool,
+    /// Threads that ran for the whole sample and never slept.
+    pub busy_threads: u32,
+    /// How many different copies of libhsa-runtime64 it has mapped.
+    pub runtime_copies: u32,
+}
+
+impl GpuProcess {
+    /// The name that our workers give themselves, so that a later run knows them.
+    pub const WORKER_NAME: &str = "rocdxg-worker";
+
+    pub fn is_our_worker(&self) -> bool {
+        self.name == Self::WORKER_NAME
+    }
+
+    /// A healthy program also blocks in dxg for a moment, so only teardown or an undelivered
+    /// SIGKILL counts.
+    pub fn is_stuck(&self) -> bool {
+        self.blocked_in
+            .as_ref()
+            .is_some_and(|wchan| self.kill_pending || wchan.contains("teardown"))
+    }
+}

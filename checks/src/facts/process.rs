@@ -1,0 +1,158 @@
+//! How a contained child process fared.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::logs;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Process {
+    pub ending: Ending,
+    /// The last stage that it announced.
+    pub stage: Stage,
+    pub survived_kill: bool,
+    /// The last lines that it printed, with repeats folded.
+    pub output: Vec<String>,
+    pub output_bytes: u64,
+    /// Time spent in stages that run the vendor's code.
+    pub vendor_micros: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Exited(i32),
+    /// The name of the signal.
+    Crashed(String),
+    Hung {
+        seconds: f64,
+        wchan: Option<String>,
+    },
+    /// Stopped by the deadline or by Ctrl-C, which says nothing about the machine.
+    CutOff,
+    NotStarted(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Stage {
+    pub step: Step,
+    /// The matrix size, on a rung of the ladder.
+    pub size: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Step {
+    Start,
+    OpenDevice,
+    ListAdapters,
+    QueryAdapters,
+    CreateDevice,
+    SignalFence,
+    Load,
+    Import,
+    Init,
+    ListDevices,
+    Prepare,
+    TrackMemory,
+    Generate,
+    Allocate,
+    Pin,
+    Upload,
+    Unpin,
+    Dispatch,
+    Wait,
+    Download,
+    Verify,
+    Free,
+    Shutdown,
+    Exit,
+}
+
+impl Step {
+    pub fn is_our_own_work(self) -> bool {
+        matches!(self, Self::Start | Self::Generate | Self::Verify)
+    }
+}
+
+impl From<Step> for Stage {
+    fn from(step: Step) -> Self {
+        Self { step, size: None }
+    }
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self.step {
+            Step::Start => "start",
+            Step::OpenDevice => "open /dev/dxg",
+            Step::ListAdapters => "list adapters",
+            Step::QueryAdapters => "query adapters",
+            Step::CreateDevice => "create device",
+            Step::SignalFence => "signal fence",
+            Step::Load => "load",
+            Step::Import => "import",
+            Step::Init => "init",
+            Step::ListDevices => "list devices",
+            Step::Prepare => "prepare kernel",
+            Step::TrackMemory => "test allocation",
+            Step::Generate => "generate inputs",
+            Step::Allocate => "allocate",
+            Step::Pin => "pin",
+            Step::Upload => "upload",
+            Step::Unpin => "unpin",
+            Step::Dispatch => "dispatch",
+            Step::Wait => "wait",
+            Step::Download => "download",
+            Step::Verify => "verify",
+            Step::Free => "free",
+            Step::Shutdown => "shutdown",
+            Step::Exit => "exit",
+        })?;
+        self.size.map_or(Ok(()), |size| write!(f, " at {size}x{size}"))
+    }
+}
+
+impl Process {
+    pub fn hung(&self) -> bool {
+        matches!(self.ending, Ending::Hung { .. })
+    }
+
+    pub fn crashed(&self) -> bool {
+        matches!(self.ending, Ending::Crashed(_))
+    }
+
+    pub fn printed(&self, phrase: &str) -> bool {
+        self.output.iter().any(|line| line.contains(phrase))
+    }
+
+    /// How it ended, as the rest of a sentence that starts with its name.
+    pub fn fate(&self) -> String {
+        let stage = match self.stage.step {
+            Step::Start => String::new(),
+            _ => format!(" in stage \"{}\"", self.stage),
+        };
+        match &self.ending {
+            Ending::Exited(status) => format!("exited with status {status}{stage}"),
+            Ending::Crashed(signal) => format!("died of {signal}{stage}"),
+            Ending::Hung { seconds, wchan } => {
+                let wchan = wchan.as_deref().unwrap_or("none, not blocked in the kernel");
+                format!("made no progress for {seconds} s{stage} (wchan: {wchan})")
+            }
+            Ending::CutOff => format!("was cut off{stage}"),
+            Ending::NotStarted(reason) => format!("could not be started: {reason}"),
+        }
+    }
+
+    /// Its output as evidence: the lines that a fault is known by, or else the last few.
+    pub fn last_output(&self) -> impl Iterator<Item = String> {
+        let mut lines: Vec<_> = self.output.iter().filter(|line| logs::is_telling(line)).collect();
+        if lines.is_empty() {
+            lines = self.output.iter().filter(|line| !logs::is_harmless(line)).collect();
+        }
+        let from = lines.len().saturating_sub(3);
+        lines.into_iter().skip(from).map(|line| format!("output: {line}"))
+    }
+}

@@ -1,0 +1,78 @@
+use std::collections::BTreeMap;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Fact, Process};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Windows {
+    pub build: Fact<WindowsBuild>,
+    pub wslconfig: Fact<ConfigFile>,
+    /// `HwSchMode` in the registry; read only where the driver does not say.
+    pub hw_sch_mode: Fact<u32>,
+    /// Windows programs that hung or crashed.
+    pub failed_programs: Vec<FailedProgram>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FailedProgram {
+    pub name: String,
+    pub process: Process,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct WindowsBuild {
+    pub build: u32,
+    pub revision: Option<u32>,
+    /// Such as 25H2.
+    pub release: Option<String>,
+    pub source: BuildSource,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum BuildSource {
+    Interop,
+    /// The hypervisor's build, which is the base of the one that users see: 19041 for 19045.
+    Hypervisor,
+}
+
+impl fmt::Display for WindowsBuild {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        // The registry's product name says Windows 10 on Windows 11, so the build decides.
+        f.write_str(match self.build {
+            20348 => "Windows Server 2022",
+            crate::tables::releases::WINDOWS_11.. => "Windows 11",
+            _ => "Windows 10",
+        })?;
+        if let Some(release) = &self.release {
+            write!(f, " {release}")?;
+        }
+        match (self.source, self.revision) {
+            (BuildSource::Hypervisor, _) => write!(f, ", base build {}", self.build),
+            (_, Some(revision)) => write!(f, ", build {}.{revision}", self.build),
+            (_, None) => write!(f, ", build {}", self.build),
+        }
+    }
+}
+
+/// The settings of `.wslconfig` or `wsl.conf` that bear on the GPU.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ConfigFile {
+    /// Keyed by `section.key`, in lower case.
+    pub settings: BTreeMap<String, String>,
+    /// Numbers of the lines that are neither a section, a setting nor a comment.
+    pub malformed_lines: Vec<usize>,
+}
+
+impl Fact<ConfigFile> {
+    pub fn setting(&self, key: &str) -> Option<&str> {
+        self.known()?.settings.get(key).map(String::as_str)
+    }
+
+    pub fn switches_off(&self, key: &str) -> bool {
+        self.setting(key).is_some_and(|value| value == "0" || value.eq_ignore_ascii_case("false"))
+    }
+}

@@ -1,0 +1,158 @@
+//! Lines that are no fault, but give a fault its context.
+
+use super::Signature;
+use crate::facts::{LogFacts, Origin, Sighting};
+
+const WSL: &str = "clue:wsl";
+const WSL_MENTIONED: &str = "clue:wsl-mentioned";
+const NATIVE_LINUX: &str = "clue:native-linux";
+const NATIVE_WINDOWS: &str = "clue:native-windows";
+const NVIDIA: &str = "clue:nvidia";
+pub(super) const AMD: &str = "clue:amd";
+pub(super) const GPU_AGENT: &str = "clue:gpu-agent";
+pub(super) const CONTAINER: &str = "clue:container";
+pub(super) const BRIDGE_INSTALLED: &str = "clue:bridge-installed";
+pub(super) const DETECTION_SET: &str = "clue:detection-set";
+pub(super) const DISTRO_PACKAGES: &str = "clue:distro-packages";
+pub(super) const FOREIGN_TORCH: &str = "clue:cuda-or-cpu-torch";
+pub(super) const EXPANDABLE_SEGMENTS: &str = "clue:expandable-segments";
+
+pub(super) static CLUES: &[(&str, &[Signature])] = &[
+    (
+        WSL,
+        &[
+            Signature::new("WSL environment detected"),
+            Signature::new("microsoft-standard"),
+            Signature::new("WSL version:"),
+            Signature::new("WSL is detected"),
+            Signature::new("librocdxg"),
+            Signature::new("rocr4wsl"),
+            Signature::new("/dev/dxg"),
+            Signature::new("dxgk"),
+            Signature::new("/usr/lib/wsl"),
+            Signature::new("/mnt/c/"),
+            Signature::new("Wsl/Service"),
+            Signature::new("No WDDM adapters"),
+        ],
+    ),
+    (WSL_MENTIONED, &[Signature::new("WSL"), Signature::new("wsl")]),
+    (
+        NATIVE_LINUX,
+        &[
+            Signature::only_if("ROCk module", |line| line.contains("is loaded")),
+            Signature::only_if("Python platform: Linux-", |line| !line.contains("icrosoft")),
+            Signature::only_if("-generic", |line| {
+                line.contains("Linux") || line.contains("/lib/modules/")
+            }),
+            Signature::new("amdgpu 0000:"),
+            Signature::new("kfd kfd:"),
+        ],
+    ),
+    (
+        NATIVE_WINDOWS,
+        &[
+            Signature::new("Python platform: Windows"),
+            Signature::new("\\site-packages\\"),
+            Signature::new("\\AppData\\"),
+            Signature::new("\\AMD\\ROCm"),
+            Signature::only_if(".dll", |line| line.contains("hip") || line.contains("ggml")),
+            Signature::only_if(".exe", |line| {
+                ["llama", "main.exe", "python.exe"].iter().any(|n| line.contains(n))
+            }),
+            Signature::new("with MSVC"),
+            Signature::new("pc-windows-msvc"),
+        ],
+    ),
+    (
+        NVIDIA,
+        &[
+            Signature::new("GeForce"),
+            Signature::new("NVIDIA RTX"),
+            Signature::new("NVIDIA-SMI"),
+            Signature::new("detected platform cuda"),
+            Signature::only_if("Nvidia driver version:", |line| {
+                !line.contains("No CUDA") && !line.contains("Could not")
+            }),
+        ],
+    ),
+    (
+        AMD,
+        &[
+            // A Ryzen CPU's name has "Radeon" in it, also on a machine that computes on NVIDIA.
+            Signature::only_if("Radeon", |line| !line.contains("Ryzen") && !line.contains("RYZEN")),
+            Signature::new("gfx1"),
+            Signature::new("gfx9"),
+            Signature::new("+rocm"),
+            Signature::new("/opt/rocm"),
+            Signature::new("rocminfo"),
+            Signature::new("librocdxg"),
+            Signature::new("HSA_STATUS"),
+            Signature::new("hsa_init"),
+            Signature::new("hipError"),
+            Signature::new("No HIP GPUs"),
+        ],
+    ),
+    (
+        GPU_AGENT,
+        &[
+            Signature::only_if("Device Type:", |line| line.contains("GPU")),
+            Signature::only_if("Name:", |line| line.contains("gfx")),
+            Signature::new("Is CUDA available: True"),
+            Signature::new("Device: cuda:0"),
+        ],
+    ),
+    (
+        CONTAINER,
+        &[
+            Signature::new("docker run"),
+            Signature::new("docker compose"),
+            Signature::new("podman run"),
+            Signature::new("/.dockerenv"),
+        ],
+    ),
+    (
+        BRIDGE_INSTALLED,
+        &[
+            Signature::only_if("rocdxg-roct", |line| {
+                line.contains("ii ") || line.contains("Setting up")
+            }),
+            Signature::only_if("/lib/librocdxg.so", |line| {
+                !line.contains("No such file") && !line.contains("docker")
+            }),
+        ],
+    ),
+    (DETECTION_SET, &[Signature::new("HSA_ENABLE_DXG_DETECTION=1")]),
+    (DISTRO_PACKAGES, &[Signature::new("libhsakmt1"), Signature::new("libhsa-runtime64-1")]),
+    (
+        FOREIGN_TORCH,
+        &[
+            Signature::only_if("+cu1", names_torch),
+            Signature::only_if("+cpu", names_torch),
+            Signature::new("Torch not compiled with CUDA"),
+            Signature::new("Found no NVIDIA driver"),
+        ],
+    ),
+    // PyTorch's out-of-memory message recommends the setting, which does not mean that it is on.
+    (
+        EXPANDABLE_SEGMENTS,
+        &[Signature::only_if("expandable_segments:True", |line| !line.contains("try setting"))],
+    ),
+];
+
+fn names_torch(line: &str) -> bool {
+    line.contains("torch") || line.contains("Torch")
+}
+
+/// Where the text comes from, and the line that says so. What a program printed outranks a
+/// person's mention of WSL, and a thread that has both kinds of output is taken to be about WSL.
+pub(super) fn origin(log: &LogFacts) -> Option<(Origin, &Sighting)> {
+    let ranked = [
+        (Origin::Nvidia, NVIDIA),
+        (Origin::Wsl, WSL),
+        (Origin::NativeLinux, NATIVE_LINUX),
+        (Origin::NativeWindows, NATIVE_WINDOWS),
+        (Origin::Wsl, WSL_MENTIONED),
+    ];
+    let candidates = ranked.into_iter().skip(usize::from(log.shows(AMD)));
+    candidates.into_iter().find_map(|(origin, clue)| Some((origin, log.showing(clue).next()?)))
+}

@@ -1,0 +1,10 @@
+//! Dated facts about devices and releases. Anything newer than these tables is tested, not
+//! condemned.
+
+pub mod devices;
+pub mod drivers;
+pub mod releases;
+pub mod symbols;
+
+/// When the tables were last compared with AMD's releases.
+pub const AS_OF: &str = "2026-12-25";

@@ -1,0 +1,44 @@
+//! Releases of Windows, ROCm, librocdxg and Ubuntu.
+
+use crate::facts::{Runtime, Version};
+
+pub const WINDOWS_11: u32 = 22000;
+/// Windows 11 22H2, the first with WDDM 3.1 and so with segment types.
+pub const WINDOWS_WITH_SEGMENT_TYPES: u32 = 22621;
+
+pub const FIRST_ROCM_WITH_BRIDGE: Version = Version::new([7, 1]);
+pub const INSTALLER_WITHOUT_WSL_USECASE: Version = Version::new([7, 2, 1]);
+pub const DETECTION_ON_BY_DEFAULT: Version = Version::new([7, 13]);
+/// The first ROCm seen with librocdxg built in its own tree, and packaged as amdrocm-wsl.
+pub const FIRST_ROCM_WITH_IN_TREE_BRIDGE: Version = Version::new([7, 14]);
+/// The first ROCm that is known to look for `librocdxg.so.1` too.
+pub const FIRST_ROCM_WITH_VERSIONED_BRIDGE: Version = Version::new([10, 1]);
+
+pub const BRIDGE_WITH_APU_FIX: Version = Version::new([1, 1, 2]);
+/// Brought dids.conf, and the free-memory and teardown fixes for Windows 10.
+pub const BRIDGE_WITH_WINDOWS_10_FIXES: Version = Version::new([1, 2, 1]);
+pub const NEWEST_BRIDGE: Version = Version::new([1, 2, 2]);
+
+pub const LEGACY_PACKAGE: &str = "hsa-runtime-rocr4wsl-amdgpu";
+pub const WSL_AMD_SMI: &str = "/opt/rocm-wsl/bin/amd-smi";
+pub const SUPPORTED_UBUNTU: [&str; 3] = ["22.04", "24.04", "26.04"];
+
+/// Whether AMD is known never to have published the legacy WSL runtime for `rocm`.
+pub fn lacks_a_wsl_build(rocm: Version) -> bool {
+    let published = [[6, 1, 3], [6, 2, 3], [6, 3, 2], [6, 3, 4], [6, 4, 1], [6, 4, 4]];
+    rocm < FIRST_ROCM_WITH_BRIDGE
+        && rocm != Version::new([6, 4, 2, 1])
+        && !published.map(Version::new).contains(&rocm)
+}
+
+/// Whether `runtime` uses `/dev/dxg` without being told to. What is inside the file outranks the
+/// release that its folder or package claims.
+pub fn detects_dxg_by_default(runtime: &Runtime) -> Option<bool> {
+    const HSA_OF_7_2: Version = Version::new([1, 18]);
+    const HSA_OF_7_13: Version = Version::new([1, 21]);
+    match runtime.hsa_version.map(|version| version.truncated(2)) {
+        Some(version) if version >= HSA_OF_7_13 => Some(true),
+        Some(version) if version <= HSA_OF_7_2 && !runtime.has_abi_handshake => Some(false),
+        _ => runtime.rocm.map(|rocm| rocm >= DETECTION_ON_BY_DEFAULT),
+    }
+}
