@@ -1,0 +1,223 @@
+//! The command line. Help, man pages and completions all come from this.
+
+mod values;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint, value_parser};
+use rocdxg_doctor_checks::CheckId;
+use rocdxg_doctor_checks::facts::Bytes;
+pub use values::Topic;
+use values::{Names, seconds};
+
+use crate::commands::demo::Recording;
+use crate::ladder::MAX_SIZE;
+
+/// Finds out why AMD ROCm fails on WSL2, and tests the fix
+#[derive(Parser)]
+#[command(
+    name = "rocdxg-doctor",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  rocdxg-doctor run                      Diagnose this machine
+  rocdxg-doctor run --format markdown    The same, to paste into an issue
+  rocdxg-doctor triage crash.log         Diagnose a log from any machine
+  rocdxg-doctor demo                     See a verdict on a simulated machine
+
+Exit status:
+  0  ready or degraded
+  1  broken, or degraded with --strict
+  2  bad usage or unreadable input
+  3  inconclusive"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Check this machine, run real GPU work, and name the cause and the fix
+    #[command(after_help = "\
+Examples:
+  rocdxg-doctor run --python .venv/bin/python
+  rocdxg-doctor run --app /usr/local/bin/ollama
+  rocdxg-doctor run --only matmul-ladder --repeat 50
+  rocdxg-doctor run --format github --require-vram 12GiB")]
+    Run(RunArgs),
+
+    /// Diagnose pasted logs, issue text or a saved report
+    #[command(after_help = "\
+Examples:
+  rocminfo 2>&1 | rocdxg-doctor triage
+  rocdxg-doctor triage dmesg.txt comfyui.log
+  rocdxg-doctor triage report.json --format markdown")]
+    Triage(TriageArgs),
+
+    /// Show adapters, memory and sensors; needs no ROCm
+    #[command(after_help = "\
+Examples:
+  rocdxg-doctor gpus --watch
+  rocdxg-doctor gpus --watch --json > samples.jsonl")]
+    Gpus(GpusArgs),
+
+    /// Describe a check or a finding in full, or list them all
+    #[command(after_help = "Examples:\n  rocdxg-doctor explain win10-vram-zero")]
+    Explain {
+        /// The id of a check or a finding
+        #[arg(value_parser = Names::topics(), hide_possible_values = true)]
+        id: Option<Topic>,
+    },
+
+    /// Judge a bundled recording of a simulated machine
+    #[command(after_help = "Examples:\n  rocdxg-doctor demo stacked --verbose")]
+    Demo {
+        /// Which recording
+        #[arg(value_parser = Names::recordings(), default_value = "a")]
+        case: &'static Recording,
+        #[command(flatten)]
+        output: OutputArgs,
+    },
+
+    /// Print a shell's completion script
+    #[command(after_help = "Examples:\n  source <(rocdxg-doctor completions bash)")]
+    Completions {
+        /// Which shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// Load no vendor code, and so run no GPU work
+    #[arg(long)]
+    pub passive: bool,
+    /// Run only these checks; `explain` lists them
+    #[arg(long, value_name = "CHECKS", value_delimiter = ',', value_parser = Names::checks(), hide_possible_values = true)]
+    pub only: Vec<CheckId>,
+    /// Leave out these checks
+    #[arg(long, value_name = "CHECKS", value_delimiter = ',', value_parser = Names::checks(), hide_possible_values = true)]
+    pub skip: Vec<CheckId>,
+    /// Test one GPU: its index in `gpus`, its device id (0x7590), or part of its name
+    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new(), value_hint = ValueHint::Other)]
+    pub gpu: Option<String>,
+    /// The ladder's matrix sizes, each up to 2048
+    #[arg(long, value_delimiter = ',', default_value = "64,511,512,513,1024", value_parser = value_parser!(u32).range(1..=i64::from(MAX_SIZE)))]
+    pub sizes: Vec<u32>,
+    /// Climb the ladder this many times, to catch results that are only sometimes wrong
+    #[arg(long, value_name = "COUNT", default_value_t = 1, value_parser = value_parser!(u32).range(1..=100_000))]
+    pub repeat: u32,
+    /// Call a stage of GPU or driver work hung after this long; loading and compiling get longer
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
+    pub timeout: Duration,
+    /// End the whole run within this time [default: 60, or 240 with a Python environment]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub deadline: Option<Duration>,
+    /// Test torch in this interpreter [default: the active environment, if it has torch]
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::FilePath)]
+    pub python: Option<PathBuf>,
+    /// Test the ROCm that this program would load, such as ollama or llama-server
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::FilePath)]
+    pub app: Option<PathBuf>,
+    /// Fail unless a GPU has this much memory physically free, such as 12GiB
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    pub require_vram: Option<Bytes>,
+    /// Exit with 1 on a degraded verdict too
+    #[arg(long)]
+    pub strict: bool,
+    #[command(flatten)]
+    pub output: OutputArgs,
+}
+
+#[derive(Args)]
+pub struct TriageArgs {
+    /// Files from one machine; standard input by default, or for -
+    #[arg(value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub files: Vec<PathBuf>,
+    /// Exit with 1 on a degraded verdict too
+    #[arg(long)]
+    pub strict: bool,
+    #[command(flatten)]
+    pub output: OutputArgs,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct OutputArgs {
+    /// How to write the report [default: table]
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// Short for --format json
+    #[arg(long, conflicts_with = "format")]
+    pub json: bool,
+    /// Write the report to a file and still show the table; JSON, unless --format or .md says otherwise
+    #[arg(long, short, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub output: Option<PathBuf>,
+    /// Show every check and finding in the table, with all its evidence
+    #[arg(long, short)]
+    pub verbose: bool,
+    /// Keep user names, host name, home paths and credentials in the report
+    #[arg(long)]
+    pub no_redact: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+    Markdown,
+    Github,
+}
+
+#[derive(Args)]
+pub struct GpusArgs {
+    /// Keep sampling, and add the load; with --json, write a line for each sample
+    #[arg(long)]
+    pub watch: bool,
+    /// The time between samples
+    #[arg(long, value_name = "SECONDS", default_value = "1", value_parser = seconds, requires = "watch")]
+    pub interval: Duration,
+    /// Stop after this many samples
+    #[arg(long, requires = "watch", value_parser = value_parser!(u64).range(1..))]
+    pub count: Option<u64>,
+    /// Give up on Windows or amd-smi after this long
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
+    pub timeout: Duration,
+    /// How to write the list [default: table]
+    #[arg(long)]
+    pub format: Option<ListFormat>,
+    /// Short for --format json
+    #[arg(long, conflicts_with = "format")]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum ListFormat {
+    Table,
+    Json,
+}
+
+pub fn completions(shell: clap_complete::Shell) -> String {
+    let mut script = Vec::new();
+    clap_complete::generate(
+        shell,
+        &mut <Cli as clap::CommandFactory>::command(),
+        "rocdxg-doctor",
+        &mut script,
+    );
+    let mut script = String::from_utf8_lossy(&script).into_owned();
+    if shell == clap_complete::Shell::Fish {
+        // clap_complete leaves positional arguments out of fish's script.
+        for (subcommand, names) in
+            [("explain", Names::topics().joined()), ("demo", Names::recordings().joined())]
+        {
+            script += &format!(
+                "complete -c rocdxg-doctor -n \"__fish_seen_subcommand_from {subcommand}\" -f -a \"{names}\"\n"
+            );
+        }
+    }
+    script
+}

@@ -1,0 +1,115 @@
+//! Parsers for the values of options.
+
+use std::ffi::OsStr;
+use std::time::Duration;
+
+use clap::builder::{PossibleValue, TypedValueParser};
+use clap::error::ErrorKind;
+use rocdxg_doctor_checks::CheckId;
+use rocdxg_doctor_checks::facts::Bytes;
+use rocdxg_doctor_checks::faults::{self, Fault};
+
+use crate::commands::demo::{RECORDINGS, Recording};
+use crate::render::printable;
+
+const LONGEST_TIME: f64 = 86_400.0;
+
+pub fn seconds(text: &str) -> Result<Duration, String> {
+    match text.trim_end_matches('s').parse::<f64>() {
+        Ok(seconds) if (0.01..=LONGEST_TIME).contains(&seconds) => {
+            Ok(Duration::from_secs_f64(seconds))
+        }
+        _ => Err(format!("expected a number of seconds from 0.01 to {LONGEST_TIME}")),
+    }
+}
+
+/// A bare 12 surely means gigabytes, and as bytes it would let every machine pass.
+pub fn size(text: &str) -> Result<Bytes, String> {
+    match text.parse()? {
+        size if size < Bytes::mib(1) && !text.contains(char::is_alphabetic) => {
+            Err(format!("give a unit, as in {text}GiB"))
+        }
+        size => Ok(size),
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Topic {
+    Check(CheckId),
+    Fault(&'static Fault),
+}
+
+/// A fixed list of names. They complete in shells, and a mistyped one gets the nearest suggested,
+/// without the whole list that clap would print.
+#[derive(Clone)]
+pub struct Names<T> {
+    what: &'static str,
+    listed_by: &'static str,
+    entries: Vec<(&'static str, T)>,
+}
+
+impl Names<CheckId> {
+    pub fn checks() -> Self {
+        let entries = CheckId::ALL.iter().map(|check| (check.name(), *check)).collect();
+        Self { what: "check", listed_by: "explain", entries }
+    }
+}
+
+impl Names<Topic> {
+    pub fn topics() -> Self {
+        let checks = CheckId::ALL.iter().map(|check| (check.name(), Topic::Check(*check)));
+        let entries =
+            checks.chain(faults::all().map(|fault| (fault.id, Topic::Fault(fault)))).collect();
+        Self { what: "check or finding", listed_by: "explain", entries }
+    }
+}
+
+impl Names<&'static Recording> {
+    pub fn recordings() -> Self {
+        let entries = RECORDINGS.iter().map(|recording| (recording.name, recording)).collect();
+        Self { what: "case", listed_by: "demo --help", entries }
+    }
+}
+
+impl<T> Names<T> {
+    pub fn joined(&self) -> String {
+        self.entries.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(" ")
+    }
+
+    fn nearest(&self, typed: &str) -> Option<&'static str> {
+        let likeness = |name: &str| {
+            let is_part = typed.len() > 2 && name.contains(typed);
+            strsim::jaro_winkler(typed, name) + f64::from(u8::from(is_part))
+        };
+        let names = self.entries.iter().map(|(name, _)| *name);
+        names.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|name| likeness(name) > 0.7)
+    }
+}
+
+impl<T: Clone + Send + Sync + 'static> TypedValueParser for Names<T> {
+    type Value = T;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        _: Option<&clap::Arg>,
+        value: &OsStr,
+    ) -> Result<T, clap::Error> {
+        let typed = value.to_string_lossy().trim().to_lowercase();
+        if let Some((_, entry)) = self.entries.iter().find(|(name, _)| *name == typed) {
+            return Ok(entry.clone());
+        }
+        let suggestion =
+            self.nearest(&typed).map_or(String::new(), |name| format!("; did you mean '{name}'?"));
+        let (what, listed_by) = (self.what, self.listed_by);
+        let message = format!(
+            "there is no {what} '{}'{suggestion}\n\n'rocdxg-doctor {listed_by}' lists them.\n",
+            printable(&typed)
+        );
+        Err(clap::Error::raw(ErrorKind::InvalidValue, message).with_cmd(command))
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(self.entries.iter().map(|(name, _)| PossibleValue::new(*name))))
+    }
+}

@@ -1,0 +1,15 @@
+use anyhow::Result;
+
+use super::{Exit, print};
+use crate::cli::Topic;
+use crate::render::{Page, explain};
+
+pub fn main(topic: Option<Topic>) -> Result<Exit> {
+    let page = Page::for_stdout();
+    print(&match topic {
+        None => explain::list(page),
+        Some(Topic::Check(check)) => explain::check(check, page),
+        Some(Topic::Fault(fault)) => explain::fault(fault, page),
+    })?;
+    Ok(Exit::Success)
+}

@@ -1,0 +1,59 @@
+//! Temperature, clocks, fan and engine time. Windows gives 0 for what it does not report.
+
+use rocdxg_doctor_checks::facts::Fact;
+use serde::{Deserialize, Serialize};
+use zerocopy::FromZeros;
+
+use super::layout::{self, NodeMetadata, NodePerfData};
+use super::{Adapter, Result, plausible};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Sensors {
+    pub tenths_celsius: Fact<u64>,
+    pub fan_rpm: Fact<u64>,
+    /// Of the card's limit. This is never watts.
+    pub power_tenths_percent: Fact<u64>,
+    pub memory_hz: Fact<u64>,
+    pub core_hz: Fact<u64>,
+    pub core_max_hz: Fact<u64>,
+    /// Each engine's running time, in a unit that the documentation and the field disagree on.
+    pub running_time: Fact<Vec<u64>>,
+}
+
+fn reading<T>(answer: Result<T>, field: impl FnOnce(T) -> u64) -> Fact<u64> {
+    answer.and_then(|answer| plausible(field(answer), |value| *value != 0)).into()
+}
+
+impl Adapter<'_> {
+    pub fn sensors(&self) -> Sensors {
+        let perf = self
+            .query(layout::ADAPTER_PERF)
+            .or_else(|_| self.statistics(layout::PERF_STATISTICS, 0));
+        let engines = self.overview().map(|overview| overview.nodes);
+        let core = self.core_perf(engines.unwrap_or(1));
+        let running_time = |node| Ok(self.statistics(layout::NODE_STATISTICS, node)?.running_time);
+        let times =
+            engines.and_then(|count| (0..count).map(running_time).collect::<Result<Vec<_>>>());
+        Sensors {
+            tenths_celsius: reading(perf, |perf| perf.tenths_celsius.into()),
+            fan_rpm: reading(perf, |perf| perf.fan_rpm.into()),
+            power_tenths_percent: reading(perf, |perf| perf.power_tenths_percent.into()),
+            memory_hz: reading(perf, |perf| perf.memory_hz),
+            core_hz: reading(core, |core| core.hz),
+            core_max_hz: reading(core, |core| core.max_hz),
+            running_time: times
+                .and_then(|t| plausible(t, |t| t.iter().any(|time| *time > 0)))
+                .into(),
+        }
+    }
+
+    fn core_perf(&self, engines: u32) -> Result<NodePerfData> {
+        let is_3d = |node: &u32| {
+            let input = NodeMetadata { node: (*node).into(), ..FromZeros::new_zeroed() };
+            self.query_with(layout::NODE_METADATA, input)
+                .is_ok_and(|m| m.engine == layout::ENGINE_3D)
+        };
+        let node = (0..engines).find(is_3d).unwrap_or(0);
+        self.query_with(layout::NODE_PERF, NodePerfData { node, ..FromZeros::new_zeroed() })
+    }
+}

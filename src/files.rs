@@ -1,0 +1,112 @@
+//! Reading files that may be anything: missing, huge, a FIFO, a loop of links.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use nix::errno::Errno;
+use nix::libc::O_NONBLOCK;
+use rocdxg_doctor_checks::facts::Fact;
+
+const MOST_TEXT_BYTES: u64 = 1 << 20;
+
+/// An error in the C library's words, without Rust's "(os error N)".
+pub fn reason(error: &io::Error) -> String {
+    error
+        .raw_os_error()
+        .map_or(error.to_string(), |code| Errno::from_raw(code).desc().to_lowercase())
+}
+
+/// Opens without waiting for a FIFO's writer.
+pub fn open_any(path: &Path) -> Fact<File> {
+    match OpenOptions::new().read(true).custom_flags(O_NONBLOCK).open(path) {
+        Ok(file) => Fact::Known(file),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Fact::Absent
+        }
+        Err(error) => {
+            Fact::Unknown(format!("{} cannot be read: {}", path.display(), reason(&error)))
+        }
+    }
+}
+
+pub fn open_regular(path: &Path) -> Fact<File> {
+    open_any(path).and_then(|file| match file.metadata() {
+        Ok(metadata) if metadata.is_file() => Fact::Known(file),
+        Ok(metadata) if metadata.is_dir() => {
+            Fact::Unknown(format!("{} is a folder", path.display()))
+        }
+        _ => Fact::Unknown(format!("{} is not a regular file", path.display())),
+    })
+}
+
+pub fn read(path: impl AsRef<Path>, limit: u64) -> Fact<Vec<u8>> {
+    let path = path.as_ref();
+    open_regular(path).and_then(|file| {
+        let mut bytes =
+            Vec::with_capacity(file.metadata().map_or(0, |m| m.len().min(limit)) as usize + 1);
+        match file.take(limit + 1).read_to_end(&mut bytes) {
+            Ok(length) if length as u64 > limit => {
+                Fact::Unknown(format!("{} is implausibly large", path.display()))
+            }
+            Ok(_) => Fact::Known(bytes),
+            Err(error) => {
+                Fact::Unknown(format!("{} cannot be read: {}", path.display(), reason(&error)))
+            }
+        }
+    })
+}
+
+/// A small text file, in whichever encoding it was saved.
+pub fn text(path: impl AsRef<Path>) -> Fact<String> {
+    read(path, MOST_TEXT_BYTES).map(|bytes| crate::text::decode(&bytes))
+}
+
+/// The same, where a file that cannot be read is as good as empty.
+pub fn text_or_empty(path: impl AsRef<Path>) -> String {
+    text(path).known().cloned().unwrap_or_default()
+}
+
+/// The names in a folder, sorted; none if it cannot be read.
+pub fn list(folder: impl AsRef<Path>) -> Vec<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().map_while(Result::ok);
+    let mut names: Vec<_> =
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.sort_unstable();
+    names
+}
+
+/// The entries of a folder whose names start with `prefix`.
+pub fn starting_with(folder: impl AsRef<Path>, prefix: &str) -> Vec<PathBuf> {
+    let folder = folder.as_ref();
+    list(folder)
+        .into_iter()
+        .filter(|name| name.starts_with(prefix))
+        .map(|name| folder.join(name))
+        .collect()
+}
+
+pub fn is_program(path: &Path) -> bool {
+    fs::metadata(path)
+        .is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
+}
+
+pub fn path_folders() -> Vec<PathBuf> {
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect()
+}
+
+/// The programs called `name` on PATH. WSL appends Windows' own PATH, where every look is slow, so
+/// those folders are left out.
+pub fn linux_programs(name: &str) -> impl Iterator<Item = PathBuf> {
+    let is_windows = |folder: &PathBuf| {
+        folder
+            .strip_prefix("/mnt")
+            .is_ok_and(|rest| rest.iter().next().is_some_and(|drive| drive.len() == 1))
+    };
+    path_folders()
+        .into_iter()
+        .filter(move |folder| !is_windows(folder))
+        .map(move |folder| folder.join(name))
+        .filter(|path| is_program(path))
+}

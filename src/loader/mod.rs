@@ -1,0 +1,331 @@
+//! Which file glibc's loader would load for a name, worked out without loading anything.
+//!
+//! Not modelled: `glibc-hwcaps` subfolders, `-z nodefaultlib`, and secure-execution mode.
+
+pub mod cache;
+pub mod elf;
+#[cfg(test)]
+mod tests;
+
+use std::collections::VecDeque;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use cache::Cache;
+use elf::{Dynamic, Unloadable};
+use rocdxg_doctor_checks::facts::{Fact, FoundBy};
+
+use crate::files;
+
+const MULTIARCH: &str = "lib/x86_64-linux-gnu";
+const MOST_CACHE_BYTES: u64 = 8 << 20;
+const MOST_OBJECTS: usize = 1000;
+
+/// What every process on the machine shares.
+pub struct Loader {
+    library_path: String,
+    preload: Vec<String>,
+    cache: Fact<Cache>,
+    /// The value of `$LIB`, which also says which folders are searched by default.
+    lib: &'static str,
+}
+
+impl Loader {
+    pub fn new(library_path: &str, preload: &str, cache: &Path) -> Self {
+        let damaged = || Fact::Unknown(format!("{} is damaged", cache.display()));
+        Self {
+            library_path: library_path.into(),
+            preload: preload
+                .split([':', ' '])
+                .filter(|name| !name.is_empty())
+                .map(String::from)
+                .collect(),
+            cache: files::read(cache, MOST_CACHE_BYTES)
+                .and_then(|bytes| Cache::parse(bytes).map_or_else(damaged, Fact::Known)),
+            lib: if Path::new("/usr").join(MULTIARCH).is_dir() { MULTIARCH } else { "lib64" },
+        }
+    }
+
+    pub fn of_this_machine() -> Self {
+        let var = |name| std::env::var(name).unwrap_or_default();
+        Self::new(&var("LD_LIBRARY_PATH"), &var("LD_PRELOAD"), Path::new("/etc/ld.so.cache"))
+    }
+
+    /// A process that runs `program`, or one with no paths of its own if that is not an ELF file.
+    /// `launcher_path` is what its launcher puts before `LD_LIBRARY_PATH`.
+    pub fn start(&self, program: Option<&Path>, launcher_path: Vec<PathBuf>) -> Image<'_> {
+        let real = program.and_then(|program| program.canonicalize().ok());
+        let opened = real.and_then(|path| Object::open(path, FoundBy::FullPath).ok());
+        let mut image = Image {
+            loader: self,
+            launcher_path,
+            objects: vec![opened.unwrap_or_else(Object::blank)],
+            failures: Vec::new(),
+        };
+        for name in &self.preload {
+            let known = image.objects.len();
+            if image.map(name, MAIN, true).known().is_some_and(|id| id.0 >= known) {
+                image.objects[known].found_by = FoundBy::Preload;
+            }
+        }
+        image.load_dependencies(0);
+        image
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ObjectId(usize);
+pub const MAIN: ObjectId = ObjectId(0);
+
+pub struct Object {
+    pub path: PathBuf,
+    pub found_by: FoundBy,
+    inode: (u64, u64),
+    dynamic: Dynamic,
+    /// The names by which it was asked for.
+    names: Vec<String>,
+    /// The object that needed it, and whose RPATH it inherits. Nothing needs what dlopen loads.
+    needed_by: Option<ObjectId>,
+}
+
+enum Miss {
+    Absent,
+    /// The loader goes on to the next folder.
+    PassedOver(String),
+    /// The loader gives up.
+    Fatal(String),
+}
+
+impl Object {
+    fn blank() -> Self {
+        Self {
+            path: PathBuf::new(),
+            found_by: FoundBy::FullPath,
+            inode: (0, 0),
+            dynamic: Dynamic::default(),
+            names: vec![],
+            needed_by: None,
+        }
+    }
+
+    fn open(path: PathBuf, found_by: FoundBy) -> Result<Self, Miss> {
+        let file = match files::open_any(&path) {
+            Fact::Known(file) => file,
+            Fact::Absent => return Err(Miss::Absent),
+            Fact::Unknown(reason) => return Err(Miss::PassedOver(reason)),
+        };
+        let fatal = |what: &str| Miss::Fatal(format!("{} {what}", path.display()));
+        let metadata = file.metadata().map_err(|_| fatal("cannot be examined"))?;
+        if !metadata.is_file() {
+            return Err(fatal(if metadata.is_dir() {
+                "is a folder"
+            } else {
+                "is not a regular file"
+            }));
+        }
+        let dynamic = elf::dynamic(&file).map_err(|error| match error {
+            Unloadable::Foreign => {
+                Miss::PassedOver(format!("{} is built for another machine", path.display()))
+            }
+            Unloadable::Damaged => fatal("is truncated, or not an ELF file"),
+        })?;
+        Ok(Self {
+            path,
+            found_by,
+            inode: (metadata.dev(), metadata.ino()),
+            dynamic,
+            ..Self::blank()
+        })
+    }
+
+    /// Whether it is some version of the library that `stem` names, such as `libamdhip64.so`.
+    fn is(&self, stem: &str) -> bool {
+        let file_name = self.path.file_name().and_then(|name| name.to_str());
+        file_name
+            .into_iter()
+            .chain(self.dynamic.soname.as_deref())
+            .any(|name| name.starts_with(stem))
+    }
+
+    /// An object with a RUNPATH has no RPATH, whatever its file says.
+    fn rpath(&self) -> Option<&str> {
+        self.dynamic.rpath.as_deref().filter(|_| self.dynamic.runpath.is_none())
+    }
+}
+
+/// A dependency that could not be loaded.
+pub struct Failure {
+    pub name: String,
+    pub needed_by: ObjectId,
+    /// `None` where there is simply no such file.
+    pub reason: Option<String>,
+}
+
+/// The libraries of one imagined process.
+pub struct Image<'a> {
+    loader: &'a Loader,
+    launcher_path: Vec<PathBuf>,
+    objects: Vec<Object>,
+    pub failures: Vec<Failure>,
+}
+
+impl std::ops::Index<ObjectId> for Image<'_> {
+    type Output = Object;
+
+    fn index(&self, id: ObjectId) -> &Object {
+        &self.objects[id.0]
+    }
+}
+
+impl Image<'_> {
+    /// What `dlopen(name)` would load if `caller` called it, with everything that that needs.
+    pub fn dlopen(&mut self, name: &str, caller: ObjectId) -> Fact<ObjectId> {
+        let known = self.objects.len();
+        let opened = self.map(name, caller, false);
+        self.load_dependencies(known);
+        opened
+    }
+
+    /// The first loaded version of the library that `stem` names, or why one that is needed is not.
+    pub fn loaded(&self, stem: &str) -> Fact<ObjectId> {
+        let failure = || {
+            self.failures.iter().filter(|f| f.name.starts_with(stem)).find_map(|f| f.reason.clone())
+        };
+        match self.objects.iter().skip(1).position(|object| object.is(stem)) {
+            Some(index) => Fact::Known(ObjectId(index + 1)),
+            None => failure().map_or(Fact::Absent, Fact::Unknown),
+        }
+    }
+
+    /// The folders that `id` searches only because of how it came to be loaded.
+    pub fn inherited_path(&self, id: ObjectId) -> Vec<PathBuf> {
+        let inherited = self.rpath_chain(id).into_iter().filter(|(owner, _)| *owner != id);
+        inherited.map(|(_, folder)| folder).chain(self.launcher_path.iter().cloned()).collect()
+    }
+
+    /// Breadth first, as the loader goes.
+    fn load_dependencies(&mut self, first: usize) {
+        let mut queue: VecDeque<_> = (first..self.objects.len()).map(ObjectId).collect();
+        while let Some(id) = queue.pop_front().filter(|_| self.objects.len() < MOST_OBJECTS) {
+            for name in self[id].dynamic.needed.clone() {
+                let known = self.objects.len();
+                match self.map(&name, id, true) {
+                    Fact::Known(new) => queue.extend((new.0 >= known).then_some(new)),
+                    Fact::Absent => {
+                        self.failures.push(Failure { name, needed_by: id, reason: None })
+                    }
+                    Fact::Unknown(why) => {
+                        self.failures.push(Failure { name, needed_by: id, reason: Some(why) })
+                    }
+                }
+            }
+        }
+    }
+
+    fn map(&mut self, name: &str, requester: ObjectId, is_needed: bool) -> Fact<ObjectId> {
+        let answers_to = |o: &Object| {
+            o.dynamic.soname.as_deref() == Some(name) || o.names.iter().any(|n| n == name)
+        };
+        if let Some(index) = self.objects.iter().position(answers_to) {
+            return Fact::Known(ObjectId(index));
+        }
+        self.search(name, requester).map(|object| {
+            let index =
+                self.objects.iter().position(|known| known.inode == object.inode).unwrap_or_else(
+                    || {
+                        self.objects
+                            .push(Object { needed_by: is_needed.then_some(requester), ..object });
+                        self.objects.len() - 1
+                    },
+                );
+            self.objects[index].names.push(name.into());
+            ObjectId(index)
+        })
+    }
+
+    fn search(&self, name: &str, requester: ObjectId) -> Fact<Object> {
+        let mut doubt = None;
+        for (path, found_by) in self.candidates(name, requester) {
+            match Object::open(path, found_by) {
+                Ok(object) => return Fact::Known(object),
+                Err(Miss::Absent) => {}
+                Err(Miss::PassedOver(reason)) => doubt = doubt.or(Some(reason)),
+                Err(Miss::Fatal(reason)) => return Fact::Unknown(reason),
+            }
+        }
+        let cache_fault = match &self.loader.cache {
+            Fact::Unknown(reason) if !name.contains('/') => Some(reason.clone()),
+            _ => None,
+        };
+        doubt.or(cache_fault).map_or(Fact::Absent, Fact::Unknown)
+    }
+
+    fn candidates(&self, name: &str, requester: ObjectId) -> Vec<(PathBuf, FoundBy)> {
+        if name.contains('/') {
+            return vec![(self.expand(name, requester), FoundBy::FullPath)];
+        }
+        let runpath = self[requester].dynamic.runpath.as_deref().unwrap_or_default();
+        let library_path = [
+            self.launcher_path.clone(),
+            self.folders(&self.loader.library_path, MAIN, &[':', ';']),
+        ]
+        .concat();
+        let lib = self.loader.lib;
+        let defaults = [format!("/{lib}"), format!("/usr/{lib}"), "/lib".into(), "/usr/lib".into()]
+            .map(PathBuf::from);
+        let within = |folders: Vec<PathBuf>, by| {
+            folders.into_iter().map(move |folder| (folder.join(name), by))
+        };
+        within(
+            self.rpath_chain(requester).into_iter().map(|(_, folder)| folder).collect(),
+            FoundBy::Rpath,
+        )
+        .chain(within(library_path, FoundBy::LibraryPath))
+        .chain(within(self.folders(runpath, requester, &[':']), FoundBy::Runpath))
+        .chain(
+            self.loader
+                .cache
+                .known()
+                .and_then(|cache| cache.find(name))
+                .map(|path| (path, FoundBy::Cache)),
+        )
+        .chain(within(defaults.into(), FoundBy::DefaultFolder))
+        .collect()
+    }
+
+    /// The RPATHs of `requester`, of those that needed it, and of the program. A RUNPATH on the
+    /// requester turns them all off.
+    fn rpath_chain(&self, requester: ObjectId) -> Vec<(ObjectId, PathBuf)> {
+        if self[requester].dynamic.runpath.is_some() {
+            return Vec::new();
+        }
+        let ancestors = std::iter::successors(Some(requester), |id| self[*id].needed_by);
+        let owners = ancestors.filter(|id| *id != MAIN).chain([MAIN]);
+        let own = |id: ObjectId| {
+            self.folders(self[id].rpath().unwrap_or_default(), id, &[':'])
+                .into_iter()
+                .map(move |f| (id, f))
+        };
+        owners.flat_map(own).collect()
+    }
+
+    /// An empty entry means the working folder, but an empty list means nothing.
+    fn folders(&self, list: &str, owner: ObjectId, separators: &[char]) -> Vec<PathBuf> {
+        let entries = list.split(separators).filter(|_| !list.is_empty());
+        entries
+            .map(|entry| self.expand(if entry.is_empty() { "." } else { entry }, owner))
+            .collect()
+    }
+
+    fn expand(&self, entry: &str, owner: ObjectId) -> PathBuf {
+        let origin = self[owner].path.parent().unwrap_or(Path::new(".")).to_string_lossy();
+        let tokens = [("ORIGIN", &*origin), ("LIB", self.loader.lib), ("PLATFORM", "x86_64")];
+        let expanded = tokens.iter().filter(|_| entry.contains('$')).fold(
+            entry.to_owned(),
+            |entry, (token, value)| {
+                entry.replace(&format!("${{{token}}}"), value).replace(&format!("${token}"), value)
+            },
+        );
+        std::path::absolute(&expanded).unwrap_or(expanded.into())
+    }
+}

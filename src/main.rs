@@ -1,0 +1,56 @@
+//! The binary: everything that touches the machine. What it all means is in `checks/`.
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+compile_error!(
+    "ROCm on WSL2 exists only for x86-64 Linux, and the ioctl layouts are written for it"
+);
+
+mod cli;
+mod commands;
+mod contain;
+mod dxg;
+mod files;
+mod ladder;
+mod loader;
+mod probes;
+mod procfs;
+mod render;
+mod rocm;
+mod text;
+mod triage;
+mod worker;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Parser;
+use cli::{Cli, Command};
+use commands::Exit;
+
+fn main() -> ExitCode {
+    let exit = dispatch().unwrap_or_else(|error| {
+        complain(&format!("{error:#}"));
+        Exit::Usage
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn dispatch() -> anyhow::Result<Exit> {
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == worker::ARGUMENT) {
+        return worker::main().map(|()| Exit::Success);
+    }
+    match Cli::parse().command {
+        Command::Run(args) => commands::run::main(args),
+        Command::Triage(args) => commands::triage::main(args),
+        Command::Gpus(args) => commands::gpus::main(&args),
+        Command::Explain { id } => commands::explain::main(id),
+        Command::Demo { case, output } => commands::demo::main(case, &output),
+        Command::Completions { shell } => {
+            commands::print(&cli::completions(shell)).map(|_| Exit::Success)
+        }
+    }
+}
+
+fn complain(message: &str) {
+    let _ = writeln!(std::io::stderr(), "rocdxg-doctor: {}", render::printable(message));
+}

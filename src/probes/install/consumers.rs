@@ -1,0 +1,306 @@
+//! Which libraries the system, a Python environment and an app would each load.
+
+use std::path::{Path, PathBuf};
+
+use rocdxg_doctor_checks::facts::{
+    Consumer, ConsumerKind, Fact, FilePath, Generation, Need, Runtime,
+};
+use rocdxg_doctor_checks::faults::is_rocm_library;
+use rocdxg_doctor_checks::tables::releases::{
+    FIRST_ROCM_WITH_IN_TREE_BRIDGE, FIRST_ROCM_WITH_VERSIONED_BRIDGE,
+};
+
+use super::libraries::{self, Inspector};
+use super::packages::Packages;
+use super::python::Environment;
+use crate::files;
+use crate::loader::{Image, Loader, MAIN, ObjectId};
+
+const RUNTIME: &str = "libhsa-runtime64.so";
+const HIP: &str = "libamdhip64.so";
+const PROFILER: &str = "librocprofiler-sdk.so";
+const MOST_NEEDS: usize = 8;
+
+pub struct Resolver<'a> {
+    loader: &'a Loader,
+    inspector: Inspector<'a>,
+    pub rocm_folders: Vec<PathBuf>,
+}
+
+/// The files in `folder` of the library that `stem` names, the least versioned first.
+fn versions_in(folder: &Path, stem: &str) -> Vec<PathBuf> {
+    let names = ["", ".1", ".7", ".6", ".5", ".0"]
+        .into_iter()
+        .map(|suffix| folder.join(format!("{stem}{suffix}")));
+    names.filter(|file| file.symlink_metadata().is_ok()).collect()
+}
+
+/// The first of `names` that the loader finds, or fails on.
+fn first_of(
+    image: &mut Image,
+    caller: ObjectId,
+    names: impl IntoIterator<Item = PathBuf>,
+) -> Fact<ObjectId> {
+    let mut doubt = Fact::Absent;
+    for name in names {
+        match image.dlopen(&name.to_string_lossy(), caller) {
+            Fact::Known(id) => return Fact::Known(id),
+            unknown if doubt.is_absent() => doubt = unknown,
+            _ => {}
+        }
+    }
+    doubt
+}
+
+/// Where Ollama keeps its back ends: `lib/ollama` beside the folder of its program.
+pub fn ollama_folder(program: &Path) -> Option<PathBuf> {
+    Some(program.canonicalize().ok()?.parent()?.parent()?.join("lib/ollama"))
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(loader: &'a Loader, packages: &'a Packages, rocm_folders: Vec<PathBuf>) -> Self {
+        Self { loader, inspector: Inspector::new(packages), rocm_folders }
+    }
+
+    /// What rocminfo would load, since that is what people take for "the system's ROCm".
+    pub fn system(&self) -> Consumer {
+        let installed = Some(PathBuf::from("/opt/rocm/bin/rocminfo"))
+            .filter(|program| files::is_program(program));
+        let program = files::linux_programs("rocminfo").next().or(installed);
+        let image = self.loader.start(program.as_deref(), Vec::new());
+        self.describe(ConsumerKind::System, program.as_deref(), image)
+    }
+
+    pub fn python(&self, environment: &Environment, named: bool) -> Consumer {
+        // AMD's wheels load their libraries by full path before torch asks for them by name.
+        let wheels = environment.wheel_library_folders();
+        let mut image = self.loader.start(Some(&environment.interpreter), wheels.clone());
+        let torch = environment.torch_folder().map(|torch| torch.join("lib"));
+        let stems = ["libtorch_global_deps.so", "libtorch_hip.so", "libc10_hip.so"];
+        let entry_points = torch.iter().flat_map(|folder| stems.map(|stem| folder.join(stem)));
+        let homes = || torch.iter().chain(&wheels);
+        first_of(&mut image, MAIN, wheels.iter().flat_map(|folder| versions_in(folder, HIP)));
+        entry_points.for_each(|file| drop(image.dlopen(&file.to_string_lossy(), MAIN)));
+        let mut unloadable = None;
+        for stem in [RUNTIME, HIP, PROFILER] {
+            if image.loaded(stem).is_absent() && (stem != PROFILER || torch.is_some()) {
+                let folders: Vec<_> =
+                    if stem == PROFILER { torch.iter().collect() } else { homes().collect() };
+                let bundled = first_of(
+                    &mut image,
+                    MAIN,
+                    folders.into_iter().flat_map(|folder| versions_in(folder, stem)),
+                );
+                unloadable = unloadable.or(bundled
+                    .get()
+                    .err()
+                    .filter(|_| stem == RUNTIME && !bundled.is_absent())
+                    .map(Fact::unknown));
+            }
+        }
+        let mut consumer =
+            self.describe(ConsumerKind::Python, Some(&environment.interpreter), image);
+        consumer.named = named;
+        consumer.runtime = unloadable.unwrap_or(consumer.runtime);
+        if let Fact::Known(runtime) = &mut consumer.runtime {
+            runtime.rocm = environment.rocm_of(runtime.library.path.as_path()).or(runtime.rocm);
+        }
+        let triton = environment.package("triton").map(|triton| triton.join("backends/amd/lib"));
+        consumer.other_runtimes =
+            triton.iter().filter_map(|folder| self.runtime_in(folder)).collect();
+        let targets = environment.device_targets();
+        if !targets.is_empty() {
+            consumer.blas_targets = Fact::Known(targets);
+        }
+        consumer
+    }
+
+    pub fn app(&self, program: &Path) -> Consumer {
+        let real = program.canonicalize().unwrap_or(program.into());
+        let beside = real.parent().unwrap_or(&real).to_owned();
+        // Ollama starts its runner with these folders on the library path.
+        let is_ollama =
+            program.file_name().is_some_and(|name| name.to_string_lossy().contains("ollama"));
+        let home = ollama_folder(program).filter(|_| is_ollama);
+        let bundle = home.as_ref().and_then(|home| files::starting_with(home, "rocm").pop());
+        let launcher_path: Vec<_> =
+            bundle.iter().chain(home.iter().filter(|_| bundle.is_some())).cloned().collect();
+
+        let mut image = self.loader.start(Some(program), launcher_path.clone());
+        // ggml loads its back ends at run time, and they bring ROCm.
+        let homes = || launcher_path.iter().chain([&beside]);
+        first_of(
+            &mut image,
+            MAIN,
+            homes().flat_map(|folder| versions_in(folder, "libggml-hip.so")),
+        );
+        for stem in [RUNTIME, HIP] {
+            if image.loaded(stem).is_absent() {
+                first_of(
+                    &mut image,
+                    MAIN,
+                    launcher_path.iter().flat_map(|folder| versions_in(folder, stem)),
+                );
+            }
+        }
+        Consumer { named: true, ..self.describe(ConsumerKind::App, Some(program), image) }
+    }
+
+    /// Copies under /opt that can use `/dev/dxg`.
+    pub fn wsl_runtimes(&self) -> Vec<FilePath> {
+        let runtimes = self.rocm_folders.iter().filter_map(|folder| self.runtime_in(folder));
+        runtimes
+            .filter(|runtime| runtime.generation != Generation::KfdOnly)
+            .map(|runtime| runtime.library.path)
+            .take(1)
+            .collect()
+    }
+
+    fn runtime_in(&self, folder: &Path) -> Option<Runtime> {
+        let mut image = self.loader.start(None, Vec::new());
+        let id = *first_of(&mut image, MAIN, versions_in(folder, RUNTIME)).known()?;
+        Some(self.inspector.runtime(&image[id]).runtime)
+    }
+
+    /// Completes an image with what a program of that kind would go on to load, and describes it.
+    fn describe(&self, kind: ConsumerKind, program: Option<&Path>, mut image: Image) -> Consumer {
+        let is_needed = |failure: &crate::loader::Failure| {
+            failure.name.starts_with(HIP) || failure.name.starts_with(RUNTIME)
+        };
+        let links_rocm = !image.loaded(RUNTIME).is_absent() || image.failures.iter().any(is_needed);
+        let loads_profiler = image.loaded(PROFILER).known().is_some();
+        let lacks = |image: &Image, stem| {
+            kind != ConsumerKind::System && image.failures.iter().any(|f| f.name.starts_with(stem))
+        };
+        let mut missing_libraries = self.missing_libraries(&image);
+
+        let runtime_id = match image.loaded(RUNTIME) {
+            Fact::Absent if !lacks(&image, RUNTIME) => {
+                let installed =
+                    self.rocm_folders.iter().flat_map(|folder| versions_in(folder, RUNTIME));
+                first_of(
+                    &mut image,
+                    MAIN,
+                    [format!("{RUNTIME}.1").into(), RUNTIME.into()].into_iter().chain(installed),
+                )
+            }
+            loaded => loaded,
+        };
+        let inspected = runtime_id.clone().map(|id| self.inspector.runtime(&image[id]));
+        let caller = runtime_id.known().copied().unwrap_or(MAIN);
+        let bridge_id =
+            match inspected.known().filter(|i| i.runtime.generation == Generation::LoadsBridge) {
+                Some(inspected) => first_of(&mut image, caller, bridge_names(&inspected.runtime)),
+                None => Fact::Absent,
+            };
+        let dxcore = image.dlopen("libdxcore.so", bridge_id.known().copied().unwrap_or(caller));
+        if kind == ConsumerKind::System {
+            // rocminfo's own needs say nothing about other programs.
+            missing_libraries = self.missing_libraries(&image);
+            missing_libraries.retain(|need| need.needed_by.file_name().starts_with(RUNTIME));
+        }
+
+        // Only a HIP or a profiler that comes from the same place as the runtime belongs with it.
+        let home = inspected
+            .known()
+            .map(|inspected| PathBuf::from(inspected.runtime.library.path.parent().0));
+        let mut companion = |stem: &'static str, by_name: &[&str]| match image.loaded(stem) {
+            Fact::Absent if !lacks(&image, stem) && !(links_rocm && kind == ConsumerKind::App) => {
+                let is_private = home.as_ref().is_some_and(|home| self.rocm_folders.contains(home))
+                    || (links_rocm && kind == ConsumerKind::Python);
+                let by_name = by_name
+                    .iter()
+                    .filter(|_| !is_private)
+                    .map(|suffix| PathBuf::from(format!("{stem}{suffix}")));
+                first_of(
+                    &mut image,
+                    MAIN,
+                    home.iter().flat_map(|home| versions_in(home, stem)).chain(by_name),
+                )
+            }
+            loaded => loaded,
+        };
+        let (hip, profiler) =
+            (companion(HIP, &[".7", ".6"]), companion(PROFILER, &[".1", ".0", ""]));
+        let libstdcxx = image.loaded("libstdc++.so");
+        let users = [&runtime_id, &bridge_id, &hip]
+            .into_iter()
+            .filter_map(Fact::known)
+            .map(|id| &image[*id]);
+        let library = |id: Fact<ObjectId>| id.map(|id| self.inspector.library(&image[id]));
+        let blas_home = image
+            .loaded("librocblas.so")
+            .known()
+            .and_then(|id| image[*id].path.parent().map(Path::to_owned));
+        Consumer {
+            kind,
+            program: program.map(FilePath::from),
+            named: false,
+            links_rocm,
+            search_path: image
+                .inherited_path(caller)
+                .iter()
+                .map(|folder| FilePath::from(libraries::tidy(folder)))
+                .collect(),
+            missing_glibcxx: libstdcxx
+                .known()
+                .map(|id| libraries::missing_glibcxx(&image[*id], users))
+                .unwrap_or_default(),
+            bridge: bridge_id
+                .clone()
+                .map(|id| self.inspector.bridge(&image[id], inspected.known())),
+            dxcore: library(dxcore),
+            hip: library(hip.clone()),
+            libstdcxx: library(libstdcxx),
+            profiler: library(profiler),
+            loads_profiler,
+            missing_libraries,
+            other_runtimes: Vec::new(),
+            blas_targets: blas_home
+                .or(home)
+                .map_or(Fact::Absent, |folder| libraries::blas_targets(&folder)),
+            runtime: inspected.map(|inspected| inspected.runtime),
+        }
+    }
+
+    fn missing_libraries(&self, image: &Image) -> Vec<Need> {
+        let mut needs: Vec<Need> = Vec::new();
+        let of_rocm = |failure: &&crate::loader::Failure| {
+            failure.reason.is_none()
+                && failure.name != "libdxcore.so"
+                && (is_rocm_library(&failure.name)
+                    || image[failure.needed_by].path.to_string_lossy().contains(RUNTIME))
+        };
+        for failure in image.failures.iter().filter(of_rocm) {
+            if needs.len() < MOST_NEEDS && needs.iter().all(|need| need.name != failure.name) {
+                let on_disk = self
+                    .rocm_folders
+                    .iter()
+                    .map(|folder| folder.join(&failure.name))
+                    .find(|file| file.is_file());
+                needs.push(Need {
+                    name: failure.name.clone(),
+                    needed_by: libraries::tidy(&image[failure.needed_by].path).into(),
+                    on_disk: on_disk.map(FilePath::from),
+                });
+            }
+        }
+        needs
+    }
+}
+
+/// What a runtime of this age asks the loader for, in order.
+fn bridge_names(runtime: &Runtime) -> Vec<PathBuf> {
+    let is_at_least =
+        |release| runtime.has_abi_handshake && runtime.rocm.is_none_or(|rocm| rocm >= release);
+    let mut names = vec![PathBuf::from("librocdxg.so")];
+    if is_at_least(FIRST_ROCM_WITH_VERSIONED_BRIDGE) {
+        names.insert(0, "librocdxg.so.1".into());
+    }
+    if is_at_least(FIRST_ROCM_WITH_IN_TREE_BRIDGE) {
+        let beside: Vec<_> =
+            names.iter().map(|name| runtime.library.path.parent().as_path().join(name)).collect();
+        names.extend(beside);
+    }
+    names
+}

@@ -1,0 +1,239 @@
+//! What a library is, by its symbols and strings before its name.
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+use std::fs::File;
+use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+use rocdxg_doctor_checks::facts::{
+    Bridge, DidsConf, Fact, FilePath, Generation, Library, Need, Runtime, Version,
+};
+
+use super::dids;
+use super::packages::Packages;
+use crate::files;
+use crate::loader::{Object, elf};
+
+const DXCORE: &str = "libdxcore.so";
+/// The compiler may fold a longer constant's tail into the code, and does fold "librocdxg.so".
+const DXG_MARKS: [&str; 3] = ["HSA_ENABLE_DXG_D", "/dev/dxg", "librocdxg.so"];
+const HANDSHAKE: &str = "DxgAbiCheck";
+const OVERRIDE_ASSERTION: &str = "HSA_OVERRIDE_GFX_VERSION may be needed";
+const DIDS_CONF: &str = "dids.conf";
+const RUNTIME_BUILD: &str = "ROCR BUILD ID: ";
+const BRIDGE_BUILD: &str = "ROCDXG BUILD ID: ";
+const THUNK_PREFIXES: [&str; 3] = ["hsaKmt", "amdgpu_", "drmCommand"];
+const MOST_LACKING: usize = 128;
+
+/// The strings of a library that start with one of our marks.
+#[derive(Default)]
+struct Strings(BTreeSet<String>);
+
+impl Strings {
+    fn of(path: &Path) -> Self {
+        static MARKS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+            let single =
+                [DXCORE, HANDSHAKE, OVERRIDE_ASSERTION, DIDS_CONF, RUNTIME_BUILD, BRIDGE_BUILD];
+            let mut builder = AhoCorasick::builder();
+            builder.match_kind(aho_corasick::MatchKind::LeftmostFirst);
+            builder
+                .build([&single[..], &DXG_MARKS, &THUNK_PREFIXES].concat())
+                .expect("a few short patterns")
+        });
+        let mut found = BTreeSet::new();
+        if let Some(file) = open(path) {
+            elf::scan_constants(&file, |piece| {
+                for mark in MARKS.find_iter(piece).take(1000) {
+                    let rest = &piece[mark.start()..piece.len().min(mark.start() + 100)];
+                    // A name that the piece cuts short is whole in the next one.
+                    let end = memchr::memchr(0, rest).unwrap_or(mark.len());
+                    found.insert(String::from_utf8_lossy(&rest[..end]).into_owned());
+                }
+            });
+        }
+        Self(found)
+    }
+
+    fn starting_with(&self, mark: &str) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str).filter(move |text| text.starts_with(mark))
+    }
+
+    fn has(&self, mark: &str) -> bool {
+        self.starting_with(mark).next().is_some()
+    }
+
+    fn version_after(&self, mark: &str) -> Option<Version> {
+        self.starting_with(mark)
+            .find_map(|text| Version::leading(text[mark.len()..].trim_start_matches('"')))
+    }
+}
+
+fn open(path: &Path) -> Option<File> {
+    match files::open_regular(path) {
+        Fact::Known(file) => Some(file),
+        _ => None,
+    }
+}
+
+pub struct InspectedRuntime {
+    pub runtime: Runtime,
+    strings: Rc<Strings>,
+}
+
+pub struct Inspector<'a> {
+    packages: &'a Packages,
+    /// Consumers often share a file.
+    scanned: RefCell<HashMap<FilePath, Rc<Strings>>>,
+}
+
+impl<'a> Inspector<'a> {
+    pub fn new(packages: &'a Packages) -> Self {
+        Self { packages, scanned: RefCell::default() }
+    }
+
+    fn strings(&self, file: &FilePath) -> Rc<Strings> {
+        self.scanned
+            .borrow_mut()
+            .entry(file.clone())
+            .or_insert_with(|| Strings::of(file.as_path()).into())
+            .clone()
+    }
+
+    pub fn library(&self, object: &Object) -> Library {
+        let file = object.path.canonicalize().unwrap_or(object.path.clone());
+        Library {
+            path: tidy(&object.path).into(),
+            found_by: object.found_by,
+            package: self.packages.owner(&file),
+            file: file.into(),
+        }
+    }
+
+    pub fn runtime(&self, object: &Object) -> InspectedRuntime {
+        let library = self.library(object);
+        let strings = self.strings(&library.file);
+        let generation = if strings.has(DXCORE) {
+            Generation::LegacyWsl
+        } else if DXG_MARKS.iter().any(|mark| strings.has(mark)) {
+            Generation::LoadsBridge
+        } else {
+            Generation::KfdOnly
+        };
+        let built_for =
+            strings.starting_with(RUNTIME_BUILD).find_map(|id| Version::after("rocm-rel-", id));
+        let runtime = Runtime {
+            generation,
+            hsa_version: strings.version_after(RUNTIME_BUILD),
+            rocm: rocm_release(&library)
+                .filter(|rocm| built_for.is_none_or(|own| own.truncated(2) == rocm.truncated(2)))
+                .or(built_for),
+            has_abi_handshake: strings.has(HANDSHAKE),
+            asserts_on_override: strings.has(OVERRIDE_ASSERTION)
+                && generation == Generation::LegacyWsl,
+            library,
+        };
+        InspectedRuntime { runtime, strings }
+    }
+
+    pub fn bridge(&self, object: &Object, runtime: Option<&InspectedRuntime>) -> Bridge {
+        let library = self.library(object);
+        let strings = self.strings(&library.file);
+        let exports = open(&object.path).and_then(|file| elf::exports(&file));
+        let named = runtime.iter().flat_map(|runtime| {
+            THUNK_PREFIXES.iter().flat_map(|prefix| runtime.strings.starting_with(prefix))
+        });
+        // The Ctx variants are the runtime's own KFD code, and a bare prefix is no name.
+        let is_a_name = |name: &&str| {
+            !name.ends_with("Ctx")
+                && !THUNK_PREFIXES.contains(name)
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        let lacks = named
+            .filter(is_a_name)
+            .filter(|name| exports.as_ref().is_some_and(|exports| !exports.contains(*name)));
+        Bridge {
+            version: strings.version_after(BRIDGE_BUILD),
+            lacks: lacks.take(MOST_LACKING).map(String::from).collect(),
+            loads_dxcore: strings.has(DXCORE),
+            reads_dids_conf: strings.has(DIDS_CONF),
+            asserts_on_override: strings.has(OVERRIDE_ASSERTION),
+            dids_conf: files::read(DidsConf::path_for(&library.path).as_path(), 1 << 20)
+                .map(|bytes| dids::parse(&bytes)),
+            library,
+        }
+    }
+}
+
+/// The ROCm release that a runtime came with, by whatever its surroundings say.
+fn rocm_release(library: &Library) -> Option<Version> {
+    let (file, prefix) = (&library.file.0, library.file.parent().parent());
+    // AMD's builds end in the release, as in libhsa-runtime64.so.1.18.70204.
+    let from_suffix = library.suffix().and_then(|suffix| match suffix.parts() {
+        [_, _, packed @ (10000..)] => {
+            Some(Version::new([packed / 10000, packed / 100 % 100, packed % 100]))
+        }
+        _ => None,
+    });
+    let from_package = || {
+        library.package.as_ref().filter(|package| package.name == "libhsa-runtime64-1")?.number()
+    };
+    let from_conda = || {
+        let records = files::list(prefix.join("conda-meta").as_path());
+        records.iter().find_map(|record| Version::leading(record.strip_prefix("rocr-runtime-")?))
+    };
+    from_suffix
+        .or_else(|| {
+            Version::leading(files::text_or_empty(prefix.join(".info/version").as_path()).trim())
+        })
+        .or_else(from_package)
+        .or_else(from_conda)
+        .or_else(|| Version::after("/core-", file).or(Version::after("/rocm-", file)))
+        // Ollama's bundle is rocm_v7_2.
+        .or_else(|| Version::after("/rocm.v", &file.replace('_', ".")))
+        .map(|release| release.truncated(3))
+}
+
+pub fn missing_glibcxx<'o>(
+    libstdcxx: &Object,
+    users: impl Iterator<Item = &'o Object>,
+) -> Vec<Need> {
+    let Some(defined) = open(&libstdcxx.path).and_then(|file| elf::versions_defined(&file)) else {
+        return Vec::new();
+    };
+    let highest_missing = |user: &Object| {
+        let needed = open(&user.path).and_then(|file| elf::versions_needed(&file))?;
+        let missing = needed
+            .into_iter()
+            .filter(|name| name.starts_with("GLIBCXX_") && !defined.contains(name));
+        let name = missing.max_by_key(|name| Version::after("GLIBCXX_", name))?;
+        Some(Need { name, needed_by: tidy(&user.path).into(), on_disk: None })
+    };
+    users.filter_map(highest_missing).collect()
+}
+
+/// The targets in the names of rocBLAS's kernel files, such as TensileLibrary_lazy_gfx1100.dat.
+pub fn blas_targets(library_folder: &Path) -> Fact<Vec<String>> {
+    let names = files::list(library_folder.join("rocblas/library"));
+    let targets: BTreeSet<_> = names.iter().filter_map(|name| target_in(name)).collect();
+    Fact::from(Some(Vec::from_iter(targets)).filter(|targets| !targets.is_empty()))
+}
+
+/// A target such as gfx90a, or a family such as gfx110X or gfx11-generic.
+pub fn target_in(name: &str) -> Option<String> {
+    let rest = &name[name.find("gfx")?..];
+    let (target, after) =
+        rest.split_at(rest.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(rest.len()));
+    Some(target.replace("0x", "0X") + if after.contains("generic") { "-generic" } else { "" })
+}
+
+/// `path` without the `..` that `$ORIGIN` leaves in it, where that names the same file.
+pub fn tidy(path: &Path) -> PathBuf {
+    if !path.components().any(|part| part == Component::ParentDir) {
+        return path.components().collect();
+    }
+    let real = path.parent().and_then(|folder| folder.canonicalize().ok()).zip(path.file_name());
+    real.map_or(path.into(), |(folder, name)| folder.join(name))
+}

@@ -1,0 +1,223 @@
+//! A Python environment, read without running its interpreter.
+
+use std::path::{Path, PathBuf};
+
+use rocdxg_doctor_checks::facts::{Fact, Package, PythonEnv, TorchBuild, Version, Vllm};
+
+use super::libraries::target_in;
+use crate::{files, text};
+
+/// The only entries of site-packages that are kept from its listing.
+const OF_INTEREST: [&str; 5] =
+    ["_rocm_sdk_", "rocm_sdk_", "amd_torch_device_", "vllm-", "jax_rocm"];
+
+pub struct Environment {
+    pub interpreter: PathBuf,
+    /// In the order of `sys.path`.
+    folders: Vec<PathBuf>,
+    entries: Vec<PathBuf>,
+}
+
+pub fn active_interpreter() -> Option<PathBuf> {
+    let prefixes = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(std::env::var_os);
+    prefixes
+        .filter(|prefix| !prefix.is_empty())
+        .find_map(|prefix| interpreter_in(Path::new(&prefix)))
+}
+
+pub fn interpreter_in(prefix: &Path) -> Option<PathBuf> {
+    ["bin/python", "bin/python3"]
+        .map(|name| prefix.join(name))
+        .into_iter()
+        .find(|python| files::is_program(python))
+}
+
+fn site_folders(interpreter: &Path) -> Vec<PathBuf> {
+    let real = interpreter.canonicalize().unwrap_or(interpreter.into());
+    let prefix_of =
+        |program: &Path| program.ancestors().nth(2).unwrap_or(Path::new("/")).to_owned();
+    let own = real
+        .file_name()
+        .and_then(|name| Version::after("python", name.to_str()?))
+        .filter(|v| v.parts().len() == 2);
+    let under = |prefix: PathBuf, any_version: bool| {
+        let versions = files::starting_with(prefix.join("lib"), "python3")
+            .into_iter()
+            .rev()
+            .filter(move |folder| {
+                let name = folder.file_name().unwrap_or_default().to_string_lossy();
+                any_version
+                    || name == "python3"
+                    || own.is_none()
+                    || Version::after("python", &name) == own
+            });
+        versions.flat_map(|folder| ["site-packages", "dist-packages"].map(|name| folder.join(name)))
+    };
+    let settings = files::text(prefix_of(interpreter).join("pyvenv.cfg"));
+    let sees_the_system = settings
+        .known()
+        .is_none_or(|text| text.replace(' ', "").to_lowercase().contains("site-packages=true"));
+
+    let mut folders: Vec<_> =
+        std::env::split_paths(&std::env::var_os("PYTHONPATH").unwrap_or_default())
+            .filter(|f| f.is_absolute())
+            .collect();
+    if settings.known().is_some() {
+        folders.extend(under(prefix_of(interpreter), true));
+    }
+    if sees_the_system {
+        folders.extend(
+            std::env::home_dir().into_iter().flat_map(|home| under(home.join(".local"), false)),
+        );
+        folders.extend(under(prefix_of(&real).join("local"), false));
+        folders.extend(under(prefix_of(&real), false));
+        folders.extend(under(prefix_of(interpreter), false));
+    }
+    let mut seen = std::collections::HashSet::new();
+    folders.retain(|folder| folder.canonicalize().is_ok_and(|real| seen.insert(real)));
+    folders
+}
+
+impl Environment {
+    pub fn of(interpreter: PathBuf) -> Self {
+        let folders = site_folders(&interpreter);
+        let listed = folders.iter().flat_map(|folder| {
+            std::fs::read_dir(folder).into_iter().flatten().map_while(Result::ok)
+        });
+        let is_of_interest =
+            |name: &[u8]| OF_INTEREST.iter().any(|start| name.starts_with(start.as_bytes()));
+        let mut entries: Vec<_> = listed
+            .filter(|e| is_of_interest(e.file_name().as_encoded_bytes()))
+            .map(|e| e.path())
+            .collect();
+        entries.sort();
+        Self { interpreter, folders, entries }
+    }
+
+    pub fn uses_a_gpu(&self) -> bool {
+        self.torch_folder().is_some() || !self.entries.is_empty()
+    }
+
+    pub fn package(&self, name: &str) -> Option<PathBuf> {
+        self.folders.iter().map(|folder| folder.join(name)).find(|package| package.is_dir())
+    }
+
+    pub fn torch_folder(&self) -> Option<PathBuf> {
+        self.package("torch")
+    }
+
+    fn entries(&self, start: &str) -> impl Iterator<Item = (&PathBuf, &str)> {
+        let named =
+            self.entries.iter().filter_map(|path| Some((path, path.file_name()?.to_str()?)));
+        named.filter(move |(_, name)| name.starts_with(start))
+    }
+
+    fn distributions(&self, start: &str) -> impl Iterator<Item = Package> {
+        self.entries(start).filter_map(|(_, entry)| {
+            let (name, version) = entry.strip_suffix(".dist-info")?.split_once('-')?;
+            Some(Package { name: name.replace('_', "-"), version: version.into() })
+        })
+    }
+
+    /// The library folders of AMD's `_rocm_sdk_*` wheels, core first.
+    pub fn wheel_library_folders(&self) -> Vec<PathBuf> {
+        self.entries("_rocm_sdk_")
+            .map(|(path, _)| path.join("lib"))
+            .filter(|folder| folder.is_dir())
+            .collect()
+    }
+
+    /// The ROCm release of the wheel that `file` is in, if it is in one.
+    pub fn rocm_of(&self, file: &Path) -> Option<Version> {
+        if self.wheel_library_folders().iter().any(|folder| file.starts_with(folder)) {
+            return self.distributions("rocm_sdk_").find_map(|package| package.number());
+        }
+        let torch = self
+            .torch()
+            .known()
+            .cloned()
+            .filter(|_| self.torch_folder().is_some_and(|own| file.starts_with(own)))?;
+        Version::after("+rocm", &torch.version)
+    }
+
+    /// The targets for which a multi-architecture install has its device packages.
+    pub fn device_targets(&self) -> Vec<String> {
+        let wheels = ["amd_torch_device_", "rocm_sdk_device_"]
+            .into_iter()
+            .flat_map(|start| self.entries(start));
+        let targets: std::collections::BTreeSet<_> =
+            wheels.filter_map(|(_, name)| target_in(name)).collect();
+        targets.into_iter().collect()
+    }
+
+    fn torch(&self) -> Fact<TorchBuild> {
+        Fact::from(self.torch_folder()).and_then(|torch| {
+            let source = files::text_or_empty(torch.join("version.py"));
+            torch_build(&source).ok_or("torch/version.py does not say which build it is").into()
+        })
+    }
+
+    pub fn describe(&self) -> PythonEnv {
+        let vllm = self.distributions("vllm-").next().zip(self.package("vllm")).map(
+            |(package, folder)| Vllm {
+                version: package.version,
+                has_rocm_extension: !files::starting_with(&folder, "_rocm_C").is_empty(),
+                has_rocm_fallback: files::text(folder.join("platforms/__init__.py"))
+                    .and_then(|source| has_rocm_fallback(&source).into()),
+                has_uva_runner: folder.join("v1/worker/gpu/buffer_utils.py").exists(),
+            },
+        );
+        PythonEnv {
+            interpreter: self.interpreter.as_path().into(),
+            torch: self.torch(),
+            vllm,
+            jax_rocm_plugin: self.distributions("jax_rocm").next(),
+        }
+    }
+}
+
+pub fn torch_build(version_py: &str) -> Option<TorchBuild> {
+    // The outer option is whether the name is assigned, and the inner whether it is not None.
+    let assigned = |name: &str| {
+        text::lines(version_py).find_map(|line| {
+            let (target, value) = line.split_once('=')?;
+            let quoted = value.split('#').next()?.split(['\'', '"']).nth(1);
+            (target.split(':').next()?.trim() == name
+                && (quoted.is_some() || value.trim().starts_with("None")))
+            .then(|| quoted.map(|text| text.chars().take(64).collect::<String>()))
+        })
+    };
+    Some(TorchBuild {
+        version: assigned("__version__")??,
+        hip: assigned("hip")?,
+        cuda: assigned("cuda").flatten(),
+    })
+}
+
+/// Whether vLLM's ROCm detection mentions anything but amdsmi that could succeed on WSL.
+fn has_rocm_fallback(source: &str) -> Option<bool> {
+    let detection = source
+        .split_once("def rocm_platform_plugin")
+        .map_or(source, |(_, rest)| rest.split("\ndef ").next().unwrap_or(rest));
+    let code = || text::lines(detection).map(|line| line.split('#').next().unwrap_or_default());
+    code()
+        .any(|line| line.contains("amdsmi"))
+        .then(|| code().any(|line| line.contains("torch") || line.contains("wsl")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn version_py_tells_the_build_in_old_and_new_styles() {
+        let annotated = "__all__ = ['hip']\n__version__ = '2.11.0+rocm7.2'\ncuda: Optional[str] = None\nhip: Optional[str] = '7.2.5'\n";
+        assert_eq!(torch_build(annotated).unwrap().hip.as_deref(), Some("7.2.5"));
+        let plain = torch_build(
+            "__version__ = \"1.13.0\"\r\ncuda = '11.7'\r\nhip = None  # not 'this'\r\n",
+        )
+        .unwrap();
+        assert_eq!((plain.hip, plain.cuda.as_deref()), (None, Some("11.7")));
+        assert_eq!(torch_build("__version__ = '2'\nhip = compute()"), None);
+    }
+}

@@ -1,0 +1,99 @@
+//! Reading other processes' threads and mappings from /proc.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use rocdxg_doctor_checks::facts::FilePath;
+
+use crate::files;
+
+/// The fields of a `stat` file that we use.
+pub struct Stat {
+    pub name: String,
+    pub state: char,
+    pub parent: u32,
+    pub user_ticks: u64,
+    pub threads: u64,
+}
+
+impl Stat {
+    pub fn read(folder: &str) -> Option<Self> {
+        Self::parse(&String::from_utf8_lossy(&fs::read(format!("{folder}/stat")).ok()?))
+    }
+
+    /// The name is in brackets, and may hold brackets and spaces of its own.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (name, rest) = text.split_once('(')?.1.rsplit_once(')')?;
+        let fields: Vec<_> = rest.split_whitespace().take(18).collect();
+        Some(Self {
+            name: name.into(),
+            state: fields.first()?.chars().next()?,
+            parent: fields.get(1)?.parse().ok()?,
+            user_ticks: fields.get(11)?.parse().ok()?,
+            threads: fields.get(17)?.parse().ok()?,
+        })
+    }
+}
+
+pub struct Thread {
+    pub id: u32,
+    pub stat: Stat,
+    pub wchan: Option<String>,
+    /// How often it has gone to sleep.
+    pub sleeps: u64,
+    pub kill_pending: bool,
+}
+
+impl Thread {
+    pub fn is_blocked(&self) -> bool {
+        self.stat.state == 'D'
+    }
+
+    pub fn waits_on_the_host(&self) -> bool {
+        self.wchan.as_ref().is_some_and(|wchan| wchan.contains("vmbus") || wchan.contains("dxg"))
+    }
+}
+
+/// The threads of a process, the main one first.
+pub fn threads(pid: u32) -> Vec<Thread> {
+    let read = |id: u32| {
+        let folder = format!("/proc/{pid}/task/{id}");
+        let status =
+            String::from_utf8_lossy(&fs::read(format!("{folder}/status")).ok()?).into_owned();
+        let field =
+            |name: &str| status.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
+        let has_sigkill = |mask| {
+            field(mask)
+                .and_then(|hex| u64::from_str_radix(hex, 16).ok())
+                .is_some_and(|bits| bits & 1 << 8 != 0)
+        };
+        Some(Thread {
+            id,
+            stat: Stat::read(&folder)?,
+            wchan: fs::read_to_string(format!("{folder}/wchan"))
+                .ok()
+                .map(|w| w.trim().to_owned())
+                .filter(|w| w.len() > 1),
+            sleeps: field("voluntary_ctxt_switches:")?.parse().ok()?,
+            kill_pending: has_sigkill("SigPnd:") || has_sigkill("ShdPnd:"),
+        })
+    };
+    let mut ids: Vec<u32> =
+        files::list(format!("/proc/{pid}/task")).iter().filter_map(|id| id.parse().ok()).collect();
+    ids.sort_by_key(|id| (*id != pid, *id));
+    ids.into_iter().filter_map(read).collect()
+}
+
+/// Where in the kernel a process waits: its most telling thread, or else its main one.
+pub fn wchan(pid: u32) -> Option<String> {
+    threads(pid)
+        .into_iter()
+        .min_by_key(|thread| (!thread.waits_on_the_host(), !thread.is_blocked()))?
+        .wchan
+}
+
+pub fn mapped_files(pid: impl std::fmt::Display) -> BTreeSet<FilePath> {
+    let maps = fs::read(format!("/proc/{pid}/maps")).unwrap_or_default();
+    let maps = String::from_utf8_lossy(&maps);
+    maps.lines().filter_map(|line| Some(FilePath::from(&line[line.find('/')?..]))).collect()
+}

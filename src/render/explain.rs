@@ -1,0 +1,100 @@
+//! A check or a fault in full.
+
+use owo_colors::Style;
+use rocdxg_doctor_checks::faults::{self, Detection, Fault, Setting};
+use rocdxg_doctor_checks::report::{Confirmation, link};
+use rocdxg_doctor_checks::{CheckId, logs};
+
+use super::{Page, place_words};
+
+pub fn list(mut page: Page) -> String {
+    let row = |id: &str, text: &str| ([id.to_owned(), text.to_owned()], Style::new().bold());
+    let first_sentence =
+        |check: CheckId| check.about().split(". ").next().unwrap_or_default().trim_end_matches('.');
+    page.paragraph("", "Checks, in order:");
+    page.table(
+        &CheckId::ALL
+            .iter()
+            .map(|check| row(check.name(), first_sentence(*check)))
+            .collect::<Vec<_>>(),
+    );
+    page.blank();
+    page.paragraph("", "Findings:");
+    page.table(&faults::all().map(|fault| row(fault.id, fault.title)).collect::<Vec<_>>());
+    page.finish()
+}
+
+pub fn faults_found_by(check: CheckId) -> Vec<&'static str> {
+    let own = faults::all()
+        .filter(|fault| matches!(fault.found_by, Detection::Check(own) if own == check));
+    own.map(|fault| fault.id).collect()
+}
+
+pub fn check(check: CheckId, mut page: Page) -> String {
+    page.styled("", &format!("{check} (a check)"), Style::new().bold());
+    page.blank();
+    page.paragraph("", check.about());
+    page.blank();
+    let needs: Vec<_> = check.prerequisites().iter().map(|check| check.name()).collect();
+    for (label, ids) in
+        [("Skipped if one of these fails", needs), ("Can find", faults_found_by(check))]
+    {
+        if !ids.is_empty() {
+            page.paragraph("", &format!("{label}: {}.", ids.join(", ")));
+        }
+    }
+    page.finish()
+}
+
+/// The messages by which `triage` knows a fault, or suspects it.
+pub fn messages(fault: &Fault) -> Vec<&'static str> {
+    fault
+        .signatures
+        .iter()
+        .map(|signature| signature.phrase)
+        .chain(logs::messages_of(fault))
+        .map(str::trim)
+        .collect()
+}
+
+pub fn confirmation(confirmed_by: Confirmation) -> &'static str {
+    match confirmed_by {
+        Confirmation::Maintainer => "confirmed by a maintainer",
+        Confirmation::User => "confirmed by a user",
+        Confirmation::Nobody => "a suggestion",
+    }
+}
+
+pub fn fault(fault: &Fault, mut page: Page) -> String {
+    page.styled("", &format!("{}: {}", fault.id, fault.title), Style::new().bold());
+    page.blank();
+    page.paragraph("", fault.explanation);
+    page.blank();
+    match fault.found_by {
+        Detection::Check(check) => page.paragraph("", &format!("Found by the {check} check.")),
+        Detection::LogsOnly(why) => page.paragraph("", &format!("Visible only in logs. {why}")),
+    }
+    if let Some(report) = fault.report {
+        page.paragraph("", &format!("Upstream: {}", link(report)));
+    }
+    for (index, phrase) in messages(fault).into_iter().enumerate() {
+        if index == 0 {
+            page.paragraph("", "Triage looks for lines with:");
+        }
+        page.paragraph("  - ", phrase);
+    }
+    for fix in (fault.fixes)(&Setting::default()) {
+        page.blank();
+        page.paragraph(
+            "",
+            &format!(
+                "Fix{}: {} ({}).",
+                place_words(fix.place),
+                fix.summary,
+                confirmation(fix.confirmed_by)
+            ),
+        );
+        fix.commands.iter().for_each(|command| page.command(4, command));
+    }
+    page.finish()
+}

@@ -1,0 +1,186 @@
+//! The report for a GitHub issue.
+
+use anyhow::Result;
+use rocdxg_doctor_checks::facts::Facts;
+use rocdxg_doctor_checks::report::{Finding, Report, Status};
+use rocdxg_doctor_checks::tables::drivers;
+
+use super::{json, log_details, place_words, printable, status_word};
+
+/// GitHub takes 65,536 characters, and the reporter needs some for their own words.
+const MOST_CHARACTERS: usize = 62_000;
+
+pub fn render(report: &Report) -> Result<String> {
+    let mut sections = vec![heading(report), environment(&report.facts)];
+    sections.extend(
+        report
+            .tested_fixes
+            .iter()
+            .map(|tested| format!("### Tested fixes\n\n{}", fenced("sh", &tested.commands))),
+    );
+    sections.extend(report.findings.iter().map(finding));
+    sections.push(checks(report));
+
+    // Triage needs only the facts, so the JSON gives up its copy of the prose before the prose goes.
+    let facts_only = Report { findings: Vec::new(), checks: Vec::new(), ..report.clone() };
+    let fits = |sections: &[String], json: &str| {
+        sections.iter().map(String::len).sum::<usize>() + json.len() < MOST_CHARACTERS
+    };
+    let mut folded = fold(report)?;
+    if !fits(&sections, &folded) {
+        folded = fold(&facts_only)?;
+    }
+    if !fits(&sections[..1], &folded) {
+        folded = "The JSON is too large for an issue. Attach the file of `--output report.json`.\n"
+            .into();
+    }
+    while !fits(&sections, &folded) && sections.len() > 1 {
+        sections.pop();
+    }
+    sections.push(folded);
+    sections.retain(|section| !section.is_empty());
+    Ok(sections.join("\n"))
+}
+
+fn fold(report: &Report) -> Result<String> {
+    let json = json::one_line(report)?;
+    Ok(format!(
+        "<details>\n<summary>JSON, for <code>rocdxg-doctor triage</code></summary>\n\n```json\n{json}```\n\n</details>\n"
+    ))
+}
+
+/// `text` as Markdown that shows exactly that text, and mentions nobody.
+fn plain(text: &str) -> String {
+    let escape = |c: char| match c {
+        '@' => "@\u{2060}".into(),
+        '<' => "&lt;".into(),
+        '>' => "&gt;".into(),
+        '&' => "&amp;".into(),
+        '#' => "\\#\u{2060}".into(),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '!' => format!("\\{c}"),
+        _ => c.to_string(),
+    };
+    let short: String = printable(text).chars().take(1000).map(escape).collect();
+    short.replace("://", ":\u{2060}//").replace("www.", "www\u{2060}.")
+}
+
+/// A fence that is longer than any run of backticks in it.
+fn fenced(language: &str, lines: &[String]) -> String {
+    let body: String = lines.iter().map(|line| printable(line) + "\n").collect();
+    let longest = body.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(3.max(longest + 1));
+    format!("{fence}{language}\n{body}{fence}\n")
+}
+
+fn heading(report: &Report) -> String {
+    let notes: String = report.notes.iter().map(|note| format!("\n{}\n", plain(note))).collect();
+    let verdict = report.verdict.to_string().to_uppercase();
+    format!(
+        "## rocdxg-doctor {}: {verdict}\n\n**{}.**\n{notes}",
+        report.tool.version,
+        plain(&report.summary)
+    )
+}
+
+/// The fields of AMD's issue form, and then those that WSL adds.
+fn environment(facts: &Facts) -> String {
+    let mut rows: Vec<(&str, String)> = facts.log.iter().flat_map(log_details).collect();
+    if let Some(platform) = facts.platform.known() {
+        let or_unknown = |value: Option<String>| value.unwrap_or("unknown".into());
+        rows.push((
+            "Operating System",
+            or_unknown(platform.distribution.known().map(|d| d.name.clone())),
+        ));
+        rows.push(("CPU", or_unknown(platform.cpu.clone())));
+        let adapters =
+            facts.adapters().iter().filter(|adapter| !adapter.is_software()).map(|adapter| {
+                let mut parts = vec![adapter.label()];
+                parts.extend(adapter.device_id().map(|id| id.to_string()));
+                parts.extend(adapter.gfx().map(|gfx| gfx.to_string()));
+                parts.extend(adapter.driver.known().map(|driver| format!("driver {driver}")));
+                parts.extend(
+                    adapter
+                        .driver
+                        .known()
+                        .and_then(|d| drivers::adrenalin(*d))
+                        .map(|r| format!("Adrenalin {r}")),
+                );
+                parts.extend(adapter.wddm.known().map(|wddm| format!("WDDM {wddm}")));
+                parts.join(", ")
+            });
+        let mut gpus: Vec<_> = adapters.collect();
+        if let (true, Some(trial)) = (gpus.is_empty(), facts.trials.last()) {
+            gpus.extend(trial.observed.devices.iter().map(|device| device.name.clone()));
+        }
+        rows.extend(gpus.into_iter().map(|gpu| ("GPU", gpu)));
+        for consumer in facts.subjects() {
+            rows.push((
+                "ROCm Version",
+                or_unknown(consumer.runtime.known().map(|runtime| runtime.label())),
+            ));
+            rows.extend(consumer.bridge.known().map(|bridge| ("ROCm Component", bridge.label())));
+        }
+        rows.extend(
+            facts
+                .python()
+                .and_then(|python| python.torch.known())
+                .map(|torch| ("PyTorch", torch.version.clone())),
+        );
+        rows.extend(facts.windows_build().map(|build| ("Windows", build.to_string())));
+        rows.push(("Kernel", platform.kernel.clone()));
+    }
+    let body: String =
+        rows.iter().map(|(name, value)| format!("| {name} | {} |\n", plain(value))).collect();
+    if body.is_empty() { body } else { format!("| Environment | |\n|---|---|\n{body}") }
+}
+
+fn finding(finding: &Finding) -> String {
+    let severity = status_word(finding.severity.into()).to_uppercase();
+    let basis = if finding.inferred { " (inferred)" } else { "" };
+    let mut parts = vec![format!(
+        "### {severity}: `{}`{basis}\n\n**{}.**\n",
+        finding.id,
+        plain(&finding.summary)
+    )];
+    if !finding.evidence.is_empty() {
+        parts.push(fenced(
+            "text",
+            &finding.evidence.iter().map(|line| format!("- {line}")).collect::<Vec<_>>(),
+        ));
+    }
+    if !finding.also_possible.is_empty() {
+        parts.push(format!("Also possible: `{}`.\n", finding.also_possible.join("`, `")));
+    }
+    parts.extend(finding.decide_with.map(|command| format!("`{command}` would decide.\n")));
+    for fix in &finding.fixes {
+        let source = fix.source.as_ref().map_or(String::new(), |url| format!("; [source]({url})"));
+        parts.push(format!(
+            "Fix{}: {} ({}{source}).\n",
+            place_words(fix.place),
+            plain(&fix.summary),
+            fix.standing()
+        ));
+        if !fix.commands.is_empty() {
+            parts.push(fenced("sh", &fix.commands));
+        }
+    }
+    parts.extend(
+        finding
+            .ruled_out
+            .iter()
+            .map(|fix| format!("Tried and ruled out:\n\n{}", fenced("sh", &fix.commands))),
+    );
+    parts.join("\n")
+}
+
+fn checks(report: &Report) -> String {
+    let shown = report.checks.iter().filter(|check| check.status != Status::Skip);
+    let rows: String = shown
+        .map(|c| format!("| {} | `{}` | {} |\n", status_word(c.status), c.id, plain(&c.summary)))
+        .collect();
+    if rows.is_empty() {
+        rows
+    } else {
+        format!("### Checks\n\n| | Check | Result |\n|---|---|---|\n{rows}")
+    }
+}

@@ -1,0 +1,55 @@
+//! The formats. Renderers read only the report, and decide nothing.
+
+pub mod explain;
+pub mod github;
+pub mod gpus;
+pub mod json;
+pub mod markdown;
+mod page;
+pub mod table;
+
+pub use page::{Page, printable};
+use rocdxg_doctor_checks::facts::{Bytes, LogFacts, Origin};
+use rocdxg_doctor_checks::report::{Place, Status};
+
+fn status_word(status: Status) -> &'static str {
+    match status {
+        Status::Pass => "ok",
+        Status::Info => "info",
+        Status::Warn => "WARN",
+        Status::Fail => "FAIL",
+        Status::Unknown => "?",
+        Status::Skip => "skip",
+    }
+}
+
+fn place_words(place: Place) -> &'static str {
+    match place {
+        Place::Wsl => "",
+        Place::Windows => " in Windows",
+        Place::Firmware => " in the firmware setup",
+    }
+}
+
+/// What a text says about its machine, as names and values.
+fn log_details(log: &LogFacts) -> Vec<(&'static str, String)> {
+    let origin = log.origin.map(|origin| match origin {
+        Origin::Wsl => "WSL",
+        Origin::NativeLinux => "native Linux",
+        Origin::NativeWindows => "native Windows",
+        Origin::Nvidia => "NVIDIA",
+    });
+    let size = |size: Option<Bytes>| size.map(|size| size.to_string());
+    let details = [
+        ("platform", origin.map(String::from)),
+        ("GPU", log.gpu.clone()),
+        ("device id", log.device_id.map(|id| id.to_string())),
+        ("target", log.gfx.map(|gfx| gfx.to_string())),
+        ("ROCm", log.rocm.map(|version| version.to_string())),
+        ("librocdxg", log.librocdxg.map(|version| version.to_string())),
+        ("Windows build", log.windows_build.map(|build| build.to_string())),
+        ("free VRAM", size(log.vram_free_bytes)),
+        ("total VRAM", size(log.vram_total_bytes)),
+    ];
+    details.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+}

@@ -1,0 +1,171 @@
+//! HIP, used as PyTorch and llama.cpp use it.
+
+use std::ffi::{CStr, c_void};
+use std::path::Path;
+use std::ptr::null_mut;
+
+use anyhow::{Result, bail, ensure};
+use rocdxg_doctor_checks::facts::{Bytes, Device};
+
+use super::hip_api::*;
+use crate::ladder::kernels::{self, Kernel};
+use crate::ladder::{Buffer, Gpu};
+
+/// Calls a HIP function, and turns its status into an error that names it.
+macro_rules! hip {
+    ($hip:expr, $function:ident($($argument:expr),*)) => {
+        $hip.check(stringify!($function), ($hip.api.$function)($($argument),*))
+    };
+}
+
+pub struct Hip {
+    api: Api,
+}
+
+impl Hip {
+    pub fn load(path: &Path) -> Result<Self> {
+        Ok(Self { api: Api::bind(super::load(path)?)? })
+    }
+
+    fn check(&self, function: &str, status: Status) -> Result<()> {
+        if status == hipSuccess {
+            return Ok(());
+        }
+        // SAFETY: it returns a static C string for any status.
+        let name =
+            unsafe { (self.api.hipGetErrorName)(status).as_ref().map(|name| CStr::from_ptr(name)) };
+        bail!("{function} returned {} ({status})", name.unwrap_or(c"an error").to_string_lossy())
+    }
+
+    /// Starts HIP, and counts its devices.
+    pub fn init(&self) -> Result<i32> {
+        let mut count = 0;
+        // SAFETY: `count` is a valid output.
+        unsafe {
+            hip!(self, hipInit(0))?;
+            hip!(self, hipGetDeviceCount(&raw mut count))?;
+        }
+        Ok(count)
+    }
+
+    pub fn describe(&self, device: i32) -> Result<Device> {
+        let (mut name, mut address) = ([0u8; 256], [0u8; 64]);
+        let (mut free, mut total) = (0, 0);
+        // SAFETY: each buffer is passed with its own length, and the sizes are valid outputs.
+        let memory = unsafe {
+            hip!(self, hipSetDevice(device))?;
+            hip!(self, hipDeviceGetName(name.as_mut_ptr(), name.len() as i32, device))?;
+            hip!(self, hipDeviceGetPCIBusId(address.as_mut_ptr(), address.len() as i32, device))?;
+            hip!(self, hipMemGetInfo(&raw mut free, &raw mut total)).ok()
+        };
+        // The address is domain:bus:device.function.
+        let bus = super::text(&address)
+            .split(':')
+            .nth(1)
+            .and_then(|bus| u32::from_str_radix(bus, 16).ok());
+        Ok(Device {
+            name: super::text(&name),
+            bus,
+            free: memory.map(|()| Bytes(free as u64)),
+            total: memory.map(|()| Bytes(total as u64)),
+            ..Device::default()
+        })
+    }
+
+    pub fn prepare(&self, device: i32, kernel: &'static Kernel) -> Result<HipGpu<'_>> {
+        let (mut module, mut function) = (null_mut(), null_mut());
+        // SAFETY: the code object is a static, complete ELF file, and both outputs are valid.
+        unsafe {
+            hip!(self, hipSetDevice(device))?;
+            hip!(self, hipModuleLoadData(&raw mut module, kernel.code.as_ptr()))?;
+            hip!(self, hipModuleGetFunction(&raw mut function, module, kernels::NAME.as_ptr()))?;
+        }
+        let gpu = HipGpu { hip: self, module, function };
+        // HIP compiles its own kernels at its first copy, which can take seconds. That belongs in
+        // this stage's long allowance, not in a rung's.
+        let word = gpu.allocate(size_of::<f32>())?;
+        gpu.upload(&word, &[0.0])?;
+        gpu.free(word)?;
+        Ok(gpu)
+    }
+}
+
+pub struct HipGpu<'a> {
+    hip: &'a Hip,
+    module: Object,
+    function: Object,
+}
+
+impl HipGpu<'_> {
+    pub fn close(self) -> Result<()> {
+        // SAFETY: no work is in flight, and this consumes the only copy of the handle.
+        unsafe { hip!(self.hip, hipModuleUnload(self.module)) }
+    }
+}
+
+impl Gpu for HipGpu<'_> {
+    fn allocate(&self, size: usize) -> Result<Buffer> {
+        let mut address = null_mut();
+        // SAFETY: `address` is a valid output.
+        unsafe { hip!(self.hip, hipMalloc(&raw mut address, size)) }?;
+        Ok(Buffer { address, size })
+    }
+
+    fn upload(&self, to: &Buffer, from: &[f32]) -> Result<()> {
+        ensure!(size_of_val(from) == to.size, "the matrix and its buffer differ in size");
+        // SAFETY: the sizes are equal, and hipMemcpy is done with `from` when it returns.
+        unsafe {
+            hip!(
+                self.hip,
+                hipMemcpy(to.address, from.as_ptr().cast(), to.size, hipMemcpyHostToDevice)
+            )
+        }
+    }
+
+    fn download(&self, to: &mut [f32], from: &Buffer) -> Result<()> {
+        ensure!(size_of_val(to) == from.size, "the matrix and its buffer differ in size");
+        // SAFETY: the sizes are equal, and hipMemcpy is done with `to` when it returns.
+        unsafe {
+            hip!(
+                self.hip,
+                hipMemcpy(to.as_mut_ptr().cast(), from.address, from.size, hipMemcpyDeviceToHost)
+            )
+        }
+    }
+
+    fn dispatch(&self, matrices: &[Buffer; 3], mut n: u32) -> Result<()> {
+        let [mut a, mut b, mut c] = matrices.each_ref().map(|buffer| buffer.address);
+        let (groups, edge) = (kernels::work_groups(n), kernels::WORK_GROUP_EDGE);
+        let mut parameters: [*mut c_void; 4] =
+            [(&raw mut a).cast(), (&raw mut b).cast(), (&raw mut c).cast(), (&raw mut n).cast()];
+        // SAFETY: the parameters match the kernel's, and HIP copies them before it returns.
+        unsafe {
+            hip!(
+                self.hip,
+                hipModuleLaunchKernel(
+                    self.function,
+                    groups,
+                    groups,
+                    1,
+                    edge,
+                    edge,
+                    1,
+                    0,
+                    null_mut(),
+                    parameters.as_mut_ptr(),
+                    null_mut()
+                )
+            )
+        }
+    }
+
+    fn wait(&self) -> Result<()> {
+        // SAFETY: it takes no arguments.
+        unsafe { hip!(self.hip, hipDeviceSynchronize()) }
+    }
+
+    fn free(&self, buffer: Buffer) -> Result<()> {
+        // SAFETY: this consumes the buffer.
+        unsafe { hip!(self.hip, hipFree(buffer.address)) }
+    }
+}

@@ -1,0 +1,109 @@
+//! Reading whatever people paste, in constant memory.
+
+pub mod normalise;
+pub mod saved;
+mod scan;
+
+use std::io::{self, Read};
+
+use anyhow::{Context, Result, bail};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use rocdxg_doctor_checks::facts::Facts;
+use rocdxg_doctor_checks::logs::Collector;
+use saved::{Capture, Saved};
+use scan::Scanner;
+
+use crate::{files, text};
+
+const HEAD_BYTES: u64 = 8 << 10;
+
+/// One input. A size is known for a file, so that one past the limit is refused at once.
+pub struct Input {
+    pub name: String,
+    pub size: Option<u64>,
+    pub reader: Box<dyn Read>,
+}
+
+/// The facts in the inputs, and notes on how they were read.
+pub fn read(inputs: impl ExactSizeIterator<Item = Result<Input>>) -> Result<(Facts, Vec<String>)> {
+    let several = inputs.len() > 1;
+    let mut collector = Collector::default();
+    let scanner = Scanner::new(&collector)?;
+    let (mut report, mut has_logs, mut notes) = (None, false, Vec::new());
+    for (index, input) in inputs.enumerate() {
+        let Input { name, size, reader } = input?;
+        let before = collector.clone();
+        let mut capture = Capture::new(size);
+        let scanned = decoded(reader).and_then(|text| {
+            scanner.scan(text, (index, several.then_some(&name)), &mut collector, &mut capture)
+        });
+        match scanned.and_then(|()| capture.finish()).with_context(|| name.clone())? {
+            Saved::Nothing => has_logs = true,
+            Saved::Damaged(place) => {
+                notes.push(format!(
+                    "The report in {name} is damaged {place}. It was searched as text instead."
+                ));
+                has_logs = true;
+            }
+            Saved::Report(facts) => {
+                // A report quotes the lines of its own findings, which are not to count twice.
+                collector = before;
+                if report.replace(*facts).is_some() {
+                    bail!(
+                        "{name} is a second saved report; give one at a time, since each is of one machine"
+                    );
+                }
+                notes.push(format!("{name} holds a saved report. Its facts were judged afresh."));
+            }
+        }
+    }
+    let mut facts = report.unwrap_or_default();
+    if has_logs {
+        facts.log = Some(collector.finish());
+    }
+    Ok((facts, notes))
+}
+
+/// The input as UTF-8, where any invalid bytes are left as they are.
+fn decoded(mut reader: Box<dyn Read>) -> Result<impl Read> {
+    let mut head = Vec::new();
+    reader.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(unreadable)?;
+    let sample = text::decode(&head);
+    if head.len() < HEAD_BYTES as usize && sample.trim().is_empty() {
+        bail!("it is empty");
+    }
+    if let Some(kind) = binary_kind(&head, &sample) {
+        bail!("it is {kind}, not text");
+    }
+    let encoding =
+        Some(text::encoding_of(&head)).filter(|encoding| *encoding != encoding_rs::UTF_8);
+    let whole = io::Cursor::new(head).chain(reader);
+    Ok(DecodeReaderBytesBuilder::new()
+        .encoding(encoding)
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(whole))
+}
+
+fn binary_kind(head: &[u8], sample: &str) -> Option<&'static str> {
+    let formats: [(&[u8], _); 5] = [
+        (b"\x1f\x8b", "gzip-compressed binary data (unpack it first)"),
+        (b"PK\x03\x04", "a binary zip archive (unpack it first)"),
+        (b"\x7fELF", "a binary program or library"),
+        (b"\x89PNG", "a binary picture (paste the text itself)"),
+        (b"\xff\xd8\xff", "a binary picture (paste the text itself)"),
+    ];
+    // Text that has passed through a terminal or a crash has a few control characters of its own.
+    let odd = sample
+        .chars()
+        .filter(|c| c.is_ascii_control() && !"\0\t\n\r\x07\x08\x0c\x1b".contains(*c))
+        .count();
+    let zeros = sample.chars().filter(|c| *c == '\0').count();
+    let named =
+        formats.into_iter().find(|(magic, _)| head.starts_with(magic)).map(|(_, kind)| kind);
+    named.or((odd * 20 > head.len() || zeros * 2 > head.len()).then_some("binary data"))
+}
+
+fn unreadable(error: io::Error) -> anyhow::Error {
+    anyhow::anyhow!("it cannot be read: {}", files::reason(&error))
+}

@@ -1,0 +1,88 @@
+//! Searching a stream for every phrase at once, and showing the collector the lines that have one.
+
+use std::io::Read;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use anyhow::Result;
+use memchr::{memchr_iter, memchr2, memrchr, memrchr2};
+use rocdxg_doctor_checks::logs::{Collector, Position};
+
+use super::normalise::{is_plain, normalise};
+use super::saved::Capture;
+use super::unreadable;
+
+const BLOCK_BYTES: usize = 256 << 10;
+/// How much of a very long line counts as the surroundings of a phrase, on each side.
+const CONTEXT_BYTES: usize = 512;
+
+pub struct Scanner(AhoCorasick);
+
+impl Scanner {
+    pub fn new(collector: &Collector) -> Result<Self> {
+        Ok(Self(
+            AhoCorasick::builder().kind(Some(AhoCorasickKind::DFA)).build(collector.phrases())?,
+        ))
+    }
+
+    pub fn scan(
+        &self,
+        mut text: impl Read,
+        file: (usize, Option<&str>),
+        collector: &mut Collector,
+        capture: &mut Capture,
+    ) -> Result<()> {
+        let (mut block, mut cleaned) = (Vec::with_capacity(BLOCK_BYTES), Vec::new());
+        let mut line = 1;
+        loop {
+            let carried = block.len();
+            text.by_ref()
+                .take((BLOCK_BYTES - carried) as u64)
+                .read_to_end(&mut block)
+                .map_err(unreadable)?;
+            capture.feed(&block[carried..])?;
+            let is_last = block.len() < BLOCK_BYTES;
+            // A line too long to carry over is searched in overlapping pieces.
+            let (searched, done) = match memrchr(b'\n', &block) {
+                _ if is_last => (block.len(), block.len()),
+                Some(end) => (end + 1, end + 1),
+                None => (block.len(), block.len() - 2 * CONTEXT_BYTES),
+            };
+            let mut piece = &block[..searched];
+            if !is_plain(piece) {
+                cleaned.clear();
+                normalise(piece, &mut cleaned);
+                piece = &cleaned;
+            }
+            line = self.search(piece, Position { file, line }, collector);
+            if is_last {
+                return Ok(());
+            }
+            block.drain(..done);
+        }
+    }
+
+    /// Returns the number of the line that follows `piece`.
+    fn search(&self, piece: &[u8], mut at: Position, collector: &mut Collector) -> u64 {
+        let lines_in = |bytes: &[u8]| memchr_iter(b'\n', bytes).count() as u64;
+        let mut counted = 0;
+        for found in self.0.find_overlapping_iter(piece) {
+            let (phrase, end) = (found.pattern().as_usize(), found.end());
+            if !collector.wants(phrase) {
+                continue;
+            }
+            at.line += lines_in(&piece[counted..end]);
+            counted = end;
+            collector.see(phrase, &String::from_utf8_lossy(surroundings(piece, found.range())), at);
+        }
+        at.line + lines_in(&piece[counted..])
+    }
+}
+
+/// The line around `phrase`. A carriage return also ends one, as in a progress bar.
+fn surroundings(piece: &[u8], phrase: std::ops::Range<usize>) -> &[u8] {
+    let (from, to) =
+        (phrase.start.saturating_sub(CONTEXT_BYTES), piece.len().min(phrase.end + CONTEXT_BYTES));
+    let start = memrchr2(b'\n', b'\r', &piece[from..phrase.start]).map_or(from, |at| from + at + 1);
+    let end = memchr2(b'\n', b'\r', &piece[phrase.end..to]).map_or(to, |at| phrase.end + at);
+    piece[start..end].trim_ascii_end()
+}

@@ -1,0 +1,115 @@
+//! The worker: this binary started again, to do whatever may crash or hang.
+
+mod channel;
+mod survey;
+mod trial;
+
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+pub use channel::{Channel, Event};
+use nix::sys::{prctl, signal::Signal};
+use rocdxg_doctor_checks::facts::{Bytes, Device, Fact, GpuProcess, Observed, Step};
+use serde::{Deserialize, Serialize};
+pub use survey::Survey;
+
+use crate::ladder::Climb;
+use crate::rocm::profiler::Profiler;
+
+/// The only argument of a worker. Its job arrives on standard input, which is a socket.
+pub const ARGUMENT: &str = "__worker";
+const TORCH_SCRIPT: &str = include_str!("torch_trial.py");
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Job {
+    /// Publishes a [`Survey`].
+    Survey {
+        fence_patience: Option<Duration>,
+        sensors: bool,
+    },
+    /// Publishes a `Fact<u32>`.
+    CountProfilerAgents {
+        library: PathBuf,
+    },
+    // The rest publish `Observed`.
+    Hsa {
+        runtime: PathBuf,
+        climb: Option<Climb>,
+        pin_above: Option<Bytes>,
+    },
+    /// `agents` is what ROCr listed, which says which kernel suits each device.
+    Hip {
+        runtime: PathBuf,
+        hip: PathBuf,
+        agents: Vec<Device>,
+        climb: Option<Climb>,
+    },
+    Torch {
+        python: PathBuf,
+        climb: Option<Climb>,
+    },
+}
+
+impl Job {
+    pub fn label(&self) -> &'static str {
+        match self {
+            Self::Survey { .. } => "/dev/dxg",
+            Self::CountProfilerAgents { .. } => "rocprofiler-sdk",
+            Self::Hsa { .. } => "ROCr",
+            Self::Hip { .. } => "HIP",
+            Self::Torch { .. } => "PyTorch",
+        }
+    }
+}
+
+pub fn main() -> Result<()> {
+    prctl::set_pdeathsig(Signal::SIGKILL)?;
+    prctl::set_name(&std::ffi::CString::new(GpuProcess::WORKER_NAME)?)?;
+    close_inherited_descriptors();
+    let mut line = String::new();
+    std::io::stdin().read_line(&mut line)?;
+    let job =
+        serde_json::from_str(&line).context("a worker is started only by the doctor itself")?;
+
+    if let Job::Torch { python, climb } = &job {
+        let arguments = [TORCH_SCRIPT, GpuProcess::WORKER_NAME, &serde_json::to_string(climb)?];
+        let error = Command::new(python).arg("-c").args(arguments).exec();
+        let untestable = Some(format!("{} cannot be run: {error}", python.display()));
+        Channel::take_over_stdin()?.publish(&Observed { untestable, ..Observed::default() });
+        return Ok(());
+    }
+    let channel = Channel::take_over_stdin()?;
+    match job {
+        Job::Survey { fence_patience, sensors } => survey::run(&channel, fence_patience, sensors),
+        Job::CountProfilerAgents { library } => {
+            channel.enter(Step::Load);
+            let count = Profiler::load(&library).and_then(|profiler| {
+                channel.enter(Step::ListDevices);
+                profiler.count_agents()
+            });
+            channel.publish(&Fact::from(count));
+        }
+        Job::Hsa { runtime, climb, pin_above } => {
+            trial::hsa(&channel, &runtime, climb.as_ref(), pin_above)
+        }
+        Job::Hip { runtime, hip, agents, climb } => {
+            trial::hip(&channel, [&runtime, &hip], &agents, climb.as_ref())
+        }
+        Job::Torch { .. } => {}
+    }
+    // Returning runs the libraries' exit handlers, which is where Windows 10 can hang.
+    channel.enter(Step::Exit);
+    Ok(())
+}
+
+/// A worker that gets stuck must not hold open a pipe that the doctor's own caller waits on.
+fn close_inherited_descriptors() {
+    let names = crate::files::list("/proc/self/fd");
+    for descriptor in names.iter().filter_map(|name| name.parse::<i32>().ok()).filter(|fd| *fd > 2)
+    {
+        let _ = nix::unistd::close(descriptor);
+    }
+}

@@ -1,0 +1,106 @@
+//! The worker that asks Windows about its adapters.
+
+use std::time::Duration;
+
+use nix::errno::Errno;
+use rocdxg_doctor_checks::facts::{self, Client, DxgAnswers, Fact, Fence, Step, Wddm};
+use serde::{Deserialize, Serialize};
+
+use super::Channel;
+use crate::dxg::{self, Adapter, Dxg, Sensors};
+
+const MOST_CLIENTS: usize = 16;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Survey {
+    pub answers: DxgAnswers,
+    /// One for each adapter, if they were asked for.
+    pub sensors: Vec<Sensors>,
+}
+
+pub fn run(channel: &Channel, fence_patience: Option<Duration>, with_sensors: bool) {
+    let mut survey = Survey::default();
+    channel.enter(Step::OpenDevice);
+    let dxg = match Dxg::open() {
+        Ok(dxg) => dxg,
+        Err(error) => {
+            survey.answers.open_error =
+                Some(format!("{:?}", Errno::from_raw(error.raw_os_error().unwrap_or(0))));
+            return channel.publish(&survey);
+        }
+    };
+    channel.enter(Step::ListAdapters);
+    let adapters = match dxg.adapters() {
+        Ok(adapters) => adapters,
+        Err(error) => {
+            survey.answers.adapters = Fact::unknown(error);
+            return channel.publish(&survey);
+        }
+    };
+    let identify = |(index, adapter): (usize, &Adapter)| facts::Adapter {
+        index,
+        ids: adapter.ids().into(),
+        ..Default::default()
+    };
+    let mut listed: Vec<_> = adapters.iter().enumerate().map(identify).collect();
+    let mut publish = |listed: &[facts::Adapter], sensors: Option<Sensors>| {
+        survey.answers.adapters = Fact::Known(listed.to_vec());
+        survey.sensors.extend(sensors);
+        channel.publish(&survey);
+    };
+    publish(&listed, None);
+    for (index, adapter) in adapters.iter().enumerate() {
+        channel.enter(Step::QueryAdapters);
+        describe(adapter, &mut listed[index]);
+        // A report needs no more of another vendor's adapter than its name.
+        if listed[index].is_amd() || with_sensors {
+            measure(adapter, &mut listed[index]);
+        }
+        publish(&listed, with_sensors.then(|| adapter.sensors()));
+    }
+    if let Some(patience) = fence_patience {
+        let amd = listed.iter().position(facts::Adapter::is_amd);
+        survey.answers.fence =
+            amd.map_or(Fact::Absent, |index| fence(&adapters[index], channel, patience).into());
+        channel.publish(&survey);
+    }
+    channel.enter(Step::Shutdown);
+}
+
+fn describe(adapter: &Adapter, facts: &mut facts::Adapter) {
+    facts.kind = adapter.kind().into();
+    facts.name = adapter.name().into();
+    facts.driver = adapter.driver().into();
+    facts.wddm = adapter.wddm().into();
+    facts.bus = adapter.bus().into();
+}
+
+fn measure(adapter: &Adapter, facts: &mut facts::Adapter) {
+    facts.hws = adapter.hws().into();
+    facts.sizes = adapter.heap_sizes().into();
+    facts.segments = adapter.segments().into();
+    facts.resets = adapter.resets().into();
+    facts.budget = adapter.budget(facts.is_apu()).into();
+    [facts.local_used, facts.shared_used] = match facts.wddm.known() {
+        Some(version) if *version < Wddm::V3_1 => [Fact::Absent, Fact::Absent],
+        _ => adapter.group_usage().map(Fact::from),
+    };
+    let client = |pid: u32| {
+        let name = std::fs::read_to_string(format!("/proc/{pid}/comm")).unwrap_or_default();
+        (pid != std::process::id()).then(|| Client { pid, name: name.trim().into() })
+    };
+    facts.clients = adapter
+        .client_pids()
+        .map(|pids| pids.into_iter().filter_map(client).take(MOST_CLIENTS).collect())
+        .into();
+}
+
+/// Makes the objects that librocdxg makes before anything else, then signals a fence.
+fn fence(adapter: &Adapter, channel: &Channel, patience: Duration) -> dxg::Result<Fence> {
+    channel.enter(Step::CreateDevice);
+    let device = adapter.device()?;
+    let _queue = device.paging_queue()?;
+    let fence = device.fence()?;
+    channel.enter(Step::SignalFence);
+    Ok(if fence.round_trip(patience)? { Fence::Signalled } else { Fence::Silent })
+}

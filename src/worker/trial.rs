@@ -1,0 +1,148 @@
+//! The workers that start ROCr or HIP, and climb the ladder.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use rocdxg_doctor_checks::facts::{Allocation, Bytes, Device, FilePath, Observed, Refusal, Step};
+
+use super::Channel;
+use crate::ladder::kernels::{self, Kernel};
+use crate::ladder::{self, Climb, Gpu, Untestable};
+use crate::rocm::hip::Hip;
+use crate::rocm::hsa::{Agent, Runtime};
+use crate::rocm::hsa_gpu::HsaGpu;
+use crate::{procfs, rocm};
+
+const TEST_ALLOCATION: Bytes = Bytes::mib(64);
+
+pub fn hsa(channel: &Channel, path: &Path, climb: Option<&Climb>, pin_above: Option<Bytes>) {
+    let mut seen = Observed::default();
+    channel.enter(Step::Load);
+    let started = Runtime::load(path).and_then(|runtime| {
+        channel.enter(Step::Init);
+        runtime.init().map(|()| runtime)
+    });
+    let runtime = match started {
+        Ok(runtime) => runtime,
+        Err(error) => return conclude(channel, &mut seen, Err(error)),
+    };
+    let result = hsa_work(channel, &runtime, climb, pin_above, &mut seen);
+    conclude(channel, &mut seen, result);
+    channel.enter(Step::Shutdown);
+    // No framework looks at this status.
+    let _ = runtime.shut_down();
+}
+
+fn hsa_work(
+    channel: &Channel,
+    runtime: &Runtime,
+    climb: Option<&Climb>,
+    pin_above: Option<Bytes>,
+    seen: &mut Observed,
+) -> Result<()> {
+    channel.enter(Step::ListDevices);
+    seen.libraries = rocm_libraries();
+    let bridge =
+        seen.libraries.iter().find(|file| file.file_name().starts_with("librocdxg")).cloned();
+    let agents = runtime.agents()?;
+    seen.cpu_agents = agents.cpus.len() as u32;
+    let describe = |gpu: &Agent| runtime.describe(*gpu, bridge.as_ref().map(FilePath::as_path));
+    seen.devices = agents.gpus.iter().map(describe).collect::<Result<_>>()?;
+    channel.publish(seen);
+
+    let Some(climb) = climb.filter(|climb| climb.device < agents.gpus.len()) else { return Ok(()) };
+    let (cpu, agent) =
+        (*agents.cpus.first().context("ROCr lists no CPU")?, agents.gpus[climb.device]);
+    let kernel = kernel_for(&seen.devices[climb.device])?;
+    channel.enter(Step::Prepare);
+    let gpu = HsaGpu::new(runtime, channel, (cpu, agent), kernel, pin_above)?;
+    channel.enter(Step::TrackMemory);
+    seen.allocation = track_memory(&gpu, || runtime.free_memory(agent));
+    ladder::climb(&gpu, climb, channel, seen)?;
+    conclude(channel, seen, Ok(()));
+    channel.enter(Step::Shutdown);
+    gpu.close()
+}
+
+/// A card that is too full for this is no fault, and the ladder needs less.
+fn track_memory(gpu: &impl Gpu, free_memory: impl Fn() -> Option<Bytes>) -> Option<Allocation> {
+    let before = free_memory().filter(|free| free.0 > 4 * TEST_ALLOCATION.0)?;
+    let buffer = gpu.allocate(TEST_ALLOCATION.0 as usize).ok()?;
+    let after = free_memory();
+    gpu.free(buffer).ok()?;
+    Some(Allocation { size: TEST_ALLOCATION, free_fell_by: before.minus(after?) })
+}
+
+pub fn hip(channel: &Channel, libraries: [&Path; 2], agents: &[Device], climb: Option<&Climb>) {
+    let mut seen = Observed::default();
+    let result = hip_work(channel, libraries, agents, climb, &mut seen);
+    conclude(channel, &mut seen, result);
+}
+
+fn hip_work(
+    channel: &Channel,
+    [runtime, hip]: [&Path; 2],
+    agents: &[Device],
+    climb: Option<&Climb>,
+    seen: &mut Observed,
+) -> Result<()> {
+    channel.enter(Step::Load);
+    rocm::load(runtime)?;
+    let hip = Hip::load(hip)?;
+    channel.enter(Step::Init);
+    let count = hip.init()?;
+    channel.enter(Step::ListDevices);
+    seen.libraries = rocm_libraries();
+    let describe = |index| {
+        let device = hip.describe(index)?;
+        let agent = agents
+            .iter()
+            .find(|agent| agent.is(&device))
+            .or(agents.first().filter(|_| agents.len() == 1));
+        Ok(Device {
+            gfx: agent.and_then(|a| a.gfx),
+            kernel: agent.and_then(|a| a.kernel.clone()),
+            ..device
+        })
+    };
+    seen.devices = (0..count).map(describe).collect::<Result<_>>()?;
+    channel.publish(seen);
+
+    let Some(climb) = climb.filter(|climb| climb.device < seen.devices.len()) else {
+        return Ok(());
+    };
+    let kernel = kernel_for(&seen.devices[climb.device])?;
+    channel.enter(Step::Prepare);
+    let gpu = hip.prepare(climb.device as i32, kernel)?;
+    ladder::climb(&gpu, climb, channel, seen)?;
+    conclude(channel, seen, Ok(()));
+    channel.enter(Step::Shutdown);
+    gpu.close()
+}
+
+fn kernel_for(device: &Device) -> Result<&'static Kernel> {
+    let name = device.gfx.map_or(device.name.clone(), |gfx| gfx.to_string());
+    let kernel = device.kernel.as_deref().and_then(kernels::named);
+    kernel.ok_or_else(|| anyhow!(Untestable(format!("the doctor has no kernel for {name}"))))
+}
+
+fn conclude(channel: &Channel, seen: &mut Observed, result: Result<()>) {
+    match result.map_err(anyhow::Error::downcast) {
+        Ok(()) => seen.finished = true,
+        Err(Ok(Untestable(reason))) => seen.untestable = Some(reason),
+        Err(Err(error)) => {
+            seen.refusal = Some(Refusal { stage: channel.stage(), message: error.to_string() })
+        }
+    }
+    channel.set_size(None);
+    channel.publish(seen);
+}
+
+fn rocm_libraries() -> Vec<FilePath> {
+    let is_ours = |file: &FilePath| {
+        ["libhsa-runtime64", "librocdxg", "libamdhip64"]
+            .iter()
+            .any(|name| file.file_name().starts_with(name))
+    };
+    procfs::mapped_files("self").into_iter().filter(is_ours).collect()
+}
