@@ -1,0 +1,186 @@
+//! The part of a machine's file that the stand-ins act on. It describes behaviour, never a verdict.
+
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+pub const MODEL_FILE: &str = "/rig/model.json";
+/// Misuse of an interface. The launcher fails the run if anything is here.
+pub const VIOLATIONS: &str = "/rig/log/violations";
+/// One line for each start of the bridge and each matrix product.
+pub const EVENTS: &str = "/rig/log/events";
+/// One line for each GPU reset.
+pub const RESETS: &str = "/rig/log/resets";
+/// A file system that never answers.
+pub const TAR_PIT: &str = "/rig/tar-pit";
+pub const MIB: u64 = 1 << 20;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Model {
+    pub adapters: Vec<Adapter>,
+    pub dxg: Dxg,
+    pub bridge: Bridge,
+    pub torch: Option<Torch>,
+    pub ram_kib: u64,
+    /// Native Linux: the bridge plays the KFD thunk, and takes any GPU.
+    pub is_native: bool,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Adapter {
+    pub name: String,
+    pub vendor: u16,
+    pub device: u16,
+    pub gfx: [u32; 3],
+    pub kind: Kind,
+    pub wddm: u32,
+    pub driver: [u16; 4],
+    pub hws: bool,
+    pub visible_bytes: u64,
+    pub invisible_bytes: u64,
+    pub shared_bytes: u64,
+    /// What Windows programs hold.
+    pub used_mib: u64,
+    pub budget_mib: u64,
+    /// Temperature, fan and clocks are 0, as on a driver that does not report them.
+    pub without_sensors: bool,
+    pub resets: u32,
+    /// How busy the 3D engine is. Its time is counted in 100 ns.
+    pub load_percent: u64,
+    pub hangs_above: Option<u32>,
+    /// Whether Windows resets the GPU when a kernel hangs.
+    pub resets_on_hang: bool,
+    pub zeros_above: Option<u32>,
+    /// Spoils one element of every so-manyth product in a process.
+    pub spoils_every: Option<u32>,
+    /// Copies never finish unless SDMA is off.
+    pub sdma_hangs: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    #[default]
+    Discrete,
+    Apu,
+    Software,
+}
+
+impl Adapter {
+    pub fn local_bytes(&self) -> u64 {
+        self.visible_bytes + self.invisible_bytes
+    }
+
+    pub fn has_segment_types(&self) -> bool {
+        self.wddm >= 3100
+    }
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Dxg {
+    pub node: Node,
+    pub optional_queries: Answering,
+    /// The call, by its name in the stand-in, that the host never answers.
+    pub never_answers: Option<String>,
+    pub loses_fence_signals: bool,
+    /// A kernel from before EnumAdapters3 and EnumProcesses.
+    pub old_kernel: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Node {
+    #[default]
+    Working,
+    Absent,
+    /// Opening it fails with EBADF, as when Windows attached no GPU.
+    NoGpu,
+    /// Only root may open it.
+    Private,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Answering {
+    #[default]
+    Answered,
+    Refused,
+    /// They succeed, and fill in nothing.
+    Blank,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Bridge {
+    /// Its folder. Empty where it is not installed.
+    pub at: String,
+    pub version: [u8; 3],
+    /// Whether its folder is left out of the loader's cache.
+    pub unregistered: bool,
+    /// Exports that it lacks.
+    pub without: Vec<String>,
+    pub on_open: Mishap,
+    pub on_unpin: Mishap,
+    pub on_exit: Mishap,
+    /// Its free figure ignores this process's allocations.
+    pub frozen_free_figure: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mishap {
+    #[default]
+    Nothing,
+    Fails,
+    Segfaults,
+    Aborts,
+    /// Prints for ever.
+    Floods,
+    /// Sleeps for ever, and can be killed.
+    Stalls,
+    /// Blocks in the kernel, and survives SIGKILL.
+    Wedges,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Torch {
+    pub version: String,
+    /// The environment's prefix, which is active unless the machine's `env` says otherwise.
+    pub prefix: String,
+    pub import_seconds: f64,
+    pub device_query_hangs: bool,
+    /// The targets that its kernels are built for; empty for all.
+    pub built_for: Vec<String>,
+}
+
+pub static MODEL: LazyLock<Model> = LazyLock::new(|| {
+    let file = std::fs::read(MODEL_FILE).expect("a stand-in runs only inside the rig");
+    serde_json::from_slice(&file).expect("the launcher writes the model")
+});
+
+pub fn record(log: &str, line: &str) {
+    let mut file = OpenOptions::new().append(true).open(log).expect("the launcher makes the logs");
+    file.write_all(format!("{line}\n").as_bytes()).expect("the logs are writable");
+}
+
+pub fn violation(what: &str) {
+    let name = std::fs::read_to_string("/proc/self/comm").unwrap_or_default();
+    record(VIOLATIONS, &format!("{}: {what}", name.trim()));
+}
+
+pub fn stall() -> ! {
+    loop {
+        std::thread::sleep(Duration::from_secs(3600));
+    }
+}
+
+pub fn wedge() -> ! {
+    let _ = std::fs::metadata(format!("{TAR_PIT}/{}", std::process::id()));
+    stall()
+}

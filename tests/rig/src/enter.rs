@@ -1,0 +1,195 @@
+//! Being process 1 of a machine: building its root, and running a command in it as an ordinary user.
+
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{PermissionsExt, lchown};
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use nix::mount::{MntFlags, MsFlags, mount, umount2};
+use nix::sys::stat::{Mode, SFlag, mknod};
+use nix::unistd::{pivot_root, sethostname};
+use rig_model::{Mishap, Node, VIOLATIONS};
+
+use crate::machine::{Machine, Platform};
+use crate::tree::{HOST_NAME, Tree};
+use crate::{Packages, tar_pit};
+
+/// The exit status when a stand-in saw its interface misused.
+pub const MISUSE_STATUS: u8 = 97;
+const USER_ID: u32 = 1000;
+const PATH: &str = "/rig/bin:/usr/bin:/usr/sbin";
+/// What the real machine's /usr may have, and a simulated one has only if its file says so.
+const HIDDEN: [&str; 6] =
+    ["bin/docker", "bin/ollama", "bin/amd-smi", "bin/rocm-smi", "local/bin", "local/lib"];
+
+pub fn bind(from: impl AsRef<Path>, to: impl AsRef<Path>) -> Result<()> {
+    let (from, to) = (from.as_ref(), to.as_ref());
+    if !to.exists() {
+        if from.is_dir() { fs::create_dir_all(to) } else { File::create(to).map(drop) }?;
+    }
+    mount(Some(from), to, None::<&str>, MsFlags::MS_BIND, None::<&str>)
+        .with_context(|| format!("cannot bind {}", from.display()))
+}
+
+pub fn mount_new(kind: &str, at: &Path, options: &str) -> Result<()> {
+    mount(Some(kind), at, Some(kind), MsFlags::empty(), Some(options))
+        .with_context(|| format!("cannot mount {kind}"))
+}
+
+pub fn enter(machine: &Machine, built: &Path, command: &[String]) -> Result<u8> {
+    let packages = Packages::locate()?;
+    let is_real_root = std::env::var_os("RIG_IN_USER_NAMESPACE").is_none();
+    let root = packages.0.join("root");
+    fs::create_dir_all(&root)?;
+    nix::sys::stat::umask(Mode::from_bits_truncate(0o022));
+    mount_new("tmpfs", &root, "mode=755")?;
+    let tree = Tree { root: &root, machine, packages: &packages, built };
+    tree.populate()?;
+    mount_usr(&tree)?;
+    mount_devices(&tree)?;
+    mount_rig(&tree, is_real_root)?;
+    let environment = environment(&tree)?;
+    let wedges = [machine.bridge.on_open, machine.bridge.on_unpin, machine.bridge.on_exit]
+        .contains(&Mishap::Wedges);
+    let fuse = wedges.then(|| File::options().read(true).write(true).open("/dev/fuse")).transpose();
+
+    std::env::set_current_dir(&root)?;
+    pivot_root(".", ".")?;
+    umount2(".", MntFlags::MNT_DETACH)?;
+    sethostname(HOST_NAME)?;
+    ensure!(
+        Command::new("/sbin/ldconfig").args(["-X", "-i"]).output()?.status.success(),
+        "ldconfig failed"
+    );
+    fs::write("/etc/ld.so.preload", "/rig/dxg.so\n")?;
+    fuse.context("a process that survives SIGKILL needs /dev/fuse")?
+        .map(tar_pit::open)
+        .transpose()?;
+
+    let (program, arguments): (_, &[_]) = match is_real_root {
+        true => ("/usr/bin/setpriv", &["--reuid=1000", "--regid=1000", "--clear-groups"]),
+        false => ("/usr/bin/unshare", &["--map-user=1000", "--map-group=1000"]),
+    };
+    let mut user = Command::new(program);
+    let status = user
+        .args(arguments)
+        .args(command)
+        .env_clear()
+        .envs(environment)
+        .current_dir(machine.home())
+        .status()?;
+
+    let violations = fs::read_to_string(VIOLATIONS)?;
+    if !violations.is_empty() {
+        eprint!("rig: a stand-in's interface was misused:\n{violations}");
+        return Ok(MISUSE_STATUS);
+    }
+    Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+}
+
+/// The machine's own files, over Debian's packages, over the real /usr. This swaps the loader and
+/// the C library together, so programs built outside run unchanged.
+fn mount_usr(tree: &Tree) -> Result<()> {
+    for name in HIDDEN {
+        let place = tree.place(&format!("/usr/{name}"))?;
+        if !place.exists() {
+            // This device number is how overlayfs marks a file as deleted.
+            mknod(&place, SFlag::S_IFCHR, Mode::empty(), 0)?;
+        }
+    }
+    let own = tree.place("/rig/usr")?;
+    fs::rename(tree.place("/usr/")?, &own)?;
+    let layers = tree
+        .machine
+        .layers
+        .iter()
+        .map(String::as_str)
+        .chain(["base"])
+        .map(|layer| tree.packages.debian(layer));
+    let layers: Vec<_> = [own]
+        .into_iter()
+        .chain(layers)
+        .chain(["/usr".into()])
+        .map(|layer| layer.display().to_string())
+        .collect();
+    mount_new("overlay", &tree.place("/usr/")?, &format!("lowerdir={}", layers.join(":")))
+}
+
+fn mount_devices(tree: &Tree) -> Result<()> {
+    for name in ["null", "zero", "full", "random", "urandom", "tty"] {
+        bind(format!("/dev/{name}"), tree.place(&format!("/dev/{name}"))?)?;
+    }
+    mount_new("devpts", &tree.place("/dev/pts/")?, "ptmxmode=666")?;
+    for (link, target) in [
+        ("ptmx", "pts/ptmx"),
+        ("fd", "/proc/self/fd"),
+        ("stdin", "fd/0"),
+        ("stdout", "fd/1"),
+        ("stderr", "fd/2"),
+    ] {
+        tree.link(&format!("/dev/{link}"), target)?;
+    }
+    for folder in ["/tmp/", "/dev/shm/"] {
+        fs::set_permissions(tree.place(folder)?, Permissions::from_mode(0o1777))?;
+    }
+    match (tree.machine.platform, tree.machine.dxg.node) {
+        (Platform::Native | Platform::Plain, _) | (_, Node::Absent) => {}
+        (_, Node::Private) => {
+            File::create(tree.place("/dev/dxg")?)?.set_permissions(Permissions::from_mode(0o000))?
+        }
+        _ => bind("/dev/full", tree.place("/dev/dxg")?)?,
+    }
+    mount_new("proc", &tree.place("/proc/")?, "")?;
+    for name in ["sys/kernel/osrelease", "version", "meminfo", "cpuinfo"] {
+        bind(tree.place(&format!("/rig/proc/{name}"))?, tree.root.join("proc").join(name))?;
+    }
+    bind("/sys/devices/system", tree.place("/sys/devices/system/")?)
+}
+
+fn mount_rig(tree: &Tree, is_real_root: bool) -> Result<()> {
+    let checkout = crate::home().join("../..");
+    let doctor =
+        std::env::var_os("RIG_DOCTOR").map_or(tree.built.join("rocdxg-doctor"), PathBuf::from);
+    bind(doctor, tree.place("/rig/bin/rocdxg-doctor")?)?;
+    bind(checkout.join("src/ladder/kernels"), tree.place("/rig/kernels/")?)?;
+    bind(tree.packages.conda("torch"), tree.place("/rig/real-torch/")?)?;
+    if let Some(folder) = std::env::var_os("RIG_SHARE") {
+        bind(folder, tree.place("/rig/share/")?)?;
+    }
+    if is_real_root {
+        give_to_user(&tree.place("~/")?)?;
+    }
+    // HIP compiles its kernels on first use. Keeping them saves seconds on each machine.
+    let cache = tree.packages.0.join(if is_real_root { "cache-of-root" } else { "cache" });
+    fs::create_dir_all(&cache)?;
+    fs::set_permissions(&cache, Permissions::from_mode(0o777))?;
+    bind(cache, tree.place("/rig/cache/")?)
+}
+
+fn give_to_user(path: &Path) -> Result<()> {
+    lchown(path, Some(USER_ID), Some(USER_ID))?;
+    if path.symlink_metadata()?.is_dir() {
+        fs::read_dir(path)?.try_for_each(|entry| give_to_user(&entry?.path()))?;
+    }
+    Ok(())
+}
+
+fn environment(tree: &Tree) -> Result<Vec<(String, String)>> {
+    let machine = tree.machine;
+    let mut variables = vec![
+        ("HOME".to_owned(), machine.home()),
+        ("USER".into(), machine.user.clone()),
+        ("PATH".into(), PATH.into()),
+        ("XDG_CACHE_HOME".into(), "/rig/cache".into()),
+    ];
+    variables.extend(std::env::var("TERM").map(|term| ("TERM".into(), term)));
+    variables
+        .extend(machine.torch.iter().map(|torch| ("VIRTUAL_ENV".into(), torch.prefix.clone())));
+    variables.extend(machine.env.clone());
+    variables
+        .into_iter()
+        .map(|(name, value)| Ok((name, tree.expand(&value.replace("$PATH", PATH))?)))
+        .collect()
+}

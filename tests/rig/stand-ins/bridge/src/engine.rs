@@ -1,0 +1,130 @@
+//! The kernels that the simulated GPU knows. It checks each dispatch, then does the work on the CPU.
+
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use rig_model::{Adapter, EVENTS, RESETS, record, stall};
+
+use crate::memory::{is_blit_code, reach};
+use crate::topology;
+
+const SGEMM_KERNARG_SIZE: u32 = 28;
+const HIP_COPY_KERNARG_SIZE: u32 = 48;
+
+/// The doctor's code objects, by target.
+static CODE_OBJECTS: LazyLock<Vec<(String, Vec<u8>)>> = LazyLock::new(|| {
+    let files = std::fs::read_dir("/rig/kernels").unwrap().map(|entry| entry.unwrap().path());
+    files
+        .map(|file| {
+            (file.file_stem().unwrap().to_string_lossy().into(), std::fs::read(&file).unwrap())
+        })
+        .collect()
+});
+
+fn require(holds: bool, misuse: &str) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(misuse.into()) }
+}
+
+pub fn dispatch(node: u32, packet: &[u64; 8]) -> Result<(), String> {
+    let gpu = topology::gpu(node);
+    let half = |word: u64, index: u32| u32::from((word >> (16 * index)) as u16);
+    let group = [half(packet[0], 2), half(packet[0], 3), half(packet[1], 0)];
+    let grid = [(packet[1] >> 32) as u32, packet[2] as u32, (packet[2] >> 32) as u32];
+    let (descriptor, kernargs) = (packet[4], packet[5]);
+    require((1..=3).contains(&half(packet[0], 1)), "a dispatch has no valid number of dimensions")?;
+    require(
+        group.iter().all(|size| (1..=1024).contains(size)),
+        "a work-group size is out of range",
+    )?;
+    require(packet[3] >> 32 <= 64 << 10, "a dispatch asks for more LDS than there is")?;
+
+    if is_blit_code(descriptor) {
+        return blit(gpu, kernargs, grid[0]);
+    }
+    match reach::<u32>(descriptor, 16)?[2] {
+        SGEMM_KERNARG_SIZE => {
+            let [a, b, c, n] = reach::<u64>(kernargs, 4)?[..] else { unreachable!() };
+            let n = n as u32;
+            require(
+                half(packet[0], 1) >= 2 && group == [16, 16, 1],
+                "the product needs 16x16 work-groups",
+            )?;
+            require(
+                grid == [n.next_multiple_of(16), n.next_multiple_of(16), 1],
+                "the grid does not cover the matrix",
+            )?;
+            let count = u64::from(n).pow(2);
+            multiply(
+                gpu,
+                runs_on(gpu, descriptor)?,
+                [reach(a, count)?, reach(b, count)?, reach(c, count)?],
+                n,
+            );
+            Ok(())
+        }
+        HIP_COPY_KERNARG_SIZE => {
+            let [from, to, size] = reach::<u64>(kernargs, 3)?[..] else { unreachable!() };
+            copy(gpu, from, to, size)
+        }
+        size => Err(format!("a kernel with {size} bytes of arguments is unknown")),
+    }
+}
+
+/// ROCr's own fill and copy kernels.
+fn blit(gpu: &Adapter, kernargs: u64, grid: u32) -> Result<(), String> {
+    let (pointers, words) = (reach::<u64>(kernargs, 10)?, reach::<u32>(kernargs, 8)?);
+    if words[7] == grid {
+        reach::<u32>(pointers[0], (pointers[2] - pointers[0]) / 4)?.fill(words[6]);
+        return Ok(());
+    }
+    let end = if pointers[0] % 4 == pointers[1] % 4 { pointers[8] } else { pointers[4] };
+    copy(gpu, pointers[0], pointers[1], end - pointers[0])
+}
+
+fn copy(gpu: &Adapter, from: u64, to: u64, size: u64) -> Result<(), String> {
+    if gpu.sdma_hangs && std::env::var("HSA_ENABLE_SDMA").as_deref() != Ok("0") {
+        stall();
+    }
+    reach::<u8>(to, size)?.copy_from_slice(reach(from, size)?);
+    Ok(())
+}
+
+/// Whether the loaded code, which must be one of the doctor's, is for this GPU's generation.
+fn runs_on(gpu: &Adapter, descriptor: u64) -> Result<bool, String> {
+    let entry = descriptor.wrapping_add(reach::<u64>(descriptor, 3)?[2]);
+    let code = &*reach::<u8>(entry, 192)?;
+    let mut sources = CODE_OBJECTS
+        .iter()
+        .filter(|(_, file)| file.windows(code.len()).any(|window| window == code))
+        .peekable();
+    require(sources.peek().is_some(), "the kernel is none of the doctor's code objects")?;
+    Ok(sources.any(|(target, _)| target.starts_with(&format!("gfx{}", gpu.gfx[0]))))
+}
+
+fn multiply(gpu: &Adapter, code_runs: bool, [a, b, c]: [&mut [f32]; 3], size: u32) {
+    static PRODUCTS: AtomicU32 = AtomicU32::new(0);
+    record(EVENTS, &format!("multiply {size} on {:#x}", gpu.device));
+    if gpu.hangs_above.is_some_and(|limit| size > limit) {
+        if gpu.resets_on_hang {
+            record(RESETS, "reset");
+        }
+        stall();
+    }
+    if !code_runs {
+        return;
+    }
+    c.fill(0.0);
+    if gpu.zeros_above.is_some_and(|limit| size > limit) {
+        return;
+    }
+    let n = size as usize;
+    for (a_row, c_row) in a.chunks_exact(n).zip(c.chunks_exact_mut(n)) {
+        for (factor, b_row) in a_row.iter().zip(b.chunks_exact(n)) {
+            c_row.iter_mut().zip(b_row).for_each(|(sum, element)| *sum += factor * element);
+        }
+    }
+    let product = PRODUCTS.fetch_add(1, Ordering::Relaxed) + 1;
+    if gpu.spoils_every.is_some_and(|period| product.is_multiple_of(period)) {
+        c[n * n / 2] += 1.0;
+    }
+}

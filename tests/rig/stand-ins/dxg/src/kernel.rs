@@ -1,0 +1,234 @@
+//! The guest's side: requests, handles and their lifetimes.
+
+use std::collections::BTreeMap;
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, Once};
+
+use libc::{EINVAL, ENOTTY, EOVERFLOW};
+use rig_model::{Answering, MODEL, violation};
+
+use crate::{Memory, hang_if_unanswered, host};
+
+pub type Outcome = Result<c_int, c_int>;
+const FIRST_LUID: u64 = 0x0000_0007_0000_1000;
+/// A positive NTSTATUS, which is a success.
+const STATUS_PENDING: c_int = 0x103;
+
+#[derive(Clone, Copy, Debug)]
+enum Object {
+    Adapter(usize),
+    Device { adapter: u32 },
+    PagingQueue { device: u32 },
+    Fence { device: u32, value: &'static AtomicU64 },
+}
+
+static HANDLES: Mutex<BTreeMap<u32, Object>> = Mutex::new(BTreeMap::new());
+
+fn misuse(what: &str) -> c_int {
+    violation(what);
+    EINVAL
+}
+
+fn open(object: Object) -> u32 {
+    extern "C" fn report_leaks() {
+        HANDLES
+            .lock()
+            .unwrap()
+            .values()
+            .for_each(|object| violation(&format!("leaked {object:?}")));
+    }
+    static LEAK_CHECK: Once = Once::new();
+    static NEXT: AtomicU64 = AtomicU64::new(0x4000_0000);
+    // SAFETY: a preloaded library is never unloaded.
+    LEAK_CHECK.call_once(|| assert_eq!(unsafe { libc::atexit(report_leaks) }, 0));
+    let handle = NEXT.fetch_add(0x40, Ordering::Relaxed) as u32;
+    HANDLES.lock().unwrap().insert(handle, object);
+    handle
+}
+
+fn look_up<T>(
+    argument: Memory,
+    offset: usize,
+    pick: impl Fn(Object) -> Option<T>,
+) -> Result<T, c_int> {
+    let object = HANDLES.lock().unwrap().get(&(argument.get(offset, 4) as u32)).copied();
+    object.and_then(pick).ok_or_else(|| misuse("a handle is unknown, or of the wrong kind"))
+}
+
+fn adapter(argument: Memory, offset: usize) -> Result<usize, c_int> {
+    look_up(
+        argument,
+        offset,
+        |object| if let Object::Adapter(index) = object { Some(index) } else { None },
+    )
+}
+
+fn device(argument: Memory) -> Result<u32, c_int> {
+    look_up(argument, 0, |object| {
+        matches!(object, Object::Device { .. }).then(|| argument.get(0, 4) as u32)
+    })
+}
+
+fn adapter_of_luid(argument: Memory, offset: usize) -> Option<usize> {
+    let index = argument.get(offset, 8).checked_sub(FIRST_LUID)? as usize;
+    (index < MODEL.adapters.len()).then_some(index)
+}
+
+fn close(argument: Memory, is_right_kind: fn(Object) -> bool) -> Outcome {
+    look_up(argument, 0, |object| is_right_kind(object).then_some(()))?;
+    let handle = argument.get(0, 4) as u32;
+    let mut handles = HANDLES.lock().unwrap();
+    handles.remove(&handle);
+    let is_orphan = |object: &Object| match *object {
+        Object::Device { adapter: parent }
+        | Object::PagingQueue { device: parent }
+        | Object::Fence { device: parent, .. } => parent == handle,
+        Object::Adapter(_) => false,
+    };
+    if handles.values().any(is_orphan) {
+        Err(misuse("an object was closed before its children"))
+    } else {
+        Ok(0)
+    }
+}
+
+pub fn call(request: u32, argument: Memory) -> Outcome {
+    match request {
+        0xc018_473e | 0xc018_4748 if MODEL.dxg.old_kernel => Err(ENOTTY),
+        0xc010_4714 => enumerate(argument, 0, 8, Err(EOVERFLOW)),
+        0xc018_473e => enumerate(argument, 8, 16, Ok(0)),
+        0xc018_4748 => processes(argument),
+        0xc018_4709 => {
+            let data = argument.follow(8, argument.get(16, 4) as usize);
+            host::query(adapter(argument, 0)?, argument.get(4, 4), data)
+        }
+        0xc328_4743 if argument.get(16, 8) != 0 => {
+            Err(misuse("statistics were asked for another process"))
+        }
+        // For a LUID that it does not know, the kernel succeeds and does nothing.
+        0xc328_4743 => {
+            adapter_of_luid(argument, 4).map_or(Ok(0), |index| host::statistics(index, argument))
+        }
+        0xc038_470a if argument.get(0, 8) != 0 => {
+            Err(misuse("another process's budget was asked for"))
+        }
+        0xc038_470a => host::budget(adapter(argument, 8)?, argument),
+        0xc040_4702 => {
+            adapter(argument, 0)?;
+            hang_if_unanswered("create-device");
+            // A refusal by the host is a success with the handle unwritten.
+            if MODEL.dxg.optional_queries != Answering::Blank {
+                argument.put(12, 4, open(Object::Device { adapter: argument.get(0, 4) as u32 }));
+            }
+            Ok(0)
+        }
+        0xc020_4707 => {
+            argument.put(8, 4, open(Object::PagingQueue { device: device(argument)? }));
+            Ok(0)
+        }
+        0xc060_4710 => create_fence(argument),
+        0xc020_4731 => signal(argument),
+        0xc028_473a => wait(argument),
+        0xc004_4715 => close(argument, |object| matches!(object, Object::Adapter(_))),
+        0xc004_4719 => close(argument, |object| matches!(object, Object::Device { .. })),
+        0xc004_471c => close(argument, |object| matches!(object, Object::PagingQueue { .. })),
+        0xc004_471d => close(argument, |object| matches!(object, Object::Fence { .. })),
+        _ => {
+            violation(&format!("request {request:#x} is unknown, or has the wrong size"));
+            Err(ENOTTY)
+        }
+    }
+}
+
+fn enumerate(
+    argument: Memory,
+    count_at: usize,
+    array_at: usize,
+    when_too_small: Outcome,
+) -> Outcome {
+    let (capacity, total) = (argument.get(count_at, 4) as usize, MODEL.adapters.len());
+    argument.put(count_at, 4, total as u64);
+    if argument.get(array_at, 8) == 0 || capacity == 0 {
+        return Ok(0);
+    }
+    if capacity < total {
+        return when_too_small;
+    }
+    let array = argument.follow(array_at, capacity * 20);
+    for index in 0..total {
+        array.put(index * 20, 4, open(Object::Adapter(index)));
+        array.put(index * 20 + 4, 8, FIRST_LUID + index as u64);
+    }
+    Ok(0)
+}
+
+fn processes(argument: Memory) -> Outcome {
+    adapter_of_luid(argument, 0).ok_or(EINVAL)?;
+    let names = |folder: &str| -> Vec<_> {
+        std::fs::read_dir(folder).into_iter().flatten().flatten().map(|e| e.path()).collect()
+    };
+    let holds_dxg = |pid: &u32| {
+        names(&format!("/proc/{pid}/fd"))
+            .iter()
+            .any(|fd| fd.read_link().is_ok_and(|to| to.ends_with("dxg")))
+    };
+    let pids =
+        names("/proc").into_iter().filter_map(|path| path.file_name()?.to_str()?.parse().ok());
+    let pids: Vec<u32> = pids.filter(holds_dxg).collect();
+    let buffer = argument.follow(8, argument.get(16, 8) as usize * 4);
+    pids.iter().enumerate().for_each(|(index, pid)| buffer.put(index * 4, 4, *pid));
+    argument.put(16, 8, pids.len() as u64);
+    Ok(0)
+}
+
+fn create_fence(argument: Memory) -> Outcome {
+    let device = device(argument)?;
+    if [argument.get(8, 4), argument.get(12, 4), argument.get(40, 4)] != [5, 0, 1] {
+        return Err(misuse(
+            "only a monitored fence with no flags and engine affinity 1 is modelled",
+        ));
+    }
+    let value = Box::leak(Box::new(AtomicU64::new(argument.get(16, 8))));
+    argument.put(24, 8, value.as_ptr() as u64);
+    argument.put(88, 4, open(Object::Fence { device, value }));
+    Ok(0)
+}
+
+/// The fence that a signal or a wait names, and the value that goes with it.
+fn fence_and_target(argument: Memory) -> Result<(&'static AtomicU64, u64), c_int> {
+    let own_device = device(argument)?;
+    if argument.get(4, 4) != 1 {
+        return Err(misuse("only one object at a time is modelled"));
+    }
+    let fence = look_up(argument.follow(8, 4), 0, |object| match object {
+        Object::Fence { device, value } if device == own_device => Some(value),
+        _ => None,
+    })?;
+    Ok((fence, argument.follow(16, 8).get(0, 8)))
+}
+
+fn signal(argument: Memory) -> Outcome {
+    let (fence, target) = fence_and_target(argument)?;
+    hang_if_unanswered("signal");
+    if MODEL.dxg.optional_queries == Answering::Refused {
+        return Err(libc::EPERM);
+    }
+    if !MODEL.dxg.loses_fence_signals {
+        fence.store(target, Ordering::Release);
+    }
+    Ok(0)
+}
+
+fn wait(argument: Memory) -> Outcome {
+    let (fence, target) = fence_and_target(argument)?;
+    let event = argument.get(24, 8) as c_int;
+    if event == 0 {
+        return Err(misuse("a wait with no eventfd can block for ever"));
+    }
+    // SAFETY: it writes to a descriptor that the caller named, and touches no memory.
+    if fence.load(Ordering::Acquire) >= target && unsafe { libc::eventfd_write(event, 1) } != 0 {
+        return Err(misuse("the event is not an eventfd"));
+    }
+    Ok(STATUS_PENDING)
+}
