@@ -16,6 +16,8 @@ mod probes;
 mod procfs;
 mod render;
 mod rocm;
+#[cfg(test)]
+mod tests;
 mod text;
 mod triage;
 mod worker;

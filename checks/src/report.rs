@@ -114,6 +114,8 @@ pub struct Finding {
 
 impl Finding {
     pub fn new(fault: &Fault, severity: Severity, summary: String, setting: &Setting) -> Self {
+        let mut fixes = (fault.fixes)(setting);
+        fixes.retain(|fix| !setting.is_native_linux || fix.place != Place::Windows);
         Self {
             id: fault.id,
             severity,
@@ -122,7 +124,7 @@ impl Finding {
             evidence: Vec::new(),
             also_possible: Vec::new(),
             decide_with: None,
-            fixes: (fault.fixes)(setting),
+            fixes,
             ruled_out: Vec::new(),
         }
     }

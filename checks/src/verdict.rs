@@ -127,7 +127,7 @@ fn judge_run(case: &Case, report: &mut Report) {
             request.wants(id) || blockers.contains(&id) || has_that_fix || left_a_mess(case, id);
         let outcome = if is_shown { outcome } else { Outcome::skip("not chosen") };
         if outcome.status == Status::Unknown && is_essential(case, id) {
-            missing.get_or_insert(format!("{id} gave no answer ({})", outcome.summary));
+            missing.get_or_insert(format!("The {id} check has no answer: {}", outcome.summary));
         }
         let Outcome { status, summary, evidence, findings, .. } = outcome;
         findings.into_iter().for_each(|finding| add(&mut report.findings, finding));

@@ -31,9 +31,17 @@ pub fn parse(text: &str) -> ConfigFile {
     let mut config = ConfigFile::default();
     let mut section = String::new();
     for (index, line) in text::lines(text).enumerate() {
-        let line = line.split(['#', ';']).next().unwrap_or_default().trim();
-        if let Some(name) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-            section = name.trim().to_lowercase();
+        // To WSL only # starts a comment. It skips a line that starts with ; as invalid, which
+        // comes to the same, but takes a later ; as part of the line.
+        let line = line.split('#').next().unwrap_or_default().trim();
+        let is_a_name = |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric());
+        if line.starts_with(';') {
+            continue;
+        }
+        if let Some(name) =
+            line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).filter(is_a_name)
+        {
+            section = name.to_lowercase();
         } else if let Some((key, value)) = line.split_once('=') {
             let key = format!("{section}.{}", key.trim().to_lowercase());
             let value =
@@ -57,10 +65,18 @@ mod tests {
     fn files_as_people_save_them_read_like_clean_ones() {
         let clean = parse("[wsl2]\nmemory=32GB\ngpuSupport=false\n");
         assert_eq!(clean.settings["wsl2.memory"], "32GB");
-        let untidy = "\u{feff}# mine\r\n [WSL2] ; vm\r\n\tMemory = \"32GB\" # lots\r\n\r\nGPUSUPPORT=false\r\nprocessors=4";
+        let untidy = "\u{feff}# mine\r\n [WSL2] # vm\r\n; memory=1GB\r\n\tMemory = \"32GB\" # lots\r\n\r\nGPUSUPPORT=false\r\nprocessors=4";
         let utf16: Vec<_> = untidy.encode_utf16().flat_map(u16::to_le_bytes).collect();
         for bytes in [untidy.as_bytes(), &utf16, &utf16[2..]] {
             assert_eq!(parse(&text::decode(bytes)), clean);
+        }
+    }
+
+    #[test]
+    fn a_section_that_wsl_rejects_does_not_put_its_settings_in_force() {
+        for header in ["[wsl2] ; vm", "[ wsl2 ]"] {
+            let config = parse(&format!("{header}\nmemory=8GB"));
+            assert_eq!((config.settings.len(), config.malformed_lines), (0, vec![1]), "{header}");
         }
     }
 

@@ -4,11 +4,11 @@ use std::ffi::OsString;
 
 use rocdxg_doctor_checks::Probe;
 use rocdxg_doctor_checks::facts::{
-    Adapter, Consumer, Ending, Fact, Facts, FilePath, Observed, ProfilerCount, Route, Trial,
-    TrialPlan,
+    Adapter, Consumer, Device, Ending, Fact, Facts, FilePath, Observed, ProfilerCount, Route,
+    Trial, TrialPlan,
 };
 use rocdxg_doctor_checks::remedy::{
-    Change, PINNING_THRESHOLD, PROFILER_REGISTRATION, Remedy, pinning_threshold,
+    Change, PINNING_THRESHOLD, PROFILER_REGISTRATION, Remedy, Variable, pinning_threshold,
 };
 
 use crate::contain::{Environment, Supervisor};
@@ -45,31 +45,69 @@ fn trial(plan: TrialPlan, facts: &Facts, supervisor: &Supervisor) -> Trial {
     // Python finds its libraries by itself. Our worker must be told where the program would look.
     let mut environment = search_path(consumer.filter(|_| plan.route != Route::Torch));
     plan.remedies.iter().for_each(|remedy| apply(remedy, &mut environment));
-    let job = consumer.and_then(|consumer| job(&plan, consumer, facts, &environment));
+    let isolation = isolate(&plan, facts, &mut environment);
+    let device = if isolation.is_some() { Some(0) } else { plan.device };
+    let job = consumer.and_then(|consumer| job(&plan, device, consumer, facts, &environment));
     let job = job.expect("the planner asks only for routes that the consumer has");
 
-    let (observed, process) = supervisor.work::<Observed>(&job, &environment);
+    let (mut observed, process) = supervisor.work::<Observed>(&job, &environment);
+    if let Some(listed) = isolation.filter(|_| observed.devices.len() == 1) {
+        observed.devices = listed.to_vec();
+    }
     let failed_at_work = plan.device.is_some()
         && !observed.devices.is_empty()
         && (process.ending != Ending::Exited(0)
             || observed.mismatch.is_some()
             || observed.refusal.is_some());
     let gpu_was_reset = failed_at_work && !process.survived_kill && resets_rose(facts, supervisor);
-    Trial { plan, observed, process, gpu_was_reset }
+    Trial { plan, observed, process, isolated: isolation.is_some(), gpu_was_reset }
+}
+
+/// What `route` listed in the environment of `plan`, or in one on the way to it.
+fn listing<'a>(route: Route, plan: &TrialPlan, facts: &'a Facts) -> &'a [Device] {
+    let earlier = facts.trials.iter().rev().filter(|trial| {
+        (trial.plan.consumer, trial.plan.route) == (plan.consumer, route)
+            && trial.plan.remedies.is_subset(&plan.remedies)
+    });
+    earlier
+        .map(|trial| &trial.observed.devices[..])
+        .find(|devices| !devices.is_empty())
+        .unwrap_or_default()
+}
+
+/// librocdxg maps system memory for the first visible GPU alone, so a program that is to use any
+/// other must see only that one. Returns the route's whole list, if the worker is made to.
+fn isolate<'a>(
+    plan: &TrialPlan,
+    facts: &'a Facts,
+    environment: &mut Environment,
+) -> Option<&'a [Device]> {
+    let index = plan.device.filter(|index| *index > 0 && facts.uses_dxg())?;
+    let (listed, agents) = (listing(plan.route, plan, facts), listing(Route::Hsa, plan, facts));
+    let device = listed.get(index)?;
+    // Twins with no bus number are told apart only by their place.
+    let agent = match listed.len() == agents.len() && agents[index].is(device) {
+        true => index,
+        false => agents.iter().position(|agent| agent.is(device))?,
+    };
+    let mask = Variable::RocrVisibleDevices.name();
+    let own = value(mask, environment)
+        .and_then(|list| Some(list.to_str()?.split(',').nth(agent)?.trim().to_owned()));
+    environment.push((mask, Some(own.unwrap_or(agent.to_string()).into())));
+    environment.extend(Variable::HIP_MASKS.map(|mask| (mask.name(), None)));
+    Some(listed)
 }
 
 fn job(
     plan: &TrialPlan,
+    device: Option<usize>,
     consumer: &Consumer,
     facts: &Facts,
     environment: &Environment,
 ) -> Option<Job> {
     let request = facts.request.as_ref()?;
-    let climb = plan.device.map(|device| Climb {
-        device,
-        sizes: request.sizes.clone(),
-        repeat: request.repeat,
-    });
+    let climb =
+        device.map(|device| Climb { device, sizes: request.sizes.clone(), repeat: request.repeat });
     let runtime = consumer.runtime.known()?.library.path.as_path().into();
     Some(match plan.route {
         Route::Hsa => {
@@ -80,15 +118,7 @@ fn job(
             Job::Hsa { runtime, climb, pin_above }
         }
         Route::Hip => {
-            let mut earlier = facts
-                .trials
-                .iter()
-                .rev()
-                .filter(|t| t.plan.consumer == plan.consumer && t.plan.route == Route::Hsa);
-            let agents = earlier.find(|t| {
-                t.plan.remedies.is_subset(&plan.remedies) && !t.observed.devices.is_empty()
-            });
-            let agents = agents.map(|trial| trial.observed.devices.clone()).unwrap_or_default();
+            let agents = listing(Route::Hsa, plan, facts).to_vec();
             Job::Hip { runtime, hip: consumer.hip.known()?.path.as_path().into(), agents, climb }
         }
         Route::Torch => Job::Torch { python: facts.python()?.interpreter.as_path().into(), climb },

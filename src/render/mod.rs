@@ -23,7 +23,7 @@ fn status_word(status: Status) -> &'static str {
     }
 }
 
-fn place_words(place: Place) -> &'static str {
+pub fn place_words(place: Place) -> &'static str {
     match place {
         Place::Wsl => "",
         Place::Windows => " in Windows",

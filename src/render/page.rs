@@ -75,9 +75,12 @@ impl Page {
 
     /// A command that still works when pasted: it is folded only between words, with backslashes.
     pub fn command(&mut self, indent: usize, command: &str) {
+        let command = printable(command);
+        let words = shell_words(&command);
         let mut line = " ".repeat(indent);
-        for (index, word) in shell_words(&printable(command)).into_iter().enumerate() {
-            if index > 0 && line.len() + word.len() + " \\".len() > self.width {
+        for (index, word) in words.iter().enumerate() {
+            let ending = if index + 1 < words.len() { " \\" } else { "" };
+            if index > 0 && line.len() + word.len() + ending.len() > self.width {
                 self.line(&format!("{line}\\"), Style::new().bold());
                 line = " ".repeat(indent + 2);
             }

@@ -33,68 +33,59 @@ fn colour(status: Status) -> Style {
 pub fn render(report: &Report, verbose: bool, mut page: Page) -> String {
     page.table(&check_rows(report, verbose));
     let details = report.facts.log.iter().flat_map(log_details);
-    page.table(
-        &details.map(|(name, value)| ([name.into(), value], Style::new())).collect::<Vec<_>>(),
-    );
-    page.blank();
+    let details: Vec<_> =
+        details.map(|(name, value)| ([name.into(), value], Style::new())).collect();
+    page.table(&details);
     let status = match report.verdict {
         Verdict::Ready => Status::Pass,
         Verdict::Degraded => Status::Warn,
         Verdict::Broken => Status::Fail,
         Verdict::Inconclusive => Status::Unknown,
     };
-    page.styled(
-        "",
-        &format!("{}: {}.", report.verdict.to_string().to_uppercase(), report.summary),
-        colour(status).bold(),
-    );
+    headline(&report.verdict.to_string(), &report.summary, colour(status).bold(), &mut page);
+    findings(report, verbose, &mut page);
 
-    // Beside a failure, the rest gets a line each. A log has no table, so there it all shows.
-    let gravest = report.findings.first().map_or(Severity::Info, |finding| finding.severity);
+    page.blank();
+    report.notes.iter().for_each(|note| page.paragraph("", note));
+    if !verbose && !report.findings.is_empty() {
+        let hint = "More: --verbose, or rocdxg-doctor explain ID for an [id] above.";
+        page.styled("", hint, Style::new().dimmed());
+    }
+    if let Some(tested) = &report.tested_fixes {
+        paste_block(tested, &mut page);
+    }
+    page.finish().trim_end().to_owned() + "\n"
+}
+
+fn headline(word: &str, summary: &str, style: Style, page: &mut Page) {
+    page.blank();
+    page.styled("", &format!("{}: {summary}.", word.to_uppercase()), style);
+}
+
+/// The gravest in full, and the rest a line each. A log has no table, so there they all show.
+fn findings(report: &Report, verbose: bool, page: &mut Page) {
+    let gravest = report.findings.first().map(|finding| finding.severity);
     let in_full = |finding: &&Finding| {
-        verbose
-            || report.checks.is_empty()
-            || (finding.severity == gravest && gravest != Severity::Info)
+        let leads = Some(finding.severity) == gravest && finding.severity != Severity::Info;
+        leads || verbose || report.checks.is_empty()
     };
     let (full, brief): (Vec<_>, Vec<_>) = report.findings.iter().partition(in_full);
     let mut shown = Vec::new();
     for finding in full {
         if finding.summary != report.summary {
-            page.blank();
             let status = Status::from(finding.severity);
-            page.styled(
-                "",
-                &format!("{}: {}.", status_word(status).to_uppercase(), finding.summary),
-                colour(status),
-            );
+            headline(status_word(status), &finding.summary, colour(status), page);
         }
-        details_of(finding, verbose, &mut shown, &mut page);
+        details_of(finding, verbose, &mut shown, page);
     }
-    if let Some(tested) = &report.tested_fixes {
-        paste_block(tested, &mut page);
-    }
+    let row = |finding: &&Finding| {
+        let status = Status::from(finding.severity);
+        let basis = if finding.inferred { " (inferred)" } else { "" };
+        let text = format!("{}{basis} [{}]", finding.summary, finding.id);
+        ([status_word(status).into(), text], colour(status))
+    };
     page.blank();
-    page.table(
-        &brief
-            .iter()
-            .map(|f| {
-                (
-                    [status_word(f.severity.into()).into(), format!("{} [{}]", f.summary, f.id)],
-                    colour(f.severity.into()),
-                )
-            })
-            .collect::<Vec<_>>(),
-    );
-    page.blank();
-    report.notes.iter().for_each(|note| page.paragraph("", note));
-    if !verbose && !report.findings.is_empty() {
-        page.styled(
-            "",
-            "More: --verbose, or rocdxg-doctor explain ID for an [id] above.",
-            Style::new().dimmed(),
-        );
-    }
-    page.finish().trim_end().to_owned() + "\n"
+    page.table(&brief.iter().map(row).collect::<Vec<_>>());
 }
 
 fn check_rows(report: &Report, verbose: bool) -> Vec<([String; 3], Style)> {
@@ -113,7 +104,10 @@ fn check_rows(report: &Report, verbose: bool) -> Vec<([String; 3], Style)> {
     let (own, grouped): (Vec<_>, Vec<_>) = report.checks.iter().partition(has_own_row);
     let mut rows = Vec::new();
     for check in own {
-        rows.push(row(check.status, check.id.name(), check.summary.clone()));
+        // Information has a line of its own further down.
+        let status =
+            if check.status == Status::Info && !verbose { Status::Pass } else { check.status };
+        rows.push(row(status, check.id.name(), check.summary.clone()));
         let evidence = check.evidence.iter().filter(|_| verbose);
         rows.extend(
             evidence
@@ -123,21 +117,18 @@ fn check_rows(report: &Report, verbose: bool) -> Vec<([String; 3], Style)> {
     let groups =
         [&[Status::Warn][..], &[Status::Pass, Status::Info], &[Status::Unknown], &[Status::Skip]];
     for statuses in groups {
-        let names: Vec<_> =
-            grouped.iter().filter(|c| statuses.contains(&c.status)).map(|c| c.id.name()).collect();
-        match names[..] {
-            [] => {}
-            [name] => rows.extend(
-                grouped
-                    .iter()
-                    .find(|c| c.id.name() == name)
-                    .map(|c| row(c.status, name, c.summary.clone())),
-            ),
-            _ if statuses == [Status::Skip] && names.len() > 6 => {
-                rows.push(row(Status::Skip, &format!("{} checks", names.len()), "not run".into()))
+        let group: Vec<_> =
+            grouped.iter().filter(|check| statuses.contains(&check.status)).collect();
+        let names: Vec<_> = group.iter().map(|check| check.id.name()).collect();
+        let count = format!("{} checks", group.len());
+        rows.extend(match group[..] {
+            [] => None,
+            [only] => Some(row(statuses[0], only.id.name(), only.summary.clone())),
+            _ if statuses == [Status::Skip] && group.len() > 6 => {
+                Some(row(Status::Skip, &count, "not run".into()))
             }
-            _ => rows.push(row(statuses[0], &format!("{} checks", names.len()), names.join(", "))),
-        }
+            _ => Some(row(statuses[0], &count, names.join(", "))),
+        });
     }
     rows
 }
@@ -153,7 +144,7 @@ fn details_of<'a>(finding: &'a Finding, verbose: bool, shown: &mut Vec<&'a Fix>,
     }
     if let Some(command) = finding.decide_with {
         page.paragraph("  ", "This would decide, on the machine itself:");
-        page.command(6, command);
+        page.command(4, command);
     }
     for fix in &finding.ruled_out {
         page.paragraph("  ", &format!("Tried and ruled out: {}", fix.commands.join("; ")));
@@ -165,9 +156,9 @@ fn details_of<'a>(finding: &'a Finding, verbose: bool, shown: &mut Vec<&'a Fix>,
             "  ",
             &format!("Fix{}: {} ({}).", place_words(fix.place), fix.summary, fix.standing()),
         );
-        fix.commands.iter().for_each(|command| page.command(6, command));
+        fix.commands.iter().for_each(|command| page.command(4, command));
         if let Some(source) = fix.source.as_ref().filter(|_| verbose || !fix.tested) {
-            page.styled("      ", &format!("# {source}"), Style::new().dimmed());
+            page.styled("    ", &format!("# {source}"), Style::new().dimmed());
         }
         shown.push(fix);
     }
@@ -178,13 +169,17 @@ fn details_of<'a>(finding: &'a Finding, verbose: bool, shown: &mut Vec<&'a Fix>,
 
 fn paste_block(tested: &TestedFixes, page: &mut Page) {
     page.blank();
-    page.styled("", "Paste this to apply what was tested:", Style::new().green().bold());
-    tested.commands.iter().for_each(|command| page.command(4, command));
-    page.blank();
-    page.paragraph("", "To make it last, add it to ~/.bashrc. In a systemd unit, under [Service]:");
+    page.paragraph("", "For a systemd unit, the tested fixes go under [Service]:");
     tested.systemd.iter().for_each(|line| page.verbatim(4, line));
     if !tested.container.is_empty() {
-        page.paragraph("", "For a container, add to docker run:");
-        page.command(4, &tested.container.join(" "));
+        page.paragraph("", "For a container, they go after docker run:");
+        tested.container.iter().for_each(|flag| page.verbatim(4, flag));
     }
+    page.blank();
+    page.styled(
+        "",
+        "Paste this into your shell, and into ~/.bashrc to make it last:",
+        Style::new().green().bold(),
+    );
+    tested.commands.iter().for_each(|command| page.command(4, command));
 }

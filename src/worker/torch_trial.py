@@ -130,6 +130,12 @@ def work(plan: dict[str, Any] | None, channel: Channel, seen: dict[str, Any]) ->
     channel.enter("init")
     is_usable = build["hip"] is not None and torch.cuda.is_available()
     count = torch.cuda.device_count() if is_usable else 0
+    if is_usable and count == 0:
+        # device_count() asks amdsmi before it asks HIP, and trusts its answer.
+        raise RuntimeError("HIP has a GPU, but the amdsmi package counts none; uninstall amdsmi")
+    if count > 0 and hasattr(torch.cuda, "init"):
+        torch.cuda.init()
+    channel.enter("list_devices")
     devices = [describe(torch, index) for index in range(count)]
     seen.update(devices=devices, libraries=rocm_libraries())
     channel.publish(seen)

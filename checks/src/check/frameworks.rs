@@ -72,15 +72,15 @@ fn python_packages(case: &Case, python: &PythonEnv) -> Vec<Finding> {
         let name = format!("vLLM {}", vllm.version);
         if !vllm.has_rocm_extension {
             let mut finding = faults::CUDA_BUILD_INSTALLED.warn(setting, format!("{name} has no _rocm_C extension, so it is not a ROCm build"));
-            finding.fixes = (faults::VLLM_PLATFORM_UNDETECTED.fixes)(setting);
+            finding.fixes = vec![(faults::VLLM_PLATFORM_UNDETECTED.fixes)(setting).remove(0)];
             found.push(finding);
         }
-        if vllm.has_rocm_fallback == Fact::Known(false) {
-            let summary = format!("{name} detects ROCm only through amdsmi, which cannot start on WSL");
+        if vllm.has_rocm_fallback == Fact::Known(false) && !vllm.has_wsl_amdsmi {
+            let summary = format!("{name} detects ROCm only through amdsmi, and the stock one cannot start on WSL");
             found.push(faults::VLLM_PLATFORM_UNDETECTED.warn(setting, summary));
         }
         let affected = Version::new([0, 20])..Version::new([0, 29]);
-        if vllm.has_uva_runner && Version::leading(&vllm.version).is_some_and(|v| affected.contains(&v)) && case.facts.var("VLLM_USE_V2_MODEL_RUNNER") != Some("0") {
+        if vllm.has_uva_runner && !vllm.pins_on_rocm && Version::leading(&vllm.version).is_some_and(|v| affected.contains(&v)) && case.facts.var("VLLM_USE_V2_MODEL_RUNNER") != Some("0") {
             let summary = format!("{name} may stop with \"UVA is not available\" if it picks its V2 model runner");
             found.push(faults::VLLM_UVA_UNAVAILABLE.info(setting, summary));
         }

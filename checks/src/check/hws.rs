@@ -21,7 +21,7 @@ fn run(case: &Case) -> Outcome {
         (Ok(Hws::On), _) => Outcome::pass("on"),
         (Ok(Hws::Unsupported), _) => Outcome::pass("not offered by this driver"),
         (Ok(Hws::Off), _) => Outcome::of(off("Hardware GPU scheduling is off, which librocdxg supports")),
-        (Err(_), Some(2)) => Outcome::pass("on, inferred from the registry"),
+        (Err(_), Some(2)) => Outcome::pass("set to on in the registry; the driver does not confirm it"),
         (Err(_), Some(1)) => Outcome::of(off("Hardware GPU scheduling is set to off in the registry").inferred()),
         (Err(reason), _) => Outcome::unknown(reason),
     })

@@ -104,8 +104,8 @@ fn error_code(case: &Case, gpu: &Adapter, ours: Option<Vram>, answers: &Answers)
     let says_4096 = answers.free.iter().any(|(_, size)| *size == ERROR_AS_A_SIZE);
     let says_nothing_is_free = answers.missed_segment && answers.free.iter().any(|(_, size)| *size < Bytes::mib(16));
     if (says_4096 && !is_really_full) || says_nothing_is_free {
-        let really = ours.map_or(String::new(), |ours| format!(", but {} is", ours.free));
-        let finding = fault.fail(&case.setting, format!("ROCm says that 4096 bytes of VRAM are free{really}"));
+        let really = ours.map_or(String::new(), |ours| format!("; {} is really free", ours.free));
+        let finding = fault.fail(&case.setting, format!("ROCm reports 4096 bytes of free VRAM{really}"));
         return Some(finding.because("4096 is not a size: it is the error code HSA_STATUS_ERROR, 0x1000").because_all(why));
     }
     // With no measurement, the versions predict it.

@@ -101,6 +101,8 @@ pub(crate) fn unlisted(gpu: &Adapter, consumer: &Consumer, setting: &Setting) ->
         finding
             .evidence
             .push("This runtime does not read dids.conf, which came with librocdxg 1.2.1".into());
+    } else {
+        finding.fixes.truncate(1);
     }
     let dropped = conf.into_iter().flat_map(|conf| &conf.dropped);
     finding

@@ -4,9 +4,10 @@ use super::Subject;
 use crate::CheckId;
 use crate::facts::{Ending, Mismatch, Route, Step, Trial, WrongValue};
 use crate::faults::{self, Fault};
-use crate::inquiry::{Attempt, Episode, Health, pairing, pins};
+use crate::inquiry::{Attempt, Episode, Health, pins};
 use crate::remedy::{Change, Remedy, Variable};
 use crate::report::{Finding, Severity};
+use crate::tables::devices;
 
 pub(super) fn findings(subject: &Subject) -> Vec<(CheckId, Finding)> {
     let mut found = Vec::new();
@@ -19,11 +20,11 @@ pub(super) fn findings(subject: &Subject) -> Vec<(CheckId, Finding)> {
             finding =
                 episode.cure.iter().rev().fold(finding, |f, remedy| credit(f, episode, remedy));
             finding = episode.ruled_out.iter().fold(finding, Finding::rule_out);
-            if is_a_spare(subject, attempt) {
+            if let Some(why) = why_it_is_a_spare(subject, attempt) {
                 finding.severity = Severity::Info;
-                finding
-                    .evidence
-                    .push("ROCm does not support this GPU on WSL, and another one passed".into());
+                finding.evidence.push(format!("{why}, and another one passed"));
+            } else if episode.sick.isolated {
+                finding = beside_another_gpu(subject, finding);
             }
             let check = match attempt.route() {
                 _ if finding.id == faults::ROCPROFILER_AGENT_ABORT.id => CheckId::RocprofilerAgents,
@@ -47,29 +48,37 @@ fn credit(finding: Finding, episode: &Episode, remedy: &Remedy) -> Finding {
     finding.cured_by(remedy)
 }
 
-/// Whether this is an unsupported GPU beside one that works, and the user did not ask for it.
-fn is_a_spare(subject: &Subject, attempt: &Attempt) -> bool {
-    let (Some(device), Some(hsa)) = (attempt.device(), subject.inquiry.started(Route::Hsa)) else {
-        return false;
-    };
-    let agents = &hsa.observed.devices;
-    let adapter = agents
-        .iter()
-        .position(|agent| agent.is(device))
-        .and_then(|at| pairing::adapters_of(subject.facts, agents)[at]);
-    let unsupported = match adapter {
-        Some(adapter) => adapter.model().is_some_and(|model| model.built_in_since.is_none()),
-        None => device
-            .device_id
-            .and_then(crate::tables::devices::find)
-            .is_some_and(|m| m.apu && m.built_in_since.is_none()),
-    };
-    let named = subject.facts.request.as_ref().is_some_and(|request| request.gpu.is_some());
-    let another_passed = subject
-        .inquiry
-        .on(attempt.route())
-        .any(|other| other.verified() && other.last.plan.device != attempt.last.plan.device);
-    unsupported && !named && another_passed
+/// Why a GPU's failure does not count: another works, and this one is unsupported or hidden.
+fn why_it_is_a_spare(subject: &Subject, attempt: &Attempt) -> Option<&'static str> {
+    let Subject { facts, inquiry, .. } = subject;
+    let (device, agents) = (attempt.device()?, &inquiry.started(Route::Hsa)?.observed.devices);
+    let position = agents.iter().position(|agent| agent.is(device))?;
+    let is_named = facts.request.as_ref().is_some_and(|request| request.gpu.is_some());
+    let is_another = |other: &&Attempt| other.last.plan.device != attempt.last.plan.device;
+    if is_named || !inquiry.on(attempt.route()).filter(is_another).any(Attempt::verified) {
+        return None;
+    }
+    let mask = Variable::HIP_MASKS.iter().find_map(|mask| facts.var(mask.name()));
+    let shown: Option<Vec<usize>> =
+        mask.and_then(|list| list.split(',').map(|index| index.trim().parse().ok()).collect());
+    if shown.is_some_and(|shown| !shown.contains(&position)) {
+        return Some("You hide this GPU from HIP");
+    }
+    let model = agents[position].device_id.and_then(devices::find)?;
+    (model.built_in_since.is_none() && (facts.uses_dxg() || model.apu))
+        .then_some("ROCm does not support this GPU")
+}
+
+/// A build of librocdxg from ROCm's own tree has been seen to drive only the first GPU, whatever
+/// the mask says, so there a failure on another may be no fault of that GPU's.
+fn beside_another_gpu(subject: &Subject, finding: Finding) -> Finding {
+    let finding = finding.because(
+        "librocdxg drives one GPU in a process, so ROCR_VISIBLE_DEVICES showed it only this one",
+    );
+    let Subject { consumer, .. } = subject;
+    let is_in_tree = consumer.bridge.known().is_some_and(|bridge| bridge.release().is_none())
+        && consumer.runtime.known().is_some_and(|runtime| runtime.has_abi_handshake);
+    if is_in_tree { Finding { severity: Severity::Warn, ..finding.inferred() } } else { finding }
 }
 
 fn explain(subject: &Subject, attempt: &Attempt, episode: &Episode) -> Finding {
@@ -142,16 +151,21 @@ fn hang(subject: &Subject, attempt: &Attempt, episode: &Episode) -> Finding {
 
 fn wrong_result(subject: &Subject, trial: &Trial, mismatch: &Mismatch) -> Finding {
     let Mismatch { size, wrong_elements, first_row, first_column, found, intermittent } = mismatch;
-    let when = if *intermittent { "Results are sometimes wrong" } else { "Results are wrong" };
+    let summary = match trial.observed.rungs_passed {
+        passed if *intermittent => {
+            format!(
+                "Results are sometimes wrong {}: size {size} failed after {passed} right products",
+                place(trial, None)
+            )
+        }
+        _ => format!("Results are wrong {}", place(trial, Some(*size))),
+    };
     let found = match found {
         WrongValue::Zero => "zero",
         WrongValue::NeverWritten => "never written",
         WrongValue::OtherNumber => "another number",
     };
-    let finding = faults::WRONG_RESULT
-        .fail(&subject.setting, format!("{when} {}", place(trial, Some(*size))));
-    finding
-        .because(format!(
+    faults::WRONG_RESULT.fail(&subject.setting, summary).because(format!(
             "Stage \"verify at {size}x{size}\": {wrong_elements} of {} elements differ; the first, at row \
              {first_row}, column {first_column}, is {found}",
             u64::from(*size).pow(2),
@@ -279,6 +293,12 @@ pub(super) fn symptom(trial: &Trial) -> Vec<String> {
     if trial.process.ending != Ending::Exited(0) {
         lines.push(format!("The {route} worker {}", trial.process.fate()));
     }
-    lines.extend(trial.process.last_output());
+    if seen.mismatch.is_some() && trial.process.ending == Ending::Exited(0) {
+        return lines;
+    }
+    // That message is the evidence of another finding, and comes with every memory query.
+    lines.extend(
+        trial.process.last_output().filter(|line| !faults::WIN10_VRAM_ZERO.is_shown_by(line)),
+    );
     lines
 }

@@ -275,8 +275,12 @@ pub struct Vllm {
     pub has_rocm_extension: bool,
     /// Whether its platform detection has a way other than amdsmi to recognise ROCm.
     pub has_rocm_fallback: Fact<bool>,
+    /// Whether the amdsmi that it would import is the one for WSL.
+    pub has_wsl_amdsmi: bool,
     /// Whether it has the V2 model runner, which needs pinned memory.
     pub has_uva_runner: bool,
+    /// Whether its ROCm platform decides about pinned memory, rather than turning it off on WSL.
+    pub pins_on_rocm: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -44,6 +44,8 @@ pub struct Trial {
     pub plan: TrialPlan,
     pub observed: Observed,
     pub process: Process,
+    /// Whether the worker was shown only the GPU that it climbed. `devices` is the whole list even so.
+    pub isolated: bool,
     /// Whether Windows' count of GPU resets rose during a failed trial.
     pub gpu_was_reset: bool,
 }

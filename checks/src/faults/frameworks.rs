@@ -64,8 +64,8 @@ TORCH_BROKEN = Fault {
 VLLM_PLATFORM_UNDETECTED = Fault {
     id: "vllm-platform-undetected",
     title: "vLLM does not recognise ROCm on WSL",
-    explanation: "Older vLLM detects ROCm only through amdsmi, which cannot start on WSL, so it \
-        finds no GPU though PyTorch does.",
+    explanation: "Older vLLM detects ROCm only through amdsmi. The stock one cannot start on WSL, \
+        so vLLM finds no GPU though PyTorch does.",
     signatures: &[
         Signature::new("Failed to infer device type"),
         Signature::new("running on UnspecifiedPlatform"),
@@ -80,6 +80,9 @@ VLLM_PLATFORM_UNDETECTED = Fault {
                 setting.pip()
             ))
             .by_user("vllm-project/vllm/pull/38434"),
+        Fix::in_wsl("Or, with rocdxg-amd-smi-lib installed, have Python import its amdsmi")
+            .run(r#"export PYTHONPATH=/opt/rocm-wsl/share/amd_smi"${PYTHONPATH:+:$PYTHONPATH}""#)
+            .by_unlinked_user(),
     ],
     ..Fault::found_by(CheckId::Frameworks)
 };
@@ -87,11 +90,14 @@ VLLM_PLATFORM_UNDETECTED = Fault {
 VLLM_UVA_UNAVAILABLE = Fault {
     id: "vllm-uva-unavailable",
     title: "vLLM's V2 model runner needs pinned memory, which vLLM turns off on WSL",
-    explanation: "It affects about 0.20 to 0.28. VLLM_WSL2_ENABLE_PIN_MEMORY=1 cures it on NVIDIA, \
-        but 0.25.1 ignores that on ROCm. No fix has been confirmed on ROCm.",
+    explanation: "It affects releases from about 0.20 until September 2026. \
+        VLLM_WSL2_ENABLE_PIN_MEMORY=1 cures it on NVIDIA, but 0.25.1 ignores that on ROCm.",
     signatures: &[Signature::new("UVA is not available")],
     report: Some("vllm-project/vllm/issues/49861"),
-    fixes: |_| vec![Fix::in_wsl("Use the V1 model runner").run("export VLLM_USE_V2_MODEL_RUNNER=0")],
+    fixes: |_| vec![
+        Fix::in_wsl("Upgrade vLLM").by_maintainer("vllm-project/vllm/pull/56908"),
+        Fix::in_wsl("Or use the V1 model runner").run("export VLLM_USE_V2_MODEL_RUNNER=0"),
+    ],
     ..Fault::found_by(CheckId::Frameworks)
 };
 

@@ -41,16 +41,13 @@ TORCH_BUNDLED_HSA_RUNTIME = Fault {
         fault in itself: one from ROCm 7.1 or later works with librocdxg, and must stay.",
     report: Some("ROCm/hip/issues/3710"),
     fixes: |setting| {
-        let aside = Fix::in_wsl("Move the wheel's copy aside, so that the system's is used")
-            .by_maintainer("ROCm/legacy-rocm-build/issues/4749");
-        let aside = match &setting.runtime {
-            Some(runtime) => aside.run(format!("cd {}", runtime.parent().quoted())),
-            None => aside.run(
-                r#"cd "$(python3 -c 'import torch; print(torch.__path__[0])')/lib""#,
-            ),
-        };
+        let asked = r#""$(python3 -c 'import torch; print(torch.__path__[0])')/lib""#;
+        let folder = setting.runtime.as_ref().map_or(asked.into(), |file| file.parent().quoted());
         vec![
-            aside.run("mkdir -p moved-aside && mv libhsa-runtime64.so* moved-aside/; cd -"),
+            Fix::in_wsl("Move the wheel's copy aside, so that the system's is used")
+                .run(format!("lib={folder}"))
+                .run(r#"mkdir -p "$lib/aside" && mv "$lib"/libhsa-runtime64.so* "$lib/aside""#)
+                .by_maintainer("ROCm/legacy-rocm-build/issues/4749"),
             setting.install_torch(),
         ]
     },

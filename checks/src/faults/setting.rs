@@ -1,7 +1,7 @@
 //! What a fix needs to know about the machine, and the fixes that several faults share.
 
 use crate::facts::{
-    Adapter, Consumer, ConsumerKind, Facts, FilePath, Gfx, LogFacts, PciId, Version,
+    Adapter, Consumer, ConsumerKind, Facts, FilePath, Gfx, Host, LogFacts, PciId, Version,
 };
 use crate::report::Fix;
 use crate::shell::quote;
@@ -18,6 +18,8 @@ pub struct Setting {
     pub python: Option<FilePath>,
     pub wsl_distribution: Option<String>,
     pub without_apt: bool,
+    /// Where there is no Windows to fix anything in.
+    pub is_native_linux: bool,
 }
 
 impl Setting {
@@ -42,6 +44,7 @@ impl Setting {
             bridge: bridge.map(|bridge| bridge.library.path.clone()),
             python: facts.python().map(|python| python.interpreter.clone()),
             wsl_distribution: facts.var("WSL_DISTRO_NAME").map(String::from),
+            is_native_linux: facts.host() == Some(Host::NativeRocm),
             without_apt: distribution.is_some_and(|d| !is_debian(&d.id) && !is_debian(&d.like)),
         }
     }

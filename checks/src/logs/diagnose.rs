@@ -76,6 +76,9 @@ fn weigh(message: &Ambiguous, log: &LogFacts, setting: &Setting, findings: &mut 
     }
     let mut finding = finding(likeliest, setting).because_all(lines).inferred();
     finding.also_possible = others.iter().map(|f| f.id).filter(|id| *id != likeliest.id).collect();
+    if !finding.also_possible.is_empty() {
+        finding.summary = format!("Likeliest: {}", finding.summary);
+    }
     finding.decide_with = Some(message.decide_with);
     findings.push(finding);
 }

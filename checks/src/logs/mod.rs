@@ -167,7 +167,7 @@ pub fn excerpt(line: &str, phrase: &str) -> String {
     let line = line.trim_start_matches(['>', ' ', '\t']);
     let line = line.split_whitespace().collect::<Vec<_>>().join(" ");
     let at = line.find(phrase.trim()).unwrap_or(0);
-    let (from, to) = (at.saturating_sub(MARGIN), at + phrase.len() + MARGIN);
+    let (from, to) = (at.saturating_sub(MARGIN), (at + phrase.len() + MARGIN).max(2 * MARGIN));
     // Cuts fall between words, since half of a path or a token would escape redaction.
     let head = &line[line.ceil_char_boundary(from)..at];
     let start =

@@ -164,6 +164,9 @@ impl Environment {
                 has_rocm_extension: !files::starting_with(&folder, "_rocm_C").is_empty(),
                 has_rocm_fallback: files::text(folder.join("platforms/__init__.py"))
                     .and_then(|source| has_rocm_fallback(&source).into()),
+                has_wsl_amdsmi: self.package("amdsmi").is_some_and(|amdsmi| is_for_wsl(&amdsmi)),
+                pins_on_rocm: files::text_or_empty(folder.join("platforms/rocm.py"))
+                    .contains("def is_pin_memory_available"),
                 has_uva_runner: folder.join("v1/worker/gpu/buffer_utils.py").exists(),
             },
         );
@@ -192,6 +195,11 @@ pub fn torch_build(version_py: &str) -> Option<TorchBuild> {
         hip: assigned("hip")?,
         cuda: assigned("cuda").flatten(),
     })
+}
+
+fn is_for_wsl(amdsmi: &Path) -> bool {
+    amdsmi.canonicalize().is_ok_and(|real| real.starts_with("/opt/rocm-wsl"))
+        || files::text_or_empty(amdsmi.join("amdsmi_wrapper.py")).contains("rocm-wsl")
 }
 
 /// Whether vLLM's ROCm detection mentions anything but amdsmi that could succeed on WSL.

@@ -27,6 +27,10 @@ fn require(holds: bool, misuse: &str) -> Result<(), String> {
 
 pub fn dispatch(node: u32, packet: &[u64; 8]) -> Result<(), String> {
     let gpu = topology::gpu(node);
+    require(
+        topology::reaches_system_memory(node),
+        "only the default GPU can reach the kernel's arguments",
+    )?;
     let half = |word: u64, index: u32| u32::from((word >> (16 * index)) as u16);
     let group = [half(packet[0], 2), half(packet[0], 3), half(packet[1], 0)];
     let grid = [(packet[1] >> 32) as u32, packet[2] as u32, (packet[2] >> 32) as u32];

@@ -140,6 +140,15 @@ pub extern "C" fn hsaKmtMapMemoryToGPUNodes(
 }
 
 #[unsafe(no_mangle)]
+pub extern "C" fn hsaKmtMapMemoryToGPU(
+    address: u64,
+    size: u64,
+    gpu_address: Option<&mut u64>,
+) -> Status {
+    hsaKmtMapMemoryToGPUNodes(address, size, gpu_address)
+}
+
+#[unsafe(no_mangle)]
 pub unsafe extern "C" fn hsaKmtQueryPointerInfo(address: u64, out: *mut u8) -> Status {
     static MAPPED_NODE: u32 = 1;
     // SAFETY: the caller's structure is 68 bytes, packed to 4.

@@ -37,34 +37,36 @@ report! {
     hsaKmtModelEnabled() -> u8 = 0;
     hsaKmtGetXNACKMode() -> i32 = 0;
     hsaKmtGetRuntimeCapabilities() -> u32 = 0;
+    // Only the native machine's ROCr makes events. Waits return at once, so it polls there too.
+    hsaKmtCreateEvent(usize, bool, bool) -> &'static mut [u64; 16] = Box::leak(Box::default());
     hsaKmtGetAMDGPUDeviceHandle(u32) -> usize = 1;
     hsaKmtGetClockCounters(u32) -> [u64; 4] = [nanoseconds(), nanoseconds(), nanoseconds(), 1_000_000_000];
 }
 
 answer! { SUCCESS =>
     amdgpu_query_gpu_info hsaKmtDestroyEvent hsaKmtReleaseSystemProperties hsaKmtRuntimeDisable
-    hsaKmtRuntimeEnable hsaKmtSetTrapHandler hsaKmtUnmapMemoryToGPU
+    hsaKmtRuntimeEnable hsaKmtSetEvent hsaKmtSetTrapHandler hsaKmtUnmapMemoryToGPU
+    hsaKmtWaitOnEvent_Ext hsaKmtWaitOnMultipleEvents_Ext
 }
 
 answer! { NOT_SUPPORTED =>
     amdgpu_bo_cpu_map amdgpu_bo_export amdgpu_bo_free amdgpu_bo_import amdgpu_bo_query_info
     amdgpu_bo_set_metadata amdgpu_bo_va_op amdgpu_device_deinitialize amdgpu_device_initialize
     drmCommandWriteRead hsaKmtAisReadWriteFile hsaKmtAllocMemoryAlign hsaKmtAllocQueueGWS
-    hsaKmtCheckRuntimeDebugSupport hsaKmtCreateEvent hsaKmtCreateQueue hsaKmtDbgAddressWatch
-    hsaKmtDbgDisable hsaKmtDbgEnable hsaKmtDbgGetDeviceData hsaKmtDbgGetQueueData
-    hsaKmtDbgRegister hsaKmtDbgUnregister hsaKmtDbgWavefrontControl hsaKmtDebugTrapIoctl
-    hsaKmtExportDMABufHandle hsaKmtGetQueueInfo hsaKmtGetTileConfig hsaKmtMapGraphicHandle
-    hsaKmtMapMemoryToGPU hsaKmtOpenSMI hsaKmtPcSamplingCreate hsaKmtPcSamplingDestroy
-    hsaKmtPcSamplingQueryCapabilities hsaKmtPcSamplingStart hsaKmtPcSamplingStop
-    hsaKmtPcSamplingSupport hsaKmtPmcAcquireTraceAccess hsaKmtPmcGetCounterProperties
-    hsaKmtPmcQueryTrace hsaKmtPmcRegisterTrace hsaKmtPmcReleaseTraceAccess hsaKmtPmcStartTrace
-    hsaKmtPmcStopTrace hsaKmtPmcUnregisterTrace hsaKmtProcessVMRead hsaKmtProcessVMWrite
-    hsaKmtQueryEventState hsaKmtRegisterGraphicsHandleToNodes
-    hsaKmtRegisterGraphicsHandleToNodesExt hsaKmtRegisterMemory hsaKmtRegisterMemoryToNodes
-    hsaKmtRegisterSharedHandle hsaKmtRegisterSharedHandleToNodes hsaKmtReplaceAsanHeaderPage
-    hsaKmtResetEvent hsaKmtReturnAsanHeaderPage hsaKmtSPMAcquire hsaKmtSPMRelease
-    hsaKmtSPMSetDestBuffer hsaKmtSVMGetAttr hsaKmtSVMSetAttr hsaKmtSetEvent hsaKmtSetMemoryPolicy
-    hsaKmtSetMemoryUserData hsaKmtSetQueueCUMask hsaKmtSetXNACKMode hsaKmtShareMemory
-    hsaKmtUnmapGraphicHandle hsaKmtUpdateQueue hsaKmtWaitOnEvent hsaKmtWaitOnEvent_Ext
-    hsaKmtWaitOnMultipleEvents hsaKmtWaitOnMultipleEvents_Ext
+    hsaKmtCheckRuntimeDebugSupport hsaKmtCreateQueue hsaKmtDbgAddressWatch hsaKmtDbgDisable
+    hsaKmtDbgEnable hsaKmtDbgGetDeviceData hsaKmtDbgGetQueueData hsaKmtDbgRegister
+    hsaKmtDbgUnregister hsaKmtDbgWavefrontControl hsaKmtDebugTrapIoctl hsaKmtExportDMABufHandle
+    hsaKmtGetQueueInfo hsaKmtGetTileConfig hsaKmtMapGraphicHandle hsaKmtOpenSMI
+    hsaKmtPcSamplingCreate hsaKmtPcSamplingDestroy hsaKmtPcSamplingQueryCapabilities
+    hsaKmtPcSamplingStart hsaKmtPcSamplingStop hsaKmtPcSamplingSupport hsaKmtPmcAcquireTraceAccess
+    hsaKmtPmcGetCounterProperties hsaKmtPmcQueryTrace hsaKmtPmcRegisterTrace
+    hsaKmtPmcReleaseTraceAccess hsaKmtPmcStartTrace hsaKmtPmcStopTrace hsaKmtPmcUnregisterTrace
+    hsaKmtProcessVMRead hsaKmtProcessVMWrite hsaKmtQueryEventState
+    hsaKmtRegisterGraphicsHandleToNodes hsaKmtRegisterGraphicsHandleToNodesExt
+    hsaKmtRegisterMemory hsaKmtRegisterMemoryToNodes hsaKmtRegisterSharedHandle
+    hsaKmtRegisterSharedHandleToNodes hsaKmtReplaceAsanHeaderPage hsaKmtResetEvent
+    hsaKmtReturnAsanHeaderPage hsaKmtSPMAcquire hsaKmtSPMRelease hsaKmtSPMSetDestBuffer
+    hsaKmtSVMGetAttr hsaKmtSVMSetAttr hsaKmtSetMemoryPolicy hsaKmtSetMemoryUserData
+    hsaKmtSetQueueCUMask hsaKmtSetXNACKMode hsaKmtShareMemory hsaKmtUnmapGraphicHandle
+    hsaKmtUpdateQueue hsaKmtWaitOnEvent hsaKmtWaitOnMultipleEvents
 }

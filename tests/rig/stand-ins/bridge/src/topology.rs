@@ -33,6 +33,13 @@ pub fn gpu(node: u32) -> &'static Adapter {
     GPUS[node as usize - 1].1
 }
 
+/// librocdxg maps system memory for one GPU: the first that `ROCR_VISIBLE_DEVICES` names.
+pub fn reaches_system_memory(node: u32) -> bool {
+    let mask = std::env::var("ROCR_VISIBLE_DEVICES").unwrap_or_default();
+    let first = mask.split(',').next().and_then(|index| index.parse::<u32>().ok());
+    MODEL.is_native || node == 1 + first.unwrap_or(0)
+}
+
 /// `None` where the variable is not set, and an error where it is malformed.
 pub fn overridden_target() -> Option<Result<[u32; 3], ()>> {
     let value = std::env::var("HSA_OVERRIDE_GFX_VERSION").ok()?;

@@ -1,0 +1,5 @@
+//! Tests that span the binary's modules.
+
+mod generated;
+mod reference;
+mod robustness;

@@ -1,0 +1,162 @@
+//! No input panics a parser, a check or a renderer. The seeds are fixed, so a failure repeats.
+
+use std::io::{Cursor, Write};
+use std::sync::LazyLock;
+
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::RngSeed;
+use rocdxg_doctor_checks::facts::{Bytes, Facts, Gfx, Version};
+use rocdxg_doctor_checks::logs::Collector;
+use rocdxg_doctor_checks::redact::Identity;
+use rocdxg_doctor_checks::shell::{self, is_unprintable};
+use rocdxg_doctor_checks::{judge, next};
+use serde_json::{Value, json};
+
+use crate::loader::cache::Cache;
+use crate::loader::elf;
+use crate::probes::install::{dids, packages, python};
+use crate::probes::{config, kernel_log, smi, windows};
+use crate::procfs::Stat;
+use crate::render::{Page, github, json, markdown, table};
+use crate::text;
+use crate::triage::{self, Input};
+
+const RECORDINGS: [&str; 4] = [
+    include_str!("../commands/demo/case-a.json"),
+    include_str!("../commands/demo/case-d.json"),
+    include_str!("../commands/demo/case-e.json"),
+    include_str!("../commands/demo/stacked.json"),
+];
+const FRAGMENTS: &str = "\n|\r\n| |\0|\x1b[|\x1b]|\u{feff}|\u{202e}|é|日本|\"|'|`|{|}|[|]|(|)|,|.|:|=|#|-|/|\\|0|0x|4096|\
+    99999999999999999999|gfx|gfx1|10.0.|\"schema\"|\"name\": \"rocdxg-doctor\"|\"facts\"|Package: hsa-rocr\n|Version:|\
+    /rocm/apt/|REG_DWORD|CurrentBuildNumber|Hyper-V| Build| - 9p drvfs|__version__|hip|[wsl2]|memory|/home/|@|/Users/";
+
+/// Random bytes, between pieces that lead a parser somewhere.
+fn inputs() -> impl Strategy<Value = Vec<u8>> {
+    static PIECES: LazyLock<Vec<&str>> =
+        LazyLock::new(|| [Collector::default().phrases(), FRAGMENTS.split('|').collect()].concat());
+    let piece = prop_oneof![
+        3 => select(FRAGMENTS.split('|').collect::<Vec<_>>()).prop_map(Vec::from),
+        2 => select(&PIECES[..]).prop_map(Vec::from),
+        1 => prop::collection::vec(any::<u8>(), 0..6),
+        1 => (select(vec!["é", "x", "日 "]), 0..200usize).prop_map(|(unit, count)| unit.repeat(count).into_bytes()),
+    ];
+    prop::collection::vec(piece, 0..40).prop_map(|pieces| pieces.concat())
+}
+
+/// Judges and renders, and checks that nothing in the facts can act on a terminal.
+fn present(facts: &Facts) -> Result<(), TestCaseError> {
+    next(facts);
+    let report = judge(Identity::default().redact(facts).unwrap());
+    let plain_table = table::render(&report, true, Page::of_width(80)).replace("\x1b[", "");
+    for text in [
+        plain_table,
+        markdown::render(&report).unwrap(),
+        github::render(&report),
+        json::pretty(&report).unwrap(),
+    ] {
+        prop_assert!(!text.contains(|c| c != '\n' && is_unprintable(c)), "{text:?}");
+    }
+    Ok(())
+}
+
+fn nodes(value: &Value, pointer: String, found: &mut Vec<String>) {
+    match value {
+        Value::Object(fields) => {
+            fields.iter().for_each(|(key, field)| nodes(field, format!("{pointer}/{key}"), found))
+        }
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .for_each(|(at, item)| nodes(item, format!("{pointer}/{at}"), found)),
+        _ => {}
+    }
+    found.push(pointer);
+}
+
+/// Another value of the same shape, so that the report still opens.
+fn altered(value: &Value, number: u64, text: &str) -> Value {
+    match value {
+        Value::Bool(flag) => json!(!flag),
+        Value::Number(_) | Value::Null => json!(number),
+        Value::String(_) => json!(text),
+        Value::Array(items) if number % 2 == 0 => json!(items[..items.len() / 2]),
+        Value::Array(items) => json!([&items[..], items].concat()),
+        Value::Object(_) => {
+            [json!("absent"), json!({"unknown": text}), Value::Null][number as usize % 3].clone()
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(22), failure_persistence: None, ..ProptestConfig::with_cases(400) })]
+
+    #[test]
+    fn any_bytes_can_be_triaged(bytes in inputs()) {
+        let input = Input { name: "input".into(), size: None, reader: Box::new(Cursor::new(bytes)) };
+        if let Ok((facts, _)) = triage::read([Ok(input)].into_iter()) {
+            present(&facts)?;
+        }
+    }
+
+    #[test]
+    fn any_report_that_opens_can_be_judged(
+        recording in select(&RECORDINGS[..]),
+        changes in prop::collection::vec((any::<Index>(), select(vec![0, 1, 2, 5, 4096, u64::from(u32::MAX), u64::MAX]), inputs()), 1..25),
+    ) {
+        let mut tree: Value = serde_json::from_str(recording).unwrap();
+        for (place, number, bytes) in changes {
+            let (mut pointers, mut changed) = (Vec::new(), tree.clone());
+            nodes(&tree, String::new(), &mut pointers);
+            let node = changed.pointer_mut(place.get::<String>(&pointers)).unwrap();
+            *node = altered(node, number, &String::from_utf8_lossy(&bytes));
+            if serde_json::from_value::<Facts>(changed.clone()).is_ok() {
+                tree = changed;
+            }
+        }
+        present(&serde_json::from_value(tree).unwrap())?;
+    }
+
+    #[test]
+    fn any_bytes_can_be_parsed(bytes in inputs()) {
+        let text = text::decode(&bytes);
+        prop_assert!(dids::parse(&bytes).entries.len() <= text.lines().count());
+        prop_assert!(config::parse(&text).settings.keys().all(|key| key.contains('.')));
+        prop_assert!(packages::installed(&bytes[..]).iter().all(|package| text.contains(package.name.get(..8).unwrap_or_default())));
+        let _ = (packages::rocm_source(&text), python::torch_build(&text), smi::parse(&text), Stat::parse(&text));
+        let _ = (windows::build_in_banner(&text), windows::build_in_registry(&text), windows::drives(&text));
+        let _ = (kernel_log::build_in(&text), Version::leading(&text), Gfx::find(&text), text.parse::<Bytes>());
+    }
+
+    #[test]
+    fn any_damage_to_a_library_or_the_loader_cache_can_be_read(
+        damage in prop::collection::vec((prop_oneof![0..700usize, any::<usize>()], any::<u8>()), 0..30),
+        length in prop::option::weighted(0.3, any::<Index>()),
+    ) {
+        let damaged = |path: &str| {
+            let mut bytes = std::fs::read(path).unwrap();
+            let size = bytes.len();
+            // The section headers are at the end.
+            damage.iter().for_each(|(at, byte)| bytes[if *at < 700 { *at } else { size - 1 - at % 2000.min(size) }] = *byte);
+            bytes.truncate(length.map_or(size, |length| length.index(size)));
+            bytes
+        };
+        let mut file = tempfile::tempfile().unwrap();
+        let bytes = damaged("/bin/true");
+        file.write_all(&bytes).unwrap();
+        let _ = (elf::dynamic(&file), elf::exports(&file), elf::versions_defined(&file), elf::versions_needed(&file));
+        let mut scanned = 0;
+        elf::scan_constants(&file, |piece| scanned += piece.len());
+        prop_assert!(scanned <= 2 * bytes.len());
+        let _ = Cache::parse(damaged("/etc/ld.so.cache")).map(|cache| cache.find("libc.so.6"));
+    }
+
+    #[test]
+    fn a_quoted_word_comes_back_from_a_shell_unchanged(word in r"[^\x00$]{0,12}|[$`'\\ !*(){}a\n]{1,8}") {
+        let quoted = shell::quote(&word);
+        prop_assert!(!quoted.contains(is_unprintable));
+        let echoed = std::process::Command::new("bash").args(["-c", &format!("printf %s {quoted}")]).output().unwrap();
+        prop_assert_eq!(String::from_utf8(echoed.stdout).unwrap(), word);
+    }
+}

@@ -1,0 +1,154 @@
+//! The real cases, with default options: their answers, their snapshots, and `demo`'s recordings.
+
+use regex::Regex;
+use serde_json::Value;
+
+use crate::support::*;
+
+/// The report without what differs from run to run, or with the real machine's Python.
+fn steady(json: &str) -> String {
+    let changes = [
+        (r#"("vendor_micros"|"output_bytes"): \d+"#, "$1: 0"),
+        (r"pid:\d+", "pid:100"),
+        (r"python3\.\d+", "python3.12"),
+    ];
+    changes.iter().fold(json.into(), |text, (pattern, with)| {
+        Regex::new(pattern).unwrap().replace_all(&text, *with).into()
+    })
+}
+
+fn record(machine: &str, options: &str) -> Value {
+    let json = steady(&Rig::new(machine).sh(&format!("rocdxg-doctor run --json {options}")).stdout);
+    let report: Value = serde_json::from_str(&json).unwrap();
+    assert_fits_the_schema(&report);
+
+    let recording = checkout().join(format!("src/commands/demo/{machine}.json"));
+    if std::env::var_os("INSTA_UPDATE").is_some_and(|mode| mode == "always") {
+        std::fs::write(&recording, format!("{}\n", report["facts"])).unwrap();
+    }
+    let recorded: Value = serde_json::from_slice(&std::fs::read(recording).unwrap()).unwrap();
+    let mut settings = insta::Settings::clone_current();
+    settings.set_snapshot_path(checkout().join("snapshots"));
+    settings.set_prepend_module_to_snapshot(false);
+    settings.set_omit_expression(true);
+    settings.bind(|| {
+        insta::assert_snapshot!(format!("{machine}.json"), json);
+        insta::assert_snapshot!(format!("{machine}.txt"), doctor(&["triage"], &json).stdout);
+        insta::assert_snapshot!(
+            format!("{machine}.md"),
+            doctor(&["triage", "--format", "markdown"], &json)
+                .stdout
+                .split("<details>")
+                .next()
+                .unwrap()
+        );
+    });
+    assert_eq!(
+        recorded, report["facts"],
+        "demo's recording is stale: INSTA_UPDATE=always tests/run"
+    );
+    report
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a_has_4096_bytes_free_and_hangs_between_512_and_513() {
+    let report = record("case-a", "");
+    assert_has(entry(&report, "findings", "win10-vram-zero"), "HIP: 4096 bytes");
+    let hang = entry(&report, "findings", "pinned-copy-hang");
+    assert_has(
+        &hang["summary"],
+        "through HIP on AMD Radeon RX 9060 XT: size 512 passes, 513 does not",
+    );
+    assert_has(&hang["evidence"], "vmbus_teardown_gpadl");
+    assert_eq!(hang["fixes"][0]["commands"][0], "export GPU_PINNED_MIN_XFER_SIZE=1000000");
+    assert_eq!(hang["fixes"][0]["tested"], true);
+    assert_has(entry(&report, "checks", "rebar"), "on (inferred)");
+
+    let trials = items(&report["facts"], "trials");
+    let steps: Vec<_> = trials
+        .iter()
+        .map(|t| {
+            format!(
+                "{} {} {}",
+                t["plan"]["route"], t["plan"]["remedies"], t["process"]["survived_kill"]
+            )
+        })
+        .collect();
+    assert_eq!(
+        steps,
+        [r#""hsa" [] false"#, r#""hip" ["avoid_pinning"] false"#, r#""hip" [] true"#]
+    );
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a2_is_healthy() {
+    let report = record("case-a2", "");
+    assert_eq!(outline(&report), "ready:");
+    assert_has(
+        entry(&report, "checks", "matmul-ladder"),
+        "64, 511, 512, 513, 1024 verified through ROCr and HIP",
+    );
+    assert_has(
+        entry(&report, "checks", "vram-avail"),
+        "Allocating 64 MiB lowered ROCr's figure by 64 MiB",
+    );
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn b_shows_both_figures_and_who_holds_the_difference() {
+    let report = record("case-b", "");
+    let finding = entry(&report, "findings", "free-vram-lower-than-windows");
+    assert_has(
+        finding,
+        "physically free: 21615 of 24517 MiB; budget: 24410 MiB; librocdxg: 21615 MiB; HIP: 21615 MiB",
+    );
+    assert_has(
+        finding,
+        "2902 MiB is in use. No other process here has the GPU open, so Windows programs",
+    );
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn c_reproduces_the_abort_and_tests_its_fix() {
+    let report = record("case-c", "");
+    let abort = entry(&report, "findings", "rocprofiler-agent-abort");
+    for evidence in
+        ["SIGABRT", "Found 0 rocprofiler agents and 2 HSA agents.", "counts 0 agents, and ROCr 2"]
+    {
+        assert_has(&abort["evidence"], evidence);
+    }
+    assert_eq!(report["tested_fixes"]["commands"][0], "export ROCPROFILER_REGISTER_ENABLED=0");
+    assert_eq!(entry(&report, "checks", "rebar")["status"], "skip");
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn d_names_the_amd_smi_that_works_and_what_torch_loaded() {
+    let report = record("case-d", "");
+    assert_has(entry(&report, "findings", "smi-needs-amdgpu"), "/opt/rocm-wsl/bin/amd-smi monitor");
+    let torch = entry(&report, "checks", "torch");
+    assert_has(
+        torch,
+        "loaded $HOME/venv/lib/python3.12/site-packages/_rocm_sdk_core/lib/libhsa-runtime64.so.1",
+    );
+    assert_has(torch, "loaded /opt/rocm/lib/librocdxg.so.1.2.1");
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn e_skips_the_wsl_checks_and_fails_only_when_repeated() {
+    let report = record("case-e", "--repeat 5");
+    assert_has(entry(&report, "findings", "wrong-result"), "sometimes wrong");
+    assert_eq!(entry(&report, "checks", "dxg-device")["status"], "skip");
+    assert_eq!(outline(&Rig::new("case-e").report("")), "ready:");
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn stacked_faults_are_all_found_in_one_run() {
+    assert_eq!(items(&record("stacked", "")["tested_fixes"], "commands").len(), 3);
+}

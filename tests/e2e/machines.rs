@@ -1,0 +1,261 @@
+//! Every machine of the rig: its verdict and findings, and what must hold for any report.
+
+use rocdxg_doctor_checks::faults::{self, Detection};
+
+use crate::support::*;
+
+const TOKEN: &str = "hf_PlantedTokenPlantedToken1234";
+
+macro_rules! machines {
+    ($($machine:ident $(($options:literal))? => $expected:literal;)*) => {
+        const EXPECTED: &[(&str, &str)] = &[$((stringify!($machine), $expected)),*];
+        $(
+            #[test]
+            #[ignore = "needs the rig: run tests/run"]
+            fn $machine() {
+                examine(&stringify!($machine).replace('_', "-"), concat!($($options)?), $expected);
+            }
+        )*
+    };
+}
+
+machines! {
+    apu_pool_capped => "degraded: warn:apu-pool-capped";
+    bridge_aborts => "broken: fail:runtime-crash";
+    bridge_fails => "broken: fail:runtime-error";
+    bridge_floods => "broken: fail:runtime-hang info:output-flood";
+    bridge_link_dangling => "broken: fail:librocdxg-not-on-loader-path";
+    bridge_missing => "broken: fail:librocdxg-missing";
+    bridge_off_path => "broken: fail:librocdxg-not-on-loader-path*";
+    bridge_segfaults => "broken: fail:runtime-crash";
+    bridge_too_old => "broken: fail:librocdxg-abi-mismatch";
+    bridge_truncated => "broken: fail:library-unloadable";
+    bridge_wedges => "broken: fail:runtime-hang warn:stuck-gpu-process";
+    build_22000 => "degraded: warn:windows-too-old warn:segment-types-missing";
+    case_a => "broken: fail:win10-vram-zero fail:pinned-copy-hang* \
+        warn:windows-too-old warn:segment-types-missing warn:stuck-gpu-process \
+        info:hws-off";
+    case_a2 => "ready:";
+    case_b => "ready: info:free-vram-lower-than-windows info:distro-unsupported";
+    case_c => "broken: fail:rocprofiler-agent-abort* info:apu-memory-exceeds-vm-ram";
+    case_d => "ready: info:apu-memory-exceeds-vm-ram info:smi-needs-amdgpu";
+    case_e("--repeat 5") => "broken: fail:wrong-result";
+    chinese_windows => "ready:";
+    conda_glibcxx("--passive") => "broken: fail:conda-glibcxx";
+    container_empty_mount => "broken: fail:container-missing-bridge";
+    container_no_device => "broken: fail:container-missing-bridge";
+    container => "ready:";
+    detection_true => "broken: fail:dxg-detection-unset*";
+    detection_unset => "broken: fail:dxg-detection-unset*";
+    dispatch_hang => "broken: fail:compute-hang";
+    distro_shadow => "broken: fail:distro-rocm-packages-shadow";
+    dxcore_off_path => "broken: fail:libdxcore-missing*";
+    dxg_private => "broken: fail:dxg-not-exposed";
+    fence_lost => "ready: info:host-unresponsive";
+    four_gpus => "broken: fail:win10-vram-zero fail:librocdxg-not-on-loader-path* \
+        fail:dxg-detection-unset* fail:rocprofiler-agent-abort* \
+        warn:windows-too-old warn:segment-types-missing info:hws-off \
+        info:rebar-off";
+    frozen_free_figure => "ready: info:free-vram-does-not-track";
+    german_windows => "ready:";
+    gpu_hidden_from_hip => "broken: fail:gpu-hidden*";
+    gpu_hidden => "broken: fail:gpu-hidden*";
+    gpu_reset => "broken: fail:compute-hang warn:driver-timeout-tdr";
+    gpu_support_off => "broken: fail:dxg-not-exposed";
+    hip_without_comgr => "broken: fail:hip-broken";
+    host_silent => "broken: fail:host-unresponsive";
+    hws_off => "ready: info:hws-off";
+    interop_hangs => "ready: info:interop-failed info:interop-failed";
+    leftovers => "ready: info:wsl-config-malformed info:driver-timeout-tdr \
+        info:dids-line-ignored info:app-gpu-detection-misses-wsl \
+        info:amdgpu-module-on-wsl info:smi-needs-amdgpu info:container-dev-kfd";
+    legacy_beside_nvidia("--passive") => "degraded: warn:second-adapter-breaks-enumeration";
+    legacy_on_native("--passive") => "broken: fail:libdxcore-missing";
+    legacy_other_driver("--passive") => "ready: info:host-driver-mismatch";
+    legacy_override("--passive") => "broken: fail:gfx-override-assert";
+    legacy("--passive") => "ready:";
+    mixed_adapters => "ready: info:gpu-not-in-device-table";
+    native_runtime => "broken: fail:native-runtime-on-wsl";
+    no_amd_adapter => "broken: fail:no-amd-adapter";
+    no_dxg => "broken: fail:dxg-not-exposed";
+    no_interop => "ready:";
+    no_rocm => "broken: fail:rocm-missing";
+    old_driver => "ready:";
+    old_frameworks => "degraded: warn:vllm-platform-undetected warn:jax-kfd-check \
+        info:vllm-uva-unavailable";
+    old_ubuntu => "broken: fail:rocm-missing warn:distro-unsupported";
+    old_wddm_driver => "degraded: warn:segment-types-missing info:wddm-too-old";
+    ollama_old_bundle("--app /opt/ollama/bin/ollama") => "broken: fail:native-runtime-on-wsl";
+    ollama("--app /opt/ollama/bin/ollama") => "ready: info:two-hsa-runtimes";
+    overcommitted => "degraded: warn:vram-overcommit-paging";
+    override_malformed => "broken: fail:gfx-override-assert*";
+    override_wrong => "broken: fail:gfx-override-assert*";
+    package_not_published => "broken: fail:rocm-missing warn:wsl-package-not-published";
+    plain_linux => "broken: fail:not-wsl";
+    profiler_unused => "ready: info:rocprofiler-agent-abort";
+    queries_blank => "ready:";
+    queries_refused => "ready:";
+    rdna2_hang => "broken: fail:rdna2-compute-hang*";
+    rdna2_working => "ready:";
+    rebar_off => "ready: info:rebar-off";
+    rocr_only => "ready:";
+    runtime_truncated => "inconclusive:";
+    second_radeon_wrong => "broken: fail:wrong-result";
+    sometimes_wrong => "broken: fail:wrong-result";
+    stacked => "broken: fail:librocdxg-not-on-loader-path* fail:dxg-detection-unset* \
+        fail:rocprofiler-agent-abort*";
+    torch_broken => "broken: fail:torch-broken";
+    torch_cpu => "broken: fail:cuda-build-installed";
+    torch_expandable => "broken: fail:expandable-segments*";
+    torch_missing_library => "broken: fail:missing-rocm-libs";
+    torch_no_kernels => "broken: fail:missing-gfx-kernels";
+    torch_old_runtime => "broken: fail:torch-bundled-hsa-runtime";
+    torch_over_old_system => "ready: info:apu-memory-exceeds-vm-ram info:native-runtime-on-wsl \
+        info:smi-needs-amdgpu";
+    torch_own_runtime => "ready:";
+    torch_query_hang => "broken: fail:torch-device-query-hang";
+    torch_slow_import => "ready:";
+    torch => "ready:";
+    two_radeons => "ready:";
+    unlisted_gpu => "broken: fail:gpu-not-in-device-table";
+    unpin_hang_in_hip => "broken: fail:pinned-copy-hang*";
+    unpin_hang => "broken: fail:pinned-copy-hang";
+    usecase_removed => "broken: fail:rocm-missing warn:wsl-usecase-removed";
+    vllm_wsl_amdsmi => "ready:";
+    win10_exit_hang => "broken: fail:win10-exit-hang warn:windows-too-old \
+        warn:segment-types-missing warn:stuck-gpu-process info:hws-off";
+    win10_working => "degraded: warn:windows-too-old warn:segment-types-missing info:hws-off";
+    windows_docker => "ready: info:container-missing-bridge";
+    wrong_above_512 => "broken: fail:wrong-result";
+    wrong_radeon_hidden => "ready: info:wrong-result";
+    wsl1 => "broken: fail:wsl1";
+}
+
+fn examine(machine: &str, options: &str, expected: &str) {
+    let rig = Rig::new(machine);
+    // One run gives three formats, so they are all of the same facts.
+    let ran = rig.sh(&format!(
+        "HF_TOKEN={TOKEN} GITHUB_STEP_SUMMARY=/rig/share/summary.md \
+         rocdxg-doctor run --format github --output /rig/share/report.json {QUICK} {options}"
+    ));
+    let (json, markdown) = (rig.read("report.json"), rig.read("summary.md"));
+    let report = serde_json::from_str(&json).unwrap();
+    assert_eq!(outline(&report), expected, "{}", ran.stdout);
+    let status = [("broken", 1), ("inconclusive", 3)]
+        .into_iter()
+        .find(|(verdict, _)| expected.starts_with(verdict));
+    assert_eq!((ran.status, &*ran.stderr), (status.map_or(0, |(_, status)| status), ""));
+    assert_fits_the_schema(&report);
+    assert!(markdown.chars().count() <= 65_536);
+
+    for saved in [&json, &markdown] {
+        let again = triage(saved);
+        for key in ["verdict", "findings", "checks", "facts"] {
+            assert_eq!(again[key], report[key], "triage differs from the run in {key}");
+        }
+    }
+    let table = doctor(&["triage"], &json).stdout;
+    let is_a_command = |line: &str| line.starts_with("    ") && !line.trim().contains(" - ");
+    assert!(table.lines().all(|line| line.chars().count() <= 80 || is_a_command(line)), "{table}");
+    for format in [&json, &markdown, &table, &ran.stdout] {
+        for private in ["marlo", "orchid", "Quill", TOKEN, "\x1b"] {
+            assert!(!format.contains(private), "{private} is in:\n{format}");
+        }
+    }
+}
+
+#[test]
+fn every_machine_is_listed() {
+    let mut listed: Vec<_> = EXPECTED.iter().map(|(name, _)| name.replace('_', "-")).collect();
+    listed.sort();
+    assert_eq!(listed, rig::Machine::names());
+}
+
+/// For each fault, a machine that comes close to it and must stay quiet about it.
+const NEAR_MISSES: &[(&str, &str)] = &[
+    ("not-wsl", "case_e"),
+    ("wsl1", "container"),
+    ("windows-too-old", "old_wddm_driver"),
+    ("interop-failed", "no_interop"),
+    ("wsl-config-malformed", "gpu_support_off"),
+    ("dxg-not-exposed", "container_no_device"),
+    ("host-unresponsive", "queries_refused"),
+    ("no-amd-adapter", "mixed_adapters"),
+    ("host-driver-mismatch", "legacy"),
+    ("driver-timeout-tdr", "dispatch_hang"),
+    ("wddm-too-old", "old_driver"),
+    ("hws-off", "queries_refused"),
+    ("rebar-off", "case_c"),
+    ("segment-types-missing", "queries_blank"),
+    ("amdgpu-module-on-wsl", "case_a2"),
+    ("rocm-missing", "case_d"),
+    ("native-runtime-on-wsl", "legacy"),
+    ("torch-bundled-hsa-runtime", "torch_own_runtime"),
+    ("distro-rocm-packages-shadow", "rocr_only"),
+    ("conda-glibcxx", "torch_cpu"),
+    ("missing-rocm-libs", "torch"),
+    ("library-unloadable", "bridge_link_dangling"),
+    ("wsl-package-not-published", "old_ubuntu"),
+    ("wsl-usecase-removed", "package_not_published"),
+    ("distro-unsupported", "package_not_published"),
+    ("smi-needs-amdgpu", "vllm_wsl_amdsmi"),
+    ("librocdxg-missing", "bridge_off_path"),
+    ("librocdxg-not-on-loader-path", "bridge_missing"),
+    ("librocdxg-abi-mismatch", "apu_pool_capped"),
+    ("libdxcore-missing", "container"),
+    ("two-hsa-runtimes", "torch_own_runtime"),
+    ("dids-line-ignored", "rdna2_working"),
+    ("gpu-not-in-device-table", "rdna2_working"),
+    ("second-adapter-breaks-enumeration", "mixed_adapters"),
+    ("container-missing-bridge", "container"),
+    ("container-dev-kfd", "windows_docker"),
+    ("dxg-detection-unset", "native_runtime"),
+    ("gpu-hidden", "wrong_radeon_hidden"),
+    ("gfx-override-assert", "detection_true"),
+    ("rocprofiler-agent-abort", "torch"),
+    ("expandable-segments", "torch"),
+    ("win10-vram-zero", "win10_working"),
+    ("free-vram-lower-than-windows", "case_a2"),
+    ("free-vram-does-not-track", "case_b"),
+    ("apu-memory-exceeds-vm-ram", "mixed_adapters"),
+    ("apu-pool-capped", "case_d"),
+    ("vram-overcommit-paging", "case_a2"),
+    ("runtime-crash", "bridge_too_old"),
+    ("runtime-hang", "host_silent"),
+    ("runtime-error", "unlisted_gpu"),
+    ("output-flood", "bridge_aborts"),
+    ("pinned-copy-hang", "dispatch_hang"),
+    ("compute-hang", "unpin_hang_in_hip"),
+    ("rdna2-compute-hang", "rdna2_working"),
+    ("wrong-result", "two_radeons"),
+    ("hip-broken", "gpu_hidden_from_hip"),
+    ("win10-exit-hang", "win10_working"),
+    ("stuck-gpu-process", "unpin_hang"),
+    ("cuda-build-installed", "torch"),
+    ("missing-gfx-kernels", "torch"),
+    ("torch-device-query-hang", "torch_slow_import"),
+    ("torch-broken", "torch_no_kernels"),
+    ("vllm-platform-undetected", "vllm_wsl_amdsmi"),
+    ("vllm-uva-unavailable", "torch"),
+    ("jax-kfd-check", "torch"),
+    ("app-gpu-detection-misses-wsl", "ollama"),
+];
+
+/// These need an option or another process, and have both their tests in options.rs and
+/// containment.rs.
+const TESTED_ELSEWHERE: [&str; 2] = ["vram-below-required", "idle-cpu-spin"];
+
+#[test]
+fn every_fault_has_a_machine_that_shows_it_and_one_that_nearly_does() {
+    let shows = |expected: &str, id: &str| expected.split([' ', ':', '*']).any(|word| word == id);
+    let detected = faults::all().filter(|fault| matches!(fault.found_by, Detection::Check(_)));
+    for id in detected.map(|fault| fault.id).filter(|id| !TESTED_ELSEWHERE.contains(id)) {
+        assert!(EXPECTED.iter().any(|(_, expected)| shows(expected, id)), "no machine shows {id}");
+        let (_, near) = NEAR_MISSES
+            .iter()
+            .find(|(own, _)| *own == id)
+            .unwrap_or_else(|| panic!("{id} has no near miss"));
+        let (_, expected) = EXPECTED.iter().find(|(name, _)| name == near).unwrap();
+        assert!(!shows(expected, id), "{near} is not quiet about {id}");
+    }
+}

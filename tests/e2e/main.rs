@@ -1,0 +1,15 @@
+//! The real binary, end to end. Tests that need the rig are ignored unless `tests/run` runs them.
+
+mod cases;
+mod ci;
+mod cli;
+mod containment;
+mod fixes;
+mod gpus;
+mod machines;
+mod options;
+mod privacy;
+mod saved_reports;
+mod support;
+mod triage;
+mod witnesses;

@@ -1,0 +1,164 @@
+use std::fs::{self, Permissions};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::sync::{LazyLock, Mutex};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const DOCTOR: &str = env!("CARGO_BIN_EXE_rocdxg-doctor");
+/// A short ladder that still crosses 1 MiB, and little patience with hangs.
+pub const QUICK: &str = "--sizes 64,512,513 --timeout 3";
+
+pub fn checkout() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+pub struct Ran {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        let text = |bytes: Vec<u8>| String::from_utf8(bytes).expect("the output is UTF-8");
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}:\n{}{}", self.stdout, self.stderr))
+    }
+
+    /// Standard output with its wrapping undone.
+    pub fn prose(&self) -> String {
+        self.stdout.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// Runs the doctor on the real machine.
+pub fn doctor(arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
+    let mut command = Command::new(DOCTOR);
+    command
+        .args(arguments)
+        .env_clear()
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    // It may rightly refuse the input before reading it all.
+    let _ = child.stdin.take().unwrap().write_all(input.as_ref());
+    child.wait_with_output().unwrap().into()
+}
+
+pub fn triage(input: impl AsRef<[u8]>) -> Value {
+    doctor(&["triage", "--json"], input).json()
+}
+
+/// A machine of the rig, and a folder that it sees as /rig/share.
+pub struct Rig {
+    machine: String,
+    share: TempDir,
+}
+
+impl Rig {
+    pub fn new(machine: &str) -> Self {
+        let share = tempfile::tempdir().unwrap();
+        fs::set_permissions(share.path(), Permissions::from_mode(0o777)).unwrap();
+        Self { machine: machine.into(), share }
+    }
+
+    /// A machine that is `like` a named one, but for `changes`.
+    pub fn like(machine: &str, changes: &str) -> Self {
+        let mut rig = Self::new("");
+        fs::write(rig.shared("machine.toml"), format!("like = {machine:?}\n{changes}")).unwrap();
+        rig.machine = rig.shared("machine.toml").display().to_string();
+        rig
+    }
+
+    pub fn shared(&self, name: &str) -> PathBuf {
+        self.share.path().join(name)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.shared(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    /// Boots the machine afresh, and runs a bash script on it.
+    pub fn sh(&self, script: &str) -> Ran {
+        // ROCr waits by spinning, so two machines at once would time each other out.
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let _turn = ONE_AT_A_TIME.lock();
+        let launcher = Path::new(DOCTOR).with_file_name("examples/rig");
+        let mut command = Command::new("timeout");
+        command.args(["--signal=KILL", "300"]).arg(launcher).args([
+            &self.machine,
+            "bash",
+            "-c",
+            script,
+        ]);
+        let ran = Ran::from(command.env("RIG_SHARE", self.share.path()).output().unwrap());
+        assert_ne!(ran.status, i32::from(rig::MISUSE_STATUS), "{}", ran.stderr);
+        ran
+    }
+
+    pub fn report(&self, options: &str) -> Value {
+        self.sh(&format!("rocdxg-doctor run --json {QUICK} {options}")).json()
+    }
+}
+
+pub fn items<'a>(value: &'a Value, key: &str) -> &'a [Value] {
+    value[key].as_array().unwrap_or_else(|| panic!("no list {key} in {value}"))
+}
+
+/// Such as "broken: fail:dxg-detection-unset* info:hws-off", where a star marks a tested fix.
+pub fn outline(report: &Value) -> String {
+    let describe = |finding: &Value| {
+        let star =
+            if items(finding, "fixes").iter().any(|fix| fix["tested"] == true) { "*" } else { "" };
+        format!(
+            " {}:{}{star}",
+            finding["severity"].as_str().unwrap(),
+            finding["id"].as_str().unwrap()
+        )
+    };
+    let findings: String = items(report, "findings").iter().map(describe).collect();
+    format!("{}:{findings}", report["verdict"].as_str().unwrap())
+}
+
+#[track_caller]
+pub fn entry<'a>(report: &'a Value, list: &str, id: &str) -> &'a Value {
+    items(report, list)
+        .iter()
+        .find(|entry| entry["id"] == id)
+        .unwrap_or_else(|| panic!("no {id} in {}", report[list]))
+}
+
+#[track_caller]
+pub fn assert_has(text: impl ToString, expected: &str) {
+    let text = text.to_string();
+    assert!(text.contains(expected), "{expected:?} is not in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_fits_the_schema(report: &Value) {
+    static SCHEMA: LazyLock<jsonschema::Validator> = LazyLock::new(|| {
+        jsonschema::validator_for(
+            &serde_json::from_str(include_str!("../../docs/report.schema.json")).unwrap(),
+        )
+        .unwrap()
+    });
+    if let Err(error) = SCHEMA.validate(report) {
+        panic!("at {}: {error}", error.instance_path());
+    }
+}

@@ -1,0 +1,247 @@
+//! `triage` on logs and on saved reports.
+
+use std::fs;
+
+use rocdxg_doctor_checks::logs;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// Each fixture's text, and the id that its name starts with.
+fn fixtures() -> Vec<(String, String)> {
+    let files =
+        fs::read_dir(checkout().join("tests/fixtures/logs")).unwrap().map(|file| file.unwrap());
+    let named = |file: fs::DirEntry| {
+        (
+            file.file_name().to_string_lossy().split('.').next().unwrap().into(),
+            fs::read_to_string(file.path()).unwrap(),
+        )
+    };
+    files.map(named).collect()
+}
+
+fn utf16(text: &str, unit_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    text.encode_utf16().flat_map(unit_bytes).collect()
+}
+
+/// The text as terminals, editors and web pages leave it.
+fn variants(text: &str) -> Vec<(&'static str, Vec<u8>)> {
+    let each_line = |change: &dyn Fn(&str) -> String| {
+        text.lines().map(|line| change(line) + "\n").collect::<String>().into_bytes()
+    };
+    let windows = text.replace('\n', "\r\n");
+    vec![
+        ("CRLF with a mark", format!("\u{feff}{windows}").into_bytes()),
+        ("UTF-16LE with a mark", utf16(&format!("\u{feff}{windows}"), u16::to_le_bytes)),
+        ("UTF-16LE", utf16(&windows, u16::to_le_bytes)),
+        ("UTF-16BE", utf16(text, u16::to_be_bytes)),
+        ("colours", text.replace('e', "\x1b[01;31m\x1b[Ke\x1b[m").into_bytes()),
+        ("invalid UTF-8 before", [b"\xff\xc3 \xe2\x80\n", text.as_bytes()].concat()),
+        ("a Markdown quote", each_line(&|line| format!("> > {line}"))),
+        ("a fence", format!("Here it is:\n```text\n{text}```\nThanks.").into_bytes()),
+        ("log prefixes", each_line(&|line| format!("2026-07-01T10:00:00.123Z [stderr] {line}"))),
+        ("smart quotes", text.replace('\'', "\u{2019}").replace('"', "\u{201c}").into_bytes()),
+        ("non-breaking spaces", text.replace(' ', "\u{a0}").into_bytes()),
+        (
+            "collapsed alignment",
+            each_line(&|line| line.split_whitespace().collect::<Vec<_>>().join(" ")),
+        ),
+    ]
+}
+
+#[test]
+fn every_signature_has_a_fixture() {
+    let fixtures = fixtures();
+    for (key, signature) in logs::signatures() {
+        let is_shown =
+            fixtures.iter().flat_map(|(_, text)| text.lines()).any(|line| signature.matches(line));
+        assert!(is_shown, "no fixture has {key}'s {:?}", signature.phrase);
+    }
+}
+
+#[test]
+fn each_fixture_gives_its_fault_first_however_it_was_pasted() {
+    for (id, text) in fixtures() {
+        let clean = triage(&text);
+        assert_fits_the_schema(&clean);
+        match id.as_str() {
+            "nothing" => assert_eq!(outline(&clean), "inconclusive:", "{text}"),
+            _ => assert_eq!(clean["findings"][0]["id"], id, "{text}"),
+        }
+        for (name, bytes) in variants(&text) {
+            assert_eq!(outline(&triage(bytes)), outline(&clean), "{id} with {name}");
+        }
+    }
+}
+
+#[test]
+fn details_are_drawn_out_and_lines_quoted_with_their_numbers() {
+    let text = "Windows version: 10.0.19045.5487\nWSL environment detected.\n\n\
+                  Marketing Name:   AMD Radeon RX 9060 XT   \n  Name:   gfx1200\n  Chip ID:   30096(0x7590)\n\
+                torch 2.9.1+rocm7.2.1\n(4096, 16987488256)\n(4096, 16987488256)\n";
+    let report = triage(text);
+    let mut log = report["facts"]["log"].clone();
+    log.as_object_mut().unwrap().retain(|key, value| key != "sightings" && !value.is_null());
+    let expected = json!({
+        "origin": "wsl", "gpu": "AMD Radeon RX 9060 XT", "gfx": "gfx1200", "device_id": 0x7590, "rocm": "7.2.1",
+        "windows_build": 19045, "vram_free_bytes": 4096, "vram_total_bytes": 16_987_488_256u64,
+    });
+    assert_eq!(log, expected);
+    assert_eq!(report["findings"][0]["evidence"], json!(["line 8 (2 times): (4096, 16987488256)"]));
+}
+
+#[test]
+fn a_message_with_several_causes_lists_them_and_what_would_decide() {
+    let ran = doctor(&["triage", "--json"], "WSL environment detected.\nhsa_init Failed\n");
+    let finding = &ran.json()["findings"][0];
+    assert_eq!((ran.status, &finding["inferred"]), (1, &json!(true)));
+    assert_eq!(finding["also_possible"][0], "native-runtime-on-wsl");
+    assert_eq!(finding["decide_with"], "rocdxg-doctor run --passive");
+}
+
+#[test]
+fn logs_from_elsewhere_get_no_wsl_diagnosis() {
+    let symptoms = "HSA_STATUS_ERROR_OUT_OF_RESOURCES\nFailed to infer device type\n";
+    for (sign, text) in [
+        ("ROCk module is loaded", symptoms),
+        (r#"File "C:\env\Lib\site-packages\torch\cuda.py""#, symptoms),
+        (
+            "NVIDIA GeForce RTX 4070 on microsoft-standard-WSL2",
+            "UVA is not available\ndxgkio_make_resident: Ioctl failed: -12",
+        ),
+    ] {
+        let ran = doctor(&["triage", "--json"], format!("{sign}\n{text}"));
+        assert_eq!(
+            (outline(&ran.json()).as_str(), ran.status),
+            ("inconclusive: info:not-wsl", 3),
+            "{sign}"
+        );
+    }
+    let case_e = triage(fs::read(checkout().join("tests/fixtures/logs/not-wsl.log")).unwrap());
+    assert_eq!(
+        outline(&case_e),
+        "inconclusive: info:not-wsl info:gpu-not-in-device-table info:harmless-message"
+    );
+}
+
+#[test]
+fn a_phrase_is_found_across_every_block_boundary_and_in_an_endless_line() {
+    let phrase = "Failed to get segment id for type 1";
+    for (filler, lines) in [("x", 0), ("\n", 1)] {
+        for before in (256 << 10) - phrase.len() - 1..(256 << 10) + 1 {
+            if before % 6 == 0 {
+                let report =
+                    triage(format!("a{}{phrase}{}", filler.repeat(before), " y".repeat(200_000)));
+                assert!(
+                    report["findings"][0]["evidence"][0]
+                        .as_str()
+                        .unwrap()
+                        .starts_with(&format!("line {}: ", 1 + lines * before))
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn several_files_share_their_context() {
+    let folder = tempfile::tempdir().unwrap();
+    let [versions, error] =
+        ["versions.txt", "error.txt"].map(|name| folder.path().join(name).display().to_string());
+    fs::write(&versions, "ROCm version: 6.4.2").unwrap();
+    fs::write(&error, "hsa_init Failed").unwrap();
+    let report = doctor(&["triage", "--json", &versions, &error], "").json();
+    assert_has(
+        &entry(&report, "findings", "native-runtime-on-wsl")["evidence"][0],
+        "error.txt, line 1: ",
+    );
+}
+
+#[test]
+fn unreadable_input_exits_2_and_names_the_cause() {
+    let program = fs::read(DOCTOR).unwrap();
+    for (file, input, cause) in [
+        ("-", &b""[..], "standard input: it is empty"),
+        ("-", b"\xef\xbb\xbf \r\n", "it is empty"),
+        ("-", &program[..9000], "a binary program"),
+        ("-", &[0; 5000], "binary data"),
+        ("/no/such/log", b"", "/no/such/log: no such file"),
+        ("/etc", b"", "is a directory"),
+    ] {
+        let ran = doctor(&["triage", file], input);
+        assert_eq!((ran.status, &*ran.stdout), (2, ""), "{cause}");
+        assert_has(ran.stderr, cause);
+    }
+}
+
+#[test]
+fn text_from_a_log_stays_text() {
+    let log = "```\n</details><img src=x> @someone [a](b) \x1b]8;;x\x07\x08\u{9b}\u{202e} ``` hsa_init Failed\n";
+    let markdown = doctor(&["triage", "--format", "markdown"], log).stdout;
+    assert_has(&markdown, "````text\n- line 2: </details>");
+    assert_eq!(markdown.lines().filter(|line| line.contains("</details>")).count(), 2);
+    for text in
+        [markdown, doctor(&["triage"], log).stdout, doctor(&["triage", "--json"], log).stdout]
+    {
+        assert!(!text.contains(['\x1b', '\x07', '\x08', '\u{9b}', '\u{202e}']), "{text:?}");
+    }
+}
+
+fn demo(format: &str) -> String {
+    doctor(&["demo", "stacked", "--format", format], "").stdout
+}
+
+#[test]
+fn a_saved_report_is_judged_afresh_however_it_was_saved_or_pasted() {
+    let report: Value = serde_json::from_str(&demo("json")).unwrap();
+    let stale = demo("json").replacen("\"broken\"", "\"ready\"", 1);
+    let sorted_keys = serde_json::to_string_pretty(&report).unwrap();
+    let buried =
+        format!("{}{}\nhsa_init Failed", "a line of a long CI log\n".repeat(200_000), demo("json"));
+    for text in [demo("json"), demo("markdown")] {
+        for (name, bytes) in variants(&text) {
+            assert_eq!(outline(&triage(bytes)), outline(&report), "with {name}");
+        }
+    }
+    for text in [stale, sorted_keys, buried] {
+        assert_eq!(triage(text)["findings"], report["findings"]);
+    }
+}
+
+#[test]
+fn a_damaged_report_says_where_and_is_still_searched() {
+    let json = demo("json");
+    let line_of = |text: &str| 1 + json[..json.find(text).unwrap()].lines().count() - 1;
+    let cut = json.find("\"gpu_was_reset\"").unwrap();
+    for (text, place) in [
+        (
+            json.replacen("\"passive\": false", "\"passive\": 7", 1),
+            format!("at line {}, column 18, in facts.request.passive", line_of("\"passive\"")),
+        ),
+        (json[..cut].to_owned(), "it ends too soon".into()),
+    ] {
+        let report = triage(text);
+        assert_has(&report["notes"][0], &place);
+        entry(&report, "findings", "rocprofiler-agent-abort");
+    }
+}
+
+#[test]
+fn a_newer_or_oversized_report_is_refused() {
+    let newer = demo("json")
+        .replacen("\"schema\": 1", "\"schema\": 2", 1)
+        .replace("\"request\"", "\"reworked\"");
+    let oversized = demo("json").replacen(
+        "\"notes\": [",
+        &format!("\"notes\": [\"{}\",", "x".repeat(3 << 20)),
+        1,
+    );
+    for (text, cause) in [
+        (newer, "has schema 2, and this rocdxg-doctor reads up to schema 1"),
+        (oversized, "more than 2 MiB"),
+    ] {
+        let ran = doctor(&["triage"], text);
+        assert_eq!(ran.status, 2);
+        assert_has(ran.stderr, cause);
+    }
+}
