@@ -35,8 +35,10 @@ pub fn probe() -> Fact<Vec<GpuProcess>> {
 fn candidate(pid: u32) -> Option<Candidate> {
     let Stat { name, state, parent, threads, .. } = Stat::read(&format!("/proc/{pid}"))?;
     let is_worker = name == GpuProcess::WORKER_NAME;
+    // A shell that execs us hands us its own children, which are not our workers.
+    let is_ours = pid == std::process::id() || (parent == std::process::id() && is_worker);
     // ROCr starts threads, so an ordinary process with one is of no interest.
-    if [pid, parent].contains(&std::process::id()) || (threads == 1 && state != 'D' && !is_worker) {
+    if is_ours || (threads == 1 && state != 'D' && !is_worker) {
         return None;
     }
     // Reading the mappings of a process that is stuck can get stuck too.

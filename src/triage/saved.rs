@@ -41,12 +41,11 @@ pub struct Capture {
     has_report: bool,
 }
 
-/// Where the tool's name stands in quotes, which may have been made curly.
+/// Where the tool's name stands as the value of a key `name`.
 fn names_of_the_tool(text: &[u8]) -> impl Iterator<Item = usize> {
     memmem::find_iter(text, TOOL_NAME).filter(|at| {
-        let before = String::from_utf8_lossy(&text[at.saturating_sub(24)..*at]);
-        before.contains("name")
-            && before.ends_with(['"', '\u{201c}', '\u{201d}', char::REPLACEMENT_CHARACTER])
+        let before = &text[at.saturating_sub(24)..*at];
+        before.ends_with(b"\"") && memmem::find(before, b"\"name\"").is_some()
     })
 }
 
@@ -55,18 +54,17 @@ impl Capture {
         Self { input_size, kept: Vec::new(), lines_dropped: 0, is_whole: true, has_report: false }
     }
 
-    pub fn feed(&mut self, bytes: &[u8]) -> Result<()> {
+    /// `bytes` continue the input as it is. `cleaned` is about the same stretch, normalised.
+    pub fn feed(&mut self, bytes: &[u8], cleaned: &[u8]) -> Result<()> {
         if !self.has_report && self.kept.len() > 4 * LOOK_BACK_BYTES {
             let dropped = self.kept.drain(..self.kept.len() - LOOK_BACK_BYTES);
             self.lines_dropped += memchr_iter(b'\n', dropped.as_slice()).count();
             self.is_whole = false;
         }
         if self.kept.len() <= MOST_REPORT_BYTES + 4 * LOOK_BACK_BYTES {
-            let unsearched = self.kept.len().saturating_sub(64);
             self.kept.extend_from_slice(bytes);
-            self.has_report =
-                self.has_report || names_of_the_tool(&self.kept[unsearched..]).next().is_some();
         }
+        self.has_report = self.has_report || names_of_the_tool(cleaned).next().is_some();
         // UTF-16 takes two bytes a character.
         let is_too_large = self.kept.len() > MOST_REPORT_BYTES
             || self.input_size > Some(2 * MOST_REPORT_BYTES as u64);

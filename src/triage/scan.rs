@@ -39,7 +39,6 @@ impl Scanner {
                 .take((BLOCK_BYTES - carried) as u64)
                 .read_to_end(&mut block)
                 .map_err(unreadable)?;
-            capture.feed(&block[carried..])?;
             let is_last = block.len() < BLOCK_BYTES;
             // A line too long to carry over is searched in overlapping pieces.
             let (searched, done) = match memrchr(b'\n', &block) {
@@ -53,6 +52,7 @@ impl Scanner {
                 normalise(piece, &mut cleaned);
                 piece = &cleaned;
             }
+            capture.feed(&block[carried..], piece)?;
             line = self.search(piece, Position { file, line }, collector);
             if is_last {
                 return Ok(());

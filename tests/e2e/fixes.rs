@@ -61,7 +61,7 @@ fn moving_the_wheels_runtime_aside_cures_torch() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn the_dids_conf_line_gets_the_gpu_listed() {
-    let rig = Rig::like("unlisted-gpu", "bridge.at = \"~/rocm/lib\"");
+    let rig = Rig::like("unlisted-gpu", "bridge.at = \"/home/marlo/rocm/lib\"");
     assert_eq!(
         after_pasting(&rig, "sed -n '/^  Fix: Add/,$ s/^    \\(sudo \\)\\?//p' | sed 's/sudo //'"),
         "ready:"

@@ -9,7 +9,7 @@ use crate::support::*;
 #[ignore = "needs the rig: run tests/run"]
 fn rocminfo_lists_the_same_gpus() {
     let gpu = Regex::new(
-        r"(?s)Name: +(gfx\w+) .*?Marketing Name: +(.*?) *\n.*?Chip ID: +(\d+).*?Size: +(\d+)",
+        r"(?s)Name: +(gfx\w+) .*?Marketing Name: +(.*?) *\n.*?Chip ID: +(\d+).*?COARSE GRAINED\s+Size: +(\d+)",
     )
     .unwrap();
     for machine in ["case-a2", "case-b", "case-c", "case-e", "mixed-adapters", "two-radeons"] {

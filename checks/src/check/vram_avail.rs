@@ -153,7 +153,8 @@ fn apu_pool(case: &Case, gpu: &Adapter, answers: &Answers) -> Option<Finding> {
         return Some(faults::APU_POOL_CAPPED.warn(&case.setting, summary));
     }
     // An iGPU that ROCm does not use has no pool to speak of.
-    let is_used = answers.rocr.is_some() || (!case.runtime_starts() && case.facts.gpus().all(Adapter::is_apu));
+    let is_supported = gpu.model().is_none_or(|model| model.built_in_since.is_some());
+    let is_used = answers.rocr.is_some() || (!case.runtime_starts() && is_supported && case.facts.gpus().all(Adapter::is_apu));
     let pool = reported.or(offered).filter(|pool| is_used && *pool > ram.plus(NOISE))?;
     let wslconfig = case.facts.windows.known().map(|windows| &windows.wslconfig);
     let limit = match wslconfig.map(|file| (file.setting("wsl2.memory"), file.known().is_some() || file.is_absent())) {

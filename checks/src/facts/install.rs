@@ -17,6 +17,8 @@ pub struct Install {
     /// Files named like librocdxg in the usual places, loadable or not.
     pub bridges_on_disk: Vec<FilePath>,
     pub dxcore_on_disk: Option<FilePath>,
+    /// The distribution's own libstdc++, with links followed.
+    pub libstdcxx_on_disk: Option<FilePath>,
     /// Copies of the HSA runtime under /opt that can use `/dev/dxg`.
     pub wsl_runtimes_on_disk: Vec<FilePath>,
     pub python: Fact<PythonEnv>,

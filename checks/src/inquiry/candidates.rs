@@ -109,11 +109,11 @@ pub(crate) fn loadable_bridge<'a>(facts: &'a Facts, consumer: &Consumer) -> Opti
         .min_by_key(|file| file.parent() != home)
 }
 
-/// The system's libstdc++, if it is another file than the consumer's, and new enough.
+/// The distribution's libstdc++, if the consumer loads another.
 pub(crate) fn system_libstdcxx(facts: &Facts, consumer: &Consumer) -> Option<FilePath> {
-    let system = facts.consumer(ConsumerKind::System).filter(|c| c.missing_glibcxx.is_empty())?;
-    let (own, better) = (consumer.libstdcxx.known()?, system.libstdcxx.known()?);
-    (own.file != better.file).then(|| better.path.clone())
+    let system = facts.install.known()?.libstdcxx_on_disk.as_ref()?;
+    // By its soname, so that the fix outlives the next update.
+    (consumer.libstdcxx.known()?.file != *system).then(|| system.parent().join("libstdc++.so.6"))
 }
 
 /// The allocator settings that turn expandable segments on.

@@ -1,36 +1,36 @@
 //! The exports that ROCr demands of librocdxg. One missing export crashes `hsa_init`. ROCr names
-//! many more thunk functions than these, for its built-in KFD path.
+//! many more thunk functions than these, for its built-in KFD path, and starts without the
+//! `amdgpu_bo_*` functions that it looks up last.
 
 /// Required by ROCr 7.2.4. A rig test derives this list by dropping each export in turn.
 const REQUIRED_BY_7_2: &str = "\
-    amdgpu_bo_cpu_map amdgpu_bo_export amdgpu_bo_free amdgpu_bo_import amdgpu_bo_query_info \
-    amdgpu_bo_set_metadata amdgpu_bo_va_op amdgpu_device_deinitialize amdgpu_device_initialize \
-    amdgpu_query_gpu_info drmCommandWriteRead hsaKmtAcquireSystemProperties \
-    hsaKmtAisReadWriteFile hsaKmtAllocMemory hsaKmtAllocMemoryAlign hsaKmtAllocQueueGWS \
-    hsaKmtAvailableMemory hsaKmtCheckRuntimeDebugSupport hsaKmtCloseKFD hsaKmtCreateEvent \
-    hsaKmtCreateQueue hsaKmtCreateQueueExt hsaKmtDbgAddressWatch hsaKmtDbgDisable \
-    hsaKmtDbgEnable hsaKmtDbgGetDeviceData hsaKmtDbgGetQueueData hsaKmtDbgRegister \
-    hsaKmtDbgUnregister hsaKmtDbgWavefrontControl hsaKmtDebugTrapIoctl hsaKmtDeregisterMemory \
-    hsaKmtDestroyEvent hsaKmtDestroyQueue hsaKmtExportDMABufHandle hsaKmtFreeMemory \
-    hsaKmtGetAMDGPUDeviceHandle hsaKmtGetClockCounters hsaKmtGetNodeCacheProperties \
-    hsaKmtGetNodeIoLinkProperties hsaKmtGetNodeMemoryProperties hsaKmtGetNodeProperties \
-    hsaKmtGetQueueInfo hsaKmtGetRuntimeCapabilities hsaKmtGetTileConfig hsaKmtGetVersion \
-    hsaKmtGetXNACKMode hsaKmtMapGraphicHandle hsaKmtMapMemoryToGPU hsaKmtMapMemoryToGPUNodes \
-    hsaKmtModelEnabled hsaKmtOpenKFD hsaKmtOpenSMI hsaKmtPcSamplingCreate \
-    hsaKmtPcSamplingDestroy hsaKmtPcSamplingQueryCapabilities hsaKmtPcSamplingStart \
-    hsaKmtPcSamplingStop hsaKmtPcSamplingSupport hsaKmtPmcAcquireTraceAccess \
-    hsaKmtPmcGetCounterProperties hsaKmtPmcQueryTrace hsaKmtPmcRegisterTrace \
-    hsaKmtPmcReleaseTraceAccess hsaKmtPmcStartTrace hsaKmtPmcStopTrace hsaKmtPmcUnregisterTrace \
-    hsaKmtProcessVMRead hsaKmtProcessVMWrite hsaKmtQueryEventState hsaKmtQueryPointerInfo \
-    hsaKmtQueueRingDoorbell hsaKmtRegisterGraphicsHandleToNodes \
-    hsaKmtRegisterGraphicsHandleToNodesExt hsaKmtRegisterMemory hsaKmtRegisterMemoryToNodes \
-    hsaKmtRegisterMemoryWithFlags hsaKmtRegisterSharedHandle hsaKmtRegisterSharedHandleToNodes \
-    hsaKmtReleaseSystemProperties hsaKmtReplaceAsanHeaderPage hsaKmtResetEvent \
-    hsaKmtReturnAsanHeaderPage hsaKmtRuntimeDisable hsaKmtRuntimeEnable hsaKmtSPMAcquire \
-    hsaKmtSPMRelease hsaKmtSPMSetDestBuffer hsaKmtSVMGetAttr hsaKmtSVMSetAttr hsaKmtSetEvent \
-    hsaKmtSetMemoryPolicy hsaKmtSetMemoryUserData hsaKmtSetQueueCUMask hsaKmtSetTrapHandler \
-    hsaKmtSetXNACKMode hsaKmtShareMemory hsaKmtUnmapGraphicHandle hsaKmtUnmapMemoryToGPU \
-    hsaKmtUpdateQueue hsaKmtWaitOnEvent hsaKmtWaitOnEvent_Ext hsaKmtWaitOnMultipleEvents \
+    amdgpu_device_deinitialize amdgpu_device_initialize amdgpu_query_gpu_info \
+    hsaKmtAcquireSystemProperties hsaKmtAisReadWriteFile hsaKmtAllocMemory \
+    hsaKmtAllocMemoryAlign hsaKmtAllocQueueGWS hsaKmtAvailableMemory \
+    hsaKmtCheckRuntimeDebugSupport hsaKmtCloseKFD hsaKmtCreateEvent hsaKmtCreateQueue \
+    hsaKmtCreateQueueExt hsaKmtDbgAddressWatch hsaKmtDbgDisable hsaKmtDbgEnable \
+    hsaKmtDbgGetDeviceData hsaKmtDbgGetQueueData hsaKmtDbgRegister hsaKmtDbgUnregister \
+    hsaKmtDbgWavefrontControl hsaKmtDebugTrapIoctl hsaKmtDeregisterMemory hsaKmtDestroyEvent \
+    hsaKmtDestroyQueue hsaKmtExportDMABufHandle hsaKmtFreeMemory hsaKmtGetAMDGPUDeviceHandle \
+    hsaKmtGetClockCounters hsaKmtGetNodeCacheProperties hsaKmtGetNodeIoLinkProperties \
+    hsaKmtGetNodeMemoryProperties hsaKmtGetNodeProperties hsaKmtGetQueueInfo \
+    hsaKmtGetRuntimeCapabilities hsaKmtGetTileConfig hsaKmtGetVersion hsaKmtGetXNACKMode \
+    hsaKmtMapGraphicHandle hsaKmtMapMemoryToGPU hsaKmtMapMemoryToGPUNodes hsaKmtModelEnabled \
+    hsaKmtOpenKFD hsaKmtOpenSMI hsaKmtPcSamplingCreate hsaKmtPcSamplingDestroy \
+    hsaKmtPcSamplingQueryCapabilities hsaKmtPcSamplingStart hsaKmtPcSamplingStop \
+    hsaKmtPcSamplingSupport hsaKmtPmcAcquireTraceAccess hsaKmtPmcGetCounterProperties \
+    hsaKmtPmcQueryTrace hsaKmtPmcRegisterTrace hsaKmtPmcReleaseTraceAccess hsaKmtPmcStartTrace \
+    hsaKmtPmcStopTrace hsaKmtPmcUnregisterTrace hsaKmtProcessVMRead hsaKmtProcessVMWrite \
+    hsaKmtQueryEventState hsaKmtQueryPointerInfo hsaKmtQueueRingDoorbell \
+    hsaKmtRegisterGraphicsHandleToNodes hsaKmtRegisterGraphicsHandleToNodesExt \
+    hsaKmtRegisterMemory hsaKmtRegisterMemoryToNodes hsaKmtRegisterMemoryWithFlags \
+    hsaKmtRegisterSharedHandle hsaKmtRegisterSharedHandleToNodes hsaKmtReleaseSystemProperties \
+    hsaKmtReplaceAsanHeaderPage hsaKmtResetEvent hsaKmtReturnAsanHeaderPage hsaKmtRuntimeDisable \
+    hsaKmtRuntimeEnable hsaKmtSPMAcquire hsaKmtSPMRelease hsaKmtSPMSetDestBuffer \
+    hsaKmtSVMGetAttr hsaKmtSVMSetAttr hsaKmtSetEvent hsaKmtSetMemoryPolicy \
+    hsaKmtSetMemoryUserData hsaKmtSetQueueCUMask hsaKmtSetTrapHandler hsaKmtSetXNACKMode \
+    hsaKmtShareMemory hsaKmtUnmapGraphicHandle hsaKmtUnmapMemoryToGPU hsaKmtUpdateQueue \
+    hsaKmtWaitOnEvent hsaKmtWaitOnEvent_Ext hsaKmtWaitOnMultipleEvents \
     hsaKmtWaitOnMultipleEvents_Ext";
 
 /// Reported as fatal with later runtimes, from ROCm 7.12 to 10.0.

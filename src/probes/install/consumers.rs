@@ -108,10 +108,9 @@ impl<'a> Resolver<'a> {
         let triton = environment.package("triton").map(|triton| triton.join("backends/amd/lib"));
         consumer.other_runtimes =
             triton.iter().filter_map(|folder| self.runtime_in(folder)).collect();
-        let targets = environment.device_targets();
-        if !targets.is_empty() {
-            consumer.blas_targets = Fact::Known(targets);
-        }
+        let in_wheels = homes().map(|folder| libraries::blas_targets(folder)).find(|targets| targets.known().is_some());
+        let as_packages = Some(environment.device_targets()).filter(|targets| !targets.is_empty());
+        consumer.blas_targets = as_packages.map(Fact::Known).or(in_wheels).unwrap_or(consumer.blas_targets);
         consumer
     }
 

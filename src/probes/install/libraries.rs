@@ -25,7 +25,7 @@ const OVERRIDE_ASSERTION: &str = "HSA_OVERRIDE_GFX_VERSION may be needed";
 const DIDS_CONF: &str = "dids.conf";
 const RUNTIME_BUILD: &str = "ROCR BUILD ID: ";
 const BRIDGE_BUILD: &str = "ROCDXG BUILD ID: ";
-const THUNK_PREFIXES: [&str; 3] = ["hsaKmt", "amdgpu_", "drmCommand"];
+const THUNK_PREFIXES: [&str; 2] = ["hsaKmt", "amdgpu_"];
 const MOST_LACKING: usize = 128;
 
 /// The strings of a library that start with one of our marks.

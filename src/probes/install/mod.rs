@@ -20,6 +20,7 @@ use crate::loader::Loader;
 use crate::{files, text};
 
 const WSL_LIBRARIES: &str = "/usr/lib/wsl/lib";
+const SYSTEM_LIBRARIES: [&str; 4] = ["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/usr/local/lib"];
 const MOST_LISTED: usize = 8;
 
 /// The programs that the command line names.
@@ -53,8 +54,7 @@ pub fn probe(programs: &Programs) -> Install {
     folders.extend(resolver.rocm_folders.iter().cloned());
     folders.extend(environment.iter().flat_map(Environment::wheel_library_folders));
     folders.extend(
-        ["/usr/local/lib", "/usr/lib", "/usr/lib64", "/usr/lib/x86_64-linux-gnu"]
-            .map(PathBuf::from),
+        SYSTEM_LIBRARIES.map(PathBuf::from),
     );
     let is_kfd_only = runtimes().any(|runtime| runtime.generation == Generation::KfdOnly);
     Install {
@@ -67,7 +67,8 @@ pub fn probe(programs: &Programs) -> Install {
         dxcore_on_disk: Some(Path::new(WSL_LIBRARIES).join("libdxcore.so"))
             .filter(|file| file.is_file())
             .map(FilePath::from),
-        apt_source: packages::apt_source(),
+        libstdcxx_on_disk: SYSTEM_LIBRARIES.iter().find_map(|folder| Path::new(folder).join("libstdc++.so.6").canonicalize().ok()).map(FilePath::from),
+ apt_source: packages::apt_source(),
         smi_tools: smi_tools(),
         ollama: ollama(programs.app.as_deref()),
         docker: docker(),
