@@ -12,7 +12,8 @@ use rocdxg_doctor_checks::logs::Collector;
 use serde_json::Value;
 
 const DOCTOR: &str = env!("CARGO_BIN_EXE_rocdxg-doctor");
-const FASTFETCH_MODULE: &str = r#"{"modules": [{"type": "gpu", "temp": true, "driverSpecific": true}]}"#;
+const FASTFETCH_MODULE: &str =
+    r#"{"modules": [{"type": "gpu", "temp": true, "driverSpecific": true}]}"#;
 
 fn main() {
     match std::env::args().nth(1).as_deref() {
@@ -46,7 +47,8 @@ fn timed(command: &[&str]) -> (Duration, Output) {
 
 /// Prints the medians of `runs` turns of each, taken alternately after one to warm up.
 fn compare(what: &str, target: f64, runs: usize, ours: impl Fn() -> Duration, peer: &[&str]) {
-    let (mut our_times, mut their_times): (Vec<_>, Vec<_>) = (0..=runs).map(|_| (ours(), timed(peer).0)).skip(1).unzip();
+    let (mut our_times, mut their_times): (Vec<_>, Vec<_>) =
+        (0..=runs).map(|_| (ours(), timed(peer).0)).skip(1).unzip();
     let [ours, theirs] = [&mut our_times, &mut their_times].map(|times| {
         times.sort();
         times[runs / 2].as_secs_f64() * 1000.0
@@ -56,11 +58,13 @@ fn compare(what: &str, target: f64, runs: usize, ours: impl Fn() -> Duration, pe
 
 /// The most memory that the process itself had resident, its children aside.
 fn report_peak_memory(what: &str, target_mib: u32, command: &[&str]) {
-    let mut child = Command::new(command[0]).args(&command[1..]).stdout(Stdio::null()).spawn().unwrap();
+    let mut child =
+        Command::new(command[0]).args(&command[1..]).stdout(Stdio::null()).spawn().unwrap();
     let mut peak_kib = 0.0;
     while child.try_wait().unwrap().is_none() {
         let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let field = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+        let field =
+            status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
         peak_kib = field.map_or(peak_kib, |kib| kib.parse().unwrap());
         std::thread::sleep(Duration::from_micros(200));
     }
@@ -74,25 +78,42 @@ fn on_a_healthy_machine() {
         let (elapsed, output) = timed(&["rocdxg-doctor", "run", "--json"]);
         let report: Value = serde_json::from_slice(&output.stdout).unwrap();
         let trials = report["facts"]["trials"].as_array().unwrap().iter();
-        elapsed - Duration::from_micros(trials.map(|t| t["process"]["vendor_micros"].as_u64().unwrap()).sum())
+        elapsed
+            - Duration::from_micros(
+                trials.map(|t| t["process"]["vendor_micros"].as_u64().unwrap()).sum(),
+            )
     };
     compare("A full run's own time, against rocminfo", 3.0, 15, own_time, &["rocminfo"]);
     report_peak_memory("A full run's parent process", 20, &["rocdxg-doctor", "run"]);
     fs::write("gpu.jsonc", FASTFETCH_MODULE).unwrap();
     let gpus = || timed(&["rocdxg-doctor", "gpus", "--json"]).0;
-    compare("`gpus --json`, against fastfetch", 2.0, 101, gpus, &["fastfetch", "--config", "gpu.jsonc", "--format", "json"]);
+    compare(
+        "`gpus --json`, against fastfetch",
+        2.0,
+        101,
+        gpus,
+        &["fastfetch", "--config", "gpu.jsonc", "--format", "json"],
+    );
 }
 
 fn with_a_large_environment() {
     let library = Path::new(&std::env::var("VIRTUAL_ENV").unwrap()).join("lib");
-    let packages = fs::read_dir(library).unwrap().next().unwrap().unwrap().path().join("site-packages");
+    let packages =
+        fs::read_dir(library).unwrap().next().unwrap().unwrap().path().join("site-packages");
     for package in 0..500 {
         let folder = packages.join(format!("package{package}"));
         fs::create_dir(&folder).unwrap();
-        (0..100).for_each(|module| fs::write(folder.join(format!("module{module}.py")), "").unwrap());
+        (0..100)
+            .for_each(|module| fs::write(folder.join(format!("module{module}.py")), "").unwrap());
     }
     let passive = || timed(&["rocdxg-doctor", "run", "--passive"]).0;
-    compare("`run --passive` with a 50,000-file environment, against rocminfo", 1.5, 101, passive, &["rocminfo"]);
+    compare(
+        "`run --passive` with a 50,000-file environment, against rocminfo",
+        1.5,
+        101,
+        passive,
+        &["rocminfo"],
+    );
 }
 
 /// A server's log, coloured in places, with a known message every thousand lines.
@@ -102,12 +123,19 @@ fn write_log(path: &Path, bytes: usize) {
     while written < bytes {
         number += 1;
         let line = match number % 1000 {
-            0 => format!("pid:{number} tid:0x7f00 [GetSegmentId] Failed to get segment id for type 1\n"),
-            1..20 => format!("\x1b[32mINFO\x1b[0m  42%|████▏     | {number}/100000 [00:12<00:17, 3.4it/s]\n"),
+            0 => format!(
+                "pid:{number} tid:0x7f00 [GetSegmentId] Failed to get segment id for type 1\n"
+            ),
+            1..20 => format!(
+                "\x1b[32mINFO\x1b[0m  42%|████▏     | {number}/100000 [00:12<00:17, 3.4it/s]\n"
+            ),
             _ => format!(
                 "INFO 07-09 21:{:02}:{:02} [loggers.py:118] Engine 000: Avg prompt throughput: {}.1 tokens/s, \
                  Running: {} reqs, GPU KV cache usage: 3.1%\n",
-                number / 60 % 60, number % 60, number % 977, number % 7
+                number / 60 % 60,
+                number % 60,
+                number % 977,
+                number % 7
             ),
         };
         written += file.write(line.as_bytes()).unwrap();
@@ -116,12 +144,26 @@ fn write_log(path: &Path, bytes: usize) {
 
 fn triage() {
     let folder = tempfile::tempdir().unwrap();
-    let [small, large, phrases] = ["100MB.log", "1GB.log", "phrases"].map(|name| folder.path().join(name).display().to_string());
+    let [small, large, phrases] = ["100MB.log", "1GB.log", "phrases"]
+        .map(|name| folder.path().join(name).display().to_string());
     fs::write(&phrases, Collector::default().phrases().join("\n")).unwrap();
     write_log(small.as_ref(), 100_000_000);
     write_log(large.as_ref(), 1_000_000_000);
-    let ripgrep = ["rg", "--no-config", "--line-number", "--fixed-strings", "--file", &phrases, &small];
-    compare("`triage` on 100 MB, against ripgrep", 2.0, 11, || timed(&[DOCTOR, "triage", &small]).0, &ripgrep);
-    compare("`triage` on 1 GB, against itself on 100 MB", 10.0, 3, || timed(&[DOCTOR, "triage", &large]).0, &[DOCTOR, "triage", &small]);
+    let ripgrep =
+        ["rg", "--no-config", "--line-number", "--fixed-strings", "--file", &phrases, &small];
+    compare(
+        "`triage` on 100 MB, against ripgrep",
+        2.0,
+        11,
+        || timed(&[DOCTOR, "triage", &small]).0,
+        &ripgrep,
+    );
+    compare(
+        "`triage` on 1 GB, against itself on 100 MB",
+        10.0,
+        3,
+        || timed(&[DOCTOR, "triage", &large]).0,
+        &[DOCTOR, "triage", &small],
+    );
     report_peak_memory("`triage` on 1 GB", 32, &[DOCTOR, "triage", &large]);
 }

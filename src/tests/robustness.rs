@@ -81,7 +81,7 @@ fn altered(value: &Value, number: u64, text: &str) -> Value {
         Value::Bool(flag) => json!(!flag),
         Value::Number(_) | Value::Null => json!(number),
         Value::String(_) => json!(text),
-        Value::Array(items) if number % 2 == 0 => json!(items[..items.len() / 2]),
+        Value::Array(items) if number.is_multiple_of(2) => json!(items[..items.len() / 2]),
         Value::Array(items) => json!([&items[..], items].concat()),
         Value::Object(_) => {
             [json!("absent"), json!({"unknown": text}), Value::Null][number as usize % 3].clone()

@@ -68,8 +68,8 @@ fn cured(
             None => (CheckId::HsaAgents, work::named_by_cure(subject, episode.sick, remedy)),
         };
         // The last trial without this change shows the symptom that it cured.
-        let trials = [episode.sick].into_iter().chain(episode.tried.iter().copied());
-        let without = trials.filter(|trial| !trial.plan.remedies.contains(remedy)).last();
+        let mut trials = [episode.sick].into_iter().chain(episode.tried.iter().copied());
+        let without = trials.rfind(|trial| !trial.plan.remedies.contains(remedy));
         let symptom = without.map(work::symptom).unwrap_or_default();
         found.push((check, finding.because_all(symptom).cured_by(remedy)));
     }

@@ -131,6 +131,10 @@ struct Cut<'a> {
 
 /// Offers each occurrence of `needle`, in any ASCII case, to `decide`, with the text on each side.
 fn rewrite<'a>(text: &str, needle: &str, decide: impl Fn(&str, &str) -> Option<Cut<'a>>) -> String {
+    let occurs = |window: &[u8]| window.eq_ignore_ascii_case(needle.as_bytes());
+    if needle.is_empty() || !text.as_bytes().windows(needle.len()).any(occurs) {
+        return text.into();
+    }
     let (mut result, mut done) = (String::new(), 0);
     for (at, _) in text.to_ascii_lowercase().match_indices(&needle.to_ascii_lowercase()) {
         let end = at + needle.len();

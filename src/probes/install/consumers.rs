@@ -108,9 +108,12 @@ impl<'a> Resolver<'a> {
         let triton = environment.package("triton").map(|triton| triton.join("backends/amd/lib"));
         consumer.other_runtimes =
             triton.iter().filter_map(|folder| self.runtime_in(folder)).collect();
-        let in_wheels = homes().map(|folder| libraries::blas_targets(folder)).find(|targets| targets.known().is_some());
+        let in_wheels = homes()
+            .map(|folder| libraries::blas_targets(folder))
+            .find(|targets| targets.known().is_some());
         let as_packages = Some(environment.device_targets()).filter(|targets| !targets.is_empty());
-        consumer.blas_targets = as_packages.map(Fact::Known).or(in_wheels).unwrap_or(consumer.blas_targets);
+        consumer.blas_targets =
+            as_packages.map(Fact::Known).or(in_wheels).unwrap_or(consumer.blas_targets);
         consumer
     }
 
@@ -203,24 +206,20 @@ impl<'a> Resolver<'a> {
         let home = inspected
             .known()
             .map(|inspected| PathBuf::from(inspected.runtime.library.path.parent().0));
-        let mut companion = |stem: &'static str, by_name: &[&str]| match image.loaded(stem) {
-            Fact::Absent if !lacks(&image, stem) && !(links_rocm && kind == ConsumerKind::App) => {
-                let is_private = home.as_ref().is_some_and(|home| self.rocm_folders.contains(home))
-                    || (links_rocm && kind == ConsumerKind::Python);
-                let by_name = by_name
-                    .iter()
-                    .filter(|_| !is_private)
-                    .map(|suffix| PathBuf::from(format!("{stem}{suffix}")));
-                first_of(
-                    &mut image,
-                    MAIN,
-                    home.iter().flat_map(|home| versions_in(home, stem)).chain(by_name),
-                )
+        let is_private = home.as_ref().is_some_and(|home| self.rocm_folders.contains(home))
+            || (links_rocm && kind == ConsumerKind::Python);
+        let links_all_it_uses = links_rocm && kind == ConsumerKind::App;
+        let mut companion = |stem: &'static str, suffixes: &[&str]| match image.loaded(stem) {
+            Fact::Absent if !(links_all_it_uses || lacks(&image, stem)) => {
+                let beside = home.iter().flat_map(|home| versions_in(home, stem));
+                let suffixes = if is_private { &[] } else { suffixes };
+                let by_name = suffixes.iter().map(|suffix| format!("{stem}{suffix}").into());
+                first_of(&mut image, MAIN, beside.chain(by_name))
             }
             loaded => loaded,
         };
-        let (hip, profiler) =
-            (companion(HIP, &[".7", ".6"]), companion(PROFILER, &[".1", ".0", ""]));
+        let hip = companion(HIP, &[".7", ".6"]);
+        let profiler = companion(PROFILER, &[".1", ".0", ""]);
         let libstdcxx = image.loaded("libstdc++.so");
         let users = [&runtime_id, &bridge_id, &hip]
             .into_iter()

@@ -20,7 +20,8 @@ use crate::loader::Loader;
 use crate::{files, text};
 
 const WSL_LIBRARIES: &str = "/usr/lib/wsl/lib";
-const SYSTEM_LIBRARIES: [&str; 4] = ["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/usr/local/lib"];
+const SYSTEM_LIBRARIES: [&str; 4] =
+    ["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/usr/local/lib"];
 const MOST_LISTED: usize = 8;
 
 /// The programs that the command line names.
@@ -53,9 +54,7 @@ pub fn probe(programs: &Programs) -> Install {
         runtimes().map(|runtime| runtime.library.path.parent().as_path().into()).collect();
     folders.extend(resolver.rocm_folders.iter().cloned());
     folders.extend(environment.iter().flat_map(Environment::wheel_library_folders));
-    folders.extend(
-        SYSTEM_LIBRARIES.map(PathBuf::from),
-    );
+    folders.extend(SYSTEM_LIBRARIES.map(PathBuf::from));
     let is_kfd_only = runtimes().any(|runtime| runtime.generation == Generation::KfdOnly);
     Install {
         bridges_on_disk: if consumers.iter().any(lacks_a_bridge) {
@@ -67,8 +66,11 @@ pub fn probe(programs: &Programs) -> Install {
         dxcore_on_disk: Some(Path::new(WSL_LIBRARIES).join("libdxcore.so"))
             .filter(|file| file.is_file())
             .map(FilePath::from),
-        libstdcxx_on_disk: SYSTEM_LIBRARIES.iter().find_map(|folder| Path::new(folder).join("libstdc++.so.6").canonicalize().ok()).map(FilePath::from),
- apt_source: packages::apt_source(),
+        libstdcxx_on_disk: SYSTEM_LIBRARIES
+            .iter()
+            .find_map(|folder| Path::new(folder).join("libstdc++.so.6").canonicalize().ok())
+            .map(FilePath::from),
+        apt_source: packages::apt_source(),
         smi_tools: smi_tools(),
         ollama: ollama(programs.app.as_deref()),
         docker: docker(),

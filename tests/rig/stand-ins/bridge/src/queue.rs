@@ -25,7 +25,10 @@ pub struct Resource {
     read_index: &'static AtomicU64,
 }
 
-static QUEUES: Mutex<BTreeMap<u64, (Sender<()>, JoinHandle<()>)>> = Mutex::new(BTreeMap::new());
+/// The thread that drains a queue, and the channel whose closing stops it.
+type Drain = (Sender<()>, JoinHandle<()>);
+
+static QUEUES: Mutex<BTreeMap<u64, Drain>> = Mutex::new(BTreeMap::new());
 
 #[unsafe(no_mangle)]
 pub extern "C" fn hsaKmtCreateQueueExt(
