@@ -84,5 +84,13 @@ fn surroundings(piece: &[u8], phrase: std::ops::Range<usize>) -> &[u8] {
         (phrase.start.saturating_sub(CONTEXT_BYTES), piece.len().min(phrase.end + CONTEXT_BYTES));
     let start = memrchr2(b'\n', b'\r', &piece[from..phrase.start]).map_or(from, |at| from + at + 1);
     let end = memchr2(b'\n', b'\r', &piece[phrase.end..to]).map_or(to, |at| phrase.end + at);
+    let is_a_question = piece[phrase].starts_with(b"### ");
+    let end = if is_a_question { end + answer_length(&piece[end..to]) } else { end };
     piece[start..end].trim_ascii_end()
+}
+
+/// In an issue form, the answer is the next line with a word in it.
+fn answer_length(rest: &[u8]) -> usize {
+    let Some(word) = rest.iter().position(u8::is_ascii_alphanumeric) else { return 0 };
+    memchr2(b'\n', b'\r', &rest[word..]).map_or(rest.len(), |length| word + length)
 }

@@ -12,4 +12,5 @@ mod privacy;
 mod saved_reports;
 mod support;
 mod triage;
+mod triage_context;
 mod witnesses;

@@ -100,6 +100,12 @@ fn a_message_with_several_causes_lists_them_and_what_would_decide() {
 }
 
 #[test]
+fn a_teardown_that_blocks_in_a_copy_is_not_an_exit_hang() {
+    let report = triage("no progress in stage \"upload at 513x513\" (wchan: vmbus_teardown_gpadl)");
+    assert_eq!(report["findings"][0]["id"], "pinned-copy-hang");
+}
+
+#[test]
 fn logs_from_elsewhere_get_no_wsl_diagnosis() {
     let symptoms = "HSA_STATUS_ERROR_OUT_OF_RESOURCES\nFailed to infer device type\n";
     for (sign, text) in [

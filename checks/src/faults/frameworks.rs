@@ -128,6 +128,7 @@ APP_GPU_DETECTION_MISSES_WSL = Fault {
         has none. Ollama then leaves out its ROCm bundle.",
     signatures: &[
         Signature::new("No NVIDIA/AMD GPU detected"),
+        Signature::new("no compatible GPUs were discovered"),
         Signature::only_if("100% CPU", |line| line.contains(" GB ") || line.contains(" MB ")),
     ],
     report: Some("ollama/ollama/issues/16551"),

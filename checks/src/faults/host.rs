@@ -77,7 +77,10 @@ DXG_NOT_EXPOSED = Fault {
     explanation: "/dev/dxg is the guest's only way to the GPU. A custom kernel without dxgkrnl \
         lacks it, and opening it fails with EBADF when Windows attached no GPU to the VM. Its \
         mode is 666, so the render and video groups play no part.",
-    signatures: &[Signature::new("CreateVm/ConfigureGpu")],
+    signatures: &[
+        Signature::new("CreateVm/ConfigureGpu"),
+        Signature::only_if("/dev/dxg", |line| line.contains("o such file")),
+    ],
     report: Some("microsoft/WSL/issues/41473"),
     fixes: |_| vec![
         Fix::in_windows("Update and restart WSL").run("wsl --update").run("wsl --shutdown"),

@@ -113,7 +113,9 @@ WSL_PACKAGE_NOT_PUBLISHED = Fault {
     explanation: "hsa-runtime-rocr4wsl-amdgpu exists for a few releases between 6.1.3 and 7.2.0. \
         With any other, amdgpu-install --usecase=wsl stops at apt.",
     signatures: &[Signature::only_if("rocr4wsl-amdgpu", |line| {
-        line.contains("Unable to locate") || line.contains("no installation candidate")
+        // apt's words are translated, and its "E:" is not. A failed download names the file.
+        let is_an_error = line.split_whitespace().any(|word| word == "E:") && !line.contains(".deb");
+        is_an_error || line.contains("Unable to locate") || line.contains("no installation candidate")
     })],
     report: Some("ROCm/legacy-rocm-build/issues/5361"),
     fixes: replace_rocm,

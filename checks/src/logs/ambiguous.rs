@@ -29,7 +29,7 @@ pub(super) enum Reading {
 
 const PASSIVE_RUN: &str = "rocdxg-doctor run --passive";
 const FULL_RUN: &str = "rocdxg-doctor run";
-const INIT_FAILED: &str = "message:init-failed";
+pub(super) const INIT_FAILED: &str = "message:init-failed";
 
 pub(super) static AMBIGUOUS: &[Ambiguous] = &[
     Ambiguous {
@@ -88,7 +88,7 @@ pub(super) static AMBIGUOUS: &[Ambiguous] = &[
         follows_from_startup_faults: true,
         weigh: |log| match log.rocm {
             Some(rocm) if rocm < FIRST_ROCM_WITH_BRIDGE => Reading::Only(&f::NATIVE_RUNTIME_ON_WSL),
-            _ if detection_is_on(log, INIT_FAILED) => match log.rocm {
+            _ if detection_is_on(log, INIT_FAILED) => match log.rocm.or(log.librocdxg) {
                 Some(_) => Reading::Likeliest(&f::GPU_NOT_IN_DEVICE_TABLE),
                 None => Reading::Likeliest(&f::NATIVE_RUNTIME_ON_WSL),
             },
@@ -101,7 +101,9 @@ pub(super) static AMBIGUOUS: &[Ambiguous] = &[
         signatures: &[
             Signature::new("No HIP GPUs are available"),
             Signature::new("hipErrorNoDevice"),
-            Signature::new("no ROCm-capable device is detected"),
+            Signature::only_if("no ROCm-capable device is detected", |line| {
+                !line.contains(GGML_FAILED)
+            }),
             Signature::new("Is CUDA available: False"),
             Signature::new("Torch reports GPU not available"),
             Signature::new("Torch not compiled with CUDA"),
@@ -113,18 +115,43 @@ pub(super) static AMBIGUOUS: &[Ambiguous] = &[
             &f::CUDA_BUILD_INSTALLED,
             &f::CONTAINER_MISSING_BRIDGE,
             &f::HOST_DRIVER_MISMATCH,
+            &f::GPU_HIDDEN,
         ],
         follows_from_startup_faults: true,
-        weigh: |log| match log.rocm {
+        weigh: |log| match clues::rocm_of_wheel(log).or(log.rocm) {
             _ if log.shows(clues::FOREIGN_TORCH) && !log.shows(clues::AMD) => Reading::NoFault,
             _ if log.shows(clues::FOREIGN_TORCH) => Reading::Only(&f::CUDA_BUILD_INSTALLED),
             _ if log.shows(clues::CONTAINER) => Reading::Likeliest(&f::CONTAINER_MISSING_BRIDGE),
+            _ if log.shows(clues::FIRST_GPU_HIDDEN) => Reading::Likeliest(&f::GPU_HIDDEN),
+            // Where rocminfo lists the GPU, the system's runtime is looking for it.
+            _ if log.shows(clues::GPU_AGENT) => Reading::AsListed,
             Some(rocm) if rocm >= FIRST_ROCM_WITH_BRIDGE && !detection_is_on(log, NO_HIP_GPUS) => {
                 Reading::Likeliest(&f::DXG_DETECTION_UNSET)
             }
             _ => Reading::AsListed,
         },
         decide_with: "rocdxg-doctor run --python python3",
+    },
+    Ambiguous {
+        key: NO_GGML_GPUS,
+        signatures: &[Signature::only_if(GGML_FAILED, |line| line.contains("no ROCm-capable"))],
+        causes: &[
+            &f::DXG_DETECTION_UNSET,
+            &f::NATIVE_RUNTIME_ON_WSL,
+            &f::CONTAINER_MISSING_BRIDGE,
+            &f::GPU_HIDDEN,
+        ],
+        follows_from_startup_faults: true,
+        weigh: |log| match log.rocm {
+            _ if log.shows(clues::CONTAINER) => Reading::Likeliest(&f::CONTAINER_MISSING_BRIDGE),
+            _ if log.shows(clues::FIRST_GPU_HIDDEN) => Reading::Likeliest(&f::GPU_HIDDEN),
+            rocm => first_if(
+                rocm.is_some_and(|rocm| rocm < FIRST_ROCM_WITH_BRIDGE)
+                    || detection_is_on(log, NO_GGML_GPUS),
+                &f::NATIVE_RUNTIME_ON_WSL,
+            ),
+        },
+        decide_with: "rocdxg-doctor run --app PATH",
     },
     Ambiguous {
         key: "message:teardown-blocked",
@@ -135,8 +162,14 @@ pub(super) static AMBIGUOUS: &[Ambiguous] = &[
         causes: &[&f::WIN10_EXIT_HANG, &f::PINNED_COPY_HANG, &f::STUCK_GPU_PROCESS],
         follows_from_startup_faults: false,
         weigh: |log| {
-            let blocked = log.showing("message:teardown-blocked").any(|s| s.text.contains("vmbus"));
+            let says =
+                |text| log.showing("message:teardown-blocked").any(|s| s.text.contains(text));
+            let blocked = says("vmbus");
             match log.windows_build {
+                // The doctor's own words, quoted from a report that can no longer be parsed.
+                _ if says("upload at ") || says("download at ") => {
+                    Reading::Likeliest(&f::PINNED_COPY_HANG)
+                }
                 Some(WINDOWS_11..) if blocked => Reading::Likeliest(&f::STUCK_GPU_PROCESS),
                 Some(WINDOWS_11..) => Reading::NoFault,
                 _ => Reading::AsListed,
@@ -160,7 +193,7 @@ pub(super) static AMBIGUOUS: &[Ambiguous] = &[
         weigh: |log| {
             let old_windows = log.windows_build.is_some_and(|b| b < WINDOWS_WITH_SEGMENT_TYPES);
             let says_4096 =
-                log.showing("message:out-of-memory").any(|s| s.text.contains("4.00 KiB is free"));
+                log.showing("message:out-of-memory").any(|s| s.text.contains(" 4.00 KiB is free"));
             unless(!old_windows && !says_4096)
         },
         decide_with: FULL_RUN,
@@ -201,6 +234,8 @@ pub(super) static AMBIGUOUS: &[Ambiguous] = &[
 ];
 
 const NO_HIP_GPUS: &str = "message:no-hip-gpus";
+const NO_GGML_GPUS: &str = "message:no-ggml-gpus";
+const GGML_FAILED: &str = "failed to initialize ROCm";
 
 /// The phrases of the messages that `fault` shares with other faults, or that need context.
 pub fn messages_of(fault: &Fault) -> impl Iterator<Item = &'static str> {
@@ -219,11 +254,13 @@ fn first_if(condition: bool, cause: &'static Fault) -> Reading {
 /// A mention of the variable after the failure is somebody's advice, not the reporter's setting.
 fn detection_is_on(log: &LogFacts, failure: &str) -> bool {
     let line_of = |key| log.showing(key).map(|sighting| sighting.line).min();
-    log.rocm.is_some_and(|rocm| rocm >= DETECTION_ON_BY_DEFAULT)
+    let by_default = log.rocm.is_some_and(|rocm| rocm >= DETECTION_ON_BY_DEFAULT);
+    (by_default && !log.shows(clues::DETECTION_OFF))
         || line_of(clues::DETECTION_SET).zip(line_of(failure)).is_some_and(|(set, at)| set < at)
 }
 
 fn is_apu(log: &LogFacts) -> Option<bool> {
-    let is_card = |name: &String| [" RX ", " PRO ", " VII"].iter().any(|word| name.contains(word));
+    let is_card =
+        |name: &String| [" RX ", " PRO ", " Pro ", " VII"].iter().any(|word| name.contains(word));
     log.gfx.map(devices::is_apu_target).or(log.gpu.as_ref().map(|name| !is_card(name)))
 }

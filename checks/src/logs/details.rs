@@ -13,7 +13,7 @@ pub(super) static EXTRACTORS: &[(&str, Extract)] = &[
     ("ROCm version: ", |line, log| rocm(Version::after("ROCm version: ", line), log)),
     ("/opt/rocm-", |line, log| rocm(Version::after("/opt/rocm-", line), log)),
     ("/opt/rocm/core-", |line, log| rocm(Version::after("/opt/rocm/core-", line), log)),
-    ("+rocm", |line, log| rocm(Version::after("+rocm", line), log)),
+    ("### ROCm Version", form_answer),
     ("/rocm/apt/", |line, log| rocm(Version::after("/rocm/apt/", line), log)),
     ("rocm-core", |line, log| rocm(number_after("rocm-core", line), log)),
     ("ROCm ", |line, log| rocm(Version::after("ROCm ", line), log)),
@@ -45,7 +45,7 @@ fn number_after(marker: &str, line: &str) -> Option<Version> {
 fn gpu(line: &str, log: &mut LogFacts) -> bool {
     let Some(at) = line.find("Radeon") else { return false };
     // "with Radeon Graphics" is part of a CPU's name.
-    if line[..at].trim_end().ends_with("with") {
+    if ["with", "w/"].iter().any(|word| line[..at].trim_end().ends_with(word)) {
         return false;
     }
     const MODEL_WORDS: [&str; 10] =
@@ -69,6 +69,10 @@ fn gpu(line: &str, log: &mut LogFacts) -> bool {
 
 fn gfx(line: &str, log: &mut LogFacts) -> bool {
     // A line with several targets lists what a library supports, not what the machine has.
+    // So does a listing of kernel files, unless it complains that one is missing.
+    if line.contains("_gfx") && !line.contains("No such file") && !line.contains("Cannot") {
+        return false;
+    }
     let target = Gfx::find(line);
     let is_alone =
         |own: &Gfx| line.matches("gfx").count() == line.matches(&own.to_string()).count();
@@ -82,6 +86,13 @@ fn device_id(line: &str, marker: &str, log: &mut LogFacts) -> bool {
 
 fn rocm(version: Option<Version>, log: &mut LogFacts) -> bool {
     keep(&mut log.rocm, version.filter(|v| v.parts().len() >= 2).map(|v| v.truncated(3)))
+}
+
+/// The answer to a question of AMD's issue form, which ends the text.
+fn form_answer(text: &str, log: &mut LogFacts) -> bool {
+    let answer = text.split_whitespace().next_back().unwrap_or_default();
+    let is_a_number = answer.chars().all(|c| c.is_ascii_digit() || c == '.');
+    rocm(Version::leading(answer).filter(|_| is_a_number), log)
 }
 
 fn windows_build(line: &str, log: &mut LogFacts) -> bool {

@@ -1,7 +1,7 @@
 //! From what a text shows to findings.
 
 use super::ambiguous::{AMBIGUOUS, Ambiguous, Reading};
-use super::{HARMLESS, clues};
+use super::{HARMLESS, clues, context};
 use crate::CheckId;
 use crate::facts::{LogFacts, Origin, Sighting};
 use crate::faults::{self, Detection, Fault, Setting};
@@ -11,7 +11,7 @@ use crate::tables::devices;
 pub(crate) fn diagnose(log: &LogFacts) -> Vec<Finding> {
     let setting = Setting::of_log(log);
     let mut findings: Vec<_> = faults::all()
-        .filter(|fault| log.shows(fault.id))
+        .filter(|fault| context::stands(fault, log))
         .map(|fault| finding(fault, &setting).because_all(quotes(log, fault.id)))
         .collect();
     for message in AMBIGUOUS.iter().filter(|message| log.shows(message.key)) {

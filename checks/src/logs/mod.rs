@@ -2,6 +2,7 @@
 
 mod ambiguous;
 mod clues;
+mod context;
 mod details;
 mod diagnose;
 mod harmless;
@@ -157,6 +158,7 @@ impl Collector {
 
     pub fn finish(mut self) -> LogFacts {
         self.facts.origin = clues::origin(&self.facts).map(|(origin, _)| origin);
+        self.facts.rocm = self.facts.rocm.or(clues::rocm_of_wheel(&self.facts));
         self.facts
     }
 }
