@@ -78,7 +78,7 @@ _rocdxg__doctor() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        rocdxg__subcmd__doctor__subcmd__completions)
+        rocdxg__doctor__subcmd__completions)
             opts="-h --help bash elvish fish powershell zsh"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -92,7 +92,7 @@ _rocdxg__doctor() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        rocdxg__subcmd__doctor__subcmd__demo)
+        rocdxg__doctor__subcmd__demo)
             opts="-o -v -h --format --json --output --verbose --no-redact --help a a2 b c d e stacked"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -140,7 +140,7 @@ _rocdxg__doctor() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        rocdxg__subcmd__doctor__subcmd__explain)
+        rocdxg__doctor__subcmd__explain)
             opts="-h --help platform windows-build wsl-config dxg-device adapters wddm-version hws rebar segments vram-avail runtime bridge hsa-agents matmul-ladder rocprofiler-agents torch frameworks gpu-processes kernel smi containers not-wsl wsl1 windows-too-old interop-failed wsl-config-malformed dxg-not-exposed host-unresponsive no-amd-adapter host-driver-mismatch driver-timeout-tdr wddm-too-old hws-off rebar-off segment-types-missing amdgpu-module-on-wsl harmless-message rocm-missing native-runtime-on-wsl torch-bundled-hsa-runtime distro-rocm-packages-shadow conda-glibcxx missing-rocm-libs library-unloadable wsl-package-not-published wsl-usecase-removed distro-unsupported smi-needs-amdgpu librocdxg-missing librocdxg-not-on-loader-path librocdxg-abi-mismatch libdxcore-missing two-hsa-runtimes dids-line-ignored librocdxg-build-needs-sdk gpu-not-in-device-table second-adapter-breaks-enumeration container-missing-bridge container-dev-kfd dxg-detection-unset gpu-hidden gfx-override-assert rocprofiler-agent-abort expandable-segments win10-vram-zero free-vram-lower-than-windows vram-below-required free-vram-does-not-track apu-memory-exceeds-vm-ram apu-pool-capped vram-overcommit-paging runtime-crash runtime-hang runtime-error output-flood pinned-copy-hang compute-hang rdna2-compute-hang wrong-result hip-broken win10-exit-hang stuck-gpu-process idle-cpu-spin cuda-build-installed missing-gfx-kernels torch-device-query-hang torch-broken vllm-platform-undetected vllm-uva-unavailable jax-kfd-check app-gpu-detection-misses-wsl"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -154,7 +154,7 @@ _rocdxg__doctor() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        rocdxg__subcmd__doctor__subcmd__gpus)
+        rocdxg__doctor__subcmd__gpus)
             opts="-h --watch --interval --count --timeout --format --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -184,7 +184,7 @@ _rocdxg__doctor() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        rocdxg__subcmd__doctor__subcmd__help)
+        rocdxg__doctor__subcmd__help)
             opts="run triage gpus explain demo completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -198,7 +198,7 @@ _rocdxg__doctor() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        rocdxg__subcmd__doctor__subcmd__help__subcmd__completions)
+        rocdxg__doctor__subcmd__help__subcmd__completions)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -212,7 +212,7 @@ _rocdxg__doctor() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        rocdxg__subcmd__doctor__subcmd__help__subcmd__demo)
+        rocdxg__doctor__subcmd__help__subcmd__demo)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -226,7 +226,7 @@ _rocdxg__doctor() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        rocdxg__subcmd__doctor__subcmd__help__subcmd__explain)
+        rocdxg__doctor__subcmd__help__subcmd__explain)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -240,7 +240,7 @@ _rocdxg__doctor() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        rocdxg__subcmd__doctor__subcmd__help__subcmd__gpus)
+        rocdxg__doctor__subcmd__help__subcmd__gpus)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -254,7 +254,7 @@ _rocdxg__doctor() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        rocdxg__subcmd__doctor__subcmd__help__subcmd__help)
+        rocdxg__doctor__subcmd__help__subcmd__help)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -268,7 +268,7 @@ _rocdxg__doctor() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        rocdxg__subcmd__doctor__subcmd__help__subcmd__run)
+        rocdxg__doctor__subcmd__help__subcmd__run)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -282,7 +282,7 @@ _rocdxg__doctor() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        rocdxg__subcmd__doctor__subcmd__help__subcmd__triage)
+        rocdxg__doctor__subcmd__help__subcmd__triage)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -296,7 +296,7 @@ _rocdxg__doctor() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        rocdxg__subcmd__doctor__subcmd__run)
+        rocdxg__doctor__subcmd__run)
             opts="-o -v -h --passive --only --skip --gpu --sizes --repeat --timeout --deadline --python --app --require-vram --strict --format --json --output --verbose --no-redact --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -409,7 +409,7 @@ _rocdxg__doctor() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        rocdxg__subcmd__doctor__subcmd__triage)
+        rocdxg__doctor__subcmd__triage)
             opts="-o -v -h --strict --format --json --output --verbose --no-redact --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )

@@ -209,6 +209,10 @@ pub fn completions(shell: clap_complete::Shell) -> String {
         &mut script,
     );
     let mut script = String::from_utf8_lossy(&script).into_owned();
+    if shell == clap_complete::Shell::Bash {
+        // clap_complete spells the hyphen in our name in two ways, so no subcommand would complete.
+        script = script.replace("rocdxg__subcmd__doctor", "rocdxg__doctor");
+    }
     if shell == clap_complete::Shell::Fish {
         // clap_complete leaves positional arguments out of fish's script.
         for (subcommand, names) in
