@@ -158,8 +158,9 @@ fn mount_rig(tree: &Tree, is_real_root: bool) -> Result<()> {
     if let Some(folder) = std::env::var_os("RIG_SHARE") {
         bind(folder, tree.place("/rig/share/")?)?;
     }
+    let home = tree.place("~/")?;
     if is_real_root {
-        give_to_user(&tree.place("~/")?)?;
+        give_to_user(&home)?;
     }
     // HIP compiles its kernels on first use. Keeping them saves seconds on each machine.
     let cache = tree.packages.0.join(if is_real_root { "cache-of-root" } else { "cache" });
