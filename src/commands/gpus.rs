@@ -1,7 +1,7 @@
 //! Adapters, memory and sensors, from the thunk alone.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::{IsTerminal, stdout};
+use std::io::{IsTerminal, Write, stdout};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -88,18 +88,7 @@ pub fn main(args: &GpusArgs) -> Result<Exit> {
             (false, _) => render::gpus::render(&listing, Page::for_stdout()),
         };
         if args.watch && !as_json {
-            // Past the stream that strips colours, since NO_COLOR does not mean no redrawing.
-            let _ = std::io::Write::write_all(
-                &mut stdout(),
-                if stdout().is_terminal() {
-                    CLEAR_SCREEN
-                } else if taken > 1 {
-                    "\n"
-                } else {
-                    ""
-                }
-                .as_bytes(),
-            );
+            begin_frame(taken);
         }
         let has_reader = print(&text)?;
         if let Some(error) = &listing.error {
@@ -114,6 +103,16 @@ pub fn main(args: &GpusArgs) -> Result<Exit> {
         }
     }
     Ok(if args.watch { Exit::Success } else { Exit::Interrupted })
+}
+
+/// Writes past the stream that strips colours, since NO_COLOR does not mean no redrawing.
+fn begin_frame(number: u64) {
+    let separator = match number {
+        _ if stdout().is_terminal() => CLEAR_SCREEN,
+        1 => "",
+        _ => "\n",
+    };
+    let _ = stdout().write_all(separator.as_bytes());
 }
 
 fn sample(supervisor: &Supervisor, mut meter: Option<&mut LoadMeter>) -> Listing {
