@@ -18,6 +18,10 @@ pub fn reason(error: &io::Error) -> String {
         .map_or(error.to_string(), |code| Errno::from_raw(code).desc().to_lowercase())
 }
 
+fn unreadable<T>(path: &Path, error: &io::Error) -> Fact<T> {
+    Fact::Unknown(format!("{} cannot be read: {}", path.display(), reason(error)))
+}
+
 /// Opens without waiting for a FIFO's writer.
 pub fn open_any(path: &Path) -> Fact<File> {
     match OpenOptions::new().read(true).custom_flags(O_NONBLOCK).open(path) {
@@ -25,9 +29,7 @@ pub fn open_any(path: &Path) -> Fact<File> {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Fact::Absent
         }
-        Err(error) => {
-            Fact::Unknown(format!("{} cannot be read: {}", path.display(), reason(&error)))
-        }
+        Err(error) => unreadable(path, &error),
     }
 }
 
@@ -51,9 +53,7 @@ pub fn read(path: impl AsRef<Path>, limit: u64) -> Fact<Vec<u8>> {
                 Fact::Unknown(format!("{} is implausibly large", path.display()))
             }
             Ok(_) => Fact::Known(bytes),
-            Err(error) => {
-                Fact::Unknown(format!("{} cannot be read: {}", path.display(), reason(&error)))
-            }
+            Err(error) => unreadable(path, &error),
         }
     })
 }

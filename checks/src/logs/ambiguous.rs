@@ -162,8 +162,7 @@ pub(super) static AMBIGUOUS: &[Ambiguous] = &[
         causes: &[&f::WIN10_EXIT_HANG, &f::PINNED_COPY_HANG, &f::STUCK_GPU_PROCESS],
         follows_from_startup_faults: false,
         weigh: |log| {
-            let says =
-                |text| log.showing("message:teardown-blocked").any(|s| s.text.contains(text));
+            let says = |text| is_said_by(log, "message:teardown-blocked", text);
             let blocked = says("vmbus");
             match log.windows_build {
                 // The doctor's own words, quoted from a report that can no longer be parsed.
@@ -192,8 +191,7 @@ pub(super) static AMBIGUOUS: &[Ambiguous] = &[
         follows_from_startup_faults: false,
         weigh: |log| {
             let old_windows = log.windows_build.is_some_and(|b| b < WINDOWS_WITH_SEGMENT_TYPES);
-            let says_4096 =
-                log.showing("message:out-of-memory").any(|s| s.text.contains(" 4.00 KiB is free"));
+            let says_4096 = is_said_by(log, "message:out-of-memory", " 4.00 KiB is free");
             unless(!old_windows && !says_4096)
         },
         decide_with: FULL_RUN,
@@ -241,6 +239,10 @@ const GGML_FAILED: &str = "failed to initialize ROCm";
 pub fn messages_of(fault: &Fault) -> impl Iterator<Item = &'static str> {
     let shared = AMBIGUOUS.iter().filter(|m| m.causes.iter().any(|cause| cause.id == fault.id));
     shared.flat_map(|message| message.signatures).map(|signature| signature.phrase)
+}
+
+fn is_said_by(log: &LogFacts, message: &str, text: &str) -> bool {
+    log.showing(message).any(|sighting| sighting.text.contains(text))
 }
 
 fn unless(innocent: bool) -> Reading {

@@ -1,6 +1,6 @@
 //! Lines that are no fault, but give a fault its context.
 
-use super::Signature;
+use super::{Signature, details};
 use crate::facts::{LogFacts, Origin, Sighting, Version};
 use crate::faults;
 
@@ -202,8 +202,7 @@ fn value_of<'a>(variable: &str, line: &'a str) -> Option<&'a str> {
 
 /// The release that a Python wheel was built for, which need not be the system's.
 pub(super) fn rocm_of_wheel(log: &LogFacts) -> Option<Version> {
-    let version = Version::after("+rocm", &log.showing(ROCM_WHEEL).next()?.text)?;
-    (version.parts().len() >= 2).then(|| version.truncated(3))
+    Version::after("+rocm", &log.showing(ROCM_WHEEL).next()?.text).and_then(details::release)
 }
 
 fn names_torch(line: &str) -> bool {
@@ -214,15 +213,15 @@ fn names_torch(line: &str) -> bool {
 /// person's mention of WSL, and a thread that has both kinds of output is taken to be about WSL.
 pub(super) fn origin(log: &LogFacts) -> Option<(Origin, &Sighting)> {
     // Someone who builds or loads amdgpu on WSL gets the output of a native machine.
-    let tried_the_module = log.shows(faults::AMDGPU_MODULE_ON_WSL.id);
+    let mention_outranks_output = log.shows(faults::AMDGPU_MODULE_ON_WSL.id);
     let ranked = [
-        (Origin::Nvidia, NVIDIA),
-        (Origin::Wsl, WSL),
-        (Origin::Wsl, if tried_the_module { WSL_MENTIONED } else { WSL }),
-        (Origin::NativeLinux, NATIVE_LINUX),
-        (Origin::NativeWindows, NATIVE_WINDOWS),
-        (Origin::Wsl, WSL_MENTIONED),
+        (Origin::Nvidia, NVIDIA, !log.shows(AMD)),
+        (Origin::Wsl, WSL, true),
+        (Origin::Wsl, WSL_MENTIONED, mention_outranks_output),
+        (Origin::NativeLinux, NATIVE_LINUX, true),
+        (Origin::NativeWindows, NATIVE_WINDOWS, true),
+        (Origin::Wsl, WSL_MENTIONED, true),
     ];
-    let candidates = ranked.into_iter().skip(usize::from(log.shows(AMD)));
-    candidates.into_iter().find_map(|(origin, clue)| Some((origin, log.showing(clue).next()?)))
+    let mut counted = ranked.into_iter().filter(|(_, _, counts)| *counts);
+    counted.find_map(|(origin, clue, _)| Some((origin, log.showing(clue).next()?)))
 }

@@ -85,7 +85,12 @@ fn device_id(line: &str, marker: &str, log: &mut LogFacts) -> bool {
 }
 
 fn rocm(version: Option<Version>, log: &mut LogFacts) -> bool {
-    keep(&mut log.rocm, version.filter(|v| v.parts().len() >= 2).map(|v| v.truncated(3)))
+    keep(&mut log.rocm, version.and_then(release))
+}
+
+/// A lone number is no ROCm release, and what follows the third is a build.
+pub(super) fn release(version: Version) -> Option<Version> {
+    (version.parts().len() >= 2).then(|| version.truncated(3))
 }
 
 /// The answer to a question of AMD's issue form, which ends the text.

@@ -139,9 +139,8 @@ fn ollama(app: Option<&Path>) -> Option<Ollama> {
         let overrides = files::starting_with("/etc/systemd/system/ollama.service.d", "");
         let settings: Vec<_> =
             std::iter::once(unit).chain(overrides.iter().map(files::text_or_empty)).collect();
-        let lines = settings.iter().flat_map(|text| text::lines(text)).map(str::trim);
+        let mut lines = settings.iter().flat_map(|text| text::lines(text)).map(str::trim);
         lines
-            .into_iter()
             .any(|line| line.starts_with("Environment") && line.contains(&format!("{DETECTION}=1")))
     });
     Some(Ollama {

@@ -92,10 +92,10 @@ pub fn installed(mut status: impl BufRead) -> Vec<Package> {
 
 pub fn apt_source() -> Option<AptSource> {
     let lists = files::starting_with("/etc/apt/sources.list.d", "");
-    let active = lists
+    let mut active = lists
         .iter()
         .filter(|file| file.extension().is_some_and(|kind| kind == "list" || kind == "sources"));
-    active.into_iter().find_map(|file| rocm_source(&files::text_or_empty(file)))
+    active.find_map(|file| rocm_source(&files::text_or_empty(file)))
 }
 
 /// AMD's ROCm repository, in a list of either of apt's formats.
