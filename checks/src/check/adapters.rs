@@ -31,7 +31,10 @@ fn run(case: &Case) -> Outcome {
     })
     .showing(listing())
     .with(facts.trials.iter().find(|trial| trial.gpu_was_reset).map(|trial| {
-        let summary = format!("Windows reset the GPU during the {} trial, so no more GPU work was started", trial.plan.route);
+        let summary = format!(
+            "Windows reset the GPU during the {} trial, so no more GPU work was started",
+            trial.plan.route
+        );
         faults::DRIVER_TIMEOUT_TDR.warn(&case.setting, summary)
     }))
 }
@@ -51,5 +54,10 @@ fn describe(adapter: &Adapter) -> String {
 fn past_resets(case: &Case, gpu: &Adapter) -> Option<Finding> {
     let count = gpu.resets.known().filter(|count| **count > 0)?;
     let times = if *count == 1 { "once".into() } else { format!("{count} times") };
-    Some(faults::DRIVER_TIMEOUT_TDR.info(&case.setting, format!("Windows has reset {} {times} since it started", gpu.label())))
+    Some(
+        faults::DRIVER_TIMEOUT_TDR.info(
+            &case.setting,
+            format!("Windows has reset {} {times} since it started", gpu.label()),
+        ),
+    )
 }

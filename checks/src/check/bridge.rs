@@ -16,7 +16,9 @@ pub(super) static CHECK: Check = Check {
 
 fn run(case: &Case) -> Outcome {
     let outcome = Outcome::merge(case.subjects.iter().map(judge));
-    outcome.unwrap_or_else(|| Outcome::unknown("the installation was not examined")).with(case.findings(CheckId::Bridge))
+    outcome
+        .unwrap_or_else(|| Outcome::unknown("the installation was not examined"))
+        .with(case.findings(CheckId::Bridge))
 }
 
 fn judge(subject: &Subject) -> Outcome {
@@ -43,14 +45,18 @@ fn ignored_lines(subject: &Subject, bridge: &Bridge) -> Option<Finding> {
     let conf = bridge.dids_conf.known()?;
     let first = conf.dropped.first()?;
     let summary = format!("librocdxg ignores line {} of dids.conf: {}", first.line, first.reason);
-    let lines = conf.dropped.iter().map(|line| format!("line {}: {} ({})", line.line, line.text, line.reason));
+    let lines = conf
+        .dropped
+        .iter()
+        .map(|line| format!("line {}: {} ({})", line.line, line.text, line.reason));
     let finding = faults::DIDS_LINE_IGNORED.info(&subject.setting, summary);
     Some(finding.because(DidsConf::path_for(&bridge.library.path).0).because_all(lines))
 }
 
 /// Our worker loads the runtime globally, which an app need not, so no trial can clear this.
 fn private_runtime(subject: &Subject) -> Option<Finding> {
-    let own = subject.consumer.runtime.known().filter(|_| subject.consumer.kind == ConsumerKind::App)?;
+    let own =
+        subject.consumer.runtime.known().filter(|_| subject.consumer.kind == ConsumerKind::App)?;
     let system = subject.facts.consumer(ConsumerKind::System)?.runtime.known()?;
     (own.library.file != system.library.file).then(|| {
         let summary = "The app has its own HSA runtime beside the system's; if it hangs loading a model, this is why";

@@ -13,13 +13,21 @@ pub(super) static CHECK: Check = Check {
 };
 
 fn run(case: &Case) -> Outcome {
-    let Some(install) = case.facts.install.known().filter(|_| case.facts.host() != Some(Host::Wsl2Container)) else {
+    let Some(install) =
+        case.facts.install.known().filter(|_| case.facts.host() != Some(Host::Wsl2Container))
+    else {
         return Outcome::skip("only for the distribution that starts them");
     };
     let compose = install.compose_files_with_kfd.iter().map(|file| {
-        faults::CONTAINER_DEV_KFD.info(&case.setting, format!("{} asks for /dev/kfd, which WSL does not have", file.file_name()))
+        faults::CONTAINER_DEV_KFD.info(
+            &case.setting,
+            format!("{} asks for /dev/kfd, which WSL does not have", file.file_name()),
+        )
     });
-    let windows_client = install.docker.as_ref().filter(|docker| docker.0.contains("/Program Files/") || docker.0.ends_with(".exe"));
+    let windows_client = install
+        .docker
+        .as_ref()
+        .filter(|docker| docker.0.contains("/Program Files/") || docker.0.ends_with(".exe"));
     let client = windows_client.map(|docker| {
         let summary = "docker is the Windows client, which mounts empty folders in place of the GPU's libraries";
         faults::CONTAINER_MISSING_BRIDGE.info(&case.setting, summary).because(docker.to_string()).inferred()

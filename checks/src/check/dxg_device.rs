@@ -29,16 +29,20 @@ fn run(case: &Case) -> Outcome {
         return Outcome::of(unresponsive(case, dxg));
     }
     if dxg.process.crashed() {
-        let finding = faults::RUNTIME_CRASH.fail(&case.setting, format!("The worker on /dev/dxg {}", dxg.process.fate()));
+        let finding = faults::RUNTIME_CRASH
+            .fail(&case.setting, format!("The worker on /dev/dxg {}", dxg.process.fate()));
         let severity = if case.runtime_starts() { Severity::Info } else { Severity::Fail };
         return Outcome::of(Finding { severity, ..finding.because_all(dxg.process.last_output()) });
     }
     match (&dxg.answers.fence, dxg.answers.adapters.get()) {
         (Fact::Known(_), _) => Outcome::pass("opens, and Windows answers a fence round trip"),
-        _ if dxg.process.ending != Ending::Exited(0) => Outcome::unknown(format!("the worker {}", dxg.process.fate())),
+        _ if dxg.process.ending != Ending::Exited(0) => {
+            Outcome::unknown(format!("the worker {}", dxg.process.fate()))
+        }
         (_, Err(reason)) => Outcome::unknown(format!("opens, but lists no adapters: {reason}")),
         (Fact::Absent, _) => Outcome::pass("opens, and lists its adapters"),
-        (Fact::Unknown(reason), _) => Outcome::pass("opens, and lists its adapters").showing([format!("No fence test: {reason}")]),
+        (Fact::Unknown(reason), _) => Outcome::pass("opens, and lists its adapters")
+            .showing([format!("No fence test: {reason}")]),
     }
 }
 
@@ -65,8 +69,13 @@ fn will_not_open(case: &Case, platform: &Platform, errno: &str) -> Finding {
     }
     let finding = faults::DXG_NOT_EXPOSED.fail(&case.setting, summary);
     match errno {
-        "EBADF" => blame_gpu_support(case, finding.because("That is how dxgkrnl says that Windows attached no GPU")),
-        _ if is_forbidden => finding.first_try(Fix::in_wsl("Give it its usual mode").run("sudo chmod 666 /dev/dxg")),
+        "EBADF" => blame_gpu_support(
+            case,
+            finding.because("That is how dxgkrnl says that Windows attached no GPU"),
+        ),
+        _ if is_forbidden => {
+            finding.first_try(Fix::in_wsl("Give it its usual mode").run("sudo chmod 666 /dev/dxg"))
+        }
         _ => finding,
     }
 }
@@ -76,12 +85,15 @@ fn wslconfig_setting<'a>(case: &'a Case, key: &str) -> Option<&'a str> {
 }
 
 fn edit_wslconfig(what: &str) -> Fix {
-    Fix::in_windows(format!("{what} from %USERPROFILE%\\.wslconfig, then restart WSL")).run("wsl --shutdown")
+    Fix::in_windows(format!("{what} from %USERPROFILE%\\.wslconfig, then restart WSL"))
+        .run("wsl --shutdown")
 }
 
 fn blame_gpu_support(case: &Case, finding: Finding) -> Finding {
     match case.facts.windows.known().is_some_and(|w| w.wslconfig.switches_off("wsl2.gpusupport")) {
-        true => finding.because(".wslconfig has gpuSupport=false").first_try(edit_wslconfig("Remove gpuSupport=false")),
+        true => finding
+            .because(".wslconfig has gpuSupport=false")
+            .first_try(edit_wslconfig("Remove gpuSupport=false")),
         false => finding,
     }
 }
@@ -92,7 +104,8 @@ fn unresponsive(case: &Case, dxg: &Dxg) -> Finding {
         false => "Windows accepted a fence signal, and never delivered it".into(),
     };
     let fault = &faults::HOST_UNRESPONSIVE;
-    let is_overruled = case.compute_verified() || (case.runtime_starts() && !case.request.wants(CheckId::MatmulLadder));
+    let is_overruled = case.compute_verified()
+        || (case.runtime_starts() && !case.request.wants(CheckId::MatmulLadder));
     let others_hung = case.facts.trials.iter().any(|trial| trial.process.hung());
     let finding = if is_overruled && !halt::hung_on_an_essential_call(dxg) {
         fault.info(&case.setting, "One of the doctor's own calls went unanswered, but ROCm works")

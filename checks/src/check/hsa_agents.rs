@@ -23,21 +23,29 @@ fn run(case: &Case) -> Outcome {
         Some(trial) => listed(subject, trial),
         None => case.untested(FOUNDATIONS),
     });
-    Outcome::merge(outcomes).unwrap_or_else(|| case.untested(FOUNDATIONS)).with(case.findings(CheckId::HsaAgents))
+    Outcome::merge(outcomes)
+        .unwrap_or_else(|| case.untested(FOUNDATIONS))
+        .with(case.findings(CheckId::HsaAgents))
 }
 
 fn listed(subject: &Subject, trial: &Trial) -> Outcome {
     let devices = &trial.observed.devices;
-    let targets: Vec<_> = devices.iter().map(|d| d.gfx.map_or(d.name.clone(), |gfx| gfx.to_string())).collect();
+    let targets: Vec<_> =
+        devices.iter().map(|d| d.gfx.map_or(d.name.clone(), |gfx| gfx.to_string())).collect();
     let summary = format!("ROCr lists {}", targets.join(", "));
-    let outcome = match subject.inquiry.attempts[0].episodes.iter().any(|e| e.sick.observed.devices.is_empty()) {
+    let outcome = match subject.inquiry.attempts[0]
+        .episodes
+        .iter()
+        .any(|e| e.sick.observed.devices.is_empty())
+    {
         true => Outcome::passed_after_fixing(FOUNDATIONS, &summary),
         false => Outcome::pass(summary),
     };
     let paired = pairing::adapters_of(subject.facts, devices);
     let is_unlisted = |gpu: &&Adapter| paired.iter().flatten().all(|own| own.index != gpu.index);
     // With a device that we could not pair, we cannot tell which adapter is the missing one.
-    let missing = subject.facts.gpus().filter(is_unlisted).filter(|_| paired.iter().all(Option::is_some));
+    let missing =
+        subject.facts.gpus().filter(is_unlisted).filter(|_| paired.iter().all(Option::is_some));
     outcome
         .showing(trial.observed.libraries.iter().map(|file| format!("loaded {file}")))
         .with(missing.map(|gpu| left_out(subject, gpu)))
@@ -51,10 +59,17 @@ fn left_out(subject: &Subject, gpu: &Adapter) -> Finding {
         return Finding { severity: Severity::Info, summary, fixes: Vec::new(), ..finding };
     }
     match subject.facts.var(mask) {
-        Some(value) => faults::GPU_HIDDEN.info(&subject.setting, format!("{mask}={value} hides {}", gpu.label())),
+        Some(value) => faults::GPU_HIDDEN
+            .info(&subject.setting, format!("{mask}={value} hides {}", gpu.label())),
         None if gpu.is_apu() => faults::GPU_NOT_IN_DEVICE_TABLE
-            .info(&subject.setting.clone().for_gpu(gpu), format!("ROCr does not list the integrated {}", gpu.label()))
+            .info(
+                &subject.setting.clone().for_gpu(gpu),
+                format!("ROCr does not list the integrated {}", gpu.label()),
+            )
             .inferred(),
-        None => faults::RUNTIME_ERROR.warn(&subject.setting, format!("ROCr does not list {}, which it should support", gpu.label())),
+        None => faults::RUNTIME_ERROR.warn(
+            &subject.setting,
+            format!("ROCr does not list {}, which it should support", gpu.label()),
+        ),
     }
 }

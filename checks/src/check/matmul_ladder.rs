@@ -17,18 +17,28 @@ pub(super) static CHECK: Check = Check {
     run,
 };
 
-const FOUNDATIONS: &[CheckId] = &[CheckId::Runtime, CheckId::Bridge, CheckId::HsaAgents, CheckId::VramAvail];
+const FOUNDATIONS: &[CheckId] =
+    &[CheckId::Runtime, CheckId::Bridge, CheckId::HsaAgents, CheckId::VramAvail];
 
 fn run(case: &Case) -> Outcome {
-    let outcomes = case.subjects.iter().map(|subject| climbed(case, subject, &[Route::Hsa, Route::Hip], FOUNDATIONS));
+    let outcomes = case
+        .subjects
+        .iter()
+        .map(|subject| climbed(case, subject, &[Route::Hsa, Route::Hip], FOUNDATIONS));
     let outcome = Outcome::merge(outcomes).unwrap_or_else(|| case.untested(FOUNDATIONS));
     outcome.with(case.findings(CheckId::MatmulLadder)).with(rdna2_risk(case))
 }
 
 /// How the ladder went on those of `routes` that the subject has. Failures come as findings.
-pub(super) fn climbed(case: &Case, subject: &Subject, routes: &[Route], foundations: &'static [CheckId]) -> Outcome {
+pub(super) fn climbed(
+    case: &Case,
+    subject: &Subject,
+    routes: &[Route],
+    foundations: &'static [CheckId],
+) -> Outcome {
     let inquiry = &subject.inquiry;
-    let attempts: Vec<_> = inquiry.attempts.iter().filter(|a| routes.contains(&a.route())).collect();
+    let attempts: Vec<_> =
+        inquiry.attempts.iter().filter(|a| routes.contains(&a.route())).collect();
     let verified: Vec<_> = attempts.iter().copied().filter(|attempt| attempt.verified()).collect();
     let evidence = attempts.iter().filter_map(|attempt| describe(attempt));
 
@@ -48,9 +58,18 @@ pub(super) fn climbed(case: &Case, subject: &Subject, routes: &[Route], foundati
     let sizes: Vec<_> = case.request.sizes.iter().map(u32::to_string).collect();
     let mut summary = format!("{} verified through {}", sizes.join(", "), through.join(" and "));
     summary += &if gpus > 1 { format!(" on {gpus} GPUs") } else { String::new() };
-    summary += &if case.request.repeat > 1 { format!(", {} times", case.request.repeat) } else { String::new() };
-    let as_it_is = verified.iter().any(|a| a.last.plan.remedies.iter().all(|r| *r == Remedy::AvoidPinning));
-    let outcome = if as_it_is { Outcome::pass(summary) } else { Outcome::passed_after_fixing(foundations, &summary) };
+    summary += &if case.request.repeat > 1 {
+        format!(", {} times", case.request.repeat)
+    } else {
+        String::new()
+    };
+    let as_it_is =
+        verified.iter().any(|a| a.last.plan.remedies.iter().all(|r| *r == Remedy::AvoidPinning));
+    let outcome = if as_it_is {
+        Outcome::pass(summary)
+    } else {
+        Outcome::passed_after_fixing(foundations, &summary)
+    };
     outcome.showing(evidence)
 }
 
@@ -61,7 +80,8 @@ fn describe(attempt: &Attempt) -> Option<String> {
         (Health::Sound, _) => format!("all {} rungs passed", seen.rungs_passed),
         _ => format!("{} rungs passed, and no more", seen.rungs_passed),
     };
-    let changes: String = attempt.last.plan.remedies.iter().map(|r| format!(", after {}", r.command())).collect();
+    let changes: String =
+        attempt.last.plan.remedies.iter().map(|r| format!(", after {}", r.command())).collect();
     Some(format!("{} on {}: {result}{changes}", attempt.route(), device.name))
 }
 
@@ -69,8 +89,13 @@ fn describe(attempt: &Attempt) -> Option<String> {
 fn rdna2_risk(case: &Case) -> Option<Finding> {
     let is_measured = case.attempts().any(|attempt| attempt.device().is_some());
     let overridden = case.facts.var(GFX_OVERRIDE).and_then(Gfx::from_override);
-    let all_rdna2 = case.facts.gpus().all(|gpu| overridden.or(gpu.gfx()).is_some_and(Gfx::is_rdna2));
-    let gpu = case.facts.gpus().next().filter(|_| all_rdna2 && !is_measured && case.request.passive)?;
-    let summary = format!("{} runs as RDNA2, whose work hangs on some WSL machines; a full run will tell", gpu.label());
+    let all_rdna2 =
+        case.facts.gpus().all(|gpu| overridden.or(gpu.gfx()).is_some_and(Gfx::is_rdna2));
+    let gpu =
+        case.facts.gpus().next().filter(|_| all_rdna2 && !is_measured && case.request.passive)?;
+    let summary = format!(
+        "{} runs as RDNA2, whose work hangs on some WSL machines; a full run will tell",
+        gpu.label()
+    );
     Some(faults::RDNA2_COMPUTE_HANG.warn(&case.setting, summary).inferred())
 }

@@ -1,6 +1,27 @@
 //! The checks, one to a file. Each is a pure function of the facts.
 
+mod adapters;
+mod bridge;
+mod containers;
+mod dxg_device;
+mod frameworks;
+mod gpu_processes;
+mod hsa_agents;
+mod hws;
+mod kernel;
+mod matmul_ladder;
 mod outcome;
+mod platform;
+mod rebar;
+mod rocprofiler_agents;
+mod runtime;
+mod segments;
+mod smi;
+mod torch;
+mod vram_avail;
+mod wddm_version;
+mod windows_build;
+mod wsl_config;
 
 use std::fmt;
 
@@ -37,8 +58,6 @@ pub(crate) enum Weight {
 
 macro_rules! checks {
     ($($variant:ident, $module:ident, $id:literal;)*) => {
-        $(mod $module;)*
-
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
         pub enum CheckId {
             $(#[serde(rename = $id)] $variant,)*

@@ -27,12 +27,16 @@ fn run(case: &Case) -> Outcome {
         Host::Wsl2Container => on("in a container on WSL2"),
         Host::DxgGuest => on("with /dev/dxg but no sign of WSL; probably a Hyper-V guest"),
         Host::NativeRocm => on("running natively, with /dev/kfd; not WSL"),
-        Host::Wsl1 => Outcome::of(faults::WSL1.fail(&case.setting, faults::WSL1.title).because(&kernel)),
-        Host::PlainLinux => Outcome::of(
-            faults::NOT_WSL
-                .fail(&case.setting, "This is not WSL2")
-                .because(format!("The {kernel} is not WSL's, and there is neither /dev/dxg nor /dev/kfd")),
-        ),
+        Host::Wsl1 => {
+            Outcome::of(faults::WSL1.fail(&case.setting, faults::WSL1.title).because(&kernel))
+        }
+        Host::PlainLinux => {
+            Outcome::of(faults::NOT_WSL.fail(&case.setting, "This is not WSL2").because(format!(
+                "The {kernel} is not WSL's, and there is neither /dev/dxg nor /dev/kfd"
+            )))
+        }
     };
-    outcome.showing([kernel]).showing(platform.wsl_signs.iter().map(|sign| format!("{sign} exists")))
+    outcome
+        .showing([kernel])
+        .showing(platform.wsl_signs.iter().map(|sign| format!("{sign} exists")))
 }

@@ -19,7 +19,9 @@ fn run(case: &Case) -> Outcome {
         if let Err(reason) = gpu.segments.get() {
             return Outcome::unknown(reason);
         }
-        let heaps = |visible: Bytes, hidden: Bytes| format!("{} MiB visible, {} MiB invisible", visible.in_mib(), hidden.in_mib());
+        let heaps = |visible: Bytes, hidden: Bytes| {
+            format!("{} MiB visible, {} MiB invisible", visible.in_mib(), hidden.in_mib())
+        };
         match vram::local_heaps(gpu)[..] {
             [all] => Outcome::pass(format!("on (inferred): {}", heaps(all, Bytes(0)))),
             [visible, hidden] => {

@@ -21,13 +21,22 @@ fn run(case: &Case) -> Outcome {
 }
 
 fn judge(case: &Case, subject: &Subject) -> Outcome {
-    let hsa = subject.inquiry.started(Route::Hsa).map(|t| t.observed.cpu_agents as usize + t.observed.devices.len());
+    let hsa = subject
+        .inquiry
+        .started(Route::Hsa)
+        .map(|t| t.observed.cpu_agents as usize + t.observed.devices.len());
     let library = subject.consumer.profiler.known();
-    let count = library.and_then(|library| case.facts.profiler_counts.iter().find(|c| c.library == library.path));
-    let counts = count.and_then(|count| count.agents.known()).zip(hsa).map(|(own, hsa)| (*own as usize, hsa));
-    let counted = counts.map(|(own, hsa)| format!("rocprofiler-sdk counts {own} agents, and ROCr {hsa}"));
+    let count = library
+        .and_then(|library| case.facts.profiler_counts.iter().find(|c| c.library == library.path));
+    let counts = count
+        .and_then(|count| count.agents.known())
+        .zip(hsa)
+        .map(|(own, hsa)| (*own as usize, hsa));
+    let counted =
+        counts.map(|(own, hsa)| format!("rocprofiler-sdk counts {own} agents, and ROCr {hsa}"));
 
-    let mut aborts = subject.findings.iter().filter(|(check, _)| *check == CheckId::RocprofilerAgents);
+    let mut aborts =
+        subject.findings.iter().filter(|(check, _)| *check == CheckId::RocprofilerAgents);
     if let Some((_, abort)) = aborts.next() {
         return Outcome::of(abort.clone().because_all(counted));
     }
@@ -40,12 +49,15 @@ fn judge(case: &Case, subject: &Subject) -> Outcome {
             let summary = format!("{counted}; only a program that loads the profiler would abort");
             Outcome::of(faults::ROCPROFILER_AGENT_ABORT.info(&subject.setting, summary))
         }
-        (_, Some(counted), _) => Outcome::pass(counted + if is_off { "; profiling is off" } else { "" }),
+        (_, Some(counted), _) => {
+            Outcome::pass(counted + if is_off { "; profiling is off" } else { "" })
+        }
         (_, _, Some(count)) if count.agents.known().is_none() => {
             let reason = count.agents.get().err().unwrap_or_default();
             let outcome = Outcome::unknown(format!("rocprofiler-sdk gave no count: {reason}"));
             let failed = count.process.crashed() || count.process.hung();
-            let fault = if count.process.hung() { &faults::RUNTIME_HANG } else { &faults::RUNTIME_CRASH };
+            let fault =
+                if count.process.hung() { &faults::RUNTIME_HANG } else { &faults::RUNTIME_CRASH };
             outcome.with(failed.then(|| {
                 let summary = format!("The rocprofiler-sdk worker {}", count.process.fate());
                 fault.info(&subject.setting, summary).because_all(count.process.last_output())
@@ -62,8 +74,16 @@ fn predicted(subject: &Subject, counts: Option<(usize, usize)>) -> Option<Findin
     let runtime = consumer.runtime.known()?;
     let is_affected = runtime.rocm.is_some_and(|rocm| rocm < DETECTION_ON_BY_DEFAULT);
     let untried = subject.inquiry.on(Route::Torch).next().is_none();
-    (consumer.loads_profiler && is_affected && untried && counts.is_none_or(|(own, hsa)| own != hsa)).then(|| {
-        let summary = format!("{} loads rocprofiler-sdk, which aborts at the first GPU call on {}", consumer.kind, runtime.label());
+    (consumer.loads_profiler
+        && is_affected
+        && untried
+        && counts.is_none_or(|(own, hsa)| own != hsa))
+    .then(|| {
+        let summary = format!(
+            "{} loads rocprofiler-sdk, which aborts at the first GPU call on {}",
+            consumer.kind,
+            runtime.label()
+        );
         faults::ROCPROFILER_AGENT_ABORT.warn(&subject.setting, summary).inferred()
     })
 }

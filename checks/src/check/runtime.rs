@@ -3,7 +3,9 @@ use crate::diagnosis::certain_objections;
 use crate::facts::{Consumer, Fact, Generation, Version};
 use crate::faults::{self, Setting};
 use crate::report::{Finding, Severity};
-use crate::tables::releases::{self, INSTALLER_WITHOUT_WSL_USECASE, LEGACY_PACKAGE, SUPPORTED_UBUNTU};
+use crate::tables::releases::{
+    self, INSTALLER_WITHOUT_WSL_USECASE, LEGACY_PACKAGE, SUPPORTED_UBUNTU,
+};
 
 pub(super) static CHECK: Check = Check {
     about: "Which HSA runtime (ROCr) each program would load, and whether it can reach the GPU. \
@@ -19,8 +21,16 @@ pub(super) static CHECK: Check = Check {
 fn run(case: &Case) -> Outcome {
     let found = case.subjects.iter().map(|subject| match &subject.consumer.runtime {
         Fact::Known(runtime) => {
-            let legacy = if runtime.generation == Generation::LegacyWsl { ", the legacy WSL build," } else { "" };
-            Outcome::pass(format!("{}{legacy} in {}", runtime.label(), runtime.library.path.parent()))
+            let legacy = if runtime.generation == Generation::LegacyWsl {
+                ", the legacy WSL build,"
+            } else {
+                ""
+            };
+            Outcome::pass(format!(
+                "{}{legacy} in {}",
+                runtime.label(),
+                runtime.library.path.parent()
+            ))
         }
         Fact::Absent => Outcome::unknown("no HSA runtime"),
         Fact::Unknown(reason) => Outcome::unknown(reason),
@@ -28,11 +38,16 @@ fn run(case: &Case) -> Outcome {
     let Some(outcome) = Outcome::merge(found) else {
         return Outcome::unknown(case.facts.install.get().err().unwrap_or("nothing was examined"));
     };
-    let outcome = outcome.showing(case.facts.consumers().iter().flat_map(chain)).with(case.findings(CheckId::Runtime));
+    let outcome = outcome
+        .showing(case.facts.consumers().iter().flat_map(chain))
+        .with(case.findings(CheckId::Runtime));
     let is_unusable = outcome.findings.iter().any(|finding| {
         [faults::ROCM_MISSING.id, faults::NATIVE_RUNTIME_ON_WSL.id].contains(&finding.id)
     });
-    let setup = case.facts.uses_dxg().then(|| [installer(case, is_unusable), distribution(case, is_unusable)]);
+    let setup = case
+        .facts
+        .uses_dxg()
+        .then(|| [installer(case, is_unusable), distribution(case, is_unusable)]);
     outcome.with(setup.into_iter().flatten().flatten()).with(bystanders(case))
 }
 
@@ -67,14 +82,24 @@ fn bystanders(case: &Case) -> Vec<Finding> {
         if !is_running && !shared && consumer.runtime.known().is_some() {
             let first = certain_objections(case.facts, consumer, &setting).into_iter().next();
             found.extend(first.map(|objection| {
-                let summary = format!("In {}, which is not in use: {}", consumer.kind, objection.finding.summary);
+                let summary = format!(
+                    "In {}, which is not in use: {}",
+                    consumer.kind, objection.finding.summary
+                );
                 Finding { severity: Severity::Info, summary, ..objection.finding.inferred() }
             }));
         }
-        let stale = consumer.other_runtimes.iter().filter(|r| r.generation == Generation::KfdOnly && case.facts.uses_dxg());
+        let stale = consumer
+            .other_runtimes
+            .iter()
+            .filter(|r| r.generation == Generation::KfdOnly && case.facts.uses_dxg());
         found.extend(stale.map(|runtime| {
-            let setting = Setting { runtime: Some(runtime.library.path.clone()), ..setting.clone() };
-            let summary = format!("{} knows only /dev/kfd, so what loads it finds no GPU", runtime.library.path);
+            let setting =
+                Setting { runtime: Some(runtime.library.path.clone()), ..setting.clone() };
+            let summary = format!(
+                "{} knows only /dev/kfd, so what loads it finds no GPU",
+                runtime.library.path
+            );
             faults::TORCH_BUNDLED_HSA_RUNTIME.info(&setting, summary).inferred()
         }));
     }
@@ -83,13 +108,26 @@ fn bystanders(case: &Case) -> Vec<Finding> {
 
 /// Why amdgpu-install cannot have given this machine a WSL runtime.
 fn installer(case: &Case, is_unusable: bool) -> Option<Finding> {
-    let install = case.facts.install.known().filter(|_| is_unusable && case.facts.package(LEGACY_PACKAGE).is_none())?;
-    let release = install.apt_source.as_ref().and_then(|source| source.rocm).or_else(|| installer_release(case))?;
+    let install = case
+        .facts
+        .install
+        .known()
+        .filter(|_| is_unusable && case.facts.package(LEGACY_PACKAGE).is_none())?;
+    let release = install
+        .apt_source
+        .as_ref()
+        .and_then(|source| source.rocm)
+        .or_else(|| installer_release(case))?;
     let finding = if releases::lacks_a_wsl_build(release) {
-        let summary = format!("apt is set up for ROCm {release}, for which AMD published no WSL runtime");
+        let summary =
+            format!("apt is set up for ROCm {release}, for which AMD published no WSL runtime");
         faults::WSL_PACKAGE_NOT_PUBLISHED.warn(&case.setting, summary)
-    } else if release >= INSTALLER_WITHOUT_WSL_USECASE && case.facts.package("amdgpu-install").is_some() {
-        let summary = format!("amdgpu-install for ROCm {release} rejects --usecase=wsl, which older guides use");
+    } else if release >= INSTALLER_WITHOUT_WSL_USECASE
+        && case.facts.package("amdgpu-install").is_some()
+    {
+        let summary = format!(
+            "amdgpu-install for ROCm {release} rejects --usecase=wsl, which older guides use"
+        );
         faults::WSL_USECASE_REMOVED.warn(&case.setting, summary)
     } else {
         return None;
@@ -102,8 +140,12 @@ fn installer(case: &Case, is_unusable: bool) -> Option<Finding> {
 fn installer_release(case: &Case) -> Option<Version> {
     let number = case.facts.package("amdgpu-install")?.number()?;
     match number.parts() {
-        [(30..), ..] => (number >= Version::new([30, 30, 1])).then_some(INSTALLER_WITHOUT_WSL_USECASE),
-        [.., packed @ (10000..)] => Some(Version::new([packed / 10000, packed / 100 % 100, packed % 100])),
+        [(30..), ..] => {
+            (number >= Version::new([30, 30, 1])).then_some(INSTALLER_WITHOUT_WSL_USECASE)
+        }
+        [.., packed @ (10000..)] => {
+            Some(Version::new([packed / 10000, packed / 100 % 100, packed % 100]))
+        }
         _ => Some(number.truncated(3)),
     }
 }
@@ -112,13 +154,23 @@ fn distribution(case: &Case, is_unusable: bool) -> Option<Finding> {
     let own = case.facts.platform.known()?.distribution.known()?;
     let source = case.facts.install.known()?.apt_source.as_ref();
     let is_ubuntu = own.id == "ubuntu";
-    let is_too_old = is_ubuntu && Version::leading(&own.version) < Version::leading(SUPPORTED_UBUNTU[0]);
+    let is_too_old =
+        is_ubuntu && Version::leading(&own.version) < Version::leading(SUPPORTED_UBUNTU[0]);
     let foreign_repository = source.filter(|source| is_ubuntu && source.codename != own.codename);
     let summary = match foreign_repository {
-        Some(source) => format!("AMD's repository is set to {}, and this is {} ({})", source.codename, own.name, own.codename),
-        None if is_too_old || !is_ubuntu => format!("AMD builds its WSL packages for Ubuntu 22.04 and later, not {}", own.name),
+        Some(source) => format!(
+            "AMD's repository is set to {}, and this is {} ({})",
+            source.codename, own.name, own.codename
+        ),
+        None if is_too_old || !is_ubuntu => {
+            format!("AMD builds its WSL packages for Ubuntu 22.04 and later, not {}", own.name)
+        }
         None => return None,
     };
     let fault = &faults::DISTRO_UNSUPPORTED;
-    Some(if is_unusable && is_ubuntu { fault.warn(&case.setting, summary) } else { fault.info(&case.setting, summary) })
+    Some(if is_unusable && is_ubuntu {
+        fault.warn(&case.setting, summary)
+    } else {
+        fault.info(&case.setting, summary)
+    })
 }

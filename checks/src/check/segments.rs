@@ -22,7 +22,9 @@ fn run(case: &Case) -> Outcome {
         } else {
             let summary = format!("None of the {count} memory segments has a type");
             let finding = faults::SEGMENT_TYPES_MISSING.warn(&case.setting, summary);
-            Outcome::of(finding.because("librocdxg before 1.2.1 needs the types to count free memory"))
+            Outcome::of(
+                finding.because("librocdxg before 1.2.1 needs the types to count free memory"),
+            )
         };
         outcome.showing(segments.iter().enumerate().map(describe))
     })
@@ -35,5 +37,8 @@ fn describe((id, segment): (usize, &Segment)) -> String {
         _ => "aperture",
     };
     let (resident, limit) = (segment.resident.in_mib(), segment.limit.in_mib());
-    format!("segment {id}: {role}, type {}, {resident} of {limit} MiB resident", segment.segment_type)
+    format!(
+        "segment {id}: {role}, type {}, {resident} of {limit} MiB resident",
+        segment.segment_type
+    )
 }

@@ -28,12 +28,16 @@ fn run(case: &Case) -> Outcome {
         Ok(build) => {
             let source = match build.source {
                 BuildSource::Interop => "Read through interop",
-                BuildSource::Hypervisor => "Read from the hypervisor; the build that Windows shows may be higher",
+                BuildSource::Hypervisor => {
+                    "Read from the hypervisor; the build that Windows shows may be higher"
+                }
             };
             let too_old = (build.build < WINDOWS_WITH_SEGMENT_TYPES).then(|| {
                 faults::WINDOWS_TOO_OLD
                     .warn(&case.setting, format!("{build} is older than AMD supports"))
-                    .because("librocdxg expects WDDM 3.1, which came with Windows 11 22H2, build 22621")
+                    .because(
+                        "librocdxg expects WDDM 3.1, which came with Windows 11 22H2, build 22621",
+                    )
             });
             Outcome::pass(build.to_string()).showing([source.into()]).with(too_old)
         }

@@ -24,13 +24,19 @@ fn judge(case: &Case, name: &str, file: &Fact<ConfigFile>) -> Outcome {
         Fact::Absent => return Outcome::pass(format!("no {name}")),
         Fact::Unknown(reason) => return Outcome::unknown(format!("{name}: {reason}")),
     };
-    let settings: Vec<_> = config.settings.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    let settings: Vec<_> =
+        config.settings.iter().map(|(key, value)| format!("{key}={value}")).collect();
     let summary = match settings.is_empty() {
         true => format!("{name} leaves the GPU alone"),
         false => format!("{name} has {}", settings.join(", ")),
     };
-    let lines = config.malformed_lines.iter().map(|line| format!("Line {line} of {name} is not understood"));
+    let lines = config
+        .malformed_lines
+        .iter()
+        .map(|line| format!("Line {line} of {name} is not understood"));
     let memory = file.setting("wsl2.memory").filter(|size| size.parse::<Bytes>().is_err());
     let sizes = memory.map(|size| format!("memory={size} in {name} is not a size such as 32GB"));
-    Outcome::pass(summary).with(lines.chain(sizes).map(|fault| faults::WSL_CONFIG_MALFORMED.info(&case.setting, fault)))
+    Outcome::pass(summary).with(
+        lines.chain(sizes).map(|fault| faults::WSL_CONFIG_MALFORMED.info(&case.setting, fault)),
+    )
 }

@@ -1,14 +1,28 @@
 //! Faults that show only when the vendor's code runs.
 
 use super::host::update_windows;
-use super::{Fault, faults, report_upstream, restart_wsl, update_driver};
+use super::{Fault, report_upstream, restart_wsl, update_driver};
 use crate::CheckId;
 use crate::logs::Signature;
 use crate::remedy::Remedy;
 use crate::report::{Fix, Severity};
 
-faults! {
-RUNTIME_CRASH = Fault {
+pub(super) static GROUP: &[&Fault] = &[
+    &RUNTIME_CRASH,
+    &RUNTIME_HANG,
+    &RUNTIME_ERROR,
+    &OUTPUT_FLOOD,
+    &PINNED_COPY_HANG,
+    &COMPUTE_HANG,
+    &RDNA2_COMPUTE_HANG,
+    &WRONG_RESULT,
+    &HIP_BROKEN,
+    &WIN10_EXIT_HANG,
+    &STUCK_GPU_PROCESS,
+    &IDLE_CPU_SPIN,
+];
+
+pub static RUNTIME_CRASH: Fault = Fault {
     id: "runtime-crash",
     title: "The vendor's code crashed",
     explanation: "A worker died inside ROCr, HIP, librocdxg or the driver, and nothing in the \
@@ -17,7 +31,7 @@ RUNTIME_CRASH = Fault {
     ..Fault::found_by(CheckId::HsaAgents)
 };
 
-RUNTIME_HANG = Fault {
+pub static RUNTIME_HANG: Fault = Fault {
     id: "runtime-hang",
     title: "The vendor's code hung while starting or exiting",
     explanation: "A worker stopped making progress outside the ladder. The finding has the stage, \
@@ -26,7 +40,7 @@ RUNTIME_HANG = Fault {
     ..Fault::found_by(CheckId::HsaAgents)
 };
 
-RUNTIME_ERROR = Fault {
+pub static RUNTIME_ERROR: Fault = Fault {
     id: "runtime-error",
     title: "The HSA runtime finds no GPU, or refuses to use it",
     explanation: "A call failed, or listed no GPU, and nothing in the installation explains it.",
@@ -34,7 +48,7 @@ RUNTIME_ERROR = Fault {
     ..Fault::found_by(CheckId::HsaAgents)
 };
 
-OUTPUT_FLOOD = Fault {
+pub static OUTPUT_FLOOD: Fault = Fault {
     id: "output-flood",
     title: "The vendor's code printed megabytes of text",
     explanation: "The doctor keeps only the last lines. A debug variable such as AMD_LOG_LEVEL or \
@@ -42,7 +56,7 @@ OUTPUT_FLOOD = Fault {
     ..Fault::found_by(CheckId::GpuProcesses)
 };
 
-PINNED_COPY_HANG = Fault {
+pub static PINNED_COPY_HANG: Fault = Fault {
     id: "pinned-copy-hang",
     title: "Copies above 1 MiB never finish",
     explanation: "Above 1 MiB, which is a 512x512 matrix of floats, HIP pins the caller's pages \
@@ -56,7 +70,7 @@ PINNED_COPY_HANG = Fault {
     ..Fault::found_by(CheckId::MatmulLadder)
 };
 
-COMPUTE_HANG = Fault {
+pub static COMPUTE_HANG: Fault = Fault {
     id: "compute-hang",
     title: "GPU work never finishes",
     explanation: "A kernel, or a copy that pins nothing, was submitted and never completed.",
@@ -64,46 +78,52 @@ COMPUTE_HANG = Fault {
     ..Fault::found_by(CheckId::MatmulLadder)
 };
 
-RDNA2_COMPUTE_HANG = Fault {
+pub static RDNA2_COMPUTE_HANG: Fault = Fault {
     id: "rdna2-compute-hang",
     title: "An RDNA2 GPU is listed, but its work never finishes",
     explanation: "AMD does not support gfx10 on WSL. Some people report that it computes, and \
         others that the first copy or kernel hangs, so only the ladder can tell.",
     report: Some("ROCm/legacy-rocm-build/issues/3834"),
-    fixes: |_| vec![
-        Remedy::DisableSdma.fix(),
-        Fix::in_windows("Use native Windows or native Linux with this card")
-            .by_maintainer("ROCm/legacy-rocm-build/issues/3371"),
-    ],
+    fixes: |_| {
+        vec![
+            Remedy::DisableSdma.fix(),
+            Fix::in_windows("Use native Windows or native Linux with this card")
+                .by_maintainer("ROCm/legacy-rocm-build/issues/3371"),
+        ]
+    },
     ..Fault::found_by(CheckId::MatmulLadder)
 };
 
-WRONG_RESULT = Fault {
+pub static WRONG_RESULT: Fault = Fault {
     id: "wrong-result",
     title: "The GPU computes wrong results",
     explanation: "The ladder's products are exact in 32-bit floats, so rounding cannot explain a \
         difference. --repeat catches results that go wrong only sometimes.",
-    fixes: |_| vec![
-        Fix::in_windows("Remove any overclock or undervolt"),
-        update_driver(),
-        report_upstream(),
-    ],
+    fixes: |_| {
+        vec![
+            Fix::in_windows("Remove any overclock or undervolt"),
+            update_driver(),
+            report_upstream(),
+        ]
+    },
     ..Fault::found_by(CheckId::MatmulLadder)
 };
 
-HIP_BROKEN = Fault {
+pub static HIP_BROKEN: Fault = Fault {
     id: "hip-broken",
     title: "HIP fails over a working HSA runtime",
     explanation: "rocminfo looks healthy, but every framework goes through HIP. It reports no \
         device when libamd_comgr is missing, or when it and the runtime are of different releases.",
-    fixes: |_| vec![
-        Fix::in_wsl("Reinstall HIP and comgr from the same ROCm release as the runtime"),
-        Fix::in_wsl("See HIP's own reason").run("AMD_LOG_LEVEL=2 rocdxg-doctor run --verbose"),
-    ],
+    fixes: |_| {
+        vec![
+            Fix::in_wsl("Reinstall HIP and comgr from the same ROCm release as the runtime"),
+            Fix::in_wsl("See HIP's own reason").run("AMD_LOG_LEVEL=2 rocdxg-doctor run --verbose"),
+        ]
+    },
     ..Fault::found_by(CheckId::MatmulLadder)
 };
 
-WIN10_EXIT_HANG = Fault {
+pub static WIN10_EXIT_HANG: Fault = Fault {
     id: "win10-exit-hang",
     title: "GPU programs finish their work and never exit",
     explanation: "Before WDDM 3.0, destroying memory that is still resident blocks in the dxg \
@@ -114,7 +134,7 @@ WIN10_EXIT_HANG = Fault {
     ..Fault::found_by(CheckId::MatmulLadder)
 };
 
-STUCK_GPU_PROCESS = Fault {
+pub static STUCK_GPU_PROCESS: Fault = Fault {
     id: "stuck-gpu-process",
     title: "A process is stuck in the GPU driver and cannot be killed",
     explanation: "It keeps its GPU memory until the VM restarts. The doctor starts no GPU work \
@@ -124,7 +144,7 @@ STUCK_GPU_PROCESS = Fault {
     ..Fault::found_by(CheckId::GpuProcesses)
 };
 
-IDLE_CPU_SPIN = Fault {
+pub static IDLE_CPU_SPIN: Fault = Fault {
     id: "idle-cpu-spin",
     title: "An idle GPU program burns two CPU cores",
     explanation: "librocdxg has no interrupts to wait on, and the runtime polls without sleeping. \
@@ -133,10 +153,11 @@ IDLE_CPU_SPIN = Fault {
     signatures: &[Signature::new("Runtime::AsyncEventsLoop")],
     severity_in_logs: Severity::Warn,
     report: Some("ROCm/librocdxg/issues/60"),
-    fixes: |_| vec![
-        Fix::in_wsl("Use a runtime with the fix, which is reported to be in ROCm 10.1")
-            .by_maintainer("ROCm/rocm-systems/pull/7898"),
-    ],
+    fixes: |_| {
+        vec![
+            Fix::in_wsl("Use a runtime with the fix, which is reported to be in ROCm 10.1")
+                .by_maintainer("ROCm/rocm-systems/pull/7898"),
+        ]
+    },
     ..Fault::found_by(CheckId::GpuProcesses)
 };
-}

@@ -1,12 +1,19 @@
 //! Faults that an environment variable causes or cures.
 
-use super::{Fault, faults};
+use super::Fault;
 use crate::CheckId;
 use crate::logs::Signature;
 use crate::remedy::{Remedy, Variable};
 
-faults! {
-DXG_DETECTION_UNSET = Fault {
+pub(super) static GROUP: &[&Fault] = &[
+    &DXG_DETECTION_UNSET,
+    &GPU_HIDDEN,
+    &GFX_OVERRIDE_ASSERT,
+    &ROCPROFILER_AGENT_ABORT,
+    &EXPANDABLE_SEGMENTS,
+];
+
+pub static DXG_DETECTION_UNSET: Fault = Fault {
     id: "dxg-detection-unset",
     title: "ROCm is not looking for the WSL GPU",
     explanation: "From ROCm 7.1 until 7.13, the runtime uses /dev/dxg only if \
@@ -18,7 +25,7 @@ DXG_DETECTION_UNSET = Fault {
     ..Fault::found_by(CheckId::HsaAgents)
 };
 
-GPU_HIDDEN = Fault {
+pub static GPU_HIDDEN: Fault = Fault {
     id: "gpu-hidden",
     title: "A *_VISIBLE_DEVICES variable hides the GPU",
     explanation: "ROCR_VISIBLE_DEVICES hides devices from everything. HIP_VISIBLE_DEVICES, \
@@ -27,7 +34,7 @@ GPU_HIDDEN = Fault {
     ..Fault::found_by(CheckId::HsaAgents)
 };
 
-GFX_OVERRIDE_ASSERT = Fault {
+pub static GFX_OVERRIDE_ASSERT: Fault = Fault {
     id: "gfx-override-assert",
     title: "HSA_OVERRIDE_GFX_VERSION breaks the runtime",
     explanation: "The legacy runtime's assertion seems to ask for the variable, but setting it is \
@@ -43,7 +50,7 @@ GFX_OVERRIDE_ASSERT = Fault {
     ..Fault::found_by(CheckId::HsaAgents)
 };
 
-ROCPROFILER_AGENT_ABORT = Fault {
+pub static ROCPROFILER_AGENT_ABORT: Fault = Fault {
     id: "rocprofiler-agent-abort",
     title: "rocprofiler-sdk aborts the program, because it counts fewer agents than ROCr",
     explanation: "It counts GPUs in /sys/class/kfd, which WSL lacks, and treats the difference as \
@@ -61,7 +68,7 @@ ROCPROFILER_AGENT_ABORT = Fault {
     ..Fault::found_by(CheckId::RocprofilerAgents)
 };
 
-EXPANDABLE_SEGMENTS = Fault {
+pub static EXPANDABLE_SEGMENTS: Fault = Fault {
     id: "expandable-segments",
     title: "PyTorch's expandable segments fail on WSL",
     explanation: "With expandable_segments:True, allocations fail with hipErrorInvalidValue. This \
@@ -70,7 +77,6 @@ EXPANDABLE_SEGMENTS = Fault {
     fixes: |_| vec![Remedy::Unset(Variable::PytorchHipAllocConf).fix().by_unlinked_user()],
     ..Fault::found_by(CheckId::Torch)
 };
-}
 
 fn is_a_stack_frame(line: &str) -> bool {
     line.contains("0x") || line.contains('#') || line.contains('@')

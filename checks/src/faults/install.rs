@@ -1,6 +1,6 @@
 //! Faults of the ROCm installation itself.
 
-use super::{Fault, Setting, faults};
+use super::{Fault, Setting};
 use crate::CheckId;
 use crate::logs::Signature;
 use crate::report::{Fix, Severity};
@@ -13,8 +13,21 @@ fn replace_rocm(setting: &Setting) -> Vec<Fix> {
     remove.into_iter().chain([setting.install_rocm().by_unlinked_user()]).collect()
 }
 
-faults! {
-ROCM_MISSING = Fault {
+pub(super) static GROUP: &[&Fault] = &[
+    &ROCM_MISSING,
+    &NATIVE_RUNTIME_ON_WSL,
+    &TORCH_BUNDLED_HSA_RUNTIME,
+    &DISTRO_ROCM_PACKAGES_SHADOW,
+    &CONDA_GLIBCXX,
+    &MISSING_ROCM_LIBS,
+    &LIBRARY_UNLOADABLE,
+    &WSL_PACKAGE_NOT_PUBLISHED,
+    &WSL_USECASE_REMOVED,
+    &DISTRO_UNSUPPORTED,
+    &SMI_NEEDS_AMDGPU,
+];
+
+pub static ROCM_MISSING: Fault = Fault {
     id: "rocm-missing",
     title: "ROCm is not installed",
     explanation: "There is no libhsa-runtime64 on the loader's path, under /opt/rocm, or in the \
@@ -23,7 +36,7 @@ ROCM_MISSING = Fault {
     ..Fault::found_by(CheckId::Runtime)
 };
 
-NATIVE_RUNTIME_ON_WSL = Fault {
+pub static NATIVE_RUNTIME_ON_WSL: Fault = Fault {
     id: "native-runtime-on-wsl",
     title: "This ROCm is built for native Linux only",
     explanation: "A stock HSA runtime before ROCm 7.1 knows only /dev/kfd. It reports \
@@ -33,7 +46,7 @@ NATIVE_RUNTIME_ON_WSL = Fault {
     ..Fault::found_by(CheckId::Runtime)
 };
 
-TORCH_BUNDLED_HSA_RUNTIME = Fault {
+pub static TORCH_BUNDLED_HSA_RUNTIME: Fault = Fault {
     id: "torch-bundled-hsa-runtime",
     title: "PyTorch loads its own HSA runtime, which cannot reach the GPU here",
     explanation: "The wheel's copy of libhsa-runtime64 wins over the system's, so rocminfo works \
@@ -54,52 +67,58 @@ TORCH_BUNDLED_HSA_RUNTIME = Fault {
     ..Fault::found_by(CheckId::Runtime)
 };
 
-DISTRO_ROCM_PACKAGES_SHADOW = Fault {
+pub static DISTRO_ROCM_PACKAGES_SHADOW: Fault = Fault {
     id: "distro-rocm-packages-shadow",
     title: "The distribution's own ROCm packages are used instead of AMD's",
     explanation: "Ubuntu 24.04 ships ROCm 5.7 in the system folders, with no support for \
         /dev/dxg. Its libraries and its rocminfo hide a working install under /opt/rocm.",
     report: Some("andweng/wsl-rocm"),
-    fixes: |_| vec![
-        Fix::in_wsl("Remove the distribution's runtime")
-            .run("sudo apt remove libhsa-runtime64-1 libhsakmt1")
-            .by_user("andweng/wsl-rocm"),
-    ],
+    fixes: |_| {
+        vec![
+            Fix::in_wsl("Remove the distribution's runtime")
+                .run("sudo apt remove libhsa-runtime64-1 libhsakmt1")
+                .by_user("andweng/wsl-rocm"),
+        ]
+    },
     ..Fault::found_by(CheckId::Runtime)
 };
 
-CONDA_GLIBCXX = Fault {
+pub static CONDA_GLIBCXX: Fault = Fault {
     id: "conda-glibcxx",
     title: "The libstdc++ that gets loaded is too old for ROCm",
     explanation: "A conda environment brings its own libstdc++, which wins over the system's and \
         lacks a GLIBCXX_ version that the HSA runtime or librocdxg needs.",
     signatures: &[Signature::only_if("GLIBCXX_3.", |line| line.contains("not found"))],
     report: Some("ROCm/legacy-rocm-build/issues/3914"),
-    fixes: |_| vec![
-        Fix::in_wsl("Give the conda environment a newer libstdc++")
-            .run("conda install -c conda-forge 'libstdcxx-ng>=12'"),
-        Fix::in_wsl("Or link the system's into it, keeping the old one as a backup")
-            .run(r#"ln -sfb /usr/lib/x86_64-linux-gnu/libstdc++.so.6 "${CONDA_PREFIX:?}/lib/""#)
-            .by_user("ROCm/legacy-rocm-build/issues/3914"),
-    ],
+    fixes: |_| {
+        vec![
+            Fix::in_wsl("Give the conda environment a newer libstdc++")
+                .run("conda install -c conda-forge 'libstdcxx-ng>=12'"),
+            Fix::in_wsl("Or link the system's into it, keeping the old one as a backup")
+                .run(r#"ln -sfb /usr/lib/x86_64-linux-gnu/libstdc++.so.6 "${CONDA_PREFIX:?}/lib/""#)
+                .by_user("ROCm/legacy-rocm-build/issues/3914"),
+        ]
+    },
     ..Fault::found_by(CheckId::Runtime)
 };
 
-MISSING_ROCM_LIBS = Fault {
+pub static MISSING_ROCM_LIBS: Fault = Fault {
     id: "missing-rocm-libs",
     title: "A ROCm library that the program needs cannot be found",
     explanation: "The program was built for another ROCm release, the ROCm install is \
         incomplete, or its folder is not registered with the loader.",
     signatures: &[Signature::only_if(": cannot open shared object file", names_a_rocm_library)],
     report: Some("ROCm/legacy-rocm-build/issues/6053"),
-    fixes: |_| vec![Fix::in_wsl(
-        "Install the ROCm release that the program was built for, or a build of the program for \
+    fixes: |_| {
+        vec![Fix::in_wsl(
+            "Install the ROCm release that the program was built for, or a build of the program for \
          this release",
-    )],
+        )]
+    },
     ..Fault::found_by(CheckId::Runtime)
 };
 
-LIBRARY_UNLOADABLE = Fault {
+pub static LIBRARY_UNLOADABLE: Fault = Fault {
     id: "library-unloadable",
     title: "A ROCm library is there, but cannot be loaded",
     explanation: "The file is truncated, built for another machine, unreadable, or a loop of links.",
@@ -107,22 +126,25 @@ LIBRARY_UNLOADABLE = Fault {
     ..Fault::found_by(CheckId::Runtime)
 };
 
-WSL_PACKAGE_NOT_PUBLISHED = Fault {
+pub static WSL_PACKAGE_NOT_PUBLISHED: Fault = Fault {
     id: "wsl-package-not-published",
     title: "AMD published no WSL runtime for this ROCm release",
     explanation: "hsa-runtime-rocr4wsl-amdgpu exists for a few releases between 6.1.3 and 7.2.0. \
         With any other, amdgpu-install --usecase=wsl stops at apt.",
     signatures: &[Signature::only_if("rocr4wsl-amdgpu", |line| {
         // apt's words are translated, and its "E:" is not. A failed download names the file.
-        let is_an_error = line.split_whitespace().any(|word| word == "E:") && !line.contains(".deb");
-        is_an_error || line.contains("Unable to locate") || line.contains("no installation candidate")
+        let is_an_error =
+            line.split_whitespace().any(|word| word == "E:") && !line.contains(".deb");
+        is_an_error
+            || line.contains("Unable to locate")
+            || line.contains("no installation candidate")
     })],
     report: Some("ROCm/legacy-rocm-build/issues/5361"),
     fixes: replace_rocm,
     ..Fault::found_by(CheckId::Runtime)
 };
 
-WSL_USECASE_REMOVED = Fault {
+pub static WSL_USECASE_REMOVED: Fault = Fault {
     id: "wsl-usecase-removed",
     title: "This amdgpu-install no longer has the wsl use case",
     explanation: "From 7.2.1, WSL takes the ordinary ROCm and librocdxg. Older guides fail at \
@@ -132,7 +154,7 @@ WSL_USECASE_REMOVED = Fault {
     ..Fault::found_by(CheckId::Runtime)
 };
 
-DISTRO_UNSUPPORTED = Fault {
+pub static DISTRO_UNSUPPORTED: Fault = Fault {
     id: "distro-unsupported",
     title: "AMD's WSL packages do not fit this distribution",
     explanation: "AMD builds them for Ubuntu 22.04, 24.04 and 26.04, each from its own \
@@ -142,15 +164,17 @@ DISTRO_UNSUPPORTED = Fault {
         (line.contains("rocr4wsl") || line.contains("rocdxg")) && line.contains("but")
     })],
     report: Some("Comfy-Org/ComfyUI/issues/6434"),
-    fixes: |_| vec![
-        Fix::in_windows("Use a supported Ubuntu, with AMD's repository for that release")
-            .run("wsl --install Ubuntu-24.04")
-            .by_maintainer("ROCm/legacy-rocm-build/issues/4064"),
-    ],
+    fixes: |_| {
+        vec![
+            Fix::in_windows("Use a supported Ubuntu, with AMD's repository for that release")
+                .run("wsl --install Ubuntu-24.04")
+                .by_maintainer("ROCm/legacy-rocm-build/issues/4064"),
+        ]
+    },
     ..Fault::found_by(CheckId::Runtime)
 };
 
-SMI_NEEDS_AMDGPU = Fault {
+pub static SMI_NEEDS_AMDGPU: Fault = Fault {
     id: "smi-needs-amdgpu",
     title: "The stock amd-smi and rocm-smi cannot work on WSL",
     explanation: "They read the amdgpu module's files, which WSL does not have. This says nothing \
@@ -168,15 +192,16 @@ SMI_NEEDS_AMDGPU = Fault {
     ],
     severity_in_logs: Severity::Info,
     report: Some("ROCm/amdsmi/issues/75"),
-    fixes: |setting| vec![
-        Fix::in_wsl("See memory and sensors without it").run("rocdxg-doctor gpus"),
-        setting
-            .install_release(Fix::in_wsl("Install the amd-smi for WSL"), "rocdxg-amd-smi-lib")
-            .by_user("ROCm/librocdxg/issues/6"),
-    ],
+    fixes: |setting| {
+        vec![
+            Fix::in_wsl("See memory and sensors without it").run("rocdxg-doctor gpus"),
+            setting
+                .install_release(Fix::in_wsl("Install the amd-smi for WSL"), "rocdxg-amd-smi-lib")
+                .by_user("ROCm/librocdxg/issues/6"),
+        ]
+    },
     ..Fault::found_by(CheckId::Smi)
 };
-}
 
 /// Whether `name` is a file of ROCm's, other than the bridge.
 pub fn is_rocm_library(name: &str) -> bool {

@@ -1,7 +1,7 @@
 //! Faults, and misunderstandings, of GPU memory.
 
+use super::Fault;
 use super::host::update_windows;
-use super::{Fault, faults};
 use crate::CheckId;
 use crate::logs::{Signature, free_and_total};
 use crate::report::{Fix, Severity};
@@ -10,8 +10,17 @@ fn close_programs() -> Fix {
     Fix::in_windows("Close the programs that hold video memory").by_user("ROCm/librocdxg/issues/57")
 }
 
-faults! {
-WIN10_VRAM_ZERO = Fault {
+pub(super) static GROUP: &[&Fault] = &[
+    &WIN10_VRAM_ZERO,
+    &FREE_VRAM_LOWER_THAN_WINDOWS,
+    &VRAM_BELOW_REQUIRED,
+    &FREE_VRAM_DOES_NOT_TRACK,
+    &APU_MEMORY_EXCEEDS_VM_RAM,
+    &APU_POOL_CAPPED,
+    &VRAM_OVERCOMMIT_PAGING,
+];
+
+pub static WIN10_VRAM_ZERO: Fault = Fault {
     id: "win10-vram-zero",
     title: "ROCm reports 4096 bytes of free VRAM, which is an error code",
     explanation: "librocdxg before 1.2.1 finds VRAM by its segment type, which Windows gives \
@@ -28,7 +37,7 @@ WIN10_VRAM_ZERO = Fault {
     ..Fault::found_by(CheckId::VramAvail)
 };
 
-FREE_VRAM_LOWER_THAN_WINDOWS = Fault {
+pub static FREE_VRAM_LOWER_THAN_WINDOWS: Fault = Fault {
     id: "free-vram-lower-than-windows",
     title: "WSL reports less free VRAM than Windows does, by design",
     explanation: "ROCm on WSL reports what is physically free on the whole card, as Linux does. \
@@ -40,7 +49,7 @@ FREE_VRAM_LOWER_THAN_WINDOWS = Fault {
     ..Fault::found_by(CheckId::VramAvail)
 };
 
-VRAM_BELOW_REQUIRED = Fault {
+pub static VRAM_BELOW_REQUIRED: Fault = Fault {
     id: "vram-below-required",
     title: "Less VRAM is free than --require-vram asks for",
     explanation: "No chosen GPU has that much physically free. The run starts no GPU work, so \
@@ -49,7 +58,7 @@ VRAM_BELOW_REQUIRED = Fault {
     ..Fault::found_by(CheckId::VramAvail)
 };
 
-FREE_VRAM_DOES_NOT_TRACK = Fault {
+pub static FREE_VRAM_DOES_NOT_TRACK: Fault = Fault {
     id: "free-vram-does-not-track",
     title: "The runtime's free figure cannot be trusted",
     explanation: "It exceeds the total, or did not fall when the doctor allocated memory. \
@@ -59,25 +68,27 @@ FREE_VRAM_DOES_NOT_TRACK = Fault {
     ..Fault::found_by(CheckId::VramAvail)
 };
 
-APU_MEMORY_EXCEEDS_VM_RAM = Fault {
+pub static APU_MEMORY_EXCEEDS_VM_RAM: Fault = Fault {
     id: "apu-memory-exceeds-vm-ram",
     title: "The APU offers more GPU memory than the WSL VM has RAM",
     explanation: "The pool includes Windows' shared memory, while WSL gets half of the host's RAM \
         by default. A model that fits the pool can swap, or be killed, while it loads.",
     severity_in_logs: Severity::Info,
     report: Some("microsoft/WSL/issues/11151"),
-    fixes: |_| vec![
+    fixes: |_| {
+        vec![
         Fix::in_windows(
             "Raise memory= and swap= under [wsl2] in %USERPROFILE%\\.wslconfig, leaving enough for \
              Windows, then restart WSL",
         )
         .run("wsl --shutdown")
         .by_unlinked_user(),
-    ],
+    ]
+    },
     ..Fault::found_by(CheckId::VramAvail)
 };
 
-APU_POOL_CAPPED = Fault {
+pub static APU_POOL_CAPPED: Fault = Fault {
     id: "apu-pool-capped",
     title: "The APU's pool is capped at the VM's RAM",
     explanation: "librocdxg before 1.1.2 sizes an APU's pool from the VM's memory, and leaves the \
@@ -87,17 +98,18 @@ APU_POOL_CAPPED = Fault {
     ..Fault::found_by(CheckId::VramAvail)
 };
 
-VRAM_OVERCOMMIT_PAGING = Fault {
+pub static VRAM_OVERCOMMIT_PAGING: Fault = Fault {
     id: "vram-overcommit-paging",
     title: "A program asked for more VRAM than there is",
     explanation: "Windows then pages over PCIe instead of failing, so the job crawls or seems to \
         hang. Unlike the dxg lines at boot, this kernel message means something.",
     signatures: &[Signature::new("dxgkio_make_resident: Ioctl failed: -12")],
     severity_in_logs: Severity::Warn,
-    fixes: |_| vec![
-        Fix::in_wsl("Use a smaller model or batch, or lower vLLM's --gpu-memory-utilization")
-            .by_unlinked_user(),
-    ],
+    fixes: |_| {
+        vec![
+            Fix::in_wsl("Use a smaller model or batch, or lower vLLM's --gpu-memory-utilization")
+                .by_unlinked_user(),
+        ]
+    },
     ..Fault::found_by(CheckId::Kernel)
 };
-}

@@ -72,15 +72,6 @@ impl Fault {
     }
 }
 
-/// Declares a file's faults, and lists them as `GROUP`, so that none can be left out of `all`.
-macro_rules! faults {
-    ($($name:ident = $fault:expr;)*) => {
-        $(pub static $name: Fault = $fault;)*
-        pub(super) static GROUP: &[&Fault] = &[$(&$name),*];
-    };
-}
-use faults;
-
 /// Every fault, from the host upwards.
 pub fn all() -> impl Iterator<Item = &'static Fault> {
     [
