@@ -142,9 +142,10 @@ impl Capture {
 
 /// Whether `text` starts with a brace whose first key is one of a report's own.
 fn opens_a_report(text: &[u8]) -> bool {
-    let first_key = text[..text.len().min(200)].split(|byte| *byte == b'"').nth(1);
-    text.starts_with(b"{")
-        && first_key.is_some_and(|key| TOP_KEYS.iter().any(|own| own.as_bytes() == key))
+    let mut pieces = text[..text.len().min(200)].split(|byte| *byte == b'"');
+    // After an empty object, the next key is its parent's.
+    pieces.next().is_some_and(|opening| opening.starts_with(b"{") && !opening.contains(&b'}'))
+        && pieces.next().is_some_and(|key| TOP_KEYS.iter().any(|own| own.as_bytes() == key))
 }
 
 /// A Markdown quote or a log's timestamps put a margin of one width before every line.
