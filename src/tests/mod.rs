@@ -3,3 +3,4 @@
 mod generated;
 mod reference;
 mod robustness;
+mod snapshots;

@@ -1,59 +1,40 @@
-//! The real cases, with default options: their answers, their snapshots, and `demo`'s recordings.
+//! The real cases, with default options: their answers, and the recordings that `demo` shows.
 
-use regex::Regex;
 use serde_json::Value;
 
 use crate::support::*;
 
-/// The report without what differs from run to run, or with the real machine's Python.
-fn steady(json: &str) -> String {
-    let changes = [
-        (r#"("vendor_micros"|"output_bytes"): \d+"#, "$1: 0"),
-        (r"pid:\d+", "pid:100"),
-        (r"python3\.\d+", "python3.12"),
-    ];
-    changes.iter().fold(json.into(), |text, (pattern, with)| {
-        Regex::new(pattern).unwrap().replace_all(&text, *with).into()
-    })
-}
-
-fn record(machine: &str, options: &str) -> Value {
-    let json = steady(&Rig::new(machine).sh(&format!("rocdxg-doctor run --json {options}")).stdout);
-    let report: Value = serde_json::from_str(&json).unwrap();
-    assert_fits_the_schema(&report);
-
-    let recording = checkout().join(format!("src/commands/demo/{machine}.json"));
-    if std::env::var_os("INSTA_UPDATE").is_some_and(|mode| mode == "always") {
-        std::fs::write(&recording, format!("{}\n", report["facts"])).unwrap();
-    }
-    let recorded: Value = serde_json::from_slice(&std::fs::read(recording).unwrap()).unwrap();
-    let mut settings = insta::Settings::clone_current();
-    settings.set_snapshot_path(checkout().join("snapshots"));
-    settings.set_prepend_module_to_snapshot(false);
-    settings.set_omit_expression(true);
-    settings.bind(|| {
-        insta::assert_snapshot!(format!("{machine}.json"), json);
-        insta::assert_snapshot!(format!("{machine}.txt"), doctor(&["triage"], &json).stdout);
-        insta::assert_snapshot!(
-            format!("{machine}.md"),
-            doctor(&["triage", "--format", "markdown"], &json)
-                .stdout
-                .split("<details>")
-                .next()
-                .unwrap()
-        );
-    });
-    assert_eq!(
-        recorded, report["facts"],
-        "demo's recording is stale: INSTA_UPDATE=always tests/run"
-    );
-    report
+fn demo(case: &str) -> Value {
+    doctor(&["demo", case, "--json"], "").json()
 }
 
 #[test]
 #[ignore = "needs the rig: run tests/run"]
+fn demos_recordings_are_still_true() {
+    for (machine, options) in [
+        ("case-a", ""),
+        ("case-a2", ""),
+        ("case-b", ""),
+        ("case-c", ""),
+        ("case-d", ""),
+        ("case-e", "--repeat 5"),
+        ("stacked", ""),
+    ] {
+        let report = Rig::new(machine).sh(&format!("rocdxg-doctor run --json {options}")).json();
+        let facts = steady_facts(&report);
+        let file = checkout().join(format!("src/commands/demo/{machine}.json"));
+        if is_updating() {
+            std::fs::write(&file, format!("{facts}\n")).unwrap();
+        }
+        let recorded = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+        let change = json_patch::diff(&recorded, &facts);
+        assert!(change.is_empty(), "{machine} is stale (INSTA_UPDATE=always tests/run): {change}");
+    }
+}
+
+#[test]
 fn a_has_4096_bytes_free_and_hangs_between_512_and_513() {
-    let report = record("case-a", "");
+    let report = demo("a");
     assert_has(entry(&report, "findings", "win10-vram-zero"), "HIP: 4096 bytes");
     let hang = entry(&report, "findings", "pinned-copy-hang");
     assert_has(
@@ -82,9 +63,8 @@ fn a_has_4096_bytes_free_and_hangs_between_512_and_513() {
 }
 
 #[test]
-#[ignore = "needs the rig: run tests/run"]
 fn a2_is_healthy() {
-    let report = record("case-a2", "");
+    let report = demo("a2");
     assert_eq!(outline(&report), "ready:");
     assert_has(
         entry(&report, "checks", "matmul-ladder"),
@@ -97,9 +77,8 @@ fn a2_is_healthy() {
 }
 
 #[test]
-#[ignore = "needs the rig: run tests/run"]
 fn b_shows_both_figures_and_who_holds_the_difference() {
-    let report = record("case-b", "");
+    let report = demo("b");
     let finding = entry(&report, "findings", "free-vram-lower-than-windows");
     assert_has(
         finding,
@@ -112,9 +91,8 @@ fn b_shows_both_figures_and_who_holds_the_difference() {
 }
 
 #[test]
-#[ignore = "needs the rig: run tests/run"]
 fn c_reproduces_the_abort_and_tests_its_fix() {
-    let report = record("case-c", "");
+    let report = demo("c");
     let abort = entry(&report, "findings", "rocprofiler-agent-abort");
     for evidence in
         ["SIGABRT", "Found 0 rocprofiler agents and 2 HSA agents.", "counts 0 agents, and ROCr 2"]
@@ -126,9 +104,8 @@ fn c_reproduces_the_abort_and_tests_its_fix() {
 }
 
 #[test]
-#[ignore = "needs the rig: run tests/run"]
 fn d_names_the_amd_smi_that_works_and_what_torch_loaded() {
-    let report = record("case-d", "");
+    let report = demo("d");
     assert_has(entry(&report, "findings", "smi-needs-amdgpu"), "/opt/rocm-wsl/bin/amd-smi monitor");
     let torch = entry(&report, "checks", "torch");
     assert_has(
@@ -139,16 +116,19 @@ fn d_names_the_amd_smi_that_works_and_what_torch_loaded() {
 }
 
 #[test]
-#[ignore = "needs the rig: run tests/run"]
-fn e_skips_the_wsl_checks_and_fails_only_when_repeated() {
-    let report = record("case-e", "--repeat 5");
+fn e_skips_the_wsl_checks_and_is_sometimes_wrong() {
+    let report = demo("e");
     assert_has(entry(&report, "findings", "wrong-result"), "sometimes wrong");
     assert_eq!(entry(&report, "checks", "dxg-device")["status"], "skip");
-    assert_eq!(outline(&Rig::new("case-e").report("")), "ready:");
 }
 
 #[test]
 #[ignore = "needs the rig: run tests/run"]
+fn e_fails_only_when_repeated() {
+    assert_eq!(outline(&Rig::new("case-e").report("")), "ready:");
+}
+
+#[test]
 fn stacked_faults_are_all_found_in_one_run() {
-    assert_eq!(items(&record("stacked", "")["tested_fixes"], "commands").len(), 3);
+    assert_eq!(items(&demo("stacked")["tested_fixes"], "commands").len(), 3);
 }

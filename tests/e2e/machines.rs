@@ -1,5 +1,7 @@
-//! Every machine of the rig: its verdict and findings, and what must hold for any report.
+//! Every machine of the rig. Its recording is judged in plain `cargo test`, and the rig then checks
+//! that the recording is still true.
 
+use rig::recordings;
 use rocdxg_doctor_checks::faults::{self, Detection};
 
 use crate::support::*;
@@ -10,10 +12,18 @@ macro_rules! machines {
     ($($machine:ident $(($options:literal))? => $expected:literal;)*) => {
         const EXPECTED: &[(&str, &str)] = &[$((stringify!($machine), $expected)),*];
         $(
-            #[test]
-            #[ignore = "needs the rig: run tests/run"]
-            fn $machine() {
-                examine(&stringify!($machine).replace('_', "-"), concat!($($options)?), $expected);
+            mod $machine {
+                #[test]
+                fn recorded() {
+                    super::judge(&stringify!($machine).replace('_', "-"), $expected);
+                }
+
+                #[test]
+                #[ignore = "needs the rig: run tests/run"]
+                fn live() {
+                    let machine = stringify!($machine).replace('_', "-");
+                    super::examine(&machine, concat!($($options)?), $expected);
+                }
             }
         )*
     };
@@ -131,6 +141,22 @@ machines! {
     wsl1 => "broken: fail:wsl1";
 }
 
+fn judge(machine: &str, expected: &str) {
+    let report = triage_facts(&recordings::load(machine).unwrap());
+    assert_eq!(outline(&report), expected);
+    assert_fits_the_schema(&report);
+
+    // A command is folded only between words, so one long word may overflow.
+    let table = doctor(&["triage"], report.to_string()).stdout;
+    let fixes = items(&report, "findings").iter().flat_map(|finding| items(finding, "fixes"));
+    let commands: Vec<_> = fixes.flat_map(|fix| items(fix, "commands")).collect();
+    for line in table.lines().filter(|line| line.chars().count() > 80) {
+        let word = line.trim().trim_end_matches(" \\");
+        let is_in_a_command = commands.iter().any(|text| text.as_str().unwrap().contains(word));
+        assert!(is_in_a_command && shlex::split(word).unwrap().len() == 1, "too wide: {line}");
+    }
+}
+
 fn examine(machine: &str, options: &str, expected: &str) {
     let rig = Rig::new(machine);
     // One run gives three formats, so they are all of the same facts.
@@ -145,7 +171,6 @@ fn examine(machine: &str, options: &str, expected: &str) {
         .into_iter()
         .find(|(verdict, _)| expected.starts_with(verdict));
     assert_eq!((ran.status, &*ran.stderr), (status.map_or(0, |(_, status)| status), ""));
-    assert_fits_the_schema(&report);
     assert!(markdown.chars().count() <= 65_536);
 
     for saved in [&json, &markdown] {
@@ -155,13 +180,18 @@ fn examine(machine: &str, options: &str, expected: &str) {
         }
     }
     let table = doctor(&["triage"], &json).stdout;
-    let is_a_command = |line: &str| line.starts_with("    ") && !line.trim().contains(" - ");
-    assert!(table.lines().all(|line| line.chars().count() <= 80 || is_a_command(line)), "{table}");
     for format in [&json, &markdown, &table, &ran.stdout] {
         for private in ["marlo", "orchid", "Quill", TOKEN, "\x1b"] {
             assert!(!format.contains(private), "{private} is in:\n{format}");
         }
     }
+
+    let facts = steady_facts(&report);
+    if is_updating() {
+        recordings::save(machine, &facts).unwrap();
+    }
+    let change = json_patch::diff(&recordings::load(machine).unwrap(), &facts);
+    assert!(change.is_empty(), "the recording is stale (INSTA_UPDATE=always tests/run): {change}");
 }
 
 #[test]

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::{LazyLock, Mutex};
 
-use serde_json::Value;
+use regex::Regex;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub const DOCTOR: &str = env!("CARGO_BIN_EXE_rocdxg-doctor");
@@ -63,6 +64,38 @@ pub fn doctor(arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
 
 pub fn triage(input: impl AsRef<[u8]>) -> Value {
     doctor(&["triage", "--json"], input).json()
+}
+
+/// Judges facts as those of a saved report.
+pub fn triage_facts(facts: &Value) -> Value {
+    triage(json!({"schema": 1, "tool": {"name": "rocdxg-doctor"}, "facts": facts}).to_string())
+}
+
+/// Whether this run is to rewrite the recordings and other generated files.
+pub fn is_updating() -> bool {
+    std::env::var_os("INSTA_UPDATE").is_some_and(|mode| mode == "always")
+}
+
+/// A report's facts, without what differs from one run, kernel or Python to the next.
+pub fn steady_facts(report: &Value) -> Value {
+    let changes = [
+        (r#""vendor_micros":\d+"#, r#""vendor_micros":0"#),
+        (r#""output_bytes":\d{1,6}\b"#, r#""output_bytes":0"#),
+        // A flood is killed in mid-line, at any length.
+        (
+            r#""output":\[[^\]]*\],"output_bytes":\d{7,}"#,
+            r#""output":["a flood"],"output_bytes":1000000000"#,
+        ),
+        // Only the driver's wait channels, which start with vmbus, are the rig's own.
+        (r#""wchan":"[^v][^"]*""#, r#""wchan":null"#),
+        (r"pid:\d+", "pid:100"),
+        (r"python3\.\d+", "python3.12"),
+        (r#""hip":null,"version":"[^"]*""#, r#""hip":null,"version":"2.0.0""#),
+    ];
+    let text = changes.iter().fold(report["facts"].to_string(), |text, (pattern, with)| {
+        Regex::new(pattern).unwrap().replace_all(&text, *with).into()
+    });
+    serde_json::from_str(&text).unwrap()
 }
 
 /// A machine of the rig, and a folder that it sees as /rig/share.

@@ -1,6 +1,7 @@
 //! Recordings of the rig's machines. The rig's tests keep them true.
 
 use anyhow::{Context, Result};
+use rocdxg_doctor_checks::facts::Facts;
 use rocdxg_doctor_checks::redact::Identity;
 
 use super::Exit;
@@ -50,14 +51,19 @@ pub static RECORDINGS: [Recording; 7] = [
     },
 ];
 
+impl Recording {
+    pub fn facts(&self) -> Result<Facts> {
+        serde_json::from_str(self.facts).context("the recording is damaged")
+    }
+}
+
 pub fn main(recording: &Recording, output: &OutputArgs) -> Result<Exit> {
-    let facts = serde_json::from_str(recording.facts).context("the recording is damaged")?;
     let names: Vec<_> = RECORDINGS.iter().map(|other| other.name).collect();
     let note = format!(
         "This is a recording of a simulated machine, not your own: {}. The cases are {}.",
         recording.about,
         names.join(", ")
     );
-    output.deliver(facts, &Identity::default(), vec![note])?;
+    output.deliver(recording.facts()?, &Identity::default(), vec![note])?;
     Ok(Exit::Success)
 }

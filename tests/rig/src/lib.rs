@@ -3,6 +3,7 @@
 
 mod enter;
 mod machine;
+pub mod recordings;
 mod tar_pit;
 mod tree;
 

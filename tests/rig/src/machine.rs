@@ -86,6 +86,11 @@ impl Machine {
         table.try_into().with_context(|| format!("in machine {name}"))
     }
 
+    /// The name of the machine that `name` is `like`.
+    pub fn parent(name: &str) -> Result<Option<String>> {
+        Ok(parent_in(&own_table(name)?).map(String::from))
+    }
+
     pub fn names() -> Vec<String> {
         let files =
             std::fs::read_dir(crate::home().join("machines")).into_iter().flatten().flatten();
@@ -111,8 +116,11 @@ impl Machine {
     }
 }
 
-/// The file's table, over that of the machine that it is `like`.
-fn read(name: &str) -> Result<Table> {
+fn parent_in(table: &Table) -> Option<&str> {
+    table.get("like").and_then(Value::as_str)
+}
+
+fn own_table(name: &str) -> Result<Table> {
     let path = if name.contains('/') {
         name.into()
     } else {
@@ -120,8 +128,13 @@ fn read(name: &str) -> Result<Table> {
     };
     let text =
         std::fs::read_to_string(&path).with_context(|| format!("there is no machine {name}"))?;
-    let own: Table = text.parse().with_context(|| format!("in machine {name}"))?;
-    let mut table = own.get("like").and_then(Value::as_str).map_or(Ok(Table::new()), read)?;
+    text.parse().with_context(|| format!("in machine {name}"))
+}
+
+/// The file's table, over that of the machine that it is `like`.
+fn read(name: &str) -> Result<Table> {
+    let own = own_table(name)?;
+    let mut table = parent_in(&own).map_or(Ok(Table::new()), read)?;
     overlay(&mut table, own);
     Ok(table)
 }
