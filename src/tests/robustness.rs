@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
+use regex::Regex;
 use rocdxg_doctor_checks::facts::{Bytes, Facts, Gfx, Version};
 use rocdxg_doctor_checks::logs::Collector;
 use rocdxg_doctor_checks::redact::Identity;
@@ -28,9 +29,13 @@ const RECORDINGS: [&str; 4] = [
     include_str!("../commands/demo/case-e.json"),
     include_str!("../commands/demo/stacked.json"),
 ];
-const FRAGMENTS: &str = "\n|\r\n| |\0|\x1b[|\x1b]|\u{feff}|\u{202e}|é|日本|\"|'|`|{|}|[|]|(|)|,|.|:|=|#|-|/|\\|0|0x|4096|\
+const FRAGMENTS: &str = "\n|\r\n| |\0|\x1b[|\x1b[2J|\x1b[8m|\x1b]|\u{feff}|\u{202e}|é|日本|\"|'|`|{|}|[|]|(|)|,|.|:|=|#|-|/|\\|0|0x|4096|\
     99999999999999999999|gfx|gfx1|10.0.|\"schema\"|\"name\": \"rocdxg-doctor\"|\"facts\"|Package: hsa-rocr\n|Version:|\
     /rocm/apt/|REG_DWORD|CurrentBuildNumber|Hyper-V| Build| - 9p drvfs|__version__|hip|[wsl2]|memory|/home/|@|/Users/";
+
+/// The only escape sequences that the table may have: bold, dim, and its four colours.
+static OWN_STYLES: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\x1b\[([012]|3[1236](;1)?)m").unwrap());
 
 /// Random bytes, between pieces that lead a parser somewhere.
 fn inputs() -> impl Strategy<Value = Vec<u8>> {
@@ -49,7 +54,8 @@ fn inputs() -> impl Strategy<Value = Vec<u8>> {
 fn present(facts: &Facts) -> Result<(), TestCaseError> {
     next(facts);
     let report = judge(Identity::default().redact(facts).unwrap());
-    let plain_table = table::render(&report, true, Page::of_width(80)).replace("\x1b[", "");
+    let plain_table =
+        OWN_STYLES.replace_all(&table::render(&report, true, Page::of_width(80)), "").into();
     for text in [
         plain_table,
         markdown::render(&report).unwrap(),
@@ -122,7 +128,9 @@ proptest! {
     fn any_bytes_can_be_parsed(bytes in inputs()) {
         let text = text::decode(&bytes);
         prop_assert!(dids::parse(&bytes).entries.len() <= text.lines().count());
-        prop_assert!(config::parse(&text).settings.keys().all(|key| key.contains('.')));
+        let after_a_setting = config::parse(&format!("[wsl2]\nmemory=8GB\n{text}"));
+        prop_assert_eq!(&after_a_setting.settings["wsl2.memory"], "8GB");
+        prop_assert!(after_a_setting.malformed_lines.iter().all(|line| *line > 2));
         prop_assert!(packages::installed(&bytes[..]).iter().all(|package| text.contains(package.name.get(..8).unwrap_or_default())));
         let _ = (packages::rocm_source(&text), python::torch_build(&text), smi::parse(&text), Stat::parse(&text));
         let _ = (windows::build_in_banner(&text), windows::build_in_registry(&text), windows::drives(&text));

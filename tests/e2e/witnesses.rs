@@ -33,16 +33,19 @@ fn rocminfo_lists_the_same_gpus() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn rocminfo_fails_where_we_say_that_rocm_cannot_start() {
-    for machine in [
-        "bridge-missing",
-        "bridge-off-path",
-        "bridge-too-old",
-        "detection-true",
-        "gpu-hidden",
-        "unlisted-gpu",
-        "no-dxg",
+    const SEGFAULT: i32 = 139;
+    for (machine, status, words) in [
+        ("bridge-missing", SEGFAULT, "Cannot load librocdxg.so"),
+        ("bridge-off-path", SEGFAULT, "Cannot load librocdxg.so"),
+        ("bridge-too-old", SEGFAULT, "undefined symbol: hsaKmtCreateQueueExt"),
+        ("detection-true", 1, "hsa_init Failed"),
+        ("gpu-hidden", 0, "*** Done ***"),
+        ("unlisted-gpu", 1, "No WDDM adapters found"),
+        ("no-dxg", 1, "ROCk module is NOT loaded"),
     ] {
-        assert!(!Rig::new(machine).sh("rocminfo").stdout.contains("gfx1"), "{machine}");
+        let ran = Rig::new(machine).sh("rocminfo 2>&1");
+        assert_has(&ran.stdout, words);
+        assert!(ran.status == status && !ran.stdout.contains("gfx1"), "{machine}");
     }
 }
 
