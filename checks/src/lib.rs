@@ -4,20 +4,28 @@
 //! [`judge`] turns facts into a [`report::Report`].
 #![forbid(unsafe_code)]
 
-mod check;
-mod diagnosis;
+mod checks;
+mod compat;
 pub mod facts;
 pub mod faults;
-mod inquiry;
+mod fix;
+mod judge;
 pub mod logs;
+mod messages;
+mod model;
+pub mod pinning;
+mod planner;
 pub mod redact;
-pub mod remedy;
 pub mod report;
 pub mod shell;
 pub mod tables;
-mod verdict;
+#[cfg(test)]
+mod testing;
+mod trials;
+pub mod variables;
 pub mod vram;
 
-pub use check::CheckId;
-pub use inquiry::{Probe, next};
-pub use verdict::judge;
+pub use compat::remedy;
+pub use facts::CheckId;
+pub use judge::judge;
+pub use planner::{Probe, next};

@@ -1,6 +1,10 @@
 //! Quoting for the commands that we print.
 
-use crate::redact::{HOME, HOST, USER, WINDOWS_HOME};
+// What redaction puts in place of names.
+pub const HOME: &str = "$HOME";
+pub const USER: &str = "$USER";
+pub const HOST: &str = "$HOSTNAME";
+pub const WINDOWS_HOME: &str = "$WINHOME";
 
 /// What each redaction placeholder becomes in a command, so that the command still works.
 const EXPANSIONS: [(&str, &str); 4] = [

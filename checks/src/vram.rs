@@ -45,7 +45,7 @@ pub fn available(adapter: &Adapter) -> Result<Vram, String> {
 /// aperture maps pages that the system memory segment also counts, so the two are never added.
 fn shared_segments(adapter: &Adapter) -> Vec<&Segment> {
     let markings: [fn(&Segment) -> bool; 3] =
-        [|s| s.segment_type == 2, |s| s.system_memory, |s| s.aperture];
+        [Segment::is_typed_as_system_memory, |s| s.system_memory, |s| s.aperture];
     let marked = |mark: fn(&Segment) -> bool| -> Vec<_> {
         segments(adapter, false).filter(|segment| mark(segment)).collect()
     };

@@ -29,7 +29,7 @@ const LEAST_LOADING_ALLOWANCE: Duration = Duration::from_secs(30);
 const MOST_REPLY_BYTES: usize = 1 << 20;
 
 /// Variables to set, or with `None` to remove.
-pub type Environment = Vec<(&'static str, Option<OsString>)>;
+pub type Environment = Vec<(String, Option<OsString>)>;
 
 #[derive(Clone)]
 pub struct Supervisor {

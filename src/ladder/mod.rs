@@ -5,10 +5,10 @@ mod matrices;
 
 use std::ffi::c_void;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 pub use matrices::MAX_SIZE;
 use matrices::{POISON, Problem};
-use rocdxg_doctor_checks::facts::{Mismatch, Observed, Step};
+use rocdxg_doctor_checks::facts::{Mismatch, Observed, Step, Workload};
 use serde::{Deserialize, Serialize};
 
 use crate::worker::Channel;
@@ -16,12 +16,11 @@ use crate::worker::Channel;
 /// How often a size that gave a wrong result is tried again, to tell whether it always does.
 const RETRIES: usize = 2;
 
+/// A workload, and which of the route's devices is to run it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Climb {
-    /// Which of the route's devices.
+pub struct Task {
     pub device: usize,
-    pub sizes: Vec<u32>,
-    pub repeat: u32,
+    pub workload: Workload,
 }
 
 /// An error that is the doctor's limit, not the machine's fault.
@@ -50,19 +49,37 @@ pub trait Gpu {
     fn free(&self, buffer: Buffer) -> Result<()>;
 }
 
-/// Climbs until a rung fails, publishing each result, since the next rung may never return.
-pub fn climb(gpu: &impl Gpu, plan: &Climb, channel: &Channel, seen: &mut Observed) -> Result<()> {
-    let largest = plan.sizes.iter().max().map_or(0, |size| *size as usize);
+pub fn run(
+    gpu: &impl Gpu,
+    workload: &Workload,
+    channel: &Channel,
+    seen: &mut Observed,
+) -> Result<()> {
+    match workload {
+        Workload::Matmul { sizes, repeat } => multiply(gpu, sizes, *repeat, channel, seen),
+        Workload::Unknown => bail!(Untestable("this release does not know the workload".into())),
+    }
+}
+
+/// Goes on until a product fails, publishing each result, since the next may never return.
+fn multiply(
+    gpu: &impl Gpu,
+    sizes: &[u32],
+    repeat: u32,
+    channel: &Channel,
+    seen: &mut Observed,
+) -> Result<()> {
+    let largest = sizes.iter().max().map_or(0, |size| *size as usize);
     let mut host = vec![0.0; largest * largest];
-    for &size in (0..plan.repeat).flat_map(|_| &plan.sizes) {
+    for &size in (0..repeat).flat_map(|_| sizes) {
         channel.set_size(Some(size));
         let passed_before = seen.sizes_verified.contains(&size);
-        if let Some(mismatch) = rung(gpu, size, &mut host, channel)? {
+        if let Some(mismatch) = product(gpu, size, &mut host, channel)? {
             seen.mismatch = Some(Mismatch { intermittent: passed_before, ..mismatch.clone() });
             channel.publish(seen);
             if !passed_before {
                 let mut retries =
-                    (0..RETRIES).map_while(|_| rung(gpu, size, &mut host, channel).ok());
+                    (0..RETRIES).map_while(|_| product(gpu, size, &mut host, channel).ok());
                 seen.mismatch = Some(Mismatch {
                     intermittent: retries.any(|wrong| wrong.is_none()),
                     ..mismatch
@@ -78,7 +95,7 @@ pub fn climb(gpu: &impl Gpu, plan: &Climb, channel: &Channel, seen: &mut Observe
     Ok(())
 }
 
-fn rung(
+fn product(
     gpu: &impl Gpu,
     size: u32,
     host: &mut [f32],

@@ -61,6 +61,7 @@ impl Loader {
             launcher_path,
             objects: vec![opened.unwrap_or_else(Object::blank)],
             failures: Vec::new(),
+            folders_for_libraries: Vec::new(),
         };
         for name in &self.preload {
             let known = image.objects.len();
@@ -94,6 +95,8 @@ enum Miss {
     PassedOver(String),
     /// The loader gives up.
     Fatal(String),
+    /// The loader gives up on a folder too.
+    Folder(PathBuf),
 }
 
 impl Object {
@@ -116,12 +119,11 @@ impl Object {
         };
         let fatal = |what: &str| Miss::Fatal(format!("{} {what}", path.display()));
         let metadata = file.metadata().map_err(|_| fatal("cannot be examined"))?;
+        if metadata.is_dir() {
+            return Err(Miss::Folder(path));
+        }
         if !metadata.is_file() {
-            return Err(fatal(if metadata.is_dir() {
-                "is a folder"
-            } else {
-                "is not a regular file"
-            }));
+            return Err(fatal("is not a regular file"));
         }
         let dynamic = elf::dynamic(&file).map_err(|error| match error {
             Unloadable::Foreign => {
@@ -167,6 +169,8 @@ pub struct Image<'a> {
     launcher_path: Vec<PathBuf>,
     objects: Vec<Object>,
     pub failures: Vec<Failure>,
+    /// The folders that stood where a library was looked for.
+    pub folders_for_libraries: Vec<PathBuf>,
 }
 
 impl std::ops::Index<ObjectId> for Image<'_> {
@@ -243,7 +247,7 @@ impl Image<'_> {
         })
     }
 
-    fn search(&self, name: &str, requester: ObjectId) -> Fact<Object> {
+    fn search(&mut self, name: &str, requester: ObjectId) -> Fact<Object> {
         let mut doubt = None;
         for (path, found_by) in self.candidates(name, requester) {
             match Object::open(path, found_by) {
@@ -251,6 +255,11 @@ impl Image<'_> {
                 Err(Miss::Absent) => {}
                 Err(Miss::PassedOver(reason)) => doubt = doubt.or(Some(reason)),
                 Err(Miss::Fatal(reason)) => return Fact::Unknown(reason),
+                Err(Miss::Folder(path)) => {
+                    let reason = format!("{} is a folder", path.display());
+                    self.folders_for_libraries.push(path);
+                    return Fact::Unknown(reason);
+                }
             }
         }
         let cache_fault = match &self.loader.cache {

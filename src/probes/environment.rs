@@ -4,49 +4,17 @@ use std::collections::BTreeMap;
 use std::env;
 
 use nix::unistd::{Uid, User};
+use rocdxg_doctor_checks::faults;
 use rocdxg_doctor_checks::logs::excerpt;
 use rocdxg_doctor_checks::redact::{Identity, is_secret_name};
 
-const ALLOWED: [&str; 31] = [
-    "AMD_LOG_LEVEL",
-    "CONDA_PREFIX",
-    "CUDA_VISIBLE_DEVICES",
-    "GPU_DEVICE_ORDINAL",
-    "GPU_PINNED_MIN_XFER_SIZE",
-    "HIP_VISIBLE_DEVICES",
-    "HSAKMT_DEBUG_LEVEL",
-    "HSA_ENABLE_DTIF",
-    "HSA_ENABLE_DXG_DETECTION",
-    "HSA_ENABLE_INTERRUPT",
-    "HSA_ENABLE_SDMA",
-    "HSA_OVERRIDE_GFX_VERSION",
-    "HSA_TOOLS_DISABLE_REGISTER",
-    "HSA_TOOLS_LIB",
-    "LD_LIBRARY_PATH",
-    "LD_PRELOAD",
-    "PYTORCH_ALLOC_CONF",
-    "PYTORCH_CUDA_ALLOC_CONF",
-    "PYTORCH_HIP_ALLOC_CONF",
-    "ROCM_PATH",
-    "ROCPROFILER_REGISTER_ENABLED",
-    "ROCPROFILER_REGISTER_FORCE_LOAD",
-    "ROCPROFILER_REGISTER_LIBRARY",
-    "ROCP_TOOL_LIBRARIES",
-    "ROCR_USE_PM4",
-    "ROCR_VISIBLE_DEVICES",
-    "VIRTUAL_ENV",
-    "VLLM_USE_V2_MODEL_RUNNER",
-    "VLLM_WSL2_ENABLE_PIN_MEMORY",
-    "WSL_CHECK_AVAIL_SYSRAM",
-    "WSL_DISTRO_NAME",
-];
 const LONGEST_VALUE: usize = 1500;
 /// A shorter value, such as `1` or `true`, would be found all over a report.
 const SHORTEST_SECRET: usize = 8;
 
-pub fn allowed_variables() -> BTreeMap<String, String> {
-    let read = |name: &str| Some((name.into(), bounded(&env::var_os(name)?.to_string_lossy())));
-    ALLOWED.into_iter().filter_map(read).collect()
+pub fn recorded_variables() -> BTreeMap<String, String> {
+    let read = |name: &String| Some((name.clone(), bounded(&env::var_os(name)?.to_string_lossy())));
+    faults::recorded().variables.iter().filter_map(read).collect()
 }
 
 /// Long values are lists of paths, and are cut between two of them.

@@ -15,8 +15,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use rocdxg_doctor_checks::facts::{Dxg, Ending, Fact, Facts, Host, NodeKind, Request};
-use rocdxg_doctor_checks::next;
 use rocdxg_doctor_checks::redact::Identity;
+use rocdxg_doctor_checks::{faults, next};
 
 use crate::contain::Supervisor;
 use crate::worker::{Job, Survey};
@@ -41,7 +41,8 @@ pub fn examine(options: Options) -> Result<(Facts, Identity)> {
     let mut facts = Facts {
         request: Some(options.request),
         platform: Fact::Known(platform::probe()),
-        environment: environment::allowed_variables(),
+        recorded: Some(faults::recorded().clone()),
+        environment: environment::recorded_variables(),
         ..Facts::default()
     };
     if matches!(facts.host(), Some(Host::Wsl1 | Host::PlainLinux)) {

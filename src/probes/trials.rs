@@ -4,15 +4,16 @@ use std::ffi::OsString;
 
 use rocdxg_doctor_checks::Probe;
 use rocdxg_doctor_checks::facts::{
-    Adapter, Consumer, Device, Ending, Fact, Facts, FilePath, Observed, ProfilerCount, Route,
-    Trial, TrialPlan,
+    Adapter, Consumer, Device, EnvChange, Fact, Facts, FilePath, Observed, Operation,
+    ProfilerCount, Route, Trial, TrialPlan,
 };
-use rocdxg_doctor_checks::remedy::{
-    Change, PINNING_THRESHOLD, PROFILER_REGISTRATION, Remedy, Variable, pinning_threshold,
+use rocdxg_doctor_checks::pinning::pinning_threshold;
+use rocdxg_doctor_checks::variables::{
+    HIP_MASKS, LIBRARY_PATH, PINNING_THRESHOLD, PROFILER_REGISTRATION, ROCR_MASK,
 };
 
 use crate::contain::{Environment, Supervisor};
-use crate::ladder::Climb;
+use crate::ladder::Task;
 use crate::worker::{Job, Survey};
 
 /// Each of these would make rocprofiler-sdk start ROCr, and so reach the abort.
@@ -28,8 +29,8 @@ pub fn run(probe: Probe, facts: &mut Facts, supervisor: &Supervisor) {
     match probe {
         Probe::CountProfilerAgents { consumer, library } => {
             let mut environment = search_path(facts.consumer(consumer));
-            environment.extend(PROFILER_TRIGGERS.map(|name| (name, None)));
-            environment.push((PROFILER_REGISTRATION, Some("0".into())));
+            environment.extend(PROFILER_TRIGGERS.map(|name| (name.into(), None)));
+            environment.push((PROFILER_REGISTRATION.into(), Some("0".into())));
             let job = Job::CountProfilerAgents { library: library.as_path().into() };
             let (agents, process) = supervisor.work::<Option<Fact<u32>>>(&job, &environment);
             let agents =
@@ -44,7 +45,7 @@ fn trial(plan: TrialPlan, facts: &Facts, supervisor: &Supervisor) -> Trial {
     let consumer = facts.consumer(plan.consumer);
     // Python finds its libraries by itself. Our worker must be told where the program would look.
     let mut environment = search_path(consumer.filter(|_| plan.route != Route::Torch));
-    plan.remedies.iter().for_each(|remedy| apply(remedy, &mut environment));
+    plan.changes.iter().for_each(|change| apply(change, &mut environment));
     let isolation = isolate(&plan, facts, &mut environment);
     let device = if isolation.is_some() { Some(0) } else { plan.device };
     let job = consumer.and_then(|consumer| job(&plan, device, consumer, facts, &environment));
@@ -56,9 +57,7 @@ fn trial(plan: TrialPlan, facts: &Facts, supervisor: &Supervisor) -> Trial {
     }
     let failed_at_work = plan.device.is_some()
         && !observed.devices.is_empty()
-        && (process.ending != Ending::Exited(0)
-            || observed.mismatch.is_some()
-            || observed.refusal.is_some());
+        && (!process.succeeded() || observed.mismatch.is_some() || observed.refusal.is_some());
     let gpu_was_reset = failed_at_work && !process.survived_kill && resets_rose(facts, supervisor);
     Trial { plan, observed, process, isolated: isolation.is_some(), gpu_was_reset }
 }
@@ -67,7 +66,7 @@ fn trial(plan: TrialPlan, facts: &Facts, supervisor: &Supervisor) -> Trial {
 fn listing<'a>(route: Route, plan: &TrialPlan, facts: &'a Facts) -> &'a [Device] {
     let earlier = facts.trials.iter().rev().filter(|trial| {
         (trial.plan.consumer, trial.plan.route) == (plan.consumer, route)
-            && trial.plan.remedies.is_subset(&plan.remedies)
+            && trial.plan.changes.is_subset(&plan.changes)
     });
     earlier
         .map(|trial| &trial.observed.devices[..])
@@ -90,11 +89,10 @@ fn isolate<'a>(
         true => index,
         false => agents.iter().position(|agent| agent.is(device))?,
     };
-    let mask = Variable::RocrVisibleDevices.name();
-    let own = value(mask, environment)
+    let own = value(ROCR_MASK, environment)
         .and_then(|list| Some(list.to_str()?.split(',').nth(agent)?.trim().to_owned()));
-    environment.push((mask, Some(own.unwrap_or(agent.to_string()).into())));
-    environment.extend(Variable::HIP_MASKS.map(|mask| (mask.name(), None)));
+    environment.push((ROCR_MASK.into(), Some(own.unwrap_or(agent.to_string()).into())));
+    environment.extend(HIP_MASKS.map(|mask| (mask.into(), None)));
     Some(listed)
 }
 
@@ -105,9 +103,8 @@ fn job(
     facts: &Facts,
     environment: &Environment,
 ) -> Option<Job> {
-    let request = facts.request.as_ref()?;
-    let climb =
-        device.map(|device| Climb { device, sizes: request.sizes.clone(), repeat: request.repeat });
+    let task =
+        device.zip(plan.workload.clone()).map(|(device, workload)| Task { device, workload });
     let runtime = consumer.runtime.known()?.library.path.as_path().into();
     Some(match plan.route {
         Route::Hsa => {
@@ -115,13 +112,13 @@ fn job(
                 .map(|value| value.to_string_lossy().into_owned());
             let pin_above =
                 consumer.hip.known().is_none().then(|| pinning_threshold(setting.as_deref()));
-            Job::Hsa { runtime, climb, pin_above }
+            Job::Hsa { runtime, task, pin_above }
         }
         Route::Hip => {
             let agents = listing(Route::Hsa, plan, facts).to_vec();
-            Job::Hip { runtime, hip: consumer.hip.known()?.path.as_path().into(), agents, climb }
+            Job::Hip { runtime, hip: consumer.hip.known()?.path.as_path().into(), agents, task }
         }
-        Route::Torch => Job::Torch { python: facts.python()?.interpreter.as_path().into(), climb },
+        Route::Torch => Job::Torch { python: facts.python()?.interpreter.as_path().into(), task },
     })
 }
 
@@ -141,26 +138,27 @@ fn resets_rose(facts: &Facts, supervisor: &Supervisor) -> bool {
 fn search_path(consumer: Option<&Consumer>) -> Environment {
     let mut environment = Vec::new();
     for folder in consumer.iter().flat_map(|consumer| consumer.search_path.iter().rev()) {
-        prepend("LD_LIBRARY_PATH", folder, &mut environment);
+        prepend(LIBRARY_PATH, folder, &mut environment);
     }
     environment
 }
 
-fn apply(remedy: &Remedy, environment: &mut Environment) {
-    match remedy.change() {
-        Change::Set(name, value) => environment.push((name, Some(value.into()))),
-        Change::Prepend(name, path) => prepend(name, path, environment),
-        Change::Unset(name) => environment.push((name, None)),
+fn apply(change: &EnvChange, environment: &mut Environment) {
+    let name = change.variable();
+    match change.operation() {
+        Operation::Set(value) => environment.push((name.into(), Some(value.into()))),
+        Operation::Prepend(path) => prepend(name, path, environment),
+        Operation::Unset => environment.push((name.into(), None)),
     }
 }
 
-fn prepend(name: &'static str, path: &FilePath, environment: &mut Environment) {
+fn prepend(name: &str, path: &FilePath, environment: &mut Environment) {
     let mut list = OsString::from(&path.0);
     if let Some(rest) = value(name, environment).filter(|rest| !rest.is_empty()) {
         list.push(":");
         list.push(rest);
     }
-    environment.push((name, Some(list)));
+    environment.push((name.into(), Some(list)));
 }
 
 /// What a worker would see.

@@ -1,7 +1,7 @@
 //! A check or a fault in full.
 
 use owo_colors::Style;
-use rocdxg_doctor_checks::faults::{self, Detection, Fault, Setting};
+use rocdxg_doctor_checks::faults::{self, Detection, Fault, FixContext};
 use rocdxg_doctor_checks::report::{Confirmation, link};
 use rocdxg_doctor_checks::{CheckId, logs};
 
@@ -83,7 +83,7 @@ pub fn fault(fault: &Fault, mut page: Page) -> String {
         }
         page.paragraph("  - ", phrase);
     }
-    for fix in (fault.fixes)(&Setting::default()) {
+    for fix in (fault.fixes)(&FixContext::default()) {
         page.blank();
         page.paragraph(
             "",

@@ -113,7 +113,7 @@ fn environment(facts: &Facts) -> String {
             gpus.extend(trial.observed.devices.iter().map(|device| device.name.clone()));
         }
         rows.extend(gpus.into_iter().map(|gpu| ("GPU", gpu)));
-        for consumer in facts.subjects() {
+        for consumer in facts.targets() {
             rows.push((
                 "ROCm Version",
                 or_unknown(consumer.runtime.known().map(|runtime| runtime.label())),

@@ -16,7 +16,7 @@ use rocdxg_doctor_checks::facts::{Bytes, Device, Fact, GpuProcess, Observed, Ste
 use serde::{Deserialize, Serialize};
 pub use survey::Survey;
 
-use crate::ladder::Climb;
+use crate::ladder::Task;
 use crate::rocm::profiler::Profiler;
 
 /// The only argument of a worker. Its job arrives on standard input, which is a socket.
@@ -37,7 +37,7 @@ pub enum Job {
     // The rest publish `Observed`.
     Hsa {
         runtime: PathBuf,
-        climb: Option<Climb>,
+        task: Option<Task>,
         pin_above: Option<Bytes>,
     },
     /// `agents` is what ROCr listed, which says which kernel suits each device.
@@ -45,11 +45,11 @@ pub enum Job {
         runtime: PathBuf,
         hip: PathBuf,
         agents: Vec<Device>,
-        climb: Option<Climb>,
+        task: Option<Task>,
     },
     Torch {
         python: PathBuf,
-        climb: Option<Climb>,
+        task: Option<Task>,
     },
 }
 
@@ -74,8 +74,8 @@ pub fn main() -> Result<()> {
     let job =
         serde_json::from_str(&line).context("a worker is started only by the doctor itself")?;
 
-    if let Job::Torch { python, climb } = &job {
-        let arguments = [TORCH_SCRIPT, GpuProcess::WORKER_NAME, &serde_json::to_string(climb)?];
+    if let Job::Torch { python, task } = &job {
+        let arguments = [TORCH_SCRIPT, GpuProcess::WORKER_NAME, &serde_json::to_string(task)?];
         let error = Command::new(python).arg("-c").args(arguments).exec();
         let untestable = Some(format!("{} cannot be run: {error}", python.display()));
         Channel::take_over_stdin()?.publish(&Observed { untestable, ..Observed::default() });
@@ -92,11 +92,11 @@ pub fn main() -> Result<()> {
             });
             channel.publish(&Fact::from(count));
         }
-        Job::Hsa { runtime, climb, pin_above } => {
-            trial::hsa(&channel, &runtime, climb.as_ref(), pin_above)
+        Job::Hsa { runtime, task, pin_above } => {
+            trial::hsa(&channel, &runtime, task.as_ref(), pin_above)
         }
-        Job::Hip { runtime, hip, agents, climb } => {
-            trial::hip(&channel, [&runtime, &hip], &agents, climb.as_ref())
+        Job::Hip { runtime, hip, agents, task } => {
+            trial::hip(&channel, [&runtime, &hip], &agents, task.as_ref())
         }
         Job::Torch { .. } => {}
     }

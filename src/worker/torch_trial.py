@@ -1,6 +1,6 @@
 """The PyTorch trial. It runs in the user's interpreter, and speaks the protocol of channel.rs.
 
-Arguments: the name to give this process, and the climb as JSON (null to only list devices).
+Arguments: the name to give this process, and the task as JSON (null to only list devices).
 """
 
 from __future__ import annotations
@@ -53,7 +53,7 @@ def describe(torch: Any, index: int) -> dict[str, Any]:
     return {"name": name, "free": int(free), "total": int(total)}
 
 
-def rung(torch: Any, device: str, n: int, channel: Channel) -> dict[str, Any] | None:
+def product(torch: Any, device: str, n: int, channel: Channel) -> dict[str, Any] | None:
     """Multiplies the matrices of matrices.rs, and describes the product if it is wrong."""
     channel.enter("generate", n)
     p, u, s, r = ([random.randint(1, 8) for _ in range(n)] for _ in range(4))
@@ -72,7 +72,7 @@ def rung(torch: Any, device: str, n: int, channel: Channel) -> dict[str, Any] | 
     if device != "cpu":
         torch.cuda.synchronize(device)
     channel.enter("download", n)
-    product = c.cpu()
+    result = c.cpu()
 
     channel.enter("verify", n)
     sum_us, sum_u, sum_s = sum(uk * sk for uk, sk in zip(u, s)), sum(u), sum(s)
@@ -83,7 +83,7 @@ def rung(torch: Any, device: str, n: int, channel: Channel) -> dict[str, Any] | 
         ]
         for pi, qi in a_rows
     }
-    mismatch = compare(product.tolist(), [c_rows[row] for row in zip(p, q)])
+    mismatch = compare(result.tolist(), [c_rows[row] for row in zip(p, q)])
     channel.enter("free", n)
     return mismatch
 
@@ -101,17 +101,17 @@ def compare(found: list[list[float]], expected: list[list[float]]) -> dict[str, 
     return mismatch
 
 
-def climb(
-    torch: Any, device: str, plan: dict[str, Any], channel: Channel, seen: dict[str, Any]
+def matmul(
+    torch: Any, device: str, workload: dict[str, Any], channel: Channel, seen: dict[str, Any]
 ) -> None:
     seen.update(rungs_passed=0, sizes_verified=[])
-    for n in plan["sizes"] * plan["repeat"]:
+    for n in workload["sizes"] * workload["repeat"]:
         passed_before = n in seen["sizes_verified"]
-        mismatch = rung(torch, device, n, channel)
+        mismatch = product(torch, device, n, channel)
         if mismatch is not None:
             seen["mismatch"] = {**mismatch, "intermittent": passed_before}
             channel.publish(seen)
-            retries = (rung(torch, device, n, channel) is None for _ in range(RETRIES))
+            retries = (product(torch, device, n, channel) is None for _ in range(RETRIES))
             seen["mismatch"]["intermittent"] = passed_before or any(retries)
             return
         seen["rungs_passed"] += 1
@@ -119,7 +119,10 @@ def climb(
         channel.publish(seen)
 
 
-def work(plan: dict[str, Any] | None, channel: Channel, seen: dict[str, Any]) -> None:
+WORKLOADS = {"matmul": matmul}
+
+
+def work(task: dict[str, Any] | None, channel: Channel, seen: dict[str, Any]) -> None:
     channel.enter("import")
     torch = importlib.import_module("torch")
     build = {name: getattr(torch.version, name, None) for name in ("hip", "cuda")}
@@ -140,12 +143,12 @@ def work(plan: dict[str, Any] | None, channel: Channel, seen: dict[str, Any]) ->
     seen.update(devices=devices, libraries=rocm_libraries())
     channel.publish(seen)
 
-    if plan is not None and plan["device"] < count:
+    if task is not None and task["device"] < count:
         # The first use of a device compiles HIP's kernels, and gets the long allowance.
         channel.enter("prepare")
-        device = f"cuda:{plan['device']}"
+        device = f"cuda:{task['device']}"
         torch.tensor([[0.0]], dtype=torch.float32).to(device)
-        climb(torch, device, plan, channel, seen)
+        WORKLOADS[task["workload"]["kind"]](torch, device, task["workload"], channel, seen)
 
 
 def main() -> None:

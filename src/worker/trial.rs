@@ -1,4 +1,4 @@
-//! The workers that start ROCr or HIP, and climb the ladder.
+//! The workers that start ROCr or HIP, and run a workload.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use rocdxg_doctor_checks::facts::{Allocation, Bytes, Device, FilePath, Observed,
 
 use super::Channel;
 use crate::ladder::kernels::{self, Kernel};
-use crate::ladder::{self, Climb, Gpu, Untestable};
+use crate::ladder::{self, Gpu, Task, Untestable};
 use crate::rocm::hip::Hip;
 use crate::rocm::hsa::{Agent, Runtime};
 use crate::rocm::hsa_gpu::HsaGpu;
@@ -15,7 +15,7 @@ use crate::{procfs, rocm};
 
 const TEST_ALLOCATION: Bytes = Bytes::mib(64);
 
-pub fn hsa(channel: &Channel, path: &Path, climb: Option<&Climb>, pin_above: Option<Bytes>) {
+pub fn hsa(channel: &Channel, path: &Path, task: Option<&Task>, pin_above: Option<Bytes>) {
     let mut seen = Observed::default();
     channel.enter(Step::Load);
     let started = Runtime::load(path).and_then(|runtime| {
@@ -26,7 +26,7 @@ pub fn hsa(channel: &Channel, path: &Path, climb: Option<&Climb>, pin_above: Opt
         Ok(runtime) => runtime,
         Err(error) => return conclude(channel, &mut seen, Err(error)),
     };
-    let result = hsa_work(channel, &runtime, climb, pin_above, &mut seen);
+    let result = hsa_work(channel, &runtime, task, pin_above, &mut seen);
     conclude(channel, &mut seen, result);
     channel.enter(Step::Shutdown);
     // No framework looks at this status.
@@ -36,7 +36,7 @@ pub fn hsa(channel: &Channel, path: &Path, climb: Option<&Climb>, pin_above: Opt
 fn hsa_work(
     channel: &Channel,
     runtime: &Runtime,
-    climb: Option<&Climb>,
+    task: Option<&Task>,
     pin_above: Option<Bytes>,
     seen: &mut Observed,
 ) -> Result<()> {
@@ -50,21 +50,21 @@ fn hsa_work(
     seen.devices = agents.gpus.iter().map(describe).collect::<Result<_>>()?;
     channel.publish(seen);
 
-    let Some(climb) = climb.filter(|climb| climb.device < agents.gpus.len()) else { return Ok(()) };
+    let Some(task) = task.filter(|task| task.device < agents.gpus.len()) else { return Ok(()) };
     let (cpu, agent) =
-        (*agents.cpus.first().context("ROCr lists no CPU")?, agents.gpus[climb.device]);
-    let kernel = kernel_for(&seen.devices[climb.device])?;
+        (*agents.cpus.first().context("ROCr lists no CPU")?, agents.gpus[task.device]);
+    let kernel = kernel_for(&seen.devices[task.device])?;
     channel.enter(Step::Prepare);
     let gpu = HsaGpu::new(runtime, channel, (cpu, agent), kernel, pin_above)?;
     channel.enter(Step::TrackMemory);
     seen.allocation = track_memory(&gpu, || runtime.free_memory(agent));
-    ladder::climb(&gpu, climb, channel, seen)?;
+    ladder::run(&gpu, &task.workload, channel, seen)?;
     conclude(channel, seen, Ok(()));
     channel.enter(Step::Shutdown);
     gpu.close()
 }
 
-/// A card that is too full for this is no fault, and the ladder needs less.
+/// A card that is too full for this is no fault, and the workload needs less.
 fn track_memory(gpu: &impl Gpu, free_memory: impl Fn() -> Option<Bytes>) -> Option<Allocation> {
     let before = free_memory().filter(|free| free.0 > 4 * TEST_ALLOCATION.0)?;
     let buffer = gpu.allocate(TEST_ALLOCATION.0 as usize).ok()?;
@@ -73,9 +73,9 @@ fn track_memory(gpu: &impl Gpu, free_memory: impl Fn() -> Option<Bytes>) -> Opti
     Some(Allocation { size: TEST_ALLOCATION, free_fell_by: before.minus(after?) })
 }
 
-pub fn hip(channel: &Channel, libraries: [&Path; 2], agents: &[Device], climb: Option<&Climb>) {
+pub fn hip(channel: &Channel, libraries: [&Path; 2], agents: &[Device], task: Option<&Task>) {
     let mut seen = Observed::default();
-    let result = hip_work(channel, libraries, agents, climb, &mut seen);
+    let result = hip_work(channel, libraries, agents, task, &mut seen);
     conclude(channel, &mut seen, result);
 }
 
@@ -83,7 +83,7 @@ fn hip_work(
     channel: &Channel,
     [runtime, hip]: [&Path; 2],
     agents: &[Device],
-    climb: Option<&Climb>,
+    task: Option<&Task>,
     seen: &mut Observed,
 ) -> Result<()> {
     channel.enter(Step::Load);
@@ -108,13 +108,13 @@ fn hip_work(
     seen.devices = (0..count).map(describe).collect::<Result<_>>()?;
     channel.publish(seen);
 
-    let Some(climb) = climb.filter(|climb| climb.device < seen.devices.len()) else {
+    let Some(task) = task.filter(|task| task.device < seen.devices.len()) else {
         return Ok(());
     };
-    let kernel = kernel_for(&seen.devices[climb.device])?;
+    let kernel = kernel_for(&seen.devices[task.device])?;
     channel.enter(Step::Prepare);
-    let gpu = hip.prepare(climb.device as i32, kernel)?;
-    ladder::climb(&gpu, climb, channel, seen)?;
+    let gpu = hip.prepare(task.device as i32, kernel)?;
+    ladder::run(&gpu, &task.workload, channel, seen)?;
     conclude(channel, seen, Ok(()));
     channel.enter(Step::Shutdown);
     gpu.close()

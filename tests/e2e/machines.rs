@@ -201,91 +201,15 @@ fn every_machine_is_listed() {
     assert_eq!(listed, rig::Machine::names());
 }
 
-/// For each fault, a machine that comes close to it and must stay quiet about it.
-const NEAR_MISSES: &[(&str, &str)] = &[
-    ("not-wsl", "case_e"),
-    ("wsl1", "container"),
-    ("windows-too-old", "old_wddm_driver"),
-    ("interop-failed", "no_interop"),
-    ("wsl-config-malformed", "gpu_support_off"),
-    ("dxg-not-exposed", "container_no_device"),
-    ("host-unresponsive", "queries_refused"),
-    ("no-amd-adapter", "mixed_adapters"),
-    ("host-driver-mismatch", "legacy"),
-    ("driver-timeout-tdr", "dispatch_hang"),
-    ("wddm-too-old", "old_driver"),
-    ("hws-off", "queries_refused"),
-    ("rebar-off", "case_c"),
-    ("segment-types-missing", "queries_blank"),
-    ("amdgpu-module-on-wsl", "case_a2"),
-    ("rocm-missing", "case_d"),
-    ("native-runtime-on-wsl", "legacy"),
-    ("torch-bundled-hsa-runtime", "torch_own_runtime"),
-    ("distro-rocm-packages-shadow", "rocr_only"),
-    ("conda-glibcxx", "torch_cpu"),
-    ("missing-rocm-libs", "torch"),
-    ("library-unloadable", "bridge_link_dangling"),
-    ("wsl-package-not-published", "old_ubuntu"),
-    ("wsl-usecase-removed", "package_not_published"),
-    ("distro-unsupported", "package_not_published"),
-    ("smi-needs-amdgpu", "vllm_wsl_amdsmi"),
-    ("librocdxg-missing", "bridge_off_path"),
-    ("librocdxg-not-on-loader-path", "bridge_missing"),
-    ("librocdxg-abi-mismatch", "apu_pool_capped"),
-    ("libdxcore-missing", "container"),
-    ("two-hsa-runtimes", "torch_own_runtime"),
-    ("dids-line-ignored", "rdna2_working"),
-    ("gpu-not-in-device-table", "rdna2_working"),
-    ("second-adapter-breaks-enumeration", "mixed_adapters"),
-    ("container-missing-bridge", "container"),
-    ("container-dev-kfd", "windows_docker"),
-    ("dxg-detection-unset", "native_runtime"),
-    ("gpu-hidden", "wrong_radeon_hidden"),
-    ("gfx-override-assert", "detection_true"),
-    ("rocprofiler-agent-abort", "torch"),
-    ("expandable-segments", "torch"),
-    ("win10-vram-zero", "win10_working"),
-    ("free-vram-lower-than-windows", "case_a2"),
-    ("free-vram-does-not-track", "case_b"),
-    ("apu-memory-exceeds-vm-ram", "mixed_adapters"),
-    ("apu-pool-capped", "case_d"),
-    ("vram-overcommit-paging", "case_a2"),
-    ("runtime-crash", "bridge_too_old"),
-    ("runtime-hang", "host_silent"),
-    ("runtime-error", "unlisted_gpu"),
-    ("output-flood", "bridge_aborts"),
-    ("pinned-copy-hang", "dispatch_hang"),
-    ("compute-hang", "unpin_hang_in_hip"),
-    ("rdna2-compute-hang", "rdna2_working"),
-    ("wrong-result", "two_radeons"),
-    ("hip-broken", "gpu_hidden_from_hip"),
-    ("win10-exit-hang", "win10_working"),
-    ("stuck-gpu-process", "unpin_hang"),
-    ("cuda-build-installed", "torch"),
-    ("missing-gfx-kernels", "torch"),
-    ("torch-device-query-hang", "torch_slow_import"),
-    ("torch-broken", "torch_no_kernels"),
-    ("vllm-platform-undetected", "vllm_wsl_amdsmi"),
-    ("vllm-uva-unavailable", "torch"),
-    ("jax-kfd-check", "torch"),
-    ("app-gpu-detection-misses-wsl", "ollama"),
-];
+/// These need an option or another process, and are shown in options.rs and containment.rs.
+const SHOWN_ELSEWHERE: [&str; 2] = ["vram-below-required", "idle-cpu-spin"];
 
-/// These need an option or another process, and have both their tests in options.rs and
-/// containment.rs.
-const TESTED_ELSEWHERE: [&str; 2] = ["vram-below-required", "idle-cpu-spin"];
-
+/// A fault's own tests start from facts. A machine shows that the probes can gather such facts.
 #[test]
-fn every_fault_has_a_machine_that_shows_it_and_one_that_nearly_does() {
+fn every_fault_has_a_machine_that_shows_it() {
     let shows = |expected: &str, id: &str| expected.split([' ', ':', '*']).any(|word| word == id);
     let detected = faults::all().filter(|fault| matches!(fault.found_by, Detection::Check(_)));
-    for id in detected.map(|fault| fault.id).filter(|id| !TESTED_ELSEWHERE.contains(id)) {
+    for id in detected.map(|fault| fault.id).filter(|id| !SHOWN_ELSEWHERE.contains(id)) {
         assert!(EXPECTED.iter().any(|(_, expected)| shows(expected, id)), "no machine shows {id}");
-        let (_, near) = NEAR_MISSES
-            .iter()
-            .find(|(own, _)| *own == id)
-            .unwrap_or_else(|| panic!("{id} has no near miss"));
-        let (_, expected) = EXPECTED.iter().find(|(name, _)| name == near).unwrap();
-        assert!(!shows(expected, id), "{near} is not quiet about {id}");
     }
 }

@@ -111,7 +111,7 @@ fn real_torch_agrees_with_the_products_that_our_script_expects() {
     std::fs::copy(checkout().join("src/worker/torch_trial.py"), rig.shared("torch_trial.py"))
         .unwrap();
     let program = "import torch, torch_trial as t; seen = {}; \
-                   t.climb(torch, 'cpu', {'sizes': [1, 64, 513, 2048], 'repeat': 1}, t.Channel(), seen); print(seen)";
+                   t.matmul(torch, 'cpu', {'sizes': [1, 64, 513, 2048], 'repeat': 1}, t.Channel(), seen); print(seen)";
     let ran = rig.sh(&format!(
         "PYTHONPATH=/rig/share /rig/real-torch/bin/python -Bc \"{program}\" 0>/dev/null"
     ));

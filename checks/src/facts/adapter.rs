@@ -3,8 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Bytes, Fact, Gfx, PciId, Process, Version, Wddm};
-use crate::tables::devices;
+use super::{Bytes, Fact, PciId, Process, Version, Wddm};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Dxg {
@@ -18,6 +17,26 @@ pub struct DxgAnswers {
     pub open_error: Option<String>,
     pub adapters: Fact<Vec<Adapter>>,
     pub fence: Fact<Fence>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum OpenFailure {
+    /// dxgkrnl's way of saying that Windows attached no GPU to the VM.
+    NoGpu,
+    Forbidden,
+    Other,
+}
+
+impl DxgAnswers {
+    pub(crate) fn open_failure(&self) -> Option<(OpenFailure, &str)> {
+        let errno = self.open_error.as_deref()?;
+        let failure = match errno {
+            "EBADF" => OpenFailure::NoGpu,
+            "EACCES" | "EPERM" => OpenFailure::Forbidden,
+            _ => OpenFailure::Other,
+        };
+        Some((failure, errno))
+    }
 }
 
 /// The result of signalling a fence through the host and waiting for it.
@@ -93,7 +112,11 @@ pub struct Segment {
 
 impl Segment {
     pub fn is_local(&self) -> bool {
-        !self.aperture && !self.system_memory && self.segment_type != 2
+        !self.aperture && !self.system_memory && !self.is_typed_as_system_memory()
+    }
+
+    pub(crate) fn is_typed_as_system_memory(&self) -> bool {
+        self.segment_type == 2
     }
 
     pub fn is_typed(&self) -> bool {
@@ -122,22 +145,6 @@ impl Adapter {
 
     pub fn is_amd(&self) -> bool {
         self.vendor() == Some(PciId::AMD) && !self.is_software()
-    }
-
-    /// Our table's entry, for an AMD device that it lists.
-    pub fn model(&self) -> Option<&'static devices::Model> {
-        devices::find(self.device_id().filter(|_| self.is_amd())?)
-    }
-
-    pub fn gfx(&self) -> Option<Gfx> {
-        self.model().map(|model| model.gfx)
-    }
-
-    pub fn is_apu(&self) -> bool {
-        match self.model() {
-            Some(model) => model.apu,
-            None => self.kind == Fact::Known(AdapterKind::Integrated),
-        }
     }
 
     /// Whether segments carry types, where the host listed any.

@@ -33,7 +33,7 @@ pub enum Origin {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Sighting {
-    /// The fault, ambiguous message, harmless message or clue that the line shows.
+    /// The fault, shared message, harmless message or clue that the line shows.
     pub shows: String,
     /// Named only where several files were read.
     pub file: Option<String>,
@@ -53,6 +53,14 @@ impl Sighting {
 impl LogFacts {
     pub fn showing<'a>(&'a self, what: &'a str) -> impl Iterator<Item = &'a Sighting> {
         self.sightings.iter().filter(move |sighting| sighting.shows == what)
+    }
+
+    /// The lines that show `what`, each once and in order.
+    pub(crate) fn quotes(&self, what: &str) -> Vec<String> {
+        let mut sightings: Vec<_> = self.showing(what).collect();
+        sightings.sort_by_key(|sighting| (&sighting.file, sighting.line));
+        sightings.dedup_by_key(|sighting| (&sighting.file, sighting.line));
+        sightings.into_iter().map(Sighting::quote).collect()
     }
 
     pub fn shows(&self, what: &str) -> bool {

@@ -58,6 +58,11 @@ impl Platform {
         self.kernel.contains("microsoft") || self.kernel.contains("WSL2")
     }
 
+    /// Docker makes a folder where it was asked to mount something that it could not find.
+    pub fn lacks_dxg(&self) -> bool {
+        matches!(self.dxg_node, Fact::Absent | Fact::Known(NodeKind::Directory))
+    }
+
     pub fn host(&self) -> Host {
         let has_dxg = self.dxg_node.known().is_some();
         // A stray variable or folder must not turn a native ROCm machine into WSL.
@@ -83,6 +88,12 @@ pub struct KernelLine {
     pub count: u64,
 }
 
+impl KernelLine {
+    pub(crate) fn quote(&self) -> String {
+        format!("{} (x{})", self.text, self.count)
+    }
+}
+
 /// Another process that holds the GPU, sampled twice.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GpuProcess {
@@ -103,6 +114,16 @@ impl GpuProcess {
 
     pub fn is_our_worker(&self) -> bool {
         self.name == Self::WORKER_NAME
+    }
+
+    /// Such as "python (pid 7)".
+    pub(crate) fn label(&self) -> String {
+        format!("{} (pid {})", self.name, self.pid)
+    }
+
+    /// As a line of evidence.
+    pub(crate) fn where_it_sleeps(&self) -> Option<String> {
+        self.blocked_in.as_ref().map(|wchan| format!("It sleeps uninterruptibly in {wchan}"))
     }
 
     /// A healthy program also blocks in dxg for a moment, so only teardown or an undelivered

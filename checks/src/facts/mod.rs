@@ -2,11 +2,16 @@
 //! added with a default, but never renamed or removed.
 
 mod adapter;
+mod check_id;
+mod env_change;
+mod fact;
 mod install;
 mod log;
 mod machine;
 mod path;
 mod process;
+mod recorded;
+pub(crate) mod remedy;
 mod request;
 mod trial;
 mod units;
@@ -15,11 +20,15 @@ mod windows;
 use std::collections::BTreeMap;
 
 pub use adapter::*;
+pub use check_id::CheckId;
+pub use env_change::*;
+pub use fact::Fact;
 pub use install::*;
 pub use log::*;
 pub use machine::*;
 pub use path::*;
 pub use process::*;
+pub use recorded::Recorded;
 pub use request::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -27,84 +36,9 @@ pub use trial::*;
 pub use units::*;
 pub use windows::*;
 
-/// A value, known to be absent, or unknown with a reason.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[schemars(rename = "Fact_of_{T}")]
-pub enum Fact<T> {
-    Known(T),
-    Absent,
-    Unknown(String),
-}
-
-impl<T> Default for Fact<T> {
-    fn default() -> Self {
-        Self::unknown("not probed")
-    }
-}
-
-impl<T> Fact<T> {
-    pub fn unknown(reason: impl ToString) -> Self {
-        Self::Unknown(reason.to_string())
-    }
-
-    pub fn known(&self) -> Option<&T> {
-        match self {
-            Self::Known(value) => Some(value),
-            _ => None,
-        }
-    }
-
-    pub fn is_absent(&self) -> bool {
-        matches!(self, Self::Absent)
-    }
-
-    /// The value, or why there is none.
-    pub fn get(&self) -> Result<&T, &str> {
-        match self {
-            Self::Known(value) => Ok(value),
-            Self::Absent => Err("not reported"),
-            Self::Unknown(reason) => Err(reason),
-        }
-    }
-
-    pub fn and_then<U>(self, then: impl FnOnce(T) -> Fact<U>) -> Fact<U> {
-        match self {
-            Self::Known(value) => then(value),
-            Self::Absent => Fact::Absent,
-            Self::Unknown(reason) => Fact::Unknown(reason),
-        }
-    }
-
-    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Fact<U> {
-        self.and_then(|value| Fact::Known(convert(value)))
-    }
-
-    fn is_unprobed(&self) -> bool
-    where
-        T: PartialEq,
-    {
-        *self == Self::default()
-    }
-}
-
-impl<T> Fact<Vec<T>> {
-    /// The items, or none where the list is absent or unknown.
-    pub fn items(&self) -> &[T] {
-        self.known().map_or(&[], Vec::as_slice)
-    }
-}
-
-impl<T> From<Option<T>> for Fact<T> {
-    fn from(value: Option<T>) -> Self {
-        value.map_or(Self::Absent, Self::Known)
-    }
-}
-
-impl<T, E: ToString> From<Result<T, E>> for Fact<T> {
-    fn from(value: Result<T, E>) -> Self {
-        value.map_or_else(Self::unknown, Self::Known)
-    }
+/// A key is left out where reading would put its value back.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// Why a run ended before its work was done.
@@ -121,22 +55,25 @@ pub struct Facts {
     /// What the run was asked to do. Absent where only logs were read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request: Option<Request>,
-    #[serde(skip_serializing_if = "Fact::is_unprobed")]
+    #[serde(skip_serializing_if = "is_default")]
     pub platform: Fact<Platform>,
-    /// Only the variables on the allowlist.
+    /// Which variables and packages the run looked for. Release 0.1.0 did not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recorded: Option<Recorded>,
+    /// Those of the recorded variables that are set.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub environment: BTreeMap<String, String>,
-    #[serde(skip_serializing_if = "Fact::is_unprobed")]
+    #[serde(skip_serializing_if = "is_default")]
     pub windows: Fact<Windows>,
-    #[serde(skip_serializing_if = "Fact::is_unprobed")]
+    #[serde(skip_serializing_if = "is_default")]
     pub wsl_conf: Fact<ConfigFile>,
-    #[serde(skip_serializing_if = "Fact::is_unprobed")]
+    #[serde(skip_serializing_if = "is_default")]
     pub kernel_log: Fact<Vec<KernelLine>>,
-    #[serde(skip_serializing_if = "Fact::is_unprobed")]
+    #[serde(skip_serializing_if = "is_default")]
     pub gpu_processes: Fact<Vec<GpuProcess>>,
-    #[serde(skip_serializing_if = "Fact::is_unprobed")]
+    #[serde(skip_serializing_if = "is_default")]
     pub dxg: Fact<Dxg>,
-    #[serde(skip_serializing_if = "Fact::is_unprobed")]
+    #[serde(skip_serializing_if = "is_default")]
     pub install: Fact<Install>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub profiler_counts: Vec<ProfilerCount>,
@@ -150,8 +87,38 @@ pub struct Facts {
 }
 
 impl Facts {
-    pub fn var(&self, name: &str) -> Option<&str> {
-        self.environment.get(name).map(String::as_str)
+    /// A variable that the run did not look for is unknown, not unset.
+    pub(crate) fn variable(&self, name: &str) -> Fact<&str> {
+        match self.environment.get(name) {
+            Some(value) => Fact::Known(value),
+            None if self.recorded().has_variable(name) => Fact::Absent,
+            None => Fact::Unknown(format!("{name} was not recorded")),
+        }
+    }
+
+    /// A package that the run did not look for is unknown, not missing.
+    pub(crate) fn installed(&self, name: &str) -> Fact<&Package> {
+        let packages = match self.install.get() {
+            Ok(install) => &install.packages,
+            Err(reason) => return Fact::unknown(reason),
+        };
+        match (packages.items().iter().find(|package| package.name == name), packages) {
+            (Some(package), _) => Fact::Known(package),
+            (None, Fact::Unknown(reason)) => Fact::unknown(reason),
+            (None, _) if self.recorded().has_package(name) => Fact::Absent,
+            (None, _) => Fact::Unknown(format!("{name} was not recorded")),
+        }
+    }
+
+    pub(crate) fn recorded(&self) -> &Recorded {
+        self.recorded.as_ref().unwrap_or(&recorded::BY_RELEASE_0_1)
+    }
+
+    /// What `plan` does on its GPU. Release 0.1.0 had one workload, and did not name it.
+    pub(crate) fn workload(&self, plan: &TrialPlan) -> Option<Workload> {
+        plan.workload
+            .clone()
+            .or_else(|| plan.device.and(self.request.as_ref()).map(Workload::matmul))
     }
 
     pub fn host(&self) -> Option<Host> {
@@ -182,7 +149,7 @@ impl Facts {
     /// Whether the host predates the WDDM 3.0 teardown rules, by its build or else its driver.
     pub fn is_windows_10(&self) -> bool {
         match self.windows_build() {
-            Some(windows) => windows.build < crate::tables::releases::WINDOWS_11,
+            Some(windows) => windows.build < WindowsBuild::FIRST_OF_11,
             None => self.gpus().any(|gpu| gpu.wddm.known().is_some_and(|v| *v < Wddm::V3_0)),
         }
     }
@@ -201,7 +168,7 @@ impl Facts {
 
     /// The software that the user is running, whose faults decide the verdict: what the command
     /// line names, else an active Python environment with ROCm work in it, else the system.
-    pub fn subjects(&self) -> Vec<&Consumer> {
+    pub fn targets(&self) -> Vec<&Consumer> {
         let named: Vec<_> = self.consumers().iter().filter(|consumer| consumer.named).collect();
         if !named.is_empty() {
             return named;
@@ -210,8 +177,12 @@ impl Facts {
         python.or(self.consumer(ConsumerKind::System)).into_iter().collect()
     }
 
-    pub fn package(&self, name: &str) -> Option<&Package> {
-        self.install.known()?.packages.items().iter().find(|package| package.name == name)
+    pub(crate) fn system_runtime(&self) -> Option<&Runtime> {
+        self.consumer(ConsumerKind::System)?.runtime.known()
+    }
+
+    pub(crate) fn wslconfig(&self) -> Option<&Fact<ConfigFile>> {
+        self.windows.known().map(|windows| &windows.wslconfig)
     }
 
     /// Every worker that the run started.

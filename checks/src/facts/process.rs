@@ -5,8 +5,6 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::logs;
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Process {
     pub ending: Ending,
@@ -38,7 +36,7 @@ pub enum Ending {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Stage {
     pub step: Step,
-    /// The matrix size, on a rung of the ladder.
+    /// The size of the matrices that it was multiplying.
     pub size: Option<u32>,
 }
 
@@ -116,16 +114,16 @@ impl fmt::Display for Stage {
 }
 
 impl Process {
+    pub fn succeeded(&self) -> bool {
+        self.ending == Ending::Exited(0)
+    }
+
     pub fn hung(&self) -> bool {
         matches!(self.ending, Ending::Hung { .. })
     }
 
     pub fn crashed(&self) -> bool {
         matches!(self.ending, Ending::Crashed(_))
-    }
-
-    pub fn printed(&self, phrase: &str) -> bool {
-        self.output.iter().any(|line| line.contains(phrase))
     }
 
     /// How it ended, as the rest of a sentence that starts with its name.
@@ -144,15 +142,5 @@ impl Process {
             Ending::CutOff => format!("was cut off{stage}"),
             Ending::NotStarted(reason) => format!("could not be started: {reason}"),
         }
-    }
-
-    /// Its output as evidence: the lines that a fault is known by, or else the last few.
-    pub fn last_output(&self) -> impl Iterator<Item = String> {
-        let mut lines: Vec<_> = self.output.iter().filter(|line| logs::is_telling(line)).collect();
-        if lines.is_empty() {
-            lines = self.output.iter().filter(|line| !logs::is_harmless(line)).collect();
-        }
-        let from = lines.len().saturating_sub(3);
-        lines.into_iter().skip(from).map(|line| format!("output: {line}"))
     }
 }

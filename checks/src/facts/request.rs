@@ -1,8 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Adapter, Bytes, PciId};
-use crate::CheckId;
+use super::{Adapter, Bytes, CheckId, PciId};
 
 /// The options of `run` that bear on the verdict.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

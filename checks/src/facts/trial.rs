@@ -6,9 +6,12 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Bytes, ConsumerKind, Fact, FilePath, Gfx, PciId, Process, Stage, TorchBuild};
-use crate::remedy::Remedy;
+use super::remedy::Remedy;
+use super::{
+    Bytes, ConsumerKind, EnvChange, Fact, FilePath, Gfx, PciId, Process, Request, Stage, TorchBuild,
+};
 
+/// The layer of ROCm through which a trial reaches the GPU.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -29,14 +32,64 @@ impl fmt::Display for Route {
     }
 }
 
+/// What a trial does on a GPU, once it has listed them.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Workload {
+    /// Verified products of square matrices of each size in turn, `repeat` times over.
+    Matmul { sizes: Vec<u32>, repeat: u32 },
+    /// One that a later release added. Its trials are not read.
+    #[serde(other)]
+    Unknown,
+}
+
+impl Workload {
+    pub(crate) fn matmul(request: &Request) -> Self {
+        Self::Matmul { sizes: request.sizes.clone(), repeat: request.repeat }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(from = "SavedPlan")]
 pub struct TrialPlan {
     pub consumer: ConsumerKind,
     pub route: Route,
-    /// Which of the route's devices climbs the ladder. With none, they are only listed.
+    /// Which of the route's devices runs the workload. With none, they are only listed.
     pub device: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workload: Option<Workload>,
     /// Changes to the user's environment.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub changes: BTreeSet<EnvChange>,
+    /// Those of the changes that release 0.1.0 has a name for.
     pub remedies: BTreeSet<Remedy>,
+}
+
+impl TrialPlan {
+    /// The same, with exactly these changes.
+    pub(crate) fn with_changes(&self, changes: BTreeSet<EnvChange>) -> Self {
+        let remedies = changes.iter().filter_map(Remedy::naming).collect();
+        Self { changes, remedies, ..self.clone() }
+    }
+}
+
+/// A plan as any release saved it.
+#[derive(Deserialize, JsonSchema)]
+struct SavedPlan {
+    consumer: ConsumerKind,
+    route: Route,
+    device: Option<usize>,
+    workload: Option<Workload>,
+    changes: Option<BTreeSet<EnvChange>>,
+    remedies: BTreeSet<Remedy>,
+}
+
+impl From<SavedPlan> for TrialPlan {
+    fn from(saved: SavedPlan) -> Self {
+        let SavedPlan { consumer, route, device, workload, changes, remedies } = saved;
+        let changes = changes.unwrap_or_else(|| remedies.iter().map(EnvChange::from).collect());
+        Self { consumer, route, device, workload, changes, remedies }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -44,7 +97,7 @@ pub struct Trial {
     pub plan: TrialPlan,
     pub observed: Observed,
     pub process: Process,
-    /// Whether the worker was shown only the GPU that it climbed. `devices` is the whole list even so.
+    /// Whether the worker was shown only the GPU that it tested. `devices` is still the whole list.
     pub isolated: bool,
     /// Whether Windows' count of GPU resets rose during a failed trial.
     pub gpu_was_reset: bool,
@@ -61,6 +114,7 @@ pub struct Observed {
     pub devices: Vec<Device>,
     /// How far the free figure fell over a test allocation.
     pub allocation: Option<Allocation>,
+    /// How many products were right.
     pub rungs_passed: u32,
     pub sizes_verified: Vec<u32>,
     pub mismatch: Option<Mismatch>,
@@ -69,6 +123,13 @@ pub struct Observed {
     pub untestable: Option<String>,
     /// Whether all the work that was asked for is done, shutting down aside.
     pub finished: bool,
+}
+
+impl Observed {
+    /// A fault that comes and goes would make any change look like a cure.
+    pub(crate) fn is_only_sometimes_wrong(&self) -> bool {
+        self.mismatch.as_ref().is_some_and(|mismatch| mismatch.intermittent)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

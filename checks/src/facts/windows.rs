@@ -4,7 +4,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Fact, Process};
+use super::{Fact, Hws, Process};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Windows {
@@ -14,6 +14,17 @@ pub struct Windows {
     pub hw_sch_mode: Fact<u32>,
     /// Windows programs that hung or crashed.
     pub failed_programs: Vec<FailedProgram>,
+}
+
+impl Windows {
+    /// What the registry asks for, which the driver may not grant.
+    pub(crate) fn requested_hws(&self) -> Option<Hws> {
+        match self.hw_sch_mode.known()? {
+            1 => Some(Hws::Off),
+            2 => Some(Hws::On),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -39,12 +50,16 @@ pub enum BuildSource {
     Hypervisor,
 }
 
+impl WindowsBuild {
+    pub(crate) const FIRST_OF_11: u32 = 22000;
+}
+
 impl fmt::Display for WindowsBuild {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         // The registry's product name says Windows 10 on Windows 11, so the build decides.
         f.write_str(match self.build {
             20348 => "Windows Server 2022",
-            crate::tables::releases::WINDOWS_11.. => "Windows 11",
+            Self::FIRST_OF_11.. => "Windows 11",
             _ => "Windows 10",
         })?;
         if let Some(release) = &self.release {

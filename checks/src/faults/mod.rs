@@ -1,106 +1,242 @@
-//! The catalogue. A fault's explanation, log signatures and fixes stand here once, and feed `run`,
-//! `triage`, `explain` and the docs.
+//! The catalogue. A fault's text, detection, trials, log rules, fixes and tests stand in its own
+//! file, and feed `run`, `triage`, `explain` and the docs.
 
-mod bridge;
-mod compute;
-mod environment;
-mod frameworks;
-mod host;
-mod install;
-mod memory;
-mod setting;
+mod amdgpu_module_on_wsl;
+mod app_gpu_detection_misses_wsl;
+mod apu_memory_exceeds_vm_ram;
+mod apu_pool_capped;
+mod compat;
+mod compute_hang;
+mod conda_glibcxx;
+mod container_dev_kfd;
+mod container_missing_bridge;
+mod cuda_build_installed;
+mod dids_line_ignored;
+mod distro_rocm_packages_shadow;
+mod distro_unsupported;
+mod driver_timeout_tdr;
+mod dxg_detection_unset;
+mod dxg_not_exposed;
+mod expandable_segments;
+mod free_vram_does_not_track;
+mod free_vram_lower_than_windows;
+mod gfx_override_assert;
+mod gpu_hidden;
+mod gpu_not_in_device_table;
+mod harmless_message;
+mod hip_broken;
+mod host_driver_mismatch;
+mod host_unresponsive;
+mod hws_off;
+mod idle_cpu_spin;
+mod interop_failed;
+mod jax_kfd_check;
+mod libdxcore_missing;
+mod library_unloadable;
+mod librocdxg_abi_mismatch;
+mod librocdxg_build_needs_sdk;
+mod librocdxg_missing;
+mod librocdxg_not_on_loader_path;
+mod missing_gfx_kernels;
+mod missing_rocm_libs;
+mod native_runtime_on_wsl;
+mod no_amd_adapter;
+mod not_wsl;
+mod output_flood;
+mod pinned_copy_hang;
+mod rdna2_compute_hang;
+mod rebar_off;
+mod rocm_missing;
+mod rocprofiler_agent_abort;
+mod runtime_crash;
+mod runtime_error;
+mod runtime_hang;
+mod second_adapter_breaks_enumeration;
+mod segment_types_missing;
+mod smi_needs_amdgpu;
+mod stuck_gpu_process;
+mod torch_broken;
+mod torch_bundled_hsa_runtime;
+mod torch_device_query_hang;
+mod two_hsa_runtimes;
+mod vllm_platform_undetected;
+mod vllm_uva_unavailable;
+mod vram_below_required;
+mod vram_overcommit_paging;
+mod wddm_too_old;
+mod win10_exit_hang;
+mod win10_vram_zero;
+mod windows_too_old;
+mod wrong_result;
+mod wsl1;
+mod wsl_config_malformed;
+mod wsl_package_not_published;
+mod wsl_usecase_removed;
 
-pub use bridge::*;
-pub use compute::*;
-pub use environment::*;
-pub use frameworks::*;
-pub use host::*;
-pub use install::*;
-pub use memory::*;
-pub use setting::Setting;
+use std::sync::LazyLock;
 
-use crate::CheckId;
-use crate::logs::Signature;
-use crate::report::{Finding, Fix, Severity};
+pub use compat::*;
+pub use missing_rocm_libs::is_rocm_library;
 
-pub struct Fault {
-    pub id: &'static str,
-    /// The fault in one sentence; the summary of a finding drawn from a log.
-    pub title: &'static str,
-    pub explanation: &'static str,
-    pub found_by: Detection,
-    /// Lines that show this fault and no other. The rest are in `logs::ambiguous`.
-    pub signatures: &'static [Signature],
-    pub severity_in_logs: Severity,
-    /// The upstream report, as a path on GitHub.
-    pub report: Option<&'static str>,
-    pub fixes: fn(&Setting) -> Vec<Fix>,
-}
+use crate::facts::{EnvChange, Recorded, TrialPlan};
+use crate::fix::Fix;
+pub use crate::fix::FixContext;
+pub use crate::model::{Detection, Fault};
+use crate::model::{Effect, Input, Rule, Target};
 
-#[derive(Clone, Copy)]
-pub enum Detection {
-    Check(CheckId),
-    /// With the reason why a machine cannot show it.
-    LogsOnly(&'static str),
-}
+/// From the host upwards. Of two faults with an equal claim, the earlier wins.
+static ALL: &[&Fault] = &[
+    // Windows, WSL and the driver.
+    &not_wsl::FAULT,
+    &wsl1::FAULT,
+    &windows_too_old::FAULT,
+    &interop_failed::FAULT,
+    &wsl_config_malformed::FAULT,
+    &dxg_not_exposed::FAULT,
+    &host_unresponsive::FAULT,
+    &no_amd_adapter::FAULT,
+    &host_driver_mismatch::FAULT,
+    &driver_timeout_tdr::FAULT,
+    &wddm_too_old::FAULT,
+    &hws_off::FAULT,
+    &rebar_off::FAULT,
+    &segment_types_missing::FAULT,
+    &amdgpu_module_on_wsl::FAULT,
+    // The ROCm installation.
+    &rocm_missing::FAULT,
+    &native_runtime_on_wsl::FAULT,
+    &torch_bundled_hsa_runtime::FAULT,
+    &distro_rocm_packages_shadow::FAULT,
+    &conda_glibcxx::FAULT,
+    &missing_rocm_libs::FAULT,
+    &library_unloadable::FAULT,
+    &wsl_package_not_published::FAULT,
+    &wsl_usecase_removed::FAULT,
+    &distro_unsupported::FAULT,
+    &smi_needs_amdgpu::FAULT,
+    // librocdxg, and what it needs.
+    &librocdxg_missing::FAULT,
+    &librocdxg_not_on_loader_path::FAULT,
+    &librocdxg_abi_mismatch::FAULT,
+    &libdxcore_missing::FAULT,
+    &dids_line_ignored::FAULT,
+    &two_hsa_runtimes::FAULT,
+    &librocdxg_build_needs_sdk::FAULT,
+    &gpu_not_in_device_table::FAULT,
+    &second_adapter_breaks_enumeration::FAULT,
+    &container_missing_bridge::FAULT,
+    &container_dev_kfd::FAULT,
+    // Environment variables.
+    &dxg_detection_unset::FAULT,
+    &gpu_hidden::FAULT,
+    &gfx_override_assert::FAULT,
+    &rocprofiler_agent_abort::FAULT,
+    &expandable_segments::FAULT,
+    // GPU memory.
+    &win10_vram_zero::FAULT,
+    &free_vram_lower_than_windows::FAULT,
+    &apu_pool_capped::FAULT,
+    &apu_memory_exceeds_vm_ram::FAULT,
+    &free_vram_does_not_track::FAULT,
+    &vram_below_required::FAULT,
+    &vram_overcommit_paging::FAULT,
+    // The vendor's code as it runs.
+    &runtime_crash::FAULT,
+    &runtime_hang::FAULT,
+    &runtime_error::FAULT,
+    &pinned_copy_hang::FAULT,
+    &win10_exit_hang::FAULT,
+    &rdna2_compute_hang::FAULT,
+    &compute_hang::FAULT,
+    &wrong_result::FAULT,
+    &hip_broken::FAULT,
+    &stuck_gpu_process::FAULT,
+    &idle_cpu_spin::FAULT,
+    &output_flood::FAULT,
+    // Frameworks and apps.
+    &cuda_build_installed::FAULT,
+    &missing_gfx_kernels::FAULT,
+    &torch_device_query_hang::FAULT,
+    &torch_broken::FAULT,
+    &vllm_platform_undetected::FAULT,
+    &vllm_uva_unavailable::FAULT,
+    &jax_kfd_check::FAULT,
+    &app_gpu_detection_misses_wsl::FAULT,
+    // Not a fault at all.
+    &harmless_message::FAULT,
+];
 
-impl Fault {
-    /// The start of an entry: a failure that `check` finds, with no signature and no report.
-    const fn found_by(check: CheckId) -> Self {
-        Self {
-            id: "",
-            title: "",
-            explanation: "",
-            found_by: Detection::Check(check),
-            signatures: &[],
-            severity_in_logs: Severity::Fail,
-            report: None,
-            fixes: |_| Vec::new(),
-        }
-    }
+/// What no fault reads, but a probe does, or a person who reads the report would ask for.
+static BACKGROUND: &[Input] = &[
+    Input::Variables(&[
+        "CONDA_PREFIX",
+        "HSA_ENABLE_DTIF",
+        "HSA_TOOLS_DISABLE_REGISTER",
+        "HSA_TOOLS_LIB",
+        "ROCM_PATH",
+        "ROCPROFILER_REGISTER_FORCE_LOAD",
+        "ROCPROFILER_REGISTER_LIBRARY",
+        "ROCP_TOOL_LIBRARIES",
+        "ROCR_USE_PM4",
+        "VIRTUAL_ENV",
+        "WSL_CHECK_AVAIL_SYSRAM",
+    ]),
+    Input::Package("amdrocm-runtime"),
+    Input::Package("hip-runtime-amd"),
+    Input::Package("hsa-rocr"),
+    Input::Package("hsa-runtime-rocr4wsl"),
+    Input::Package("libamdhip64"),
+    Input::Package("libhsa-runtime64"),
+    Input::Package("rocm-core"),
+];
 
-    pub fn fail(&self, setting: &Setting, summary: impl Into<String>) -> Finding {
-        Finding::new(self, Severity::Fail, summary.into(), setting)
-    }
-
-    pub fn warn(&self, setting: &Setting, summary: impl Into<String>) -> Finding {
-        Finding::new(self, Severity::Warn, summary.into(), setting)
-    }
-
-    pub fn info(&self, setting: &Setting, summary: impl Into<String>) -> Finding {
-        Finding::new(self, Severity::Info, summary.into(), setting)
-    }
-}
-
-/// Every fault, from the host upwards.
 pub fn all() -> impl Iterator<Item = &'static Fault> {
-    [
-        host::GROUP,
-        install::GROUP,
-        bridge::GROUP,
-        environment::GROUP,
-        memory::GROUP,
-        compute::GROUP,
-        frameworks::GROUP,
-    ]
-    .into_iter()
-    .flatten()
-    .copied()
+    ALL.iter().copied()
 }
 
 pub fn find(id: &str) -> Option<&'static Fault> {
     all().find(|fault| fault.id == id)
 }
 
-fn restart_wsl() -> Fix {
-    Fix::in_windows("Restart WSL; this ends everything that runs in it").run("wsl --shutdown")
+/// What a run is to record. Nothing else of its environment or its packages goes into a report.
+pub fn recorded() -> &'static Recorded {
+    static RECORDED: LazyLock<Recorded> = LazyLock::new(|| {
+        let mut recorded = Recorded::default();
+        for input in all().flat_map(|fault| fault.inputs).chain(BACKGROUND) {
+            match *input {
+                Input::Variable(name) => recorded.variables.extend([name.into()]),
+                Input::Variables(names) => {
+                    recorded.variables.extend(names.iter().copied().map(String::from))
+                }
+                Input::Package(start) => recorded.packages.extend([start.into()]),
+            }
+        }
+        recorded
+    });
+    &RECORDED
 }
 
-fn update_driver() -> Fix {
-    Fix::in_windows("Install AMD's current Adrenalin driver, then restart Windows")
+pub(crate) fn rules() -> impl Iterator<Item = (&'static Fault, &'static Rule)> {
+    all().flat_map(|fault| fault.rules.iter().map(move |rule| (fault, rule)))
 }
 
-fn report_upstream() -> Fix {
-    Fix::in_wsl("Send this report to AMD, at github.com/ROCm/rocm-systems")
-        .run("rocdxg-doctor run --format markdown")
+/// What `change` does in the trial `plan`, by the fault whose change it is.
+pub(crate) fn effect_of(target: &Target, plan: &TrialPlan, change: &EnvChange) -> Effect {
+    let effect = rules().find_map(|(_, rule)| match rule {
+        Rule::EffectOf(effect) => effect(target, plan, change),
+        _ => None,
+    });
+    effect.unwrap_or(Effect::Real)
 }
+
+/// The fix that makes `change`, in the words of the fault that offers it. Who confirmed it there
+/// says nothing about its use against another fault.
+pub(crate) fn fix_for(change: &EnvChange) -> Fix {
+    let mut offered = all().flat_map(|fault| (fault.fixes)(&FixContext::default()));
+    offered
+        .find(|fix| fix.change() == Some(change))
+        .map_or_else(|| Fix::for_change(change.clone()), Fix::unconfirmed)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,6 +1,11 @@
 //! Drawing the GPU, versions and memory figures out of lines.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::facts::{Bytes, Gfx, LogFacts, PciId, Version};
+use crate::messages::values::{free_and_total, rocm_release};
 
 type Extract = fn(&str, &mut LogFacts) -> bool;
 
@@ -43,28 +48,15 @@ fn number_after(marker: &str, line: &str) -> Option<Version> {
 }
 
 fn gpu(line: &str, log: &mut LogFacts) -> bool {
-    let Some(at) = line.find("Radeon") else { return false };
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        let word = r"RX|XTX?|GRE|PRO|Pro|AI|VII|Graphics|[A-Za-z]?\d{3,5}[A-Za-z]{0,2}";
+        Regex::new(&format!(r"(?-u)(with\s*|w/\s*)?Radeon(?:\(TM\))?((?:\s*(?:{word})\b){{0,5}})"))
+            .unwrap()
+    });
     // "with Radeon Graphics" is part of a CPU's name.
-    if ["with", "w/"].iter().any(|word| line[..at].trim_end().ends_with(word)) {
-        return false;
-    }
-    const MODEL_WORDS: [&str; 10] =
-        ["RX", "XT", "XTX", "GRE", "PRO", "Pro", "AI", "VII", "Graphics", "(TM)"];
-    let mut name = String::from("AMD Radeon");
-    let rest = line[at + "Radeon".len()..].trim_start_matches("(TM)");
-    for word in rest.split_whitespace().take(5) {
-        let bare = word.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
-        let is_number = (4..=6).contains(&bare.len())
-            && bare.chars().all(|c| c.is_ascii_alphanumeric())
-            && bare.chars().filter(char::is_ascii_digit).count() >= 3;
-        if is_number || MODEL_WORDS.contains(&bare) {
-            name = format!("{name} {bare}");
-        }
-        if bare != word || !name.ends_with(bare) {
-            break;
-        }
-    }
-    keep(&mut log.gpu, Some(name).filter(|name| name != "AMD Radeon"))
+    let found = NAME.captures(line).filter(|found| found.get(1).is_none() && !found[2].is_empty());
+    let model = found.map(|found| found[2].split_whitespace().collect::<Vec<_>>().join(" "));
+    keep(&mut log.gpu, model.map(|model| format!("AMD Radeon {model}")))
 }
 
 fn gfx(line: &str, log: &mut LogFacts) -> bool {
@@ -85,12 +77,7 @@ fn device_id(line: &str, marker: &str, log: &mut LogFacts) -> bool {
 }
 
 fn rocm(version: Option<Version>, log: &mut LogFacts) -> bool {
-    keep(&mut log.rocm, version.and_then(release))
-}
-
-/// A lone number is no ROCm release, and what follows the third is a build.
-pub(super) fn release(version: Version) -> Option<Version> {
-    (version.parts().len() >= 2).then(|| version.truncated(3))
+    keep(&mut log.rocm, version.and_then(rocm_release))
 }
 
 /// The answer to a question of AMD's issue form, which ends the text.
@@ -103,9 +90,9 @@ fn form_answer(text: &str, log: &mut LogFacts) -> bool {
 fn windows_build(line: &str, log: &mut LogFacts) -> bool {
     // These carry the number of the SDK that something was built with.
     let is_an_sdk = ["DXCore", "Kits", "SDK"].iter().any(|name| line.contains(name));
-    let builds =
-        line.split("10.0.").skip(1).filter_map(|rest| Some(Version::leading(rest)?.parts()[0]));
-    let build = builds.into_iter().find(|build| (19000..40000).contains(build));
+    static BUILD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"10\.0\.(19[0-9]{3}|[23][0-9]{4})(?:[^0-9]|$)").unwrap());
+    let build = BUILD.captures(line).and_then(|found| found[1].parse().ok());
     keep(&mut log.windows_build, build.filter(|_| !is_an_sdk))
 }
 
@@ -119,9 +106,8 @@ fn comfyui_memory(line: &str, log: &mut LogFacts) -> bool {
 }
 
 fn llama_memory(line: &str, log: &mut LogFacts) -> bool {
-    let before = line.split("MiB free").next().unwrap_or_default();
-    let number = before.trim_end().rsplit(|c: char| !c.is_ascii_digit()).next();
-    let free = number.and_then(|digits| digits.parse::<u32>().ok());
+    static FREE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)(\d+)\s*MiB free").unwrap());
+    let free = FREE.captures(line).and_then(|found| found[1].parse::<u32>().ok());
     keep(&mut log.vram_free_bytes, free.map(|mib| Bytes::mib(mib.into())))
 }
 
@@ -129,13 +115,4 @@ fn memory_pair(line: &str, log: &mut LogFacts) -> bool {
     let Some((free, total)) = free_and_total(line) else { return false };
     (log.vram_free_bytes, log.vram_total_bytes) = (Some(free), Some(total));
     true
-}
-
-/// The pair that `torch.cuda.mem_get_info()` prints. A tensor's shape is never as large.
-pub(crate) fn free_and_total(line: &str) -> Option<(Bytes, Bytes)> {
-    line.split('(').skip(1).find_map(|rest| {
-        let (free, total) = rest.split_once(')')?.0.split_once(',')?;
-        let (free, total) = (Bytes(free.trim().parse().ok()?), Bytes(total.trim().parse().ok()?));
-        (total >= Bytes::mib(256)).then_some((free, total))
-    })
 }

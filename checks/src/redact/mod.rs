@@ -5,11 +5,8 @@ use std::sync::OnceLock;
 use serde_json::Value;
 
 use crate::facts::Facts;
+pub use crate::shell::{HOME, HOST, USER, WINDOWS_HOME};
 
-pub const HOME: &str = "$HOME";
-pub const USER: &str = "$USER";
-pub const HOST: &str = "$HOSTNAME";
-pub const WINDOWS_HOME: &str = "$WINHOME";
 const HIDDEN: &str = "REDACTED";
 
 /// Names that are also ordinary words of a report. They are hidden only where they are plainly a
@@ -21,6 +18,9 @@ const COMMON_WORDS: &str = "\
     public python pytorch radeon rocdxg rocm root run runner runtime ryzen server share src \
     standard sys system test tmp torch triton true false ubuntu user users usr venv vllm windows \
     work worker wsl";
+
+/// The keys whose values are the doctor's own names for things. They are compared, never private.
+const NAMES_OF_OURS: [&str; 3] = ["recorded", "variable", "shows"];
 
 const SECRET_NAMES: [&str; 8] =
     ["token", "secret", "passw", "api_key", "apikey", "access_key", "credential", "authorization"];
@@ -63,7 +63,11 @@ impl Identity {
                 }
             }
             Value::Array(items) => items.iter_mut().for_each(|item| self.redact_tree(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.redact_tree(field)),
+            Value::Object(fields) => {
+                let private =
+                    fields.iter_mut().filter(|(key, _)| !NAMES_OF_OURS.contains(&key.as_str()));
+                private.for_each(|(_, field)| self.redact_tree(field));
+            }
             _ => {}
         }
     }

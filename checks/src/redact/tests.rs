@@ -2,7 +2,10 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::facts::{Fact, NodeKind, Platform};
+use crate::facts::{Fact, NodeKind, Platform, Route, Step};
+use crate::testing::{Does, Machine};
+use crate::variables::PINNING_THRESHOLD;
+use crate::{faults, judge};
 
 fn named(user: &str) -> Identity {
     Identity {
@@ -54,6 +57,20 @@ fn a_user_named_after_a_term_of_the_format_does_not_spoil_the_facts() {
     let platform = Platform { dxg_node: Fact::Known(NodeKind::Directory), ..Platform::default() };
     let facts = Facts { platform: Fact::Known(platform), ..Facts::default() };
     assert_eq!(named("directory").redact(&facts).unwrap(), facts);
+}
+
+#[test]
+fn a_user_named_like_part_of_a_variable_or_an_id_gets_the_same_findings() {
+    let hang = Does::Hang(Step::Upload, 513).through(Route::Hip).until(PINNING_THRESHOLD);
+    let mut hangs = Machine::healthy().run(hang);
+    hangs.facts.recorded = Some(faults::recorded().clone());
+    for (user, machine) in
+        [("min", hangs), ("win10", Machine::log("Failed to get segment id for type 1"))]
+    {
+        let findings = machine.report().findings;
+        assert!(!findings.is_empty());
+        assert_eq!(judge(named(user).redact(&machine.facts).unwrap()).findings, findings);
+    }
 }
 
 proptest! {

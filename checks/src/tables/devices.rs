@@ -1,6 +1,6 @@
 //! AMD GPUs by PCI device id. The id, not the product name, decides whether librocdxg takes one.
 
-use crate::facts::{Gfx, PciId, Version};
+use crate::facts::{Adapter, AdapterKind, Fact, Gfx, PciId, Version};
 
 pub struct Model {
     pub id: PciId,
@@ -72,4 +72,22 @@ pub fn is_left_out(gfx: Gfx) -> bool {
 
 pub fn is_apu_target(gfx: Gfx) -> bool {
     MODELS.iter().any(|model| model.gfx == gfx && model.apu)
+}
+
+impl Adapter {
+    /// Our table's entry, for an AMD device that it lists.
+    pub fn model(&self) -> Option<&'static Model> {
+        find(self.device_id().filter(|_| self.is_amd())?)
+    }
+
+    pub fn gfx(&self) -> Option<Gfx> {
+        self.model().map(|model| model.gfx)
+    }
+
+    pub fn is_apu(&self) -> bool {
+        match self.model() {
+            Some(model) => model.apu,
+            None => self.kind == Fact::Known(AdapterKind::Integrated),
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! AMD's Windows drivers. Their numbers do not rise with their dates across branches, so a driver
 //! is judged only by the Adrenalin release that it is known to belong to.
 
-use crate::facts::Version;
+use crate::facts::{Adapter, Version};
 
 /// The oldest release that is reported to work with librocdxg.
 pub const OLDEST_FOR_BRIDGE: Version = Version::new([26, 2, 2]);
@@ -44,4 +44,17 @@ pub fn adrenalin(driver: Version) -> Option<Version> {
 pub fn paired_with_legacy(rocm: Version) -> Option<Version> {
     let pair = LEGACY_PAIRS.iter().find(|(own, _)| Version::new(*own) == rocm.truncated(3));
     pair.map(|(_, adrenalin)| Version::new(*adrenalin))
+}
+
+/// An adapter in one line, with the names that the tables have for its target and its driver.
+pub(crate) fn describe(adapter: &Adapter) -> String {
+    let mut parts = vec![format!("{}: {}", adapter.index, adapter.label())];
+    parts.extend(adapter.ids.known().map(|ids| format!("{}:{}", ids.vendor, ids.device)));
+    parts.extend(adapter.gfx().map(|gfx| gfx.to_string()));
+    parts.extend(adapter.is_software().then(|| "software".into()));
+    parts.extend(adapter.driver.known().map(|driver| match adrenalin(*driver) {
+        Some(release) if adapter.is_amd() => format!("driver {driver} (Adrenalin {release})"),
+        _ => format!("driver {driver}"),
+    }));
+    parts.join(", ")
 }

@@ -1,8 +1,8 @@
 //! Releases of Windows, ROCm, librocdxg and Ubuntu.
 
-use crate::facts::{Runtime, Version};
+use crate::facts::{Runtime, Version, WindowsBuild};
 
-pub const WINDOWS_11: u32 = 22000;
+pub const WINDOWS_11: u32 = WindowsBuild::FIRST_OF_11;
 /// Windows 11 22H2, the first with WDDM 3.1 and so with segment types.
 pub const WINDOWS_WITH_SEGMENT_TYPES: u32 = 22621;
 

@@ -254,6 +254,9 @@ impl<'a> Resolver<'a> {
             loads_profiler,
             missing_libraries,
             other_runtimes: Vec::new(),
+            folders_for_libraries: Some(
+                image.folders_for_libraries.iter().map(FilePath::from).collect(),
+            ),
             blas_targets: blas_home
                 .or(home)
                 .map_or(Fact::Absent, |folder| libraries::blas_targets(&folder)),

@@ -13,8 +13,8 @@ use consumers::Resolver;
 use packages::Packages;
 use python::Environment;
 use rocdxg_doctor_checks::facts::{Consumer, Fact, FilePath, Generation, Install, Ollama};
-use rocdxg_doctor_checks::remedy::DETECTION;
 use rocdxg_doctor_checks::tables::releases::WSL_AMD_SMI;
+use rocdxg_doctor_checks::variables::DETECTION;
 
 use crate::loader::Loader;
 use crate::{files, text};

@@ -5,25 +5,10 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use rocdxg_doctor_checks::facts::{AptSource, Fact, Package, Version};
+use rocdxg_doctor_checks::faults;
 
 use crate::{files, text};
 
-/// The beginnings of the names of the packages that bear on ROCm under WSL.
-const RELEVANT: [&str; 13] = [
-    "amdgpu-dkms",
-    "amdgpu-install",
-    "amdrocm-runtime",
-    "amdrocm-wsl",
-    "hip-runtime-amd",
-    "hsa-rocr",
-    "hsa-runtime-rocr4wsl",
-    "libamdhip64",
-    "libhsa-runtime64",
-    "libhsakmt1",
-    "libstdc++6",
-    "rocdxg-",
-    "rocm-core",
-];
 const MOST_PACKAGES: usize = 24;
 const MOST_STATUS_BYTES: u64 = 64 << 20;
 
@@ -73,7 +58,7 @@ pub fn installed(mut status: impl BufRead) -> Vec<Package> {
             )
         };
         if let Some(package) = field("Package:") {
-            name = RELEVANT.iter().any(|start| package.starts_with(start)).then_some(package);
+            name = faults::recorded().has_package(&package).then_some(package);
         } else if name.is_some() {
             // A module that failed to build leaves its package half configured.
             is_installed = field("Status:").map_or(is_installed, |s| {

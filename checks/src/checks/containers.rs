@@ -1,0 +1,24 @@
+use super::{Check, Outcome, Weight};
+use crate::facts::CheckId;
+use crate::fix::common::docker_flags;
+use crate::model::Run;
+
+pub(super) static CHECK: Check = Check {
+    about: "Whether containers started from here can get the GPU. It looks at which docker is on \
+            PATH, and at compose files in the working folder. Inside a container, dxg-device and \
+            bridge do this work.",
+    needs: &[CheckId::Platform],
+    wsl_only: true,
+    weight: Weight::Advisory,
+    outcomes,
+};
+
+fn outcomes(run: &Run) -> Vec<Outcome> {
+    vec![match run.install_outside_containers().map(|install| &install.docker) {
+        Some(Some(_)) => {
+            Outcome::pass("docker is installed").showing(docker_flags(&run.context).commands)
+        }
+        Some(None) => Outcome::pass("docker is not installed"),
+        None => Outcome::skip("only for the distribution that starts them"),
+    }]
+}

@@ -1,0 +1,79 @@
+use super::{Check, Outcome, Weight};
+use crate::facts::{CheckId, Ending, Request, Route};
+use crate::model::{Run, Target};
+use crate::trials::{Health, Series, scope};
+
+pub(super) static CHECK: Check = Check {
+    about: "Real matrix products on every AMD GPU, through ROCr and then through HIP. Each rung \
+            allocates, uploads, dispatches, waits, downloads, verifies every element and frees, and \
+            the worker must then exit normally. HIP pins copies above 1 MiB, that is above 512x512. \
+            Beside HIP the ROCr route pins nothing, as the control; without HIP it pins as HIP would.",
+    needs: &[CheckId::Platform, CheckId::DxgDevice, CheckId::Adapters],
+    wsl_only: false,
+    weight: Weight::Essential,
+    outcomes,
+};
+
+const FOUNDATIONS: &[CheckId] =
+    &[CheckId::Runtime, CheckId::Bridge, CheckId::HsaAgents, CheckId::VramAvail];
+
+fn outcomes(run: &Run) -> Vec<Outcome> {
+    let describe = |target: &Target| products(run, target, &[Route::Hsa, Route::Hip], FOUNDATIONS);
+    Outcome::each_target(run, describe, Outcome::untested(run, FOUNDATIONS))
+}
+
+/// How the matrix products went on those of `routes` that the target has.
+pub(super) fn products(
+    run: &Run,
+    target: &Target,
+    routes: &[Route],
+    foundations: &'static [CheckId],
+) -> Outcome {
+    let Target { facts, request, consumer, results, .. } = target;
+    let all: Vec<_> = routes.iter().flat_map(|route| results.on(*route)).collect();
+    let verified: Vec<_> = all.iter().copied().filter(|series| series.verified()).collect();
+    let evidence = all.iter().copied().filter_map(describe);
+
+    let mut wanted =
+        scope::routes(facts, request, consumer).into_iter().filter(|own| routes.contains(own));
+    let was_cut_off = all.iter().any(|series| series.last.process.ending == Ending::CutOff);
+    if verified.is_empty() || was_cut_off || !wanted.all(|route| results.covers(route)) {
+        let excuse = all.iter().find_map(|series| match &series.last.process.ending {
+            Ending::NotStarted(reason) => Some(reason),
+            _ => series.last.observed.untestable.as_ref(),
+        });
+        let outcome = excuse.map_or_else(|| Outcome::untested(run, foundations), Outcome::unknown);
+        return outcome.showing(evidence);
+    }
+    let summary = summarise(request, &verified);
+    match verified.iter().any(|series| series.last.plan.changes.is_empty()) {
+        true => Outcome::pass(summary).showing(evidence),
+        false => Outcome::passed_after_fixing(foundations, &summary).showing(evidence),
+    }
+}
+
+fn summarise(request: &Request, verified: &[&Series]) -> String {
+    let by_route: Vec<_> = verified.chunk_by(|a, b| a.route() == b.route()).collect();
+    let routes: Vec<_> = by_route.iter().map(|same| same[0].route().to_string()).collect();
+    let sizes: Vec<_> = request.sizes.iter().map(u32::to_string).collect();
+    let mut summary = format!("{} verified through {}", sizes.join(", "), routes.join(" and "));
+    if let Some(gpus @ 2..) = by_route.first().map(|same| same.len()) {
+        summary += &format!(" on {gpus} GPUs");
+    }
+    if request.repeat > 1 {
+        summary += &format!(", {} times", request.repeat);
+    }
+    summary
+}
+
+fn describe(series: &Series) -> Option<String> {
+    let (device, seen) = (series.device()?, &series.last.observed);
+    let result = match (series.health, &seen.untestable) {
+        (_, Some(reason)) => format!("untested: {reason}"),
+        (Health::Passed, _) => format!("all {} rungs passed", seen.rungs_passed),
+        _ => format!("{} rungs passed, and no more", seen.rungs_passed),
+    };
+    let changes =
+        series.last.plan.changes.iter().map(|change| format!(", after {}", change.command()));
+    Some(format!("{} on {}: {result}{}", series.route(), device.name, changes.collect::<String>()))
+}

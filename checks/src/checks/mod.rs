@@ -1,0 +1,88 @@
+//! The checks: the rows of the report's table. Each says what was measured. Finding what is wrong
+//! is the faults' business.
+
+mod adapters;
+mod bridge;
+mod containers;
+mod dxg_device;
+mod frameworks;
+mod gpu_processes;
+mod hsa_agents;
+mod hws;
+mod kernel;
+mod matmul_ladder;
+mod outcome;
+mod platform;
+mod rebar;
+mod rocprofiler_agents;
+mod runtime;
+mod segments;
+mod smi;
+mod torch;
+mod vram_avail;
+mod wddm_version;
+mod windows_build;
+mod wsl_config;
+
+pub(crate) use outcome::Outcome;
+
+use crate::facts::CheckId;
+use crate::model::Run;
+
+pub(crate) struct Check {
+    pub about: &'static str,
+    /// It is skipped if one of these failed.
+    pub needs: &'static [CheckId],
+    pub wsl_only: bool,
+    pub weight: Weight,
+    pub outcomes: fn(&Run) -> Vec<Outcome>,
+}
+
+/// What it means for the verdict that a check's result is unknown.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Weight {
+    /// Inconclusive.
+    Essential,
+    /// Inconclusive, unless GPU work verified.
+    Foundation,
+    /// Inconclusive only if `--only` asks for it.
+    Supporting,
+    Advisory,
+}
+
+impl CheckId {
+    pub(crate) fn check(self) -> &'static Check {
+        match self {
+            Self::Platform => &platform::CHECK,
+            Self::WindowsBuild => &windows_build::CHECK,
+            Self::WslConfig => &wsl_config::CHECK,
+            Self::DxgDevice => &dxg_device::CHECK,
+            Self::Adapters => &adapters::CHECK,
+            Self::WddmVersion => &wddm_version::CHECK,
+            Self::Hws => &hws::CHECK,
+            Self::Rebar => &rebar::CHECK,
+            Self::Segments => &segments::CHECK,
+            Self::VramAvail => &vram_avail::CHECK,
+            Self::Runtime => &runtime::CHECK,
+            Self::Bridge => &bridge::CHECK,
+            Self::HsaAgents => &hsa_agents::CHECK,
+            Self::MatmulLadder => &matmul_ladder::CHECK,
+            Self::RocprofilerAgents => &rocprofiler_agents::CHECK,
+            Self::Torch => &torch::CHECK,
+            Self::Frameworks => &frameworks::CHECK,
+            Self::GpuProcesses => &gpu_processes::CHECK,
+            Self::Kernel => &kernel::CHECK,
+            Self::Smi => &smi::CHECK,
+            Self::Containers => &containers::CHECK,
+        }
+    }
+
+    /// What it looks at. The first sentence stands on its own.
+    pub fn about(self) -> &'static str {
+        self.check().about
+    }
+
+    pub fn prerequisites(self) -> &'static [Self] {
+        self.check().needs
+    }
+}

@@ -1,0 +1,35 @@
+use super::{Check, Outcome, Weight};
+use crate::facts::Host;
+use crate::model::Run;
+
+pub(super) static CHECK: Check = Check {
+    about: "Whether this is WSL2, WSL1, a container on WSL2, or native Linux. On native Linux with \
+            /dev/kfd, the WSL checks are skipped and the runtime and the ladder are still tested.",
+    needs: &[],
+    wsl_only: false,
+    weight: Weight::Essential,
+    outcomes,
+};
+
+fn outcomes(run: &Run) -> Vec<Outcome> {
+    let platform = match run.facts.platform.get() {
+        Ok(platform) => platform,
+        Err(reason) => return vec![Outcome::unknown(reason)],
+    };
+    let host = match platform.host() {
+        Host::Wsl2 if platform.has_wsl2_kernel() => "on WSL2",
+        Host::Wsl2 => "on WSL2, with a custom kernel",
+        Host::Wsl2Container => "in a container on WSL2",
+        Host::DxgGuest => "with /dev/dxg but no sign of WSL; probably a Hyper-V guest",
+        Host::NativeRocm => "running natively, with /dev/kfd; not WSL",
+        Host::Wsl1 => "on WSL1",
+        Host::PlainLinux => "running natively, with no GPU device",
+    };
+    let name = platform.distribution.known().map_or("Linux", |distribution| &distribution.name);
+    let signs = platform.wsl_signs.iter().map(|sign| format!("{sign} exists"));
+    vec![
+        Outcome::pass(format!("{name} {host}"))
+            .showing([format!("kernel {}", platform.kernel)])
+            .showing(signs),
+    ]
+}

@@ -1,0 +1,32 @@
+use super::{Check, Outcome, Weight};
+use crate::facts::{CheckId, Fact};
+use crate::model::{Run, Target};
+use crate::variables::PROFILER_REGISTRATION;
+
+pub(super) static CHECK: Check = Check {
+    about: "How many agents rocprofiler-sdk and ROCr each count, from separate workers. They differ \
+            on every WSL machine, which is fatal only to a program that loads the profiler.",
+    needs: &[CheckId::Platform, CheckId::DxgDevice, CheckId::Adapters],
+    wsl_only: true,
+    weight: Weight::Supporting,
+    outcomes,
+};
+
+fn outcomes(run: &Run) -> Vec<Outcome> {
+    Outcome::each_target(run, |target| describe(run, target), Outcome::untested(run, &[]))
+}
+
+fn describe(run: &Run, target: &Target) -> Outcome {
+    let is_off = target.facts.variable(PROFILER_REGISTRATION) == Fact::Known("0");
+    match (target.agent_counts(), target.profiler_count().map(|count| count.agents.get())) {
+        _ if target.consumer.profiler.is_absent() => {
+            Outcome::pass("rocprofiler-sdk is not installed")
+        }
+        (Some(counts), _) if is_off => Outcome::pass(format!("{counts}; profiling is off")),
+        (Some(counts), _) => Outcome::pass(counts.to_string()).giving_way(),
+        (_, Some(Err(reason))) => {
+            Outcome::unknown(format!("rocprofiler-sdk gave no count: {reason}"))
+        }
+        _ => Outcome::untested(run, &[CheckId::Runtime, CheckId::Bridge, CheckId::HsaAgents]),
+    }
+}

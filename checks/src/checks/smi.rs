@@ -1,0 +1,23 @@
+use super::{Check, Outcome, Weight};
+use crate::facts::CheckId;
+use crate::model::Run;
+use crate::tables::releases::WSL_AMD_SMI;
+
+pub(super) static CHECK: Check = Check {
+    about: "Which amd-smi works. The stock one needs the amdgpu module; this says nothing about compute.",
+    needs: &[CheckId::Platform],
+    wsl_only: true,
+    weight: Weight::Advisory,
+    outcomes,
+};
+
+fn outcomes(run: &Run) -> Vec<Outcome> {
+    let outcome = match run.facts.install.get().map(|install| &install.smi_tools) {
+        Ok(tools) if tools.contains(&WSL_AMD_SMI.into()) => {
+            Outcome::pass(format!("{WSL_AMD_SMI} is the WSL build"))
+        }
+        Ok(_) => Outcome::pass("no amd-smi is installed"),
+        Err(reason) => Outcome::unknown(reason),
+    };
+    vec![outcome.giving_way()]
+}

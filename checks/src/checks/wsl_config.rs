@@ -1,0 +1,32 @@
+use super::{Check, Outcome, Weight};
+use crate::facts::{CheckId, ConfigFile, Fact};
+use crate::model::Run;
+
+pub(super) static CHECK: Check = Check {
+    about: "The settings in .wslconfig and /etc/wsl.conf that bear on the GPU. Other checks quote \
+            them where they explain a failure.",
+    needs: &[CheckId::Platform],
+    wsl_only: true,
+    weight: Weight::Supporting,
+    outcomes,
+};
+
+fn outcomes(run: &Run) -> Vec<Outcome> {
+    let unprobed = Fact::default();
+    vec![
+        describe(".wslconfig", run.facts.wslconfig().unwrap_or(&unprobed)),
+        describe("wsl.conf", &run.facts.wsl_conf),
+    ]
+}
+
+fn describe(name: &str, file: &Fact<ConfigFile>) -> Outcome {
+    let settings = match file {
+        Fact::Known(config) => config.settings.iter().map(|(key, value)| format!("{key}={value}")),
+        Fact::Absent => return Outcome::pass(format!("no {name}")),
+        Fact::Unknown(reason) => return Outcome::unknown(format!("{name}: {reason}")),
+    };
+    Outcome::pass(match &settings.collect::<Vec<_>>()[..] {
+        [] => format!("{name} leaves the GPU alone"),
+        settings => format!("{name} has {}", settings.join(", ")),
+    })
+}

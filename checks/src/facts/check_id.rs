@@ -1,0 +1,60 @@
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+macro_rules! check_ids {
+    ($($variant:ident = $name:literal,)*) => {
+        #[derive(
+            Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+        )]
+        pub enum CheckId {
+            $(#[serde(rename = $name)] $variant,)*
+        }
+
+        impl CheckId {
+            /// In the order in which they are judged and shown.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+        }
+    };
+}
+
+check_ids! {
+    Platform = "platform",
+    WindowsBuild = "windows-build",
+    WslConfig = "wsl-config",
+    DxgDevice = "dxg-device",
+    Adapters = "adapters",
+    WddmVersion = "wddm-version",
+    Hws = "hws",
+    Rebar = "rebar",
+    Segments = "segments",
+    VramAvail = "vram-avail",
+    Runtime = "runtime",
+    Bridge = "bridge",
+    HsaAgents = "hsa-agents",
+    MatmulLadder = "matmul-ladder",
+    RocprofilerAgents = "rocprofiler-agents",
+    Torch = "torch",
+    Frameworks = "frameworks",
+    GpuProcesses = "gpu-processes",
+    Kernel = "kernel",
+    Smi = "smi",
+    Containers = "containers",
+}
+
+impl CheckId {
+    pub fn find(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|check| check.name() == name)
+    }
+}
+
+impl fmt::Display for CheckId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

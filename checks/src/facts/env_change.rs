@@ -1,0 +1,73 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+use super::FilePath;
+use crate::shell;
+
+/// A change to one environment variable. A trial makes it in a worker, and a fix prints it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct EnvChange {
+    #[serde(deserialize_with = "variable_name")]
+    variable: String,
+    operation: Operation,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Operation {
+    Set(String),
+    /// Puts a path at the front of a list that colons separate.
+    Prepend(FilePath),
+    Unset,
+}
+
+/// The name goes into commands unquoted, and a saved report is outside text.
+fn variable_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let name = String::deserialize(deserializer)?;
+    let is_valid = name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    is_valid.then_some(name).ok_or(de::Error::custom("expected the name of a variable"))
+}
+
+impl EnvChange {
+    pub(crate) fn set(variable: &'static str, value: &str) -> Self {
+        Self { variable: variable.into(), operation: Operation::Set(value.into()) }
+    }
+
+    pub(crate) fn prepend(variable: &'static str, path: FilePath) -> Self {
+        Self { variable: variable.into(), operation: Operation::Prepend(path) }
+    }
+
+    pub(crate) fn unset(variable: &'static str) -> Self {
+        Self { variable: variable.into(), operation: Operation::Unset }
+    }
+
+    pub fn variable(&self) -> &str {
+        &self.variable
+    }
+
+    pub fn operation(&self) -> &Operation {
+        &self.operation
+    }
+
+    /// The path that it puts at the front of `variable`, if it does.
+    pub(crate) fn prepended_to(&self, variable: &str) -> Option<&FilePath> {
+        match &self.operation {
+            Operation::Prepend(path) if self.variable == variable => Some(path),
+            _ => None,
+        }
+    }
+
+    /// The change as a shell command.
+    pub(crate) fn command(&self) -> String {
+        let name = &self.variable;
+        match &self.operation {
+            Operation::Set(value) => format!("export {name}={}", shell::quote(value)),
+            // An empty list entry would mean the working folder, so the colon is conditional.
+            Operation::Prepend(path) => {
+                format!("export {name}={}\"${{{name}:+:${name}}}\"", path.quoted())
+            }
+            Operation::Unset => format!("unset {name}"),
+        }
+    }
+}

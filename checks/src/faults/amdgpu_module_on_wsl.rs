@@ -1,0 +1,68 @@
+use crate::facts::{CheckId, Fact};
+use crate::fix::{Fix, FixContext};
+use crate::messages::Signature;
+use crate::model::{Detection, Diagnosis, Fault, Input, Rule, Run, Severity};
+
+const PACKAGE: &str = "amdgpu-dkms";
+
+pub static FAULT: Fault = Fault::new(
+    "amdgpu-module-on-wsl",
+    Detection::Check(CheckId::Kernel),
+    "The amdgpu kernel module is of no use on WSL",
+    "The Windows driver owns the GPU, so the Linux module has no device to bind. DKMS, modprobe \
+     and custom kernels never produce a /dev/kfd here, whatever amd-smi suggests.",
+)
+.upstream("ROCm/legacy-rocm-build/issues/5007")
+.signatures(&[
+    Signature::new("amdgpu dkms failed for running kernel"),
+    Signature::new("Module amdgpu not found in directory"),
+    Signature::new("ROCm SMI returned 8"),
+    Signature::only_if("modprobe amdgpu", |line| {
+        ["$ sudo modprobe amdgpu", "# modprobe amdgpu"].iter().any(|typed| line.ends_with(typed))
+    }),
+])
+.in_logs(Severity::Warn)
+.reads(&[Input::Package(PACKAGE)])
+.rules(&[Rule::Machine(detect)])
+.fixes(fixes);
+
+fn detect(run: &Run) -> Vec<Diagnosis> {
+    let is_loaded = run.facts.platform.known().is_some_and(|platform| platform.amdgpu_loaded);
+    Vec::from_iter(match run.facts.installed(PACKAGE) {
+        Fact::Known(package) => {
+            Some(Diagnosis::info(format!("{package} is installed, and is of no use on WSL")))
+        }
+        _ => is_loaded.then(|| {
+            Diagnosis::info("The amdgpu module is loaded, and is of no use on WSL").fixed_by([])
+        }),
+    })
+}
+
+fn fixes(context: &FixContext) -> Vec<Fix> {
+    let summary = "Remove the module's package, and install ROCm with --no-dkms from now on";
+    let remove = format!("sudo {} remove {PACKAGE}", context.package_manager());
+    vec![
+        Fix::new("remove-amdgpu-dkms", summary)
+            .run(remove)
+            .by_maintainer("ROCm/legacy-rocm-build/issues/3470"),
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Machine, commands};
+
+    #[test]
+    fn only_a_package_that_is_there_is_to_be_removed() {
+        let installed = Machine::healthy().package(PACKAGE, "1:6.8.5").assert_has(&FAULT);
+        assert_eq!(commands(&installed), ["sudo apt remove amdgpu-dkms"]);
+        let loaded = Machine::healthy().platform(|own| own.amdgpu_loaded = true).assert_has(&FAULT);
+        assert_eq!(loaded.fixes, []);
+    }
+
+    #[test]
+    fn native_linux_needs_the_module() {
+        Machine::recorded("case-e").package(PACKAGE, "1:6.8.5").assert_lacks(&FAULT);
+    }
+}

@@ -1,0 +1,111 @@
+use super::dxg_detection_unset;
+use crate::facts::{CheckId, ConsumerKind, Fact, FilePath, LogFacts, Origin, Sighting};
+use crate::fix::common::drop_in;
+use crate::fix::{Fix, FixContext};
+use crate::messages::Signature;
+use crate::messages::clues::AMD;
+use crate::model::{Detection, Diagnosis, Fault, Rule, Run, Severity, Target};
+use crate::tables::releases::detects_dxg_by_default;
+use crate::variables::DETECTION;
+
+pub static FAULT: Fault = Fault::new(
+    "app-gpu-detection-misses-wsl",
+    Detection::Check(CheckId::Frameworks),
+    "The app set itself up for the CPU, because it saw no AMD GPU",
+    "Installers look for an AMD PCI device, the amdgpu module or /dev/kfd, and WSL has none. \
+     Ollama then leaves out its ROCm bundle.",
+)
+.upstream("ollama/ollama/issues/16551")
+.signatures(&[
+    Signature::new("No NVIDIA/AMD GPU detected"),
+    Signature::new("no compatible GPUs were discovered"),
+    Signature::only_if("100% CPU", |line| line.contains(" GB ") || line.contains(" MB ")),
+])
+.rules(&[
+    Rule::Machine(|run| Vec::from_iter(ollama(run).or_else(|| links_no_rocm(run)))),
+    Rule::Excuse(has_no_gpu_anyway),
+])
+.fixes(fixes);
+
+fn ollama(run: &Run) -> Option<Diagnosis> {
+    let ollama = run.facts.install.known().filter(|_| run.facts.uses_dxg())?.ollama.as_ref()?;
+    let is_ollama = |program: &FilePath| program.file_name().contains("ollama");
+    let app = run
+        .target(ConsumerKind::App)
+        .filter(|app| app.consumer.program.as_ref().is_some_and(is_ollama));
+    let if_named = |severity| if app.is_some() { severity } else { Severity::Info };
+    if !ollama.has_rocm_bundle {
+        let summary = format!(
+            "Ollama was installed without its ROCm bundle in {}, so it runs on the CPU",
+            ollama.folder
+        );
+        return Some(Diagnosis::new(if_named(Severity::Fail), summary));
+    }
+    let needs_no_telling =
+        app.and_then(Target::runtime).and_then(detects_dxg_by_default) == Some(true);
+    (ollama.service_enables_detection == Fact::Known(false) && !needs_no_telling).then(|| {
+        let summary = format!(
+            "Ollama's service does not set {DETECTION}=1, which its own ROCm needs before 7.13"
+        );
+        Diagnosis::new(if_named(Severity::Warn), summary)
+            .inferred()
+            .or_else(&dxg_detection_unset::FAULT)
+            .fixed_by([tell_the_service(Fix::new(
+                "enable-dxg-for-ollama",
+                "Tell the service to use /dev/dxg",
+            ))])
+    })
+}
+
+fn links_no_rocm(run: &Run) -> Option<Diagnosis> {
+    let app = run.target(ConsumerKind::App).filter(|app| !app.consumer.links_rocm)?;
+    let name = app.consumer.program.as_ref().map_or("The app", FilePath::file_name);
+    let summary = format!(
+        "{name} links no ROCm library that we can see, so the system's ROCm was tested instead"
+    );
+    Some(Diagnosis::warn(summary).inferred().fixed_by([]))
+}
+
+/// Ollama says so on every machine without a GPU.
+fn has_no_gpu_anyway(line: &Sighting, log: &LogFacts) -> bool {
+    line.text.contains("no compatible GPUs") && !(AMD.is_in(log) && log.origin == Some(Origin::Wsl))
+}
+
+fn tell_the_service(fix: Fix) -> Fix {
+    fix.then(drop_in("ollama", "dxg", dxg_detection_unset::turn_on()))
+        .run("sudo systemctl daemon-reload && sudo systemctl restart ollama")
+        .by_user("ollama/ollama/issues/16551")
+}
+
+fn fixes(_: &FixContext) -> Vec<Fix> {
+    let summary = "Unpack Ollama's ollama-linux-amd64-rocm bundle so that it lands in \
+                   /usr/local/lib/ollama, and tell its service to use /dev/dxg";
+    vec![tell_the_service(Fix::new("install-ollama-rocm-bundle", summary))]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::facts::Install;
+    use crate::fix::Action;
+    use crate::testing::{Machine, fix_ids};
+
+    #[test]
+    fn an_ollama_with_its_bundle_and_its_variable_is_clear() {
+        assert_eq!(Machine::recorded("leftovers").assert_has(&FAULT).severity, Severity::Info);
+        Machine::recorded("ollama").assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn a_service_that_is_not_told_gets_only_the_drop_in() {
+        let untold = |own: &mut Install| {
+            own.ollama.as_mut().unwrap().service_enables_detection = Fact::Known(false)
+        };
+        let finding = Machine::recorded("ollama").install(untold).assert_has(&FAULT);
+        assert_eq!(fix_ids(&finding), ["enable-dxg-for-ollama"]);
+        let Action::WriteFile { lines, .. } = &finding.fixes[0].actions[0] else {
+            panic!("{finding:?}")
+        };
+        assert_eq!(lines, &["[Service]", r#"Environment="HSA_ENABLE_DXG_DETECTION=1""#]);
+    }
+}

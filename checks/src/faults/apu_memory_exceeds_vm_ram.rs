@@ -1,0 +1,95 @@
+use crate::facts::{Adapter, CheckId};
+use crate::fix::{Fix, FixContext, Place};
+use crate::messages::clues::is_about_a_card;
+use crate::messages::shared::{LESS_FREE_THAN_DESIRED, PASSIVE_RUN};
+use crate::messages::{SharedMessage, Signature};
+use crate::model::{Detection, Diagnosis, Fault, FreeMemory, Rule, Run, Severity};
+use crate::vram;
+
+/// ComfyUI prints both figures as it starts.
+static MEMORY_TOTALS: SharedMessage = SharedMessage::new(
+    "message:memory-totals",
+    PASSIVE_RUN,
+    &[Signature::only_if("Total VRAM ", |line| line.contains("total RAM"))],
+)
+.innocent_if(|log| {
+    is_about_a_card(log)
+        || log.vram_total_bytes.zip(log.ram_bytes).is_none_or(|(vram, ram)| vram <= ram)
+});
+
+pub static FAULT: Fault = Fault::new(
+    "apu-memory-exceeds-vm-ram",
+    Detection::Check(CheckId::VramAvail),
+    "The APU offers more GPU memory than the WSL VM has RAM",
+    "The pool includes Windows' shared memory, while WSL gets half of the host's RAM by default. \
+     A model that fits the pool can swap, or be killed, while it loads.",
+)
+.upstream("microsoft/WSL/issues/11151")
+.in_logs(Severity::Info)
+.rules(&[
+    Rule::EachGpu(detect),
+    Rule::may_cause(&LESS_FREE_THAN_DESIRED, 1),
+    Rule::may_cause(&MEMORY_TOTALS, 1),
+])
+.fixes(fixes);
+
+fn detect(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
+    let (ram, memory) =
+        (run.facts.platform.known()?.ram.filter(|_| gpu.is_apu())?, FreeMemory::of(run, gpu));
+    // An iGPU that ROCm does not use has no pool to speak of.
+    let is_supported = gpu.model().is_none_or(|model| model.built_in_since.is_some());
+    let would_be_used = !run.rocr_starts() && is_supported && run.facts.gpus().all(Adapter::is_apu);
+    let pool = memory
+        .reported_total()
+        .or(vram::total(gpu).ok())
+        .filter(|_| memory.agent.is_some() || would_be_used)?;
+    let limit = match run
+        .facts
+        .wslconfig()
+        .filter(|file| !file.is_unknown())
+        .map(|file| file.setting("wsl2.memory"))
+    {
+        Some(Some(size)) => format!(".wslconfig has memory={size}"),
+        Some(None) => ".wslconfig sets no memory=, so the VM gets half of the host's RAM".into(),
+        None => ".wslconfig could not be read".into(),
+    };
+    (pool > ram.plus(FreeMemory::NOISE)).then(|| {
+        Diagnosis::info(format!("The APU's pool is {pool}, and the VM has {ram} of RAM"))
+            .because(limit)
+            .because(memory.side_by_side())
+    })
+}
+
+fn fixes(_: &FixContext) -> Vec<Fix> {
+    let summary = "Raise memory= and swap= under [wsl2] in %USERPROFILE%\\.wslconfig, leaving \
+                   enough for Windows, then restart WSL";
+    vec![
+        Fix::new("raise-vm-memory", summary)
+            .at(Place::Windows)
+            .run("wsl --shutdown")
+            .by_unlinked_user(),
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::facts::Bytes;
+    use crate::testing::Machine;
+
+    #[test]
+    fn enough_ram_or_an_unused_igpu_is_no_matter() {
+        Machine::recorded("case-d").assert_has(&FAULT);
+        Machine::recorded("case-d")
+            .platform(|own| own.ram = Some(Bytes::mib(128 << 10)))
+            .assert_lacks(&FAULT);
+        Machine::recorded("mixed-adapters").assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn in_a_log_a_large_card_is_no_apu() {
+        let totals = "Total VRAM 49040 MB, total RAM 32000 MB";
+        Machine::log(&format!("{totals}\ngfx1151")).assert_has(&FAULT);
+        Machine::log(&format!("{totals}\ngfx1100")).assert_lacks(&FAULT);
+    }
+}

@@ -1,0 +1,60 @@
+use crate::facts::{CheckId, EnvChange, Fact, Step};
+use crate::fix::common::{report_upstream, restart_wsl, update_driver};
+use crate::model::{Basis, Detection, Diagnosis, Fault, Input, Order, Rule, Symptom};
+use crate::trials::Health;
+use crate::variables::SDMA;
+
+pub static FAULT: Fault = Fault::new(
+    "compute-hang",
+    Detection::Check(CheckId::MatmulLadder),
+    "GPU work never finishes",
+    "A kernel, or a copy that pins nothing, was submitted and never completed.",
+)
+.reads(&[Input::Variable(SDMA)])
+.rules(&[Rule::Try(Order::Usual, changes_to_try), Rule::Explains(Basis::Circumstances, explain)])
+.fixes(|_| vec![restart_wsl(), update_driver(), report_upstream()]);
+
+pub(super) fn hung_in_gpu_work(symptom: &Symptom) -> bool {
+    symptom.hung() && symptom.health == Health::Failed
+}
+
+fn explain(symptom: &Symptom) -> Option<Diagnosis> {
+    hung_in_gpu_work(symptom).then(|| {
+        Diagnosis::fail(format!("GPU work never finishes {}", symptom.place(symptom.stage().size)))
+    })
+}
+
+/// A copy engine that is broken gives hangs and wrong results, but no errors. It pins nothing.
+fn changes_to_try(symptom: &Symptom) -> Vec<EnvChange> {
+    let is_gpu_work = symptom.health == Health::Failed
+        && !symptom.was_refused()
+        && !symptom.trial.process.crashed()
+        && ![Step::Pin, Step::Unpin].contains(&symptom.stage().step);
+    Vec::from_iter(
+        (is_gpu_work && symptom.target.facts.variable(SDMA) != Fact::Known("0")).then(disable_sdma),
+    )
+}
+
+pub(super) fn disable_sdma() -> EnvChange {
+    EnvChange::set(SDMA, "0")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Does, Machine, fix_ids};
+
+    #[test]
+    fn a_kernel_that_never_ends_is_this_one_and_a_pinned_copy_is_not() {
+        let finding = Machine::recorded("dispatch-hang").assert_has(&FAULT);
+        assert_eq!(finding.ruled_out[0].commands, ["export HSA_ENABLE_SDMA=0"]);
+        Machine::recorded("unpin-hang-in-hip").assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn copying_without_sdma_is_offered_only_once_it_has_worked() {
+        let cured =
+            Machine::healthy().run(Does::Hang(Step::Upload, 64).until(SDMA)).assert_has(&FAULT);
+        assert!(cured.fixes[0].tested && fix_ids(&cured)[0] == "disable-sdma");
+    }
+}

@@ -1,0 +1,118 @@
+use super::{container_dev_kfd, dxg_not_exposed, libdxcore_missing, librocdxg_missing};
+use crate::facts::{CheckId, Generation, LogFacts, OpenFailure};
+use crate::fix::FixContext;
+use crate::fix::common::docker_flags;
+use crate::messages::clues::CONTAINER;
+use crate::messages::shared::{BRIDGE_NOT_LOADED, NO_GGML_GPUS, NO_HIP_GPUS};
+use crate::model::{Detection, Diagnosis, Fault, Likelihood, Rule, Run, Target};
+
+pub static FAULT: Fault = Fault::new(
+    "container-missing-bridge",
+    Detection::Check(CheckId::Bridge),
+    "The container was not given the GPU's device and libraries",
+    "A container needs /dev/dxg, libdxcore.so and librocdxg.so from the distribution. Windows' \
+     docker.exe mounts empty folders in their place.",
+)
+.upstream("microsoft/WSL/issues/40988")
+.rules(&[
+    Rule::Machine(|run| Vec::from_iter(no_device(run))),
+    Rule::StopsStartup(no_bridge),
+    Rule::StopsStartup(no_dxcore),
+    Rule::Machine(windows_client),
+    Rule::Causes { message: &BRIDGE_NOT_LOADED, rank: 3, weigh: in_a_container },
+    Rule::Causes { message: &NO_HIP_GPUS, rank: 4, weigh: in_a_container },
+    Rule::Causes { message: &NO_GGML_GPUS, rank: 3, weigh: in_a_container },
+])
+.fixes(|context| vec![docker_flags(context)]);
+
+/// The flags are for the distribution outside, so no path of this container belongs in them.
+fn from_inside(summary: String) -> Diagnosis {
+    Diagnosis::fail(summary).fixed_by([docker_flags(&FixContext::default())])
+}
+
+fn not_given(what: &str) -> Diagnosis {
+    from_inside(format!("This container was not given {what}"))
+}
+
+fn no_device(run: &Run) -> Option<Diagnosis> {
+    let platform = run.facts.platform.known().filter(|platform| platform.container)?;
+    let diagnosis = match run.facts.dxg.known().and_then(|dxg| dxg.answers.open_failure()) {
+        _ if platform.lacks_dxg() => not_given("/dev/dxg").or_else(&container_dev_kfd::FAULT),
+        Some((OpenFailure::Forbidden, errno)) => {
+            from_inside(format!("/dev/dxg exists, but will not open ({errno})"))
+        }
+        _ => return None,
+    };
+    Some(diagnosis.under(CheckId::DxgDevice).hiding(&[&dxg_not_exposed::FAULT]))
+}
+
+fn no_bridge(target: &Target) -> Option<Diagnosis> {
+    const NAME: &str = "librocdxg.so";
+    target.runtime_that(Generation::LoadsBridge).filter(|_| target.is_in_a_container())?;
+    let is_nowhere =
+        target.consumer.bridge.is_absent() && target.install()?.bridges_on_disk.is_empty();
+    let missing = &librocdxg_missing::FAULT;
+    empty_mount(target, NAME)
+        .or(is_nowhere.then(|| not_given(NAME).or_else(missing).hiding(&[missing])))
+}
+
+fn no_dxcore(target: &Target) -> Option<Diagnosis> {
+    const NAME: &str = "libdxcore.so";
+    let install = target
+        .install()
+        .filter(|_| target.is_in_a_container() && libdxcore_missing::is_needed(target))?;
+    let is_nowhere = target.consumer.dxcore.is_absent() && install.dxcore_on_disk.is_none();
+    empty_mount(target, NAME)
+        .or(is_nowhere.then(|| not_given(NAME).hiding(&[&libdxcore_missing::FAULT])))
+}
+
+/// Docker makes a folder where it was asked to mount a file that it could not find.
+fn empty_mount(target: &Target, library: &str) -> Option<Diagnosis> {
+    let folder = target.consumer.folder_in_place_of(library)?;
+    Some(not_given(library).because(format!("{folder} is a folder")))
+}
+
+fn windows_client(run: &Run) -> Vec<Diagnosis> {
+    let docker = run.install_outside_containers().and_then(|install| install.docker.as_ref());
+    let client =
+        docker.filter(|docker| docker.0.contains("/Program Files/") || docker.0.ends_with(".exe"));
+    let summary = "docker is the Windows client, which mounts empty folders in place of the GPU's \
+                   libraries";
+    Vec::from_iter(client.map(|docker| {
+        Diagnosis::info(summary).because(docker.to_string()).inferred().under(CheckId::Containers)
+    }))
+}
+
+fn in_a_container(log: &LogFacts) -> Likelihood {
+    Likelihood::VeryLikely.when(CONTAINER.is_in(log))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::facts::Fact;
+    use crate::model::Severity;
+    use crate::testing::Machine;
+
+    #[test]
+    fn each_thing_that_a_container_lacks_is_named() {
+        let summary = |machine: Machine| machine.assert_has(&FAULT).summary;
+        assert!(summary(Machine::recorded("container-no-device")).ends_with("/dev/dxg"));
+        assert!(summary(Machine::recorded("container-empty-mount")).ends_with("librocdxg.so"));
+        let without_dxcore =
+            Machine::recorded("container").passive().consumers(|own| own.dxcore = Fact::Absent);
+        without_dxcore.assert_lacks(&libdxcore_missing::FAULT);
+        assert!(summary(without_dxcore).ends_with("libdxcore.so"));
+    }
+
+    #[test]
+    fn a_distribution_without_the_bridge_or_a_container_with_it_is_clear() {
+        Machine::recorded("bridge-missing").assert_lacks(&FAULT);
+        Machine::recorded("container").passive().assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn the_windows_client_is_information() {
+        assert_eq!(Machine::recorded("windows-docker").assert_has(&FAULT).severity, Severity::Info);
+    }
+}

@@ -1,0 +1,92 @@
+use super::vllm_platform_undetected;
+use crate::facts::{CheckId, ConsumerKind, PciId};
+use crate::fix::common::install_torch;
+use crate::messages::Signature;
+use crate::messages::clues::FOREIGN_TORCH;
+use crate::messages::shared::NO_HIP_GPUS;
+use crate::model::{
+    Basis, Detection, Diagnosis, Fault, Likelihood, Rule, Run, Severity, Symptom, Target,
+};
+
+pub static FAULT: Fault = Fault::new(
+    "cuda-build-installed",
+    Detection::Check(CheckId::Torch),
+    "A CUDA or CPU build is installed in place of the ROCm one",
+    "pip's default builds of torch and vLLM are for CUDA, and an app's requirements can bring \
+     them back. Leftover nvidia-* packages beside a ROCm torch do no harm.",
+)
+.upstream("ROCm/legacy-rocm-build/issues/4866")
+.signatures(&[
+    Signature::only_if("libcudart.so", |line| line.contains("cannot open shared object")),
+    Signature::only_if("vllm._rocm_C", |line| line.contains("No module named")),
+])
+.rules(&[
+    Rule::EachTarget(|target| Vec::from_iter(torch_on_disk(target))),
+    Rule::Explains(Basis::Circumstances, torch_as_imported),
+    Rule::Machine(|run| Vec::from_iter(vllm(run))),
+    Rule::Causes {
+        message: &NO_HIP_GPUS,
+        rank: 3,
+        weigh: |log| Likelihood::Certain.when(FOREIGN_TORCH.is_in(log)),
+    },
+])
+.fixes(|context| vec![install_torch(context)]);
+
+fn torch_on_disk(target: &Target) -> Option<Diagnosis> {
+    let python = target.facts.python().filter(|_| target.consumer.kind == ConsumerKind::Python)?;
+    let build = python.torch.known().filter(|build| build.hip.is_none())?;
+    let kind = if build.cuda.is_some() { "CUDA" } else { "CPU" };
+    let diagnosis = Diagnosis::fail(format!(
+        "PyTorch {} is a {kind} build, which cannot use an AMD GPU",
+        build.version
+    ))
+    .because("Its version.py has hip = None");
+    let has_nvidia = target.facts.adapters().iter().any(|own| own.vendor() == Some(PciId::NVIDIA));
+    Some(match build.cuda.is_some() && has_nvidia && !target.consumer.named {
+        true => diagnosis
+            .with_severity(Severity::Info)
+            .because("It is probably meant for the NVIDIA card"),
+        false => diagnosis,
+    })
+}
+
+/// The interpreter may have a torch where we did not look.
+fn torch_as_imported(symptom: &Symptom) -> Option<Diagnosis> {
+    let build = symptom.trial.observed.torch.as_ref().filter(|build| build.hip.is_none())?;
+    Some(Diagnosis::fail(format!("PyTorch {} is not a ROCm build", build.version)))
+}
+
+fn vllm(run: &Run) -> Option<Diagnosis> {
+    let (python, severity) = run.python_on_wsl()?;
+    let version = &python.vllm.as_ref().filter(|vllm| !vllm.has_rocm_extension)?.version;
+    let diagnosis = Diagnosis::new(
+        severity,
+        format!("vLLM {version} has no _rocm_C extension, so it is not a ROCm build"),
+    );
+    Some(
+        diagnosis
+            .inferred()
+            .under(CheckId::Frameworks)
+            .fixed_by([vllm_platform_undetected::install_newer(&run.context)]),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Machine, fix_ids};
+
+    #[test]
+    fn a_torch_without_hip_fails_and_one_beside_nvidia_packages_does_not() {
+        assert_eq!(Machine::recorded("torch-cpu").assert_has(&FAULT).severity, Severity::Fail);
+        Machine::recorded("torch").assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn a_cuda_vllm_gets_vllm_and_not_torch() {
+        let finding = Machine::recorded("torch")
+            .vllm(|own| own.has_rocm_extension = false)
+            .assert_has(&FAULT);
+        assert_eq!(fix_ids(&finding), ["install-rocm-vllm"]);
+    }
+}

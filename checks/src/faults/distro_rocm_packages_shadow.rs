@@ -1,0 +1,84 @@
+use super::native_runtime_on_wsl;
+use crate::facts::{CheckId, Generation};
+use crate::fix::Fix;
+use crate::fix::common::install_rocm;
+use crate::messages::shared::NO_KFD;
+use crate::messages::{Clue, Signature};
+use crate::model::{Detection, Diagnosis, Fault, Input, Likelihood, Rule, Target};
+
+const RUNTIME_PACKAGE: &str = "libhsa-runtime64-1";
+const THUNK_PACKAGE: &str = "libhsakmt1";
+
+static PACKAGES: Clue = Clue::new(
+    "clue:distro-packages",
+    &[Signature::new(THUNK_PACKAGE), Signature::new(RUNTIME_PACKAGE)],
+);
+
+pub static FAULT: Fault = Fault::new(
+    "distro-rocm-packages-shadow",
+    Detection::Check(CheckId::Runtime),
+    "The distribution's own ROCm packages are used instead of AMD's",
+    "Ubuntu 24.04 ships ROCm 5.7 in the system folders, with no support for /dev/dxg. Its \
+     libraries and its rocminfo hide a working install under /opt/rocm.",
+)
+.upstream("andweng/wsl-rocm")
+.reads(&[Input::Package(RUNTIME_PACKAGE), Input::Package(THUNK_PACKAGE)])
+.rules(&[
+    Rule::StopsStartup(predict),
+    Rule::Notes(&PACKAGES),
+    Rule::Causes {
+        message: &NO_KFD,
+        rank: 2,
+        weigh: |log| Likelihood::Likely.when(PACKAGES.is_in(log)),
+    },
+])
+.fixes(|_| vec![remove_packages()]);
+
+fn predict(target: &Target) -> Option<Diagnosis> {
+    let runtime = target.runtime_that(Generation::KfdOnly)?;
+    runtime.library.package.as_ref().filter(|package| package.name == RUNTIME_PACKAGE)?;
+    let name = runtime.label();
+    let diagnosis = match target.install()?.wsl_runtimes_on_disk.first() {
+        Some(hidden) => Diagnosis::fail(format!(
+            "The distribution's {name} hides AMD's, and knows only /dev/kfd"
+        ))
+        .because(format!("{hidden} could use /dev/dxg")),
+        None => Diagnosis::fail(format!(
+            "The distribution's own {name} is installed, and knows only /dev/kfd"
+        ))
+        .fixed_by([remove_packages(), install_rocm(&target.context).by_unlinked_user()])
+        .or_else(&native_runtime_on_wsl::FAULT),
+    };
+    Some(
+        diagnosis
+            .because_all(native_runtime_on_wsl::evidence(target, runtime))
+            .hiding(&[&native_runtime_on_wsl::FAULT]),
+    )
+}
+
+fn remove_packages() -> Fix {
+    Fix::new("remove-distro-runtime", "Remove the distribution's runtime")
+        .run(format!("sudo apt remove {RUNTIME_PACKAGE} {THUNK_PACKAGE}"))
+        .by_user("andweng/wsl-rocm")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Machine, fix_ids};
+
+    #[test]
+    fn amds_rocm_is_installed_only_where_there_is_none_to_uncover() {
+        let machine = Machine::recorded("distro-shadow");
+        assert_eq!(fix_ids(&machine.assert_has(&FAULT)), ["remove-distro-runtime"]);
+        let alone = machine.install(|own| own.wsl_runtimes_on_disk.clear());
+        assert_eq!(fix_ids(&alone.assert_has(&FAULT)), ["remove-distro-runtime", "install-rocm"]);
+    }
+
+    #[test]
+    fn the_same_runtime_from_elsewhere_is_another_fault() {
+        Machine::recorded("distro-shadow")
+            .runtime(|own| own.library.package = None)
+            .assert_lacks(&FAULT);
+    }
+}

@@ -1,0 +1,65 @@
+use super::rocm_missing;
+use crate::facts::{CheckId, Distribution, Version};
+use crate::fix::{Fix, FixContext, Place};
+use crate::messages::Signature;
+use crate::model::{Detection, Diagnosis, Fault, Rule, Run};
+use crate::tables::releases::SUPPORTED_UBUNTU;
+
+pub static FAULT: Fault = Fault::new(
+    "distro-unsupported",
+    Detection::Check(CheckId::Runtime),
+    "AMD's WSL packages do not fit this distribution",
+    "AMD builds them for Ubuntu 22.04, 24.04 and 26.04, each from its own repository. Other \
+     distributions can work, as Debian 13 does, so this is information wherever a runtime is \
+     installed.",
+)
+.upstream("Comfy-Org/ComfyUI/issues/6434")
+.signatures(&[Signature::only_if(" : Depends: ", |line| {
+    (line.contains("rocr4wsl") || line.contains("rocdxg")) && line.contains("but")
+})])
+.rules(&[Rule::Machine(|run| Vec::from_iter(detect(run)))])
+.fixes(fixes);
+
+fn detect(run: &Run) -> Option<Diagnosis> {
+    let own = run.facts.platform.known().filter(|_| run.facts.uses_dxg())?.distribution.known()?;
+    let Distribution { name, codename, .. } = own;
+    let source = run.facts.install.known()?.apt_source.as_ref();
+    let is_ubuntu = own.id == "ubuntu";
+    let is_too_old = Version::leading(&own.version) < Version::leading(SUPPORTED_UBUNTU[0]);
+    let summary = match source.filter(|source| is_ubuntu && source.codename != *codename) {
+        Some(source) => format!(
+            "AMD's repository is set to {}, and this is {name} ({codename})",
+            source.codename
+        ),
+        None if !is_ubuntu || is_too_old => {
+            format!("AMD builds its WSL packages for Ubuntu 22.04 and later, not {name}")
+        }
+        None => return None,
+    };
+    let is_to_blame = is_ubuntu && rocm_missing::install_failed(run);
+    Some(if is_to_blame { Diagnosis::warn(summary) } else { Diagnosis::info(summary) })
+}
+
+fn fixes(_: &FixContext) -> Vec<Fix> {
+    let fix = Fix::new(
+        "use-supported-ubuntu",
+        "Use a supported Ubuntu, with AMD's repository for that release",
+    )
+    .at(Place::Windows)
+    .run("wsl --install Ubuntu-24.04");
+    vec![fix.by_maintainer("ROCm/legacy-rocm-build/issues/4064")]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Severity;
+    use crate::testing::Machine;
+
+    #[test]
+    fn it_is_a_warning_only_on_an_ubuntu_where_the_install_failed() {
+        assert_eq!(Machine::recorded("old-ubuntu").assert_has(&FAULT).severity, Severity::Warn);
+        assert_eq!(Machine::recorded("case-b").assert_has(&FAULT).severity, Severity::Info);
+        Machine::recorded("package-not-published").assert_lacks(&FAULT);
+    }
+}

@@ -1,0 +1,165 @@
+use crate::facts::{CheckId, EnvChange, Fact, Generation, LogFacts};
+use crate::fix::Fix;
+use crate::messages::clues::{GPU_AGENT, rocm_of_wheel};
+use crate::messages::shared::{INIT_FAILED, NO_GGML_GPUS, NO_HIP_GPUS};
+use crate::messages::values::assigned_to;
+use crate::messages::{Clue, SharedMessage, Signature};
+use crate::model::{Detection, Diagnosis, Fault, Input, Likelihood, Order, Rule, Symptom, Target};
+use crate::tables::releases::{
+    DETECTION_ON_BY_DEFAULT, FIRST_ROCM_WITH_BRIDGE, detects_dxg_by_default,
+};
+use crate::trials::Health;
+use crate::variables::DETECTION;
+
+static SET_TO_1: Clue = Clue::new(
+    "clue:detection-set",
+    &[Signature::only_if(DETECTION, |line| assigned_to(DETECTION, line) == Some("1"))],
+);
+static SET_TO_0: Clue = Clue::new(
+    "clue:detection-off",
+    &[Signature::only_if(DETECTION, |line| assigned_to(DETECTION, line) == Some("0"))],
+);
+
+pub static FAULT: Fault = Fault::new(
+    "dxg-detection-unset",
+    Detection::Check(CheckId::HsaAgents),
+    "ROCm is not looking for the WSL GPU",
+    "From ROCm 7.1 until 7.13, the runtime uses /dev/dxg only if HSA_ENABLE_DXG_DETECTION is \
+     exactly 1. Later ones use it unless the value is 0. What counts is the copy that a program \
+     loads, and services and containers do not read your shell's profile.",
+)
+.upstream("ROCm/librocdxg/issues/34")
+.reads(&[Input::Variable(DETECTION)])
+.rules(&[
+    Rule::StopsStartup(predict),
+    // Without it, ROCr does not even look for librocdxg.
+    Rule::Try(Order::First, changes_to_try),
+    Rule::CuredBy(cured_by),
+    Rule::Notes(&SET_TO_1),
+    Rule::Notes(&SET_TO_0),
+    Rule::may_cause(&INIT_FAILED, 1),
+    Rule::may_cause(&NO_GGML_GPUS, 1),
+    Rule::Causes { message: &NO_HIP_GPUS, rank: 2, weigh: behind_torch },
+])
+.fixes(|_| vec![fix()]);
+
+/// Whether the target's runtime looks for the WSL GPU.
+#[derive(PartialEq)]
+enum State {
+    On,
+    Off,
+    /// Its release, or the variable, is not known.
+    Unsure,
+}
+
+fn state(target: &Target) -> Option<State> {
+    let runtime = target.runtime_that(Generation::LoadsBridge)?;
+    Some(match (target.facts.variable(DETECTION), detects_dxg_by_default(runtime)) {
+        (Fact::Known("1"), _) => State::On,
+        (Fact::Known("0"), _) => State::Off,
+        (Fact::Unknown(_), _) | (_, None) => State::Unsure,
+        (_, Some(true)) => State::On,
+        (_, Some(false)) => State::Off,
+    })
+}
+
+fn predict(target: &Target) -> Option<Diagnosis> {
+    let runtime = target.runtime().filter(|_| state(target) == Some(State::Off))?;
+    let value = target.facts.variable(DETECTION).into_known();
+    let setting = value.map_or("is not set".into(), |value| format!("is \"{value}\", not 1"));
+    let rule = match value {
+        Some("0") => "With 0, no release uses /dev/dxg",
+        _ => "Releases before 7.13 use /dev/dxg only when told to",
+    };
+    let diagnosis = Diagnosis::fail(format!("{} is not looking for the WSL GPU", runtime.label()));
+    Some(
+        diagnosis.because(format!("{DETECTION} {setting}. {rule}")).expecting_cure(Some(turn_on())),
+    )
+}
+
+/// A prediction must be sure. A trial is cheap, and settles what the files could not.
+fn changes_to_try(symptom: &Symptom) -> Vec<EnvChange> {
+    let may_be_off = state(symptom.target).is_some_and(|state| state != State::On);
+    Vec::from_iter((may_be_off && symptom.health == Health::NoGpu).then(turn_on))
+}
+
+fn cured_by(symptom: &Symptom, change: &EnvChange) -> Option<Diagnosis> {
+    (*change == turn_on())
+        .then(|| Diagnosis::fail(format!("{} is not looking for the WSL GPU", symptom.route())))
+}
+
+/// Whether a text shows detection to be on at the time of `failure`. A mention of the variable
+/// after it is somebody's advice, not the reporter's setting.
+pub(super) fn is_on_before(failure: &SharedMessage, log: &LogFacts) -> bool {
+    let line_of = |key| log.showing(key).map(|sighting| sighting.line).min();
+    let is_the_default = log.rocm >= Some(DETECTION_ON_BY_DEFAULT) && !SET_TO_0.is_in(log);
+    is_the_default
+        || line_of(SET_TO_1.key).zip(line_of(failure.key)).is_some_and(|(set, at)| set < at)
+}
+
+/// Where rocminfo lists the GPU, the system's runtime is looking for it.
+fn behind_torch(log: &LogFacts) -> Likelihood {
+    let can_use_dxg = rocm_of_wheel(log).or(log.rocm) >= Some(FIRST_ROCM_WITH_BRIDGE);
+    Likelihood::Likely
+        .when(can_use_dxg && !GPU_AGENT.is_in(log) && !is_on_before(&NO_HIP_GPUS, log))
+}
+
+pub(super) fn turn_on() -> EnvChange {
+    EnvChange::set(DETECTION, "1")
+}
+
+fn fix() -> Fix {
+    Fix::new("enable-dxg-detection", "Tell ROCm to use /dev/dxg")
+        .changing(turn_on())
+        .by_maintainer("ROCm/librocdxg/issues/34")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::facts::Version;
+    use crate::testing::{Does, Machine, commands};
+
+    #[test]
+    fn before_7_13_only_exactly_1_will_do() {
+        let passive = || Machine::healthy().passive();
+        assert!(passive().unset(DETECTION).assert_has(&FAULT).inferred);
+        passive().set(DETECTION, "true").assert_has(&FAULT);
+        passive().set(DETECTION, "1").assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn from_7_13_only_0_turns_it_off() {
+        let newer = || {
+            Machine::healthy()
+                .passive()
+                .runtime(|own| own.hsa_version = Some(Version::new([1, 21])))
+        };
+        newer().unset(DETECTION).assert_lacks(&FAULT);
+        newer().set(DETECTION, "0").assert_has(&FAULT);
+    }
+
+    #[test]
+    fn an_unknown_release_is_not_condemned_but_tested() {
+        let unknown = Machine::healthy()
+            .unset(DETECTION)
+            .runtime(|own| (own.hsa_version, own.rocm) = (None, None));
+        let unknown = unknown.passive();
+        unknown.assert_lacks(&FAULT);
+        let finding = unknown.run(Does::FindNoGpu.until(DETECTION)).assert_has(&FAULT);
+        assert!(
+            finding.fixes[0].tested && commands(&finding) == ["export HSA_ENABLE_DXG_DETECTION=1"]
+        );
+    }
+
+    #[test]
+    fn a_variable_that_was_not_recorded_is_not_unset() {
+        Machine::healthy().passive().without_record_of(DETECTION).assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn in_a_log_only_a_setting_before_the_failure_is_the_reporters() {
+        Machine::log("hsa_init Failed\ntry HSA_ENABLE_DXG_DETECTION=1").assert_has(&FAULT);
+        Machine::log("HSA_ENABLE_DXG_DETECTION=1\nhsa_init Failed").assert_lacks(&FAULT);
+    }
+}

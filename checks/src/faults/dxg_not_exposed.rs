@@ -1,0 +1,114 @@
+use crate::facts::{CheckId, LogFacts, OpenFailure, Sighting};
+use crate::fix::common::update_driver;
+use crate::fix::{Fix, Place};
+use crate::messages::Signature;
+use crate::messages::clues::CONTAINER;
+use crate::messages::shared::INIT_FAILED;
+use crate::model::{Detection, Diagnosis, Fault, Rule, Run};
+
+pub static FAULT: Fault = Fault::new(
+    "dxg-not-exposed",
+    Detection::Check(CheckId::DxgDevice),
+    "WSL has no working /dev/dxg",
+    "/dev/dxg is the guest's only way to the GPU. A custom kernel without dxgkrnl lacks it, and \
+     opening it fails with EBADF when Windows attached no GPU to the VM. Its mode is 666, so the \
+     render and video groups play no part.",
+)
+.upstream("microsoft/WSL/issues/41473")
+.signatures(&[
+    Signature::new("CreateVm/ConfigureGpu"),
+    Signature::only_if("/dev/dxg", |line| line.contains("o such file")),
+])
+.rules(&[
+    Rule::Machine(|run| Vec::from_iter(missing(run).or_else(|| will_not_open(run)))),
+    Rule::may_cause(&INIT_FAILED, 4),
+    Rule::Excuse(is_inside_a_container),
+])
+.fixes(|_| update_wsl_and_driver());
+
+fn missing(run: &Run) -> Option<Diagnosis> {
+    let platform = run.facts.platform.known().filter(|platform| platform.lacks_dxg())?;
+    let names_a_kernel =
+        run.facts.wslconfig().is_some_and(|file| file.setting("wsl2.kernel").is_some());
+    let custom_kernel = (!platform.has_wsl2_kernel() || names_a_kernel).then(|| {
+        let evidence = format!("{} is a custom kernel, which may lack dxgkrnl", platform.kernel);
+        (evidence, edit_wslconfig("use-stock-kernel", "Remove the kernel= line"))
+    });
+    Some(diagnose(
+        Diagnosis::fail("There is no /dev/dxg"),
+        gpu_support_off(run).into_iter().chain(custom_kernel),
+    ))
+}
+
+fn will_not_open(run: &Run) -> Option<Diagnosis> {
+    let (failure, errno) = run.facts.dxg.known()?.answers.open_failure()?;
+    let diagnosis = Diagnosis::fail(format!("/dev/dxg exists, but will not open ({errno})"));
+    Some(match failure {
+        OpenFailure::NoGpu => diagnose(
+            diagnosis.because("That is how dxgkrnl says that Windows attached no GPU"),
+            gpu_support_off(run),
+        ),
+        OpenFailure::Forbidden => {
+            let chmod = Fix::new("restore-dxg-mode", "Give it its usual mode")
+                .run("sudo chmod 666 /dev/dxg");
+            diagnosis.fixed_by([chmod].into_iter().chain(update_wsl_and_driver()))
+        }
+        OpenFailure::Other => diagnosis,
+    })
+}
+
+/// Adds the settings that could be to blame, each with its evidence and its fix.
+fn diagnose(diagnosis: Diagnosis, settings: impl IntoIterator<Item = (String, Fix)>) -> Diagnosis {
+    let (evidence, fixes): (Vec<_>, Vec<_>) = settings.into_iter().unzip();
+    diagnosis.because_all(evidence).fixed_by(fixes.into_iter().chain(update_wsl_and_driver()))
+}
+
+fn gpu_support_off(run: &Run) -> Option<(String, Fix)> {
+    run.facts.wslconfig()?.switches_off("wsl2.gpusupport").then(|| {
+        (
+            ".wslconfig has gpuSupport=false".into(),
+            edit_wslconfig("enable-gpu-support", "Remove gpuSupport=false"),
+        )
+    })
+}
+
+fn edit_wslconfig(id: &str, what: &str) -> Fix {
+    let summary = format!("{what} from %USERPROFILE%\\.wslconfig, then restart WSL");
+    Fix::new(id, summary).at(Place::Windows).run("wsl --shutdown")
+}
+
+pub(super) fn update_wsl_and_driver() -> Vec<Fix> {
+    let update = Fix::new("update-wsl", "Update and restart WSL").at(Place::Windows);
+    vec![update.run("wsl --update").run("wsl --shutdown"), update_driver()]
+}
+
+/// There, the device is missing because nobody passed it in.
+fn is_inside_a_container(line: &Sighting, log: &LogFacts) -> bool {
+    let is_the_hosts = line.text.contains("custom device");
+    line.text.contains("/dev/dxg") && CONTAINER.is_in(log) && !is_the_hosts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Machine, fix_ids};
+
+    #[test]
+    fn each_cause_gets_its_own_fix_first() {
+        for (machine, fix) in [
+            ("no-dxg", "use-stock-kernel"),
+            ("gpu-support-off", "enable-gpu-support"),
+            ("dxg-private", "restore-dxg-mode"),
+        ] {
+            let finding = Machine::recorded(machine).assert_has(&FAULT);
+            assert_eq!(fix_ids(&finding), [fix, "update-wsl", "update-driver"]);
+        }
+    }
+
+    #[test]
+    fn a_container_that_was_not_given_the_device_is_another_fault() {
+        Machine::recorded("container-no-device").assert_lacks(&FAULT);
+        Machine::log("ls: /dev/dxg: No such file").assert_has(&FAULT);
+        Machine::log("docker run image\nls: /dev/dxg: No such file").assert_lacks(&FAULT);
+    }
+}

@@ -1,0 +1,59 @@
+use crate::facts::{Adapter, Allocation, CheckId};
+use crate::fix::common::install_bridge;
+use crate::model::{Detection, Diagnosis, Fault, FreeMemory, Rule, Run};
+
+pub static FAULT: Fault = Fault::new(
+    "free-vram-does-not-track",
+    Detection::Check(CheckId::VramAvail),
+    "The runtime's free figure cannot be trusted",
+    "It exceeds the total, or did not fall when the doctor allocated memory. Frameworks that size \
+     a model by it may choose wrongly. A Windows program that freed memory at the same moment \
+     would look the same.",
+)
+.rules(&[Rule::EachGpu(detect)])
+.fixes(|context| vec![install_bridge(context)]);
+
+fn detect(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
+    let memory = FreeMemory::of(run, gpu);
+    let total = memory.reported_total()?;
+    let diagnosis =
+        match memory.reported.iter().find(|(_, free)| *free > total.plus(FreeMemory::NOISE)) {
+            Some((name, free)) => {
+                Diagnosis::warn(format!("{name} says that {free} of {total} is free"))
+            }
+            None => {
+                let Allocation { size, free_fell_by } =
+                    memory.allocation.filter(|test| test.free_fell_by.0 < test.size.0 / 2)?;
+                Diagnosis::info(format!(
+                    "ROCr's free figure fell by {free_fell_by} when {size} was allocated"
+                ))
+            }
+        };
+    Some(diagnosis.because(memory.side_by_side()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::facts::Bytes;
+    use crate::model::Severity;
+    use crate::testing::Machine;
+
+    #[test]
+    fn a_figure_that_stands_still_is_information() {
+        assert_eq!(
+            Machine::recorded("frozen-free-figure").assert_has(&FAULT).severity,
+            Severity::Info
+        );
+    }
+
+    #[test]
+    fn a_figure_must_be_well_above_the_total_to_be_a_warning() {
+        let above_by = |mib| {
+            Machine::healthy()
+                .devices(|own| own.free = own.total.map(|total| total.plus(Bytes::mib(mib))))
+        };
+        assert_eq!(above_by(600).assert_has(&FAULT).severity, Severity::Warn);
+        above_by(500).assert_lacks(&FAULT);
+    }
+}

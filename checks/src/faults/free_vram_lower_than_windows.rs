@@ -1,0 +1,58 @@
+use crate::facts::{Adapter, CheckId};
+use crate::fix::common::close_windows_programs;
+use crate::messages::clues::is_about_a_card;
+use crate::messages::shared::{LESS_FREE_THAN_DESIRED, NOTHING_USABLE, OUT_OF_MEMORY};
+use crate::model::{Detection, Diagnosis, Fault, FreeMemory, Likelihood, Rule, Run, Severity};
+use crate::vram::Vram;
+
+pub static FAULT: Fault = Fault::new(
+    "free-vram-lower-than-windows",
+    Detection::Check(CheckId::VramAvail),
+    "WSL reports less free VRAM than Windows does, by design",
+    "ROCm on WSL reports what is physically free on the whole card, as Linux does. Native Windows \
+     reports a budget for one process, which counts memory that it could take from others.",
+)
+.upstream("ROCm/librocdxg/issues/57")
+.in_logs(Severity::Info)
+.rules(&[
+    Rule::EachGpu(detect),
+    Rule::may_cause(&NOTHING_USABLE, 2),
+    Rule::may_cause(&OUT_OF_MEMORY, 2),
+    Rule::Causes {
+        message: &LESS_FREE_THAN_DESIRED,
+        rank: 2,
+        weigh: |log| Likelihood::Certain.when(is_about_a_card(log)),
+    },
+])
+.fixes(|_| vec![close_windows_programs()]);
+
+fn detect(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
+    let memory = FreeMemory::of(run, gpu);
+    let Vram { free, total } = memory.physical.clone().ok().filter(|_| !gpu.is_apu())?;
+    let (more, whose) = gpu
+        .budget
+        .known()
+        .map_or((total, "the card has"), |budget| (*budget, "Windows' budget is"));
+    (more > free.plus(FreeMemory::NOISE)).then(|| {
+        Diagnosis::info(format!(
+            "{free} is physically free and {whose} {more}; other programs hold the rest"
+        ))
+        .because_all(memory.holders())
+        .because(memory.side_by_side())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::facts::{Bytes, Fact};
+    use crate::testing::Machine;
+
+    #[test]
+    fn a_difference_within_the_noise_is_not_worth_a_word() {
+        let with_budget =
+            |mib| Machine::recorded("case-b").gpu(|gpu| gpu.budget = Fact::Known(Bytes::mib(mib)));
+        with_budget(21615 + 600).assert_has(&FAULT);
+        with_budget(21615 + 500).assert_lacks(&FAULT);
+    }
+}

@@ -1,0 +1,74 @@
+use crate::facts::{CheckId, EnvChange, Gfx};
+use crate::fix::common::unset;
+use crate::messages::Signature;
+use crate::model::{Detection, Diagnosis, Fault, Input, Order, Rule, Symptom, Target};
+use crate::trials::Health;
+use crate::variables::GFX_OVERRIDE;
+
+pub static FAULT: Fault = Fault::new(
+    "gfx-override-assert",
+    Detection::Check(CheckId::HsaAgents),
+    "HSA_OVERRIDE_GFX_VERSION breaks the runtime",
+    "The legacy runtime's assertion seems to ask for the variable, but setting it is what trips \
+     the assertion. With any runtime, a value that is not three dotted numbers, or that names the \
+     wrong GPU, stops it too. Launchers may set it for you.",
+)
+.upstream("vladmandic/sdnext/issues/3973")
+.signatures(&[
+    Signature::new("HSA_OVERRIDE_GFX_VERSION may be needed"),
+    Signature::new("props.EngineId.ui32.Major"),
+    Signature::only_if("HSA_OVERRIDE_GFX_VERSION ", |line| line.contains("is invalid")),
+])
+.reads(&[Input::Variable(GFX_OVERRIDE)])
+.rules(&[
+    Rule::StopsStartup(predict),
+    Rule::Try(Order::Last, changes_to_try),
+    Rule::CuredBy(cured_by),
+])
+.fixes(|_| vec![unset(GFX_OVERRIDE).by_unlinked_user()]);
+
+fn predict(target: &Target) -> Option<Diagnosis> {
+    let (runtime, value) =
+        (target.dxg_runtime()?, target.facts.variable(GFX_OVERRIDE).into_known()?);
+    let asserts = runtime.asserts_on_override
+        || target.consumer.bridge.known().is_some_and(|bridge| bridge.asserts_on_override);
+    let why = match Gfx::from_override(value) {
+        None => "is not three dotted numbers",
+        Some(_) if asserts => "trips an assertion in this runtime",
+        Some(_) => return None,
+    };
+    let diagnosis = Diagnosis::fail(format!("{GFX_OVERRIDE}={value} {why}"));
+    Some(diagnosis.expecting_cure(Some(EnvChange::unset(GFX_OVERRIDE))))
+}
+
+/// The wrong target can break any stage but the exit.
+fn changes_to_try(symptom: &Symptom) -> Vec<EnvChange> {
+    let is_set = symptom.target.facts.variable(GFX_OVERRIDE).known().is_some();
+    Vec::from_iter(
+        (is_set && symptom.health != Health::BadExit).then(|| EnvChange::unset(GFX_OVERRIDE)),
+    )
+}
+
+fn cured_by(symptom: &Symptom, change: &EnvChange) -> Option<Diagnosis> {
+    let setting = symptom.removed_setting(change, &[GFX_OVERRIDE])?;
+    Some(Diagnosis::fail(format!("{setting} breaks {}", symptom.route())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Machine;
+
+    #[test]
+    fn a_well_formed_value_is_condemned_only_by_a_runtime_that_asserts() {
+        Machine::recorded("legacy-override").assert_has(&FAULT);
+        Machine::healthy().passive().set(GFX_OVERRIDE, "gfx1200").assert_has(&FAULT);
+        Machine::healthy().passive().set(GFX_OVERRIDE, "11.0.0").assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn a_trial_shows_whether_it_is_to_blame() {
+        assert!(Machine::recorded("override-wrong").assert_has(&FAULT).fixes[0].tested);
+        Machine::recorded("unlisted-gpu").assert_lacks(&FAULT);
+    }
+}

@@ -1,0 +1,33 @@
+use crate::facts::LogFacts;
+use crate::messages::HARMLESS;
+use crate::model::{Detection, Diagnosis, Fault, Rule, Severity};
+
+pub static FAULT: Fault = Fault::new(
+    "harmless-message",
+    Detection::LogsOnly("It describes a line of text, not a machine."),
+    "A message that is often blamed, but is not a fault",
+    "Working machines print these too. Triage names them so that nobody spends time on them.",
+)
+.in_logs(Severity::Info)
+.rules(&[Rule::Remarks(remarks)]);
+
+fn remarks(log: &LogFacts) -> Vec<Diagnosis> {
+    let shown = HARMLESS.iter().filter(|message| log.shows(message.key));
+    shown
+        .map(|own| {
+            Diagnosis::info(format!("Harmless: {}", own.why)).because_all(log.quotes(own.key))
+        })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Machine;
+
+    #[test]
+    fn a_refused_query_is_harmless_and_a_failed_residency_is_not() {
+        Machine::log("dxgk: dxgkio_query_adapter_info: Ioctl failed: -22").assert_has(&FAULT);
+        Machine::log("dxgk: dxgkio_make_resident: Ioctl failed: -12").assert_lacks(&FAULT);
+    }
+}

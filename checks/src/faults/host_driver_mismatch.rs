@@ -1,0 +1,70 @@
+use crate::facts::{CheckId, Generation};
+use crate::fix::{Fix, FixContext, Place};
+use crate::messages::shared::NO_HIP_GPUS;
+use crate::model::{Basis, Detection, Diagnosis, Fault, Rule, Target};
+use crate::tables::drivers;
+
+pub static FAULT: Fault = Fault::new(
+    "host-driver-mismatch",
+    Detection::Check(CheckId::HsaAgents),
+    "The Windows driver does not go with this ROCm",
+    "Each legacy ROCm for WSL was paired with one Adrenalin release, and librocdxg is used with \
+     26.2.2 or later. Driver numbers do not rise with their dates across branches, so only a \
+     driver that our table knows is judged. The evidence that a mismatch is fatal is thin: where \
+     ROCm starts, it is ignored.",
+)
+.upstream("ROCm/legacy-rocm-build/issues/5866")
+.rules(&[
+    Rule::MayStopStartup(mismatch),
+    Rule::Explains(Basis::Suspicion, |symptom| {
+        mismatch(symptom.target).filter(|_| symptom.is_at_startup())
+    }),
+    Rule::may_cause(&NO_HIP_GPUS, 5),
+])
+.fixes(fixes);
+
+fn mismatch(target: &Target) -> Option<Diagnosis> {
+    let runtime = target.runtime_on_wsl()?;
+    target.facts.gpus().find_map(|gpu| {
+        let own = drivers::adrenalin(*gpu.driver.known()?)?;
+        let wanted = match runtime.generation {
+            Generation::LegacyWsl => drivers::paired_with_legacy(runtime.rocm?)
+                .filter(|paired| *paired != own)?
+                .to_string(),
+            _ if own < drivers::OLDEST_FOR_BRIDGE => {
+                format!("{} or later", drivers::OLDEST_FOR_BRIDGE)
+            }
+            _ => return None,
+        };
+        let rocm = runtime.label();
+        Some(Diagnosis::info(format!(
+            "The Windows driver is Adrenalin {own}; {rocm} goes with {wanted}"
+        )))
+    })
+}
+
+fn fixes(_: &FixContext) -> Vec<Fix> {
+    let summary = "Install the Adrenalin release that goes with this ROCm, then restart Windows";
+    let fix = Fix::new("install-paired-driver", summary).at(Place::Windows);
+    vec![fix.by_maintainer("ROCm/legacy-rocm-build/issues/5866")]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::faults::runtime_error;
+    use crate::testing::{Does, Machine};
+
+    #[test]
+    fn the_legacy_runtime_wants_the_driver_that_it_was_paired_with() {
+        Machine::recorded("legacy-other-driver").assert_has(&FAULT);
+        Machine::recorded("legacy").assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn it_is_ignored_where_rocm_starts_and_only_suspected_where_it_does_not() {
+        Machine::recorded("old-driver").assert_lacks(&FAULT);
+        let failing = Machine::recorded("old-driver").run(|_| Does::FindNoGpu);
+        assert_eq!(failing.assert_has(&runtime_error::FAULT).also_possible, [FAULT.id]);
+    }
+}

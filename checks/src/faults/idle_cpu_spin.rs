@@ -1,0 +1,85 @@
+use crate::facts::{CheckId, GpuProcess, LogFacts, Sighting};
+use crate::fix::{Fix, FixContext};
+use crate::messages::{Clue, Signature};
+use crate::model::{Detection, Diagnosis, Fault, Input, Rule, Run, Severity};
+use crate::tables::releases::FIRST_ROCM_WITH_BRIDGE;
+
+static CPU_LOAD: Clue = Clue::new(
+    "clue:cpu-load",
+    &[
+        Signature::new("%CPU"),
+        Signature::new("% CPU"),
+        Signature::new("CPU usage"),
+        Signature::new("idle"),
+    ],
+);
+
+pub static FAULT: Fault = Fault::new(
+    "idle-cpu-spin",
+    Detection::Check(CheckId::GpuProcesses),
+    "An idle GPU program burns two CPU cores",
+    "librocdxg has no interrupts to wait on, and the runtime polls without sleeping. \
+     HSA_ENABLE_INTERRUPT makes no difference. From outside, a program that is really busy on two \
+     threads looks the same.",
+)
+.upstream("ROCm/librocdxg/issues/60")
+.signatures(&[Signature::new("Runtime::AsyncEventsLoop")])
+.in_logs(Severity::Warn)
+.reads(&[Input::Variable("HSA_ENABLE_INTERRUPT")])
+.rules(&[Rule::Machine(detect), Rule::Notes(&CPU_LOAD), Rule::Excuse(is_in_any_backtrace)])
+.fixes(fixes);
+
+fn detect(run: &Run) -> Vec<Diagnosis> {
+    // A process that is stuck, or has two runtimes, has a finding of its own.
+    let spins =
+        |own: &&GpuProcess| own.busy_threads >= 2 && !own.is_stuck() && own.runtime_copies <= 1;
+    let describe = |process: &GpuProcess| {
+        let (who, cores) = (process.label(), process.busy_threads);
+        Diagnosis::info(format!(
+            "{who} keeps {cores} CPU cores busy; if it is idle, that is the runtime polling"
+        ))
+        .inferred()
+    };
+    run.facts
+        .gpu_processes
+        .items()
+        .iter()
+        .filter(|_| run.facts.uses_dxg())
+        .filter(spins)
+        .map(describe)
+        .collect()
+}
+
+/// Every ROCm process has this thread, so every backtrace of all threads shows it.
+fn is_in_any_backtrace(line: &Sighting, log: &LogFacts) -> bool {
+    let is_a_frame = line.text.contains(" in rocr::");
+    log.rocm.is_some_and(|rocm| rocm < FIRST_ROCM_WITH_BRIDGE)
+        || (is_a_frame && !CPU_LOAD.is_in(log))
+}
+
+fn fixes(_: &FixContext) -> Vec<Fix> {
+    let fix = Fix::new(
+        "upgrade-rocm",
+        "Use a runtime with the fix, which is reported to be in ROCm 10.1",
+    );
+    vec![fix.by_maintainer("ROCm/rocm-systems/pull/7898")]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Machine, stuck_process};
+
+    #[test]
+    fn it_takes_two_busy_threads() {
+        let busy = |busy_threads| {
+            Machine::healthy().process(GpuProcess {
+                blocked_in: None,
+                busy_threads,
+                ..stuck_process("python")
+            })
+        };
+        assert!(busy(2).assert_has(&FAULT).inferred);
+        busy(1).assert_lacks(&FAULT);
+    }
+}

@@ -1,0 +1,35 @@
+use crate::facts::{CheckId, FailedProgram};
+use crate::fix::common::restart_wsl;
+use crate::model::{Detection, Diagnosis, Fault, Rule, Run};
+
+pub static FAULT: Fault = Fault::new(
+    "interop-failed",
+    Detection::Check(CheckId::WindowsBuild),
+    "A Windows program hung or crashed",
+    "The doctor runs reg.exe and cmd.exe to learn the exact Windows build and to find .wslconfig. \
+     ROCm does not need them, so this only makes the report less exact.",
+)
+.rules(&[Rule::Machine(detect)])
+.fixes(|_| vec![restart_wsl()]);
+
+fn detect(run: &Run) -> Vec<Diagnosis> {
+    let failed = run.facts.windows.known().into_iter().flat_map(|windows| &windows.failed_programs);
+    let describe = |FailedProgram { name, process }: &FailedProgram| {
+        Diagnosis::info(format!("{name} {}", process.fate())).quoting(process)
+    };
+    failed.map(describe).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Machine;
+
+    #[test]
+    fn a_program_that_hangs_is_named_and_interop_that_is_off_is_no_fault() {
+        assert!(
+            Machine::recorded("interop-hangs").assert_has(&FAULT).summary.starts_with("cmd.exe")
+        );
+        Machine::recorded("no-interop").assert_lacks(&FAULT);
+    }
+}

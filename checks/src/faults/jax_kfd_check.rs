@@ -1,0 +1,52 @@
+use crate::facts::{CheckId, Version};
+use crate::fix::{Fix, FixContext};
+use crate::messages::Signature;
+use crate::model::{Detection, Diagnosis, Fault, Rule, Run};
+
+pub static FAULT: Fault = Fault::new(
+    "jax-kfd-check",
+    Detection::Check(CheckId::Frameworks),
+    "This JAX counts GPUs in /sys/class/kfd, and finds none",
+    "Its ROCm plugin falls back on the CPU, or crashes, before 0.9.1.",
+)
+.upstream("ROCm/librocdxg/issues/5")
+.signatures(&[
+    Signature::only_if("Jax plugin configuration error", |line| line.contains("rocm")),
+    Signature::new("No AMD GPUs were found"),
+])
+.rules(&[Rule::Machine(|run| Vec::from_iter(detect(run)))])
+.fixes(fixes);
+
+fn detect(run: &Run) -> Option<Diagnosis> {
+    let (python, severity) = run.python_on_wsl()?;
+    let plugin = python.jax_rocm_plugin.as_ref()?;
+    (plugin.number()? < Version::new([0, 9, 1])).then(|| {
+        Diagnosis::new(
+            severity,
+            format!("{plugin} counts GPUs in /sys/class/kfd, and will find none"),
+        )
+        .inferred()
+    })
+}
+
+fn fixes(context: &FixContext) -> Vec<Fix> {
+    let upgrade =
+        format!("{} install --upgrade 'jax>=0.9.1' jax-rocm7-plugin jax-rocm7-pjrt", context.pip());
+    vec![
+        Fix::new("upgrade-jax", "Install JAX 0.9.1 or later")
+            .run(upgrade)
+            .by_maintainer("ROCm/librocdxg/issues/5"),
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Machine;
+
+    #[test]
+    fn the_plugin_knows_wsl_from_0_9_1() {
+        assert!(Machine::recorded("old-frameworks").assert_has(&FAULT).summary.contains("0.8.0"));
+        Machine::recorded("torch").assert_lacks(&FAULT);
+    }
+}

@@ -1,0 +1,136 @@
+use super::{dxg_not_exposed, missing_rocm_libs};
+use crate::facts::{CheckId, EnvChange, Generation, Origin};
+use crate::fix::Fix;
+use crate::fix::common::add_to_library_path;
+use crate::messages::Signature;
+use crate::model::{Detection, Diagnosis, Fault, Input, Order, Rule, Severity, Symptom, Target};
+use crate::tables::releases::LEGACY_PACKAGE;
+use crate::trials::Health;
+use crate::variables::LIBRARY_PATH;
+
+const USUAL_FOLDER: &str = "/usr/lib/wsl/lib";
+
+pub static FAULT: Fault = Fault::new(
+    "libdxcore-missing",
+    Detection::Check(CheckId::Bridge),
+    "Microsoft's libdxcore cannot be found",
+    "WSL mounts it at /usr/lib/wsl/lib, unless wsl.conf says otherwise. On native Linux the \
+     message means that the WSL runtime package was installed by mistake.",
+)
+.upstream("ROCm/legacy-rocm-build/issues/4053")
+.signatures(&[
+    Signature::new("libdxcore.so: cannot open shared object file"),
+    Signature::new("Cannot load libdxcore.so"),
+    Signature::new("Failed to load libdxcore.so"),
+])
+.reads(&[Input::Variable(LIBRARY_PATH)])
+.rules(&[
+    Rule::StopsStartup(on_wsl),
+    Rule::StopsStartup(on_native_linux),
+    Rule::Try(Order::Usual, changes_to_try),
+    Rule::CuredBy(cured_by),
+    Rule::OffWsl(|origin| (origin == Origin::NativeLinux).then_some(Severity::Fail)),
+])
+.fixes(|_| vec![add_to_library_path(USUAL_FOLDER.into()), use_the_native_runtime()]);
+
+/// Whether the target's runtime, or its bridge, loads libdxcore.
+pub(super) fn is_needed(target: &Target) -> bool {
+    target.dxg_runtime().is_some_and(|runtime| {
+        runtime.generation == Generation::LegacyWsl
+            || target.consumer.bridge.known().is_some_and(|bridge| bridge.loads_dxcore)
+    })
+}
+
+fn on_wsl(target: &Target) -> Option<Diagnosis> {
+    let on_disk = target
+        .install()
+        .filter(|_| is_needed(target) && target.consumer.dxcore.is_absent())?
+        .dxcore_on_disk
+        .as_ref();
+    let switches = [("gpu", "enabled"), ("automount", "ldconfig")].into_iter();
+    let switched_off: Vec<_> = switches
+        .filter(|(section, key)| target.facts.wsl_conf.switches_off(&format!("{section}.{key}")))
+        .map(|(section, key)| format!("/etc/wsl.conf has {key}=false under [{section}]"))
+        .collect();
+    let edit = (!switched_off.is_empty()).then(|| {
+        Fix::new("edit-wsl-conf", "Remove that line, then run wsl --shutdown in Windows")
+            .run("sudoedit /etc/wsl.conf")
+    });
+    let fixes: Vec<_> =
+        add_its_folder(target).map(Fix::for_change).into_iter().chain(edit).collect();
+    let diagnosis = Diagnosis::fail("The loader cannot find Microsoft's libdxcore.so")
+        .because_all(on_disk.map(|file| format!("{file} exists")))
+        .because_all(switched_off)
+        .fixed_by(if fixes.is_empty() { dxg_not_exposed::update_wsl_and_driver() } else { fixes });
+    Some(diagnosis.expecting_cure(add_its_folder(target)))
+}
+
+fn on_native_linux(target: &Target) -> Option<Diagnosis> {
+    let runtime = target
+        .runtime()
+        .filter(|own| own.generation == Generation::LegacyWsl && !target.facts.uses_dxg())?;
+    let summary = "The runtime for WSL is installed on native Linux, where it cannot load";
+    Some(
+        Diagnosis::fail(summary)
+            .because(target.loads(runtime))
+            .under(CheckId::Runtime)
+            .fixed_by([use_the_native_runtime()]),
+    )
+}
+
+fn add_its_folder(target: &Target) -> Option<EnvChange> {
+    Some(EnvChange::prepend(LIBRARY_PATH, target.install()?.dxcore_on_disk.as_ref()?.parent()))
+}
+
+fn changes_to_try(symptom: &Symptom) -> Vec<EnvChange> {
+    let target = symptom.target;
+    let may_lack_it = target.dxg_runtime().is_some() && target.consumer.dxcore.known().is_none();
+    Vec::from_iter(
+        add_its_folder(target).filter(|_| may_lack_it && symptom.health == Health::NoGpu),
+    )
+}
+
+fn cured_by(symptom: &Symptom, change: &EnvChange) -> Option<Diagnosis> {
+    let folder = change
+        .prepended_to(LIBRARY_PATH)
+        .filter(|_| add_its_folder(symptom.target).as_ref() == Some(change))?;
+    let diagnosis =
+        Diagnosis::fail(format!("{} does not find the libdxcore in {folder}", symptom.route()));
+    Some(diagnosis.fixed_by([]).hiding(&[&missing_rocm_libs::FAULT]))
+}
+
+fn use_the_native_runtime() -> Fix {
+    Fix::new("use-native-runtime", "On native Linux, replace the WSL runtime with the native one")
+        .run(format!("sudo apt install hsa-rocr {LEGACY_PACKAGE}-"))
+        .by_user("ROCm/legacy-rocm-build/issues/4053")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::facts::Fact;
+    use crate::testing::{Machine, fix_ids};
+
+    #[test]
+    fn the_fixes_follow_the_cause() {
+        let fixes = |machine: Machine| fix_ids(&machine.assert_has(&FAULT));
+        assert_eq!(
+            fixes(Machine::recorded("dxcore-off-path")),
+            ["extend-ld-library-path", "edit-wsl-conf"]
+        );
+        assert_eq!(fixes(Machine::recorded("legacy-on-native")), ["use-native-runtime"]);
+        let nowhere = Machine::healthy().passive().consumers(|own| own.dxcore = Fact::Absent);
+        assert_eq!(
+            fixes(nowhere.install(|own| own.dxcore_on_disk = None)),
+            ["update-wsl", "update-driver"]
+        );
+    }
+
+    #[test]
+    fn a_bridge_that_does_not_load_it_does_not_miss_it() {
+        Machine::recorded("dxcore-off-path")
+            .passive()
+            .bridge(|own| own.loads_dxcore = false)
+            .assert_lacks(&FAULT);
+    }
+}

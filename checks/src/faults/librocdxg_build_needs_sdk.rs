@@ -1,0 +1,39 @@
+use crate::fix::common::install_bridge;
+use crate::fix::{Fix, FixContext};
+use crate::messages::Signature;
+use crate::model::{Detection, Fault};
+
+pub static FAULT: Fault = Fault::new(
+    "librocdxg-build-needs-sdk",
+    Detection::LogsOnly("A failed build leaves nothing installed to examine."),
+    "Building librocdxg cannot find the Windows SDK",
+    "WIN_SDK does not name the shared folder of the SDK that is installed. It matters only to the \
+     compiler, and a package needs no SDK.",
+)
+.upstream("ROCm/librocdxg/issues/18")
+.signatures(&[Signature::only_if("ntstatus.h", |line| {
+    line.contains("No such file") || line.contains("file not found")
+})])
+.fixes(fixes);
+
+fn fixes(context: &FixContext) -> Vec<Fix> {
+    vec![
+        install_bridge(context).by_maintainer("ROCm/librocdxg/issues/46"),
+        Fix::new("find-windows-sdk", "Or point the compiler at the newest SDK on drive C")
+            .run("kits='/mnt/c/Program Files (x86)/Windows Kits/10/Include'")
+            .run(r#"export CPATH="$(ls -d "$kits"/*/shared | tail -n 1)${CPATH:+:$CPATH}""#)
+            .by_user("ROCm/librocdxg/issues/18"),
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Machine;
+
+    #[test]
+    fn only_a_header_that_is_not_found_shows_it() {
+        Machine::log("fatal error: ntstatus.h: No such file or directory").assert_has(&FAULT);
+        Machine::log("In file included from shared/ntstatus.h:12").assert_lacks(&FAULT);
+    }
+}

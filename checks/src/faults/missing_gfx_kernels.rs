@@ -1,0 +1,92 @@
+use crate::facts::{Adapter, CheckId, ConsumerKind, Gfx, Origin, Route};
+use crate::fix::Fix;
+use crate::fix::common::install_torch;
+use crate::messages::Signature;
+use crate::model::{Detection, Diagnosis, Fault, Input, Rule, Severity, Target};
+use crate::variables::GFX_OVERRIDE;
+
+pub static FAULT: Fault = Fault::new(
+    "missing-gfx-kernels",
+    Detection::Check(CheckId::Frameworks),
+    "A library has no kernels for this GPU",
+    "The GPU is found, and the first real operation fails, because rocBLAS, hipBLASLt or the \
+     wheel was not built for its gfx target. This is not specific to WSL.",
+)
+.upstream("ROCm/TheRock/issues/7839")
+.signatures(&[
+    Signature::new("rocBLAS error: Cannot read"),
+    Signature::only_if("for GPU arch", |line| line.contains("Tensile")),
+    Signature::only_if("rocblaslt error: ", |line| {
+        line.contains("Could not load") || line.contains("Cannot read")
+    }),
+    Signature::only_if("no kernel image is available", is_from_hip),
+    Signature::only_if("invalid device function", is_from_hip),
+    Signature::new("hipErrorInvalidImage"),
+    Signature::new("hipErrorNoBinaryForGpu"),
+    Signature::only_if("Ignoring visible gpu device", |line| !line.contains("compute capability")),
+])
+.reads(&[Input::Variable(GFX_OVERRIDE)])
+.rules(&[
+    Rule::EachTarget(|target| Vec::from_iter(detect(target))),
+    Rule::OffWsl(|origin| (origin != Origin::Nvidia).then_some(Severity::Info)),
+])
+.fixes(|context| vec![install_torch(context).by_maintainer("ROCm/TheRock/issues/7839")]);
+
+fn detect(target: &Target) -> Option<Diagnosis> {
+    // PyTorch's own products go through rocBLAS, and so settle the question.
+    let is_settled = target.results.on(Route::Torch).any(|series| series.device().is_some());
+    let built =
+        target.consumer.blas_targets.known().filter(|built| !built.is_empty() && !is_settled)?;
+    let overridden = target.facts.variable(GFX_OVERRIDE).into_known().and_then(Gfx::from_override);
+    let wanted: Vec<Gfx> = match (target.agents(), overridden) {
+        (Some(agents), _) => agents.iter().filter_map(|agent| agent.gfx).collect(),
+        (None, Some(overridden)) => vec![overridden],
+        (None, None) => target.facts.gpus().filter_map(Adapter::gfx).collect(),
+    };
+    let has_kernels = wanted.iter().any(|gfx| built.iter().any(|name| covers(name, *gfx)));
+    let (gfx, kind) = (wanted.first().filter(|_| !has_kernels)?, target.consumer.kind);
+    let severity = if kind == ConsumerKind::System { Severity::Info } else { Severity::Warn };
+    let diagnosis =
+        Diagnosis::new(severity, format!("The rocBLAS of {kind} has no kernels for {gfx}"))
+            .because(format!("It has {}", built.join(", ")))
+            .inferred();
+    let other_build =
+        Fix::new("install-build-for-gpu", format!("Install a build that includes {gfx}"));
+    Some(if kind == ConsumerKind::Python { diagnosis } else { diagnosis.fixed_by([other_build]) })
+}
+
+/// A family, such as gfx110X or gfx11-generic, covers the targets that start like it.
+fn covers(built_for: &str, gfx: Gfx) -> bool {
+    match built_for.split_once(['X', '-']) {
+        Some((family, _)) => gfx.to_string().starts_with(family),
+        None => built_for == gfx.to_string(),
+    }
+}
+
+fn is_from_hip(line: &str) -> bool {
+    line.contains("HIP") || line.contains("ROCm")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::facts::Fact;
+    use crate::testing::Machine;
+
+    #[test]
+    fn torchs_own_error_shows_it() {
+        assert!(!Machine::recorded("torch-no-kernels").assert_has(&FAULT).inferred);
+    }
+
+    #[test]
+    fn without_a_trial_a_family_covers_its_members() {
+        let built_for = |name: &str| {
+            Machine::recorded("torch")
+                .passive()
+                .consumers(|own| own.blas_targets = Fact::Known(vec![name.into()]))
+        };
+        built_for("gfx110X").assert_has(&FAULT);
+        built_for("gfx120X").assert_lacks(&FAULT);
+        built_for("gfx12-generic").assert_lacks(&FAULT);
+    }
+}

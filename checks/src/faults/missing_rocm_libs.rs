@@ -1,0 +1,142 @@
+use crate::facts::{CheckId, ConsumerKind, EnvChange, Fact, Need};
+use crate::fix::Fix;
+use crate::messages::Signature;
+use crate::model::{Detection, Diagnosis, Fault, Input, Order, Rule, Symptom, Target};
+use crate::trials::Health;
+use crate::variables::LIBRARY_PATH;
+
+pub static FAULT: Fault = Fault::new(
+    "missing-rocm-libs",
+    Detection::Check(CheckId::Runtime),
+    "A ROCm library that the program needs cannot be found",
+    "The program was built for another ROCm release, the ROCm install is incomplete, or its \
+     folder is not registered with the loader.",
+)
+.upstream("ROCm/legacy-rocm-build/issues/6053")
+.signatures(&[Signature::only_if(": cannot open shared object file", names_a_rocm_library)])
+.reads(&[Input::Variable(LIBRARY_PATH)])
+.rules(&[
+    Rule::StopsStartup(stops_rocr),
+    Rule::EachTarget(|target| Vec::from_iter(stops_the_program(target))),
+    Rule::Try(Order::Usual, changes_to_try),
+    Rule::CuredBy(cured_by),
+])
+.fixes(|_| vec![install_matching_release()]);
+
+fn stops_rocr(target: &Target) -> Option<Diagnosis> {
+    let all = target.consumer.missing_libraries.iter();
+    match &target.consumer.runtime {
+        Fact::Known(runtime) => {
+            let own: Vec<_> = all.filter(|need| need.needed_by == runtime.library.path).collect();
+            Some(diagnose(&own)?.expecting_cure(own.first().copied().and_then(add_its_folder)))
+        }
+        // Without one on the system either, ROCm is simply not installed.
+        Fact::Absent => target.facts.system_runtime().and(diagnose(&all.collect::<Vec<_>>())),
+        Fact::Unknown(_) => None,
+    }
+}
+
+/// What only an app or a torch lacks, where that was not run.
+fn stops_the_program(target: &Target) -> Option<Diagnosis> {
+    let check = match target.consumer.kind {
+        _ if target.has_finding_under(CheckId::Runtime) => return None,
+        _ if target.consumer.runtime.is_absent() => return None,
+        ConsumerKind::App => CheckId::Frameworks,
+        _ if target.may_have_rocm_torch() && !target.torch_was_run() => CheckId::Torch,
+        _ => return None,
+    };
+    Some(diagnose(&Vec::from_iter(&target.consumer.missing_libraries))?.inferred().under(check))
+}
+
+fn diagnose(needs: &[&Need]) -> Option<Diagnosis> {
+    let first = needs.first()?;
+    let summary = format!(
+        "{} needs {}, which the loader cannot find",
+        first.needed_by.file_name(),
+        first.name
+    );
+    let on_disk = add_its_folder(first).map(Fix::for_change);
+    let diagnosis = Diagnosis::fail(summary)
+        .because_all(needs.iter().map(|need| format!("{} needs {}", need.needed_by, need.name)))
+        .because_all(first.on_disk.iter().map(|file| format!("{file} exists")));
+    Some(diagnosis.fixed_by(on_disk.into_iter().chain([install_matching_release()])))
+}
+
+fn add_its_folder(need: &Need) -> Option<EnvChange> {
+    Some(EnvChange::prepend(LIBRARY_PATH, need.on_disk.as_ref()?.parent()))
+}
+
+fn changes_to_try(symptom: &Symptom) -> Vec<EnvChange> {
+    let needs = symptom.target.consumer.missing_libraries.iter();
+    needs.filter(|_| symptom.health == Health::NoGpu).filter_map(add_its_folder).collect()
+}
+
+fn cured_by(symptom: &Symptom, change: &EnvChange) -> Option<Diagnosis> {
+    let folder = change.prepended_to(LIBRARY_PATH)?;
+    Some(
+        Diagnosis::fail(format!("{} does not find a library in {folder}", symptom.route()))
+            .fixed_by([]),
+    )
+}
+
+fn install_matching_release() -> Fix {
+    Fix::new(
+        "install-matching-rocm",
+        "Install the ROCm release that the program was built for, or a build of the program for \
+         this release",
+    )
+}
+
+/// Whether `name` is a file of ROCm's, other than the bridge.
+pub fn is_rocm_library(name: &str) -> bool {
+    const FAMILIES: [&str; 7] =
+        ["libroc", "libhip", "libamd", "libhsa", "libMIOpen", "librccl", "libmigraphx"];
+    FAMILIES.iter().any(|family| name.starts_with(family)) && !name.starts_with("librocdxg")
+}
+
+fn names_a_rocm_library(line: &str) -> bool {
+    let subject = line.split(": cannot open shared object file").next().unwrap_or_default();
+    // librocdxg looks for the runtime's unversioned name, and carries on without it.
+    !line.contains("dlopen libhsa-runtime64.so")
+        && !line.contains("hsa_loader_init")
+        && !subject.contains("aqlprofile")
+        && subject.rsplit([' ', ':', '/', '\'', '"']).next().is_some_and(is_rocm_library)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::facts::{Consumer, Route};
+    use crate::testing::{Does, Machine};
+
+    #[test]
+    fn it_is_predicted_from_the_files_and_overruled_by_a_torch_that_works() {
+        let machine = || Machine::recorded("torch-missing-library");
+        assert!(!machine().assert_has(&FAULT).inferred);
+        assert!(machine().passive().assert_has(&FAULT).inferred);
+        machine().run(|_| Does::Pass).assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn a_copy_off_the_path_is_tried() {
+        let on_disk = |own: &mut Consumer| {
+            own.missing_libraries
+                .iter_mut()
+                .for_each(|need| need.on_disk = Some("/x/libroc.so".into()));
+        };
+        let machine = Machine::recorded("torch-missing-library").consumers(on_disk);
+        let finding = machine
+            .run(Does::FindNoGpu.through(Route::Torch).until(LIBRARY_PATH))
+            .assert_has(&FAULT);
+        assert_eq!(finding.summary, "PyTorch does not find a library in /x");
+        assert!(finding.fixes[0].tested);
+    }
+
+    #[test]
+    fn only_rocms_own_libraries_count_in_a_log() {
+        Machine::log("ImportError: libhipblas.so.2: cannot open shared object file")
+            .assert_has(&FAULT);
+        Machine::log("ImportError: libGL.so.1: cannot open shared object file")
+            .assert_lacks(&FAULT);
+    }
+}

@@ -1,0 +1,46 @@
+use crate::facts::CheckId;
+use crate::fix::common::update_driver;
+use crate::fix::{Fix, FixContext, Place};
+use crate::messages::shared::NO_WDDM_ADAPTERS;
+use crate::model::{Detection, Diagnosis, Fault, Rule, Run};
+use crate::tables::drivers;
+use crate::trials::halt;
+
+pub static FAULT: Fault = Fault::new(
+    "no-amd-adapter",
+    Detection::Check(CheckId::Adapters),
+    "Windows offers WSL no AMD GPU",
+    "/dev/dxg works, but none of its adapters has AMD's vendor id. The card is disabled, or has \
+     no AMD driver in Windows. lspci never shows it in WSL, working or not.",
+)
+.rules(&[Rule::Machine(detect), Rule::may_cause(&NO_WDDM_ADAPTERS, 2)])
+.fixes(fixes);
+
+fn detect(run: &Run) -> Vec<Diagnosis> {
+    let adapters = run.facts.adapters();
+    Vec::from_iter(halt::has_no_amd_adapter(run.facts).then(|| {
+        Diagnosis::fail(FAULT.title)
+            .because_all(adapters.iter().map(drivers::describe))
+            .because_all(adapters.is_empty().then(|| "It offers no adapter at all".into()))
+    }))
+}
+
+fn fixes(_: &FixContext) -> Vec<Fix> {
+    let enable = Fix::new("enable-adapter", "Check that the card is enabled in Device Manager");
+    vec![enable.at(Place::Windows), update_driver()]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::facts::Fact;
+    use crate::testing::Machine;
+
+    #[test]
+    fn an_adapter_of_unknown_make_may_be_amds() {
+        Machine::recorded("no-amd-adapter").assert_has(&FAULT);
+        Machine::recorded("no-amd-adapter")
+            .gpu(|gpu| gpu.ids = Fact::unknown("refused"))
+            .assert_lacks(&FAULT);
+    }
+}

@@ -1,0 +1,38 @@
+use crate::facts::{Bytes, CheckId};
+use crate::model::{Detection, Diagnosis, Fault, Input, Rule, Run};
+
+const FLOOD: Bytes = Bytes::mib(8);
+
+pub static FAULT: Fault = Fault::new(
+    "output-flood",
+    Detection::Check(CheckId::GpuProcesses),
+    "The vendor's code printed megabytes of text",
+    "The doctor keeps only the last lines. A debug variable such as AMD_LOG_LEVEL or \
+     HSAKMT_DEBUG_LEVEL is the usual cause, and slows every GPU program.",
+)
+.reads(&[Input::Variables(&["AMD_LOG_LEVEL", "HSAKMT_DEBUG_LEVEL"])])
+.rules(&[Rule::Machine(detect)]);
+
+fn detect(run: &Run) -> Vec<Diagnosis> {
+    Vec::from_iter(run.facts.workers().find(|worker| worker.output_bytes > FLOOD.0).map(|worker| {
+        Diagnosis::info(format!(
+            "A worker printed over {} MiB, and {}",
+            FLOOD.in_mib(),
+            worker.fate()
+        ))
+        .quoting(worker)
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Machine;
+
+    #[test]
+    fn the_limit_is_8_mib() {
+        let printing = |bytes| Machine::healthy().dxg(|own| own.process.output_bytes = bytes);
+        printing(FLOOD.0 + 1).assert_has(&FAULT);
+        printing(FLOOD.0).assert_lacks(&FAULT);
+    }
+}

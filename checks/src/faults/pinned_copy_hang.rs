@@ -1,0 +1,163 @@
+use crate::facts::{CheckId, EnvChange, LogFacts, Route, Stage, Step, Trial, TrialPlan, Workload};
+use crate::fix::common::update_windows_or_bridge;
+use crate::fix::{Fix, FixContext};
+use crate::messages::shared::TEARDOWN_BLOCKED;
+use crate::messages::{Clue, Signature};
+use crate::model::{
+    Basis, Detection, Diagnosis, Effect, Fault, Input, Likelihood, Order, Rule, Symptom, Target,
+};
+use crate::pinning::{matrix_bytes, pinning_threshold};
+use crate::trials::Series;
+use crate::variables::PINNING_THRESHOLD;
+
+/// A report or a table of the doctor's own, pasted where it cannot be parsed, still has its ids.
+static REPORTED_BY_THE_DOCTOR: Clue =
+    Clue::new("clue:pinned-copy-hang", &[Signature::new("pinned-copy-hang")]);
+
+pub static FAULT: Fault = Fault::new(
+    "pinned-copy-hang",
+    Detection::Check(CheckId::MatmulLadder),
+    "Copies above 1 MiB never finish",
+    "Above 1 MiB, which is a 512x512 matrix of floats, HIP pins the caller's pages instead of \
+     staging the copy, and releasing them blocks. The size of the kernel is not the cause. That \
+     pinning is what hung in the upstream report is inferred, and has not been confirmed on \
+     hardware.",
+)
+.upstream("ROCm/librocdxg/issues/22")
+.reads(&[Input::Variable(PINNING_THRESHOLD)])
+.rules(&[
+    // On Windows 10 the hang blocks the driver for good, so nothing could be tried after it.
+    Rule::Precaution(|target| target.facts.is_windows_10().then(avoid_pinning)),
+    Rule::Try(Order::Usual, changes_to_try),
+    Rule::EffectOf(effect),
+    Rule::Explains(Basis::Circumstances, explain),
+    Rule::Notes(&REPORTED_BY_THE_DOCTOR),
+    Rule::Causes { message: &TEARDOWN_BLOCKED, rank: 2, weigh },
+])
+.fixes(fixes);
+
+const PINNING_STEPS: [Step; 2] = [Step::Pin, Step::Unpin];
+const COPYING_STEPS: [Step; 2] = [Step::Upload, Step::Download];
+
+/// Whether `route` pins a matrix of `size` in the user's environment. Where there is HIP, the ROCr
+/// route never does, and so is the control. Where there is none, it pins as HIP would.
+fn pins(target: &Target, route: Route, size: u32) -> bool {
+    let setting = target.facts.variable(PINNING_THRESHOLD);
+    (route != Route::Hsa || target.consumer.hip.known().is_none())
+        && !setting.is_unknown()
+        && matrix_bytes(size) > pinning_threshold(setting.into_known())
+}
+
+/// A hang after the last product, as at exit, may still be the release of its pinned pages.
+fn changes_to_try(symptom: &Symptom) -> Vec<EnvChange> {
+    let Trial { process, observed, .. } = symptom.trial;
+    let size = process.stage.size.or(observed.sizes_verified.iter().max().copied());
+    let has_pinned = size.is_some_and(|size| pins(symptom.target, symptom.route(), size));
+    Vec::from_iter((process.hung() && has_pinned).then(avoid_pinning))
+}
+
+fn effect(target: &Target, plan: &TrialPlan, change: &EnvChange) -> Option<Effect> {
+    let would_pin = match target.facts.workload(plan) {
+        Some(Workload::Matmul { sizes, .. }) => {
+            sizes.iter().any(|size| pins(target, plan.route, *size))
+        }
+        _ => false,
+    };
+    (*change == avoid_pinning()).then_some(match plan.route {
+        _ if !would_pin => Effect::Nothing,
+        // The variable is HIP's.
+        Route::Hsa => Effect::Imitated("The same sizes passed with staged copies"),
+        Route::Hip | Route::Torch => Effect::Real,
+    })
+}
+
+/// Staging the copies cured the hang, or it came in a pinned copy and staging was not ruled out.
+fn explain(symptom: &Symptom) -> Option<Diagnosis> {
+    let (target, route, Stage { step, size }) = (symptom.target, symptom.route(), symptom.stage());
+    let is_cured = symptom.cure.contains(&avoid_pinning());
+    let was_staged = symptom.trial.plan.changes.contains(&avoid_pinning())
+        || symptom.ruled_out.contains(&avoid_pinning());
+    let in_a_pinned_copy = (PINNING_STEPS.contains(&step) || COPYING_STEPS.contains(&step))
+        && size.is_some_and(|size| pins(target, route, size));
+    if !symptom.hung_at_work() || !(is_cured || (in_a_pinned_copy && !was_staged)) {
+        return None;
+    }
+    let control_passed = route != Route::Hsa && target.results.on(Route::Hsa).any(Series::verified);
+    let diagnosis = Diagnosis::fail(format!("Pinned copies hang {}", symptom.place(size)))
+        .inferred_if(!is_cured && !PINNING_STEPS.contains(&step))
+        .because(
+            "Above 1 MiB (512x512 floats), HIP pins the caller's pages instead of staging a copy",
+        )
+        .because_all(
+            control_passed.then(|| "The same sizes passed through ROCr with staged copies".into()),
+        );
+    Some(if target.facts.is_windows_10() {
+        diagnosis
+    } else {
+        diagnosis.fixed_by([stage_copies()])
+    })
+}
+
+/// The same wait blocks an exit, so the text must show that it came in a copy.
+fn weigh(log: &LogFacts) -> Likelihood {
+    let names_a_copy =
+        ["hipMemcpy", "upload", "download"].iter().any(|word| TEARDOWN_BLOCKED.says(word, log));
+    Likelihood::VeryLikely.when(names_a_copy || REPORTED_BY_THE_DOCTOR.is_in(log))
+}
+
+fn avoid_pinning() -> EnvChange {
+    EnvChange::set(PINNING_THRESHOLD, "1000000")
+}
+
+fn stage_copies() -> Fix {
+    Fix::new("avoid-pinning", "Make HIP stage large copies instead of pinning them")
+        .changing(avoid_pinning())
+}
+
+fn fixes(context: &FixContext) -> Vec<Fix> {
+    [stage_copies()].into_iter().chain(update_windows_or_bridge(context)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::faults::compute_hang;
+    use crate::testing::{Does, Machine, fix_ids};
+
+    #[test]
+    fn the_workaround_is_tested_and_only_windows_10_is_told_to_update() {
+        let on_10 = Machine::recorded("case-a").assert_has(&FAULT);
+        assert_eq!(fix_ids(&on_10), ["avoid-pinning", "update-windows", "install-librocdxg"]);
+        let on_11 = Machine::recorded("unpin-hang-in-hip").assert_has(&FAULT);
+        assert_eq!(fix_ids(&on_11), ["avoid-pinning"]);
+        assert!(on_10.fixes[0].tested && on_11.fixes[0].tested && !on_11.inferred);
+    }
+
+    #[test]
+    fn imitating_hip_is_no_test_of_hips_variable() {
+        assert!(!Machine::recorded("unpin-hang").assert_has(&FAULT).fixes[0].tested);
+    }
+
+    #[test]
+    fn a_copy_that_hangs_staged_too_or_is_too_small_to_pin_is_another_fault() {
+        for size in [513, 512] {
+            let machine =
+                Machine::healthy().run(Does::Hang(Step::Upload, size).through(Route::Hip).always());
+            machine.assert_lacks(&FAULT);
+            machine.assert_has(&compute_hang::FAULT);
+        }
+    }
+
+    #[test]
+    fn a_blocked_copy_that_leaves_nothing_to_try_is_an_inference() {
+        let machine =
+            Machine::healthy().run(Does::Wedge(Step::Upload, 513).through(Route::Hip).always());
+        assert!(machine.assert_has(&FAULT).inferred);
+    }
+
+    #[test]
+    fn in_a_log_the_wait_alone_does_not_point_here() {
+        Machine::log("FAIL [pinned-copy-hang]\nwchan: vmbus_teardown_gpadl").assert_has(&FAULT);
+        Machine::log("wchan: vmbus_teardown_gpadl").assert_lacks(&FAULT);
+    }
+}

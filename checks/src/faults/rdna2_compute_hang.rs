@@ -1,0 +1,65 @@
+use super::compute_hang;
+use crate::facts::{CheckId, Gfx};
+use crate::fix::{Fix, FixContext, Place};
+use crate::model::{Basis, Detection, Diagnosis, Fault, Input, Rule, Run, Symptom};
+use crate::variables::GFX_OVERRIDE;
+
+pub static FAULT: Fault = Fault::new(
+    "rdna2-compute-hang",
+    Detection::Check(CheckId::MatmulLadder),
+    "An RDNA2 GPU is listed, but its work never finishes",
+    "AMD does not support gfx10 on WSL. Some people report that it computes, and others that the \
+     first copy or kernel hangs, so only the ladder can tell.",
+)
+.upstream("ROCm/legacy-rocm-build/issues/3834")
+.reads(&[Input::Variable(GFX_OVERRIDE)])
+.rules(&[
+    Rule::Explains(Basis::Circumstances, explain),
+    Rule::Machine(|run| Vec::from_iter(risk(run))),
+])
+.fixes(fixes);
+
+fn explain(symptom: &Symptom) -> Option<Diagnosis> {
+    let is_rdna2 = symptom.device()?.gfx?.is_rdna2() && symptom.target.facts.uses_dxg();
+    (is_rdna2 && compute_hang::hung_in_gpu_work(symptom)).then(|| {
+        let place = symptom.place(symptom.stage().size);
+        Diagnosis::fail(format!("Work on this RDNA2 GPU never finishes {place}"))
+            .or_else(&compute_hang::FAULT)
+    })
+}
+
+/// Results on RDNA2 differ from machine to machine, so this stands only where none was measured.
+fn risk(run: &Run) -> Option<Diagnosis> {
+    let overridden = run.facts.variable(GFX_OVERRIDE).into_known().and_then(Gfx::from_override);
+    let all_rdna2 = run.facts.gpus().all(|gpu| overridden.or(gpu.gfx()).is_some_and(Gfx::is_rdna2));
+    let gpu = run.facts.gpus().next().filter(|_| all_rdna2 && run.request.passive)?.label();
+    let summary =
+        format!("{gpu} runs as RDNA2, whose work hangs on some WSL machines; a full run will tell");
+    Some(Diagnosis::warn(summary).inferred())
+}
+
+fn fixes(_: &FixContext) -> Vec<Fix> {
+    let native = Fix::new("leave-wsl", "Use native Windows or native Linux with this card")
+        .at(Place::Windows);
+    let sdma = Fix::new("disable-sdma", "Copy without the SDMA engines")
+        .changing(compute_hang::disable_sdma());
+    vec![sdma, native.by_maintainer("ROCm/legacy-rocm-build/issues/3371")]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Machine;
+
+    #[test]
+    fn a_hang_is_this_one_on_rdna2_alone() {
+        assert!(Machine::recorded("rdna2-hang").assert_has(&FAULT).fixes[0].tested);
+        Machine::recorded("dispatch-hang").assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn the_risk_stands_only_until_work_is_measured() {
+        Machine::recorded("rdna2-working").assert_lacks(&FAULT);
+        assert!(Machine::recorded("rdna2-working").passive().assert_has(&FAULT).inferred);
+    }
+}

@@ -1,0 +1,68 @@
+use crate::facts::{CheckId, Ending, Process};
+use crate::fix::common::{report_upstream, restart_wsl};
+use crate::model::{Basis, Detection, Diagnosis, Fault, Rule, Run, Severity, Symptom, Target};
+
+pub static FAULT: Fault = Fault::new(
+    "runtime-crash",
+    Detection::Check(CheckId::HsaAgents),
+    "The vendor's code crashed",
+    "A worker died inside ROCr, HIP, librocdxg or the driver, and nothing in the installation \
+     explains it. The finding has the signal, the stage and the last output.",
+)
+.rules(&[
+    Rule::Explains(Basis::Ending, explain),
+    Rule::Machine(dxg_worker),
+    Rule::EachTarget(profiler_worker),
+])
+.fixes(|_| vec![restart_wsl(), report_upstream()]);
+
+fn explain(symptom: &Symptom) -> Option<Diagnosis> {
+    let Ending::Crashed(signal) = &symptom.trial.process.ending else { return None };
+    let summary = format!("{} died of {signal} in stage \"{}\"", symptom.route(), symptom.stage());
+    (!symptom.was_refused()).then(|| Diagnosis::fail(summary).because_all(symptom.failing_size()))
+}
+
+fn dxg_worker(run: &Run) -> Vec<Diagnosis> {
+    let worker = run.facts.dxg.known().map(|dxg| &dxg.process).filter(|worker| worker.crashed());
+    let severity = if run.rocr_starts() { Severity::Info } else { Severity::Fail };
+    Vec::from_iter(worker.map(|worker| {
+        Diagnosis::new(severity, format!("The worker on /dev/dxg {}", worker.fate()))
+            .quoting(worker)
+            .under(CheckId::DxgDevice)
+    }))
+}
+
+fn profiler_worker(target: &Target) -> Vec<Diagnosis> {
+    Vec::from_iter(failed_count(target, Process::crashed))
+}
+
+/// The worker that was to count rocprofiler-sdk's agents, if it gave no count because it `failed`.
+pub(super) fn failed_count(target: &Target, failed: fn(&Process) -> bool) -> Option<Diagnosis> {
+    let count = target
+        .profiler_count()
+        .filter(|count| count.agents.known().is_none() && failed(&count.process))?;
+    let diagnosis = Diagnosis::info(format!("The rocprofiler-sdk worker {}", count.process.fate()));
+    Some(diagnosis.quoting(&count.process).under(CheckId::RocprofilerAgents))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Machine;
+
+    #[test]
+    fn a_crash_that_the_install_explains_is_not_this_one() {
+        assert!(
+            Machine::recorded("bridge-segfaults").assert_has(&FAULT).summary.contains("SIGSEGV")
+        );
+        Machine::recorded("bridge-too-old").assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn a_crash_of_our_own_query_is_information_where_rocm_starts() {
+        let crashed =
+            Machine::healthy().dxg(|own| own.process.ending = Ending::Crashed("SIGBUS".into()));
+        assert_eq!(crashed.assert_has(&FAULT).severity, Severity::Info);
+        assert_eq!(crashed.passive().assert_has(&FAULT).severity, Severity::Fail);
+    }
+}

@@ -1,0 +1,47 @@
+use crate::facts::{Adapter, CheckId, Route};
+use crate::fix::common::{report_upstream, restart_wsl, update_driver};
+use crate::model::{Basis, Detection, Diagnosis, Fault, Rule, Symptom, Target};
+
+pub static FAULT: Fault = Fault::new(
+    "runtime-error",
+    Detection::Check(CheckId::HsaAgents),
+    "The HSA runtime finds no GPU, or refuses to use it",
+    "A call failed, or listed no GPU, and nothing in the installation explains it.",
+)
+.rules(&[Rule::Explains(Basis::Ending, explain), Rule::EachTarget(gpus_left_out)])
+.fixes(|_| vec![restart_wsl(), update_driver(), report_upstream()]);
+
+fn explain(symptom: &Symptom) -> Option<Diagnosis> {
+    (symptom.route() == Route::Hsa).then(|| {
+        Diagnosis::fail(format!("ROCr {}", symptom.error())).because_all(symptom.failing_size())
+    })
+}
+
+fn gpus_left_out(target: &Target) -> Vec<Diagnosis> {
+    let describe = |gpu: &Adapter| {
+        Diagnosis::warn(format!("ROCr does not list {}, which it should support", gpu.label()))
+            .about_gpu(gpu.index)
+    };
+    target.gpus_left_out().into_iter().map(describe).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Severity;
+    use crate::testing::{Does, Machine};
+    use crate::variables::ROCR_MASK;
+
+    #[test]
+    fn an_error_that_the_device_table_explains_is_not_this_one() {
+        Machine::recorded("bridge-fails").assert_has(&FAULT);
+        Machine::recorded("bridge-fails").device_id(0x73DF).assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn a_supported_gpu_that_is_left_out_is_a_warning_unless_it_is_hidden() {
+        let one_listed = Machine::recorded("two-radeons").run(|_| Does::Pass).listing_only(0x7590);
+        assert_eq!(one_listed.assert_has(&FAULT).severity, Severity::Warn);
+        one_listed.set(ROCR_MASK, "0").assert_lacks(&FAULT);
+    }
+}

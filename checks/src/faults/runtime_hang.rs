@@ -1,0 +1,40 @@
+use super::runtime_crash;
+use crate::facts::{CheckId, Process};
+use crate::fix::common::{report_upstream, restart_wsl, update_driver};
+use crate::model::{Basis, Detection, Diagnosis, Fault, Rule, Symptom};
+
+pub static FAULT: Fault = Fault::new(
+    "runtime-hang",
+    Detection::Check(CheckId::HsaAgents),
+    "The vendor's code hung while starting or exiting",
+    "A worker stopped making progress outside the ladder. The finding has the stage, where in the \
+     kernel it waited, and the last output.",
+)
+.rules(&[
+    Rule::Explains(Basis::Ending, explain),
+    Rule::EachTarget(|target| Vec::from_iter(runtime_crash::failed_count(target, Process::hung))),
+])
+.fixes(|_| vec![restart_wsl(), update_driver(), report_upstream()]);
+
+/// A worker that listed no GPU had failed before it hung.
+fn explain(symptom: &Symptom) -> Option<Diagnosis> {
+    let seen = &symptom.trial.observed;
+    (symptom.hung() && !(seen.finished && seen.devices.is_empty())).then(|| {
+        Diagnosis::fail(format!("{} hangs in stage \"{}\"", symptom.route(), symptom.stage()))
+            .because_all(symptom.failing_size())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::facts::Step;
+    use crate::testing::{Does, Machine};
+
+    #[test]
+    fn a_hang_at_start_or_exit_is_this_one_and_a_hang_at_work_is_not() {
+        Machine::healthy().run(|_| Does::HangAtStart).assert_has(&FAULT);
+        Machine::healthy().run(|_| Does::HangAtExit).assert_has(&FAULT);
+        Machine::healthy().run(|_| Does::Hang(Step::Wait, 64)).assert_lacks(&FAULT);
+    }
+}

@@ -1,0 +1,72 @@
+use crate::facts::{CheckId, Generation, Version};
+use crate::fix::common::install_rocm;
+use crate::fix::{Fix, FixContext, Place};
+use crate::messages::Signature;
+use crate::model::{Basis, Detection, Diagnosis, Fault, Rule, Severity, Symptom, Target};
+
+pub static FAULT: Fault = Fault::new(
+    "second-adapter-breaks-enumeration",
+    Detection::Check(CheckId::HsaAgents),
+    "Another display adapter makes the legacy runtime abort",
+    "In ROCm 6.3.4 for WSL, one unsupported adapter, most often an NVIDIA card, fails the listing \
+     of them all. librocdxg skips such adapters.",
+)
+.upstream("ROCm/legacy-rocm-build/issues/4460")
+.signatures(&[Signature::only_if("thunk_proxy::QueryAdapterInfo", |line| {
+    line.contains("Assertion")
+})])
+.rules(&[
+    Rule::MayStopStartup(risk),
+    Rule::Explains(Basis::Output, |symptom| {
+        confirmed(symptom).filter(|_| FAULT.is_shown_in(&symptom.output))
+    }),
+    Rule::Explains(Basis::Circumstances, |symptom| Some(confirmed(symptom)?.inferred())),
+])
+.fixes(fixes);
+
+fn risk(target: &Target) -> Option<Diagnosis> {
+    target
+        .runtime_that(Generation::LegacyWsl)
+        .filter(|runtime| runtime.rocm == Some(Version::new([6, 3, 4])))?;
+    let other = target
+        .facts
+        .adapters()
+        .iter()
+        .find(|adapter| !adapter.is_amd() && !adapter.is_software())?;
+    Some(Diagnosis::warn(format!(
+        "ROCm 6.3.4 for WSL aborts beside another adapter, here {}",
+        other.label()
+    )))
+}
+
+fn confirmed(symptom: &Symptom) -> Option<Diagnosis> {
+    let has_aborted = symptom.is_at_startup() && symptom.trial.process.crashed();
+    Some(risk(symptom.target).filter(|_| has_aborted)?.with_severity(Severity::Fail))
+}
+
+fn fixes(context: &FixContext) -> Vec<Fix> {
+    let disable =
+        Fix::new("disable-other-adapters", "Disable the other adapters in Device Manager")
+            .at(Place::Windows);
+    vec![disable.by_maintainer("ROCm/legacy-rocm-build/issues/4460"), install_rocm(context)]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Does, Machine};
+
+    #[test]
+    fn only_that_one_release_is_at_risk() {
+        let machine = Machine::recorded("legacy-beside-nvidia");
+        assert_eq!(machine.assert_has(&FAULT).severity, Severity::Warn);
+        machine.runtime(|own| own.rocm = Some(Version::new([6, 4, 1]))).assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn an_abort_confirms_it_and_a_start_clears_it() {
+        let machine = || Machine::recorded("legacy-beside-nvidia");
+        assert_eq!(machine().run(|_| Does::Crash("")).assert_has(&FAULT).severity, Severity::Fail);
+        machine().run(|_| Does::Pass).assert_lacks(&FAULT);
+    }
+}

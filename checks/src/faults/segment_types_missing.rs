@@ -1,0 +1,39 @@
+use crate::facts::{Adapter, CheckId};
+use crate::fix::common::update_windows;
+use crate::model::{Detection, Diagnosis, Fault, Rule, Run};
+
+pub static FAULT: Fault = Fault::new(
+    "segment-types-missing",
+    Detection::Check(CheckId::Segments),
+    "Windows does not say which memory segment is VRAM",
+    "Segment types came with WDDM 3.1. librocdxg before 1.2.1 cannot count free memory without \
+     them: see win10-vram-zero. The first Windows 11, build 22000, lacks them too.",
+)
+.upstream("ROCm/librocdxg/issues/22")
+.rules(&[Rule::EachGpu(detect)])
+.fixes(|_| vec![update_windows()]);
+
+fn detect(_: &Run, gpu: &Adapter) -> Option<Diagnosis> {
+    (gpu.has_segment_types() == Some(false)).then(|| {
+        Diagnosis::warn(format!(
+            "None of the {} memory segments has a type",
+            gpu.segments.items().len()
+        ))
+        .because("librocdxg before 1.2.1 needs the types to count free memory")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::facts::Fact;
+    use crate::testing::Machine;
+
+    #[test]
+    fn segments_that_were_not_listed_are_not_untyped() {
+        Machine::recorded("build-22000").assert_has(&FAULT);
+        Machine::recorded("build-22000")
+            .gpu(|gpu| gpu.segments = Fact::unknown("refused"))
+            .assert_lacks(&FAULT);
+    }
+}

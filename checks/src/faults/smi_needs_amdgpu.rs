@@ -1,0 +1,74 @@
+use crate::facts::{CheckId, FilePath};
+use crate::fix::common::install_release;
+use crate::fix::{Fix, FixContext};
+use crate::messages::Signature;
+use crate::model::{Detection, Diagnosis, Fault, Rule, Run, Severity};
+use crate::tables::releases::WSL_AMD_SMI;
+
+const WSL_PACKAGE: &str = "rocdxg-amd-smi-lib";
+const WSL_BUILD_REPORT: &str = "ROCm/librocdxg/issues/6";
+
+pub static FAULT: Fault = Fault::new(
+    "smi-needs-amdgpu",
+    Detection::Check(CheckId::Smi),
+    "The stock amd-smi and rocm-smi cannot work on WSL",
+    "They read the amdgpu module's files, which WSL does not have. This says nothing about \
+     compute. librocdxg 1.2.1 and later come with an amd-smi for WSL; there is no such rocm-smi.",
+)
+.upstream("ROCm/amdsmi/issues/75")
+.signatures(&[
+    Signature::new("amdgpu not found in modules"),
+    Signature::new("/sys/module/amdgpu/initstate"),
+    Signature::new("check amdgpu version and module status"),
+    Signature::new("Drivers not loaded (amdgpu"),
+    Signature::new("initialize amdsmi - Error code: 34"),
+    Signature::new("ROCm SMI returned 8"),
+    Signature::new("AMDSMI_STATUS_DRIVER_NOT_LOADED"),
+    Signature::new("amd-smi unavailable"),
+])
+.in_logs(Severity::Info)
+.rules(&[Rule::Machine(|run| Vec::from_iter(detect(run)))])
+.fixes(fixes);
+
+fn detect(run: &Run) -> Option<Diagnosis> {
+    let (tools, for_wsl) = (&run.facts.install.known()?.smi_tools, FilePath::from(WSL_AMD_SMI));
+    let first = tools.iter().find(|tool| tool.file_name() == "amd-smi").or(tools.first());
+    let stock = first.filter(|tool| **tool != for_wsl)?;
+    let name = stock.file_name();
+    let diagnosis = if tools.contains(&for_wsl) {
+        let fix =
+            Fix::new("use-wsl-amd-smi", "Use the WSL build").run(format!("{for_wsl} monitor"));
+        Diagnosis::info(format!("Use {for_wsl}; the stock {name} cannot work on WSL"))
+            .fixed_by([fix.by_user(WSL_BUILD_REPORT), use_the_doctor()])
+    } else {
+        Diagnosis::info(format!("The stock {name} cannot work on WSL; use rocdxg-doctor gpus"))
+    };
+    Some(diagnosis.because(format!("{stock} comes first")).inferred())
+}
+
+fn use_the_doctor() -> Fix {
+    Fix::new("use-doctor-gpus", "See memory and sensors without it").run("rocdxg-doctor gpus")
+}
+
+fn fixes(context: &FixContext) -> Vec<Fix> {
+    let install = Fix::new("install-wsl-amd-smi", "Install the amd-smi for WSL");
+    vec![use_the_doctor(), install_release(install, WSL_PACKAGE, context).by_user(WSL_BUILD_REPORT)]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Machine, fix_ids};
+
+    #[test]
+    fn the_wsl_build_is_installed_only_where_it_is_not_there() {
+        let fixes = |machine| fix_ids(&Machine::recorded(machine).assert_has(&FAULT));
+        assert_eq!(fixes("case-d"), ["use-wsl-amd-smi", "use-doctor-gpus"]);
+        assert_eq!(fixes("leftovers"), ["use-doctor-gpus", "install-wsl-amd-smi"]);
+    }
+
+    #[test]
+    fn a_stock_one_behind_the_wsl_build_is_no_matter() {
+        Machine::recorded("case-d").install(|own| own.smi_tools.reverse()).assert_lacks(&FAULT);
+    }
+}

@@ -1,0 +1,36 @@
+use crate::facts::{CheckId, Route};
+use crate::fix::common::restart_wsl_then_windows;
+use crate::model::{Basis, Detection, Diagnosis, Fault, Rule, Symptom};
+use crate::trials::Health;
+
+pub static FAULT: Fault = Fault::new(
+    "torch-device-query-hang",
+    Detection::Check(CheckId::Torch),
+    "PyTorch hangs when it asks about the GPU",
+    "get_device_name() or collect_env never returns, while rocminfo works. AMD reproduced \
+     something like it and gave no cause.",
+)
+.upstream("ROCm/legacy-rocm-build/issues/4881")
+.rules(&[Rule::Explains(Basis::Circumstances, explain)])
+.fixes(|_| restart_wsl_then_windows());
+
+fn explain(symptom: &Symptom) -> Option<Diagnosis> {
+    let before_any_gpu = symptom.health == Health::NoGpu && !symptom.trial.observed.finished;
+    (symptom.route() == Route::Torch && symptom.hung() && before_any_gpu)
+        .then(|| Diagnosis::fail(format!("PyTorch hangs in stage \"{}\"", symptom.stage())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::facts::Step;
+    use crate::testing::{Does, Machine};
+
+    #[test]
+    fn a_hang_in_torchs_own_work_is_another_fault() {
+        Machine::recorded("torch-query-hang").assert_has(&FAULT);
+        Machine::recorded("torch")
+            .run(Does::Hang(Step::Wait, 64).through(Route::Torch).always())
+            .assert_lacks(&FAULT);
+    }
+}

@@ -1,0 +1,43 @@
+use crate::facts::CheckId;
+use crate::fix::{Fix, FixContext};
+use crate::messages::Signature;
+use crate::model::{Detection, Diagnosis, Fault, Rule, Run, Severity};
+
+pub static FAULT: Fault = Fault::new(
+    "vram-overcommit-paging",
+    Detection::Check(CheckId::Kernel),
+    "A program asked for more VRAM than there is",
+    "Windows then pages over PCIe instead of failing, so the job crawls or seems to hang. Unlike \
+     the dxg lines at boot, this kernel message means something.",
+)
+.signatures(&[Signature::new("dxgkio_make_resident: Ioctl failed: -12")])
+.in_logs(Severity::Warn)
+.rules(&[Rule::Machine(detect)])
+.fixes(fixes);
+
+fn detect(run: &Run) -> Vec<Diagnosis> {
+    let line = run.facts.kernel_log.items().iter().find(|line| FAULT.is_shown_by(&line.text));
+    let summary = "Since boot, a program has asked for more VRAM than there is";
+    Vec::from_iter(line.map(|line| Diagnosis::warn(summary).because(line.quote())))
+}
+
+fn fixes(_: &FixContext) -> Vec<Fix> {
+    let summary = "Use a smaller model or batch, or lower vLLM's --gpu-memory-utilization";
+    vec![Fix::new("use-less-vram", summary).by_unlinked_user()]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Machine;
+
+    #[test]
+    fn only_enomem_means_it() {
+        Machine::healthy()
+            .kernel_line("dxgk: dxgkio_make_resident: Ioctl failed: -12")
+            .assert_has(&FAULT);
+        Machine::healthy()
+            .kernel_line("dxgk: dxgkio_make_resident: Ioctl failed: -22")
+            .assert_lacks(&FAULT);
+    }
+}

@@ -1,0 +1,83 @@
+use super::pinned_copy_hang;
+use crate::facts::{CheckId, Facts, GpuProcess, Step};
+use crate::fix::common::{restart_wsl, update_windows_or_bridge};
+use crate::messages::shared::TEARDOWN_BLOCKED;
+use crate::model::{Basis, Detection, Diagnosis, Fault, Rule, Run, Symptom};
+
+pub static FAULT: Fault = Fault::new(
+    "win10-exit-hang",
+    Detection::Check(CheckId::MatmulLadder),
+    "GPU programs finish their work and never exit",
+    "Before WDDM 3.0, destroying memory that is still resident blocks in the dxg driver. The \
+     process sits in state D and survives kill -9. librocdxg 1.2.1 fixes ordinary exits; a \
+     process that is killed can still hang.",
+)
+.upstream("ROCm/librocdxg/pull/36")
+.rules(&[
+    Rule::Explains(Basis::Circumstances, explain),
+    Rule::Machine(stuck_programs),
+    Rule::Machine(in_the_kernel_log),
+    Rule::may_cause(&TEARDOWN_BLOCKED, 1),
+])
+.fixes(update_windows_or_bridge);
+
+fn explain(symptom: &Symptom) -> Option<Diagnosis> {
+    let tears_down = [Step::Free, Step::Shutdown, Step::Exit].contains(&symptom.stage().step);
+    (symptom.hung_at_work() && tears_down && symptom.target.facts.is_windows_10())
+        .then(|| Diagnosis::fail(format!("{} finishes its work and never exits", symptom.route())))
+}
+
+/// On Windows 10, somebody else's stuck program is most likely this.
+pub(super) fn accounts_for(process: &GpuProcess, facts: &Facts) -> bool {
+    process.is_stuck() && !process.is_our_worker() && facts.is_windows_10()
+}
+
+fn stuck_programs(run: &Run) -> Vec<Diagnosis> {
+    let describe = |process: &GpuProcess| {
+        Diagnosis::warn(format!(
+            "{} is stuck releasing GPU memory; wsl --shutdown clears it",
+            process.label()
+        ))
+        .inferred()
+        .because_all(process.where_it_sleeps())
+        .or_else(&pinned_copy_hang::FAULT)
+        .fixed_by([restart_wsl()].into_iter().chain(update_windows_or_bridge(&run.context)))
+        .under(CheckId::GpuProcesses)
+    };
+    run.facts
+        .gpu_processes
+        .items()
+        .iter()
+        .filter(|own| accounts_for(own, run.facts))
+        .map(describe)
+        .collect()
+}
+
+fn in_the_kernel_log(run: &Run) -> Vec<Diagnosis> {
+    let mut lines = run.facts.kernel_log.items().iter().filter(|_| run.facts.is_windows_10());
+    let line = lines.find(|line| line.text.contains("dxgkio_destroy_allocation: Ioctl failed"));
+    let summary =
+        "Releasing GPU memory has failed since boot, as it does where programs hang on exit";
+    Vec::from_iter(line.map(|line| {
+        Diagnosis::info(summary).because(line.quote()).inferred().under(CheckId::Kernel)
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Machine, fix_ids, stuck_process};
+
+    #[test]
+    fn a_hang_at_exit_is_this_one_on_windows_10_alone() {
+        Machine::recorded("win10-exit-hang").assert_has(&FAULT);
+        Machine::recorded("win10-exit-hang").windows_build(26100).assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn somebody_elses_stuck_program_is_first_to_be_cleared() {
+        let finding =
+            Machine::recorded("win10-working").process(stuck_process("python")).assert_has(&FAULT);
+        assert!(finding.inferred && fix_ids(&finding)[0] == "restart-wsl");
+    }
+}

@@ -1,0 +1,115 @@
+use super::{
+    apu_memory_exceeds_vm_ram, apu_pool_capped, free_vram_does_not_track,
+    free_vram_lower_than_windows,
+};
+use crate::facts::{Adapter, Bytes, CheckId, Generation, Version};
+use crate::fix::common::update_windows_or_bridge;
+use crate::messages::Signature;
+use crate::messages::shared::{NOTHING_USABLE, OUT_OF_MEMORY};
+use crate::messages::values::free_and_total;
+use crate::model::{Detection, Diagnosis, Fault, FreeMemory, Rule, Run};
+use crate::tables::releases::BRIDGE_WITH_WINDOWS_10_FIXES;
+use crate::trials::halt;
+
+pub static FAULT: Fault = Fault::new(
+    "win10-vram-zero",
+    Detection::Check(CheckId::VramAvail),
+    "ROCm reports 4096 bytes of free VRAM, which is an error code",
+    "librocdxg before 1.2.1 finds VRAM by its segment type, which Windows gives only from 11 \
+     22H2. Finding none, it returns HSA_STATUS_ERROR, 0x1000, as a size. The card is not full, \
+     and neither it nor Resizable BAR is at fault.",
+)
+.upstream("ROCm/librocdxg/issues/22")
+.signatures(&[
+    Signature::new("Failed to get segment id for type"),
+    Signature::only_if("(4096,", |line| {
+        free_and_total(line).is_some_and(|(free, _)| free.0 == 4096)
+    }),
+])
+.rules(&[
+    Rule::EachGpu(detect),
+    // The segment message comes with every memory query.
+    Rule::IncidentalOutput,
+    Rule::may_cause(&NOTHING_USABLE, 1),
+    Rule::may_cause(&OUT_OF_MEMORY, 1),
+])
+.fixes(update_windows_or_bridge);
+
+fn detect(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
+    let memory = FreeMemory::of(run, gpu);
+    let is_untyped = gpu.has_segment_types() == Some(false);
+    let diagnosis = measured(&memory).or_else(|| predicted(run).filter(|_| is_untyped))?;
+    let diagnosis =
+        diagnosis
+            .because_all(is_untyped.then(|| {
+                "No memory segment has a type, so librocdxg finds no VRAM to count".into()
+            }))
+            .because(memory.side_by_side())
+            .hiding(&[
+                &free_vram_lower_than_windows::FAULT,
+                &free_vram_does_not_track::FAULT,
+                &apu_pool_capped::FAULT,
+                &apu_memory_exceeds_vm_ram::FAULT,
+            ]);
+    // Allocations still succeed, so GPU work is still worth testing.
+    Some(diagnosis.blocking_nothing())
+}
+
+fn measured(memory: &FreeMemory) -> Option<Diagnosis> {
+    let really_free = memory.physical.as_ref().ok().map(|vram| vram.free);
+    let reported = || memory.reported.iter().map(|(_, size)| *size);
+    let says_4096 = reported().any(|size| size == halt::ERROR_AS_A_SIZE)
+        && really_free.is_none_or(|free| free >= Bytes::mib(1));
+    // ROCr adds its own caches to the bridge's answer.
+    let missed_a_segment = memory
+        .agent
+        .is_some_and(|(_, worker)| worker.output.iter().any(|line| FAULT.is_shown_by(line)));
+    (says_4096 || (missed_a_segment && reported().any(|size| size < Bytes::mib(16)))).then(|| {
+        let really = really_free.map_or(String::new(), |free| format!("; {free} is really free"));
+        Diagnosis::fail(format!("ROCm reports 4096 bytes of free VRAM{really}"))
+            .because("4096 is not a size: it is the error code HSA_STATUS_ERROR, 0x1000")
+    })
+}
+
+/// With no measurement, the versions predict it.
+fn predicted(run: &Run) -> Option<Diagnosis> {
+    let target = run.targets.first().filter(|_| !run.rocr_starts())?;
+    let runtime = target.runtime()?;
+    let is_legacy_7_2 = runtime.generation == Generation::LegacyWsl
+        && runtime.rocm == Some(Version::new([7, 2, 0]));
+    let culprit = match target.consumer.bridge.known() {
+        Some(bridge) if bridge.predates(BRIDGE_WITH_WINDOWS_10_FIXES) => bridge.label(),
+        _ if is_legacy_7_2 => runtime.label(),
+        _ => return None,
+    };
+    Some(
+        Diagnosis::fail(format!("{culprit} will report 4096 bytes of free VRAM on this Windows"))
+            .inferred(),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::facts::Fact;
+    use crate::testing::Machine;
+
+    #[test]
+    fn it_is_measured_on_an_old_bridge_and_absent_on_a_new_one() {
+        assert!(!Machine::recorded("case-a").assert_has(&FAULT).inferred);
+        Machine::recorded("win10-working").assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn without_a_trial_the_bridges_version_decides() {
+        assert!(Machine::recorded("case-a").passive().assert_has(&FAULT).inferred);
+        Machine::recorded("win10-working").passive().assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn a_card_that_is_really_full_may_have_4096_bytes_free() {
+        let says_4096 = Machine::healthy().devices(|device| device.bridge_free = Some(Bytes(4096)));
+        says_4096.assert_has(&FAULT);
+        says_4096.gpu(|gpu| gpu.local_used = Fact::Known(Bytes::mib(99_999))).assert_lacks(&FAULT);
+    }
+}

@@ -1,0 +1,63 @@
+use super::wddm_too_old;
+use crate::facts::{Adapter, CheckId};
+use crate::fix::common::update_windows;
+use crate::model::{Detection, Diagnosis, Fault, Rule, Run};
+use crate::tables::releases::WINDOWS_WITH_SEGMENT_TYPES;
+
+pub static FAULT: Fault = Fault::new(
+    "windows-too-old",
+    Detection::Check(CheckId::WindowsBuild),
+    "Windows is older than 11 22H2",
+    "librocdxg relies on WDDM 3.1, which came with Windows 11 22H2 (build 22621). From 1.2.1 it \
+     also works on Windows 10, but AMD does not support that, and a GPU program that is killed \
+     there can still hang in the kernel.",
+)
+.upstream("ROCm/librocdxg/issues/22")
+.rules(&[Rule::Machine(by_build), Rule::EachGpu(by_driver)])
+.fixes(|_| vec![update_windows()]);
+
+fn by_build(run: &Run) -> Vec<Diagnosis> {
+    let old =
+        run.facts.windows_build().filter(|windows| windows.build < WINDOWS_WITH_SEGMENT_TYPES);
+    Vec::from_iter(old.map(|build| {
+        Diagnosis::warn(format!("{build} is older than AMD supports"))
+            .because("librocdxg expects WDDM 3.1, which came with Windows 11 22H2, build 22621")
+    }))
+}
+
+/// Without the build, an old WDDM version is more often Windows' doing than the driver's.
+fn by_driver(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
+    let summary =
+        wddm_too_old::shortfall(gpu).filter(|_| wddm_too_old::checked_build(run).is_none())?;
+    Some(
+        Diagnosis::warn(summary)
+            .inferred()
+            .or_else(&wddm_too_old::FAULT)
+            .under(CheckId::WddmVersion),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::facts::Fact;
+    use crate::testing::Machine;
+
+    #[test]
+    fn the_line_is_at_22h2() {
+        Machine::healthy().windows_build(22000).assert_has(&FAULT);
+        Machine::healthy().windows_build(22621).assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn without_the_build_it_is_inferred_from_the_driver() {
+        let machine = Machine::recorded("old-wddm-driver");
+        machine.assert_lacks(&FAULT);
+        assert!(
+            machine
+                .windows(|own| own.build = Fact::unknown("no interop"))
+                .assert_has(&FAULT)
+                .inferred
+        );
+    }
+}

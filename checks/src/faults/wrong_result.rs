@@ -1,0 +1,75 @@
+use crate::facts::{CheckId, Mismatch, WrongValue};
+use crate::fix::common::{report_upstream, update_driver};
+use crate::fix::{Fix, FixContext, Place};
+use crate::model::{Basis, Detection, Diagnosis, Fault, Rule, Symptom};
+
+pub static FAULT: Fault = Fault::new(
+    "wrong-result",
+    Detection::Check(CheckId::MatmulLadder),
+    "The GPU computes wrong results",
+    "The ladder's products are exact in 32-bit floats, so rounding cannot explain a difference. \
+     --repeat catches results that go wrong only sometimes.",
+)
+.rules(&[Rule::Explains(Basis::Measurement, explain)])
+.fixes(fixes);
+
+fn explain(symptom: &Symptom) -> Option<Diagnosis> {
+    let seen = &symptom.trial.observed;
+    let Mismatch { size, wrong_elements, first_row, first_column, found, intermittent } =
+        seen.mismatch.as_ref()?;
+    let summary = match (intermittent, seen.rungs_passed) {
+        (true, passed) => {
+            let place = symptom.place(None);
+            format!(
+                "Results are sometimes wrong {place}: size {size} failed after {passed} right products"
+            )
+        }
+        (false, _) => format!("Results are wrong {}", symptom.place(Some(*size))),
+    };
+    let found = match found {
+        WrongValue::Zero => "zero",
+        WrongValue::NeverWritten => "never written",
+        WrongValue::OtherNumber => "another number",
+    };
+    let elements = u64::from(*size).pow(2);
+    let diagnosis = Diagnosis::fail(summary).because(format!(
+        "Stage \"verify at {size}x{size}\": {wrong_elements} of {elements} elements differ; the \
+         first, at row {first_row}, column {first_column}, is {found}"
+    ));
+    Some(
+        diagnosis
+            .because_all(intermittent.then(|| "The same size also gave a right result".into())),
+    )
+}
+
+fn fixes(_: &FixContext) -> Vec<Fix> {
+    let stock_clocks =
+        Fix::new("remove-overclock", "Remove any overclock or undervolt").at(Place::Windows);
+    vec![stock_clocks, update_driver(), report_upstream()]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Severity;
+    use crate::testing::Machine;
+
+    #[test]
+    fn a_second_gpu_counts_unless_the_user_hides_it() {
+        assert_eq!(
+            Machine::recorded("second-radeon-wrong").assert_has(&FAULT).severity,
+            Severity::Fail
+        );
+        assert_eq!(
+            Machine::recorded("wrong-radeon-hidden").assert_has(&FAULT).severity,
+            Severity::Info
+        );
+        Machine::recorded("two-radeons").assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn nothing_is_tried_against_a_result_that_is_only_sometimes_wrong() {
+        assert_eq!(Machine::recorded("sometimes-wrong").assert_has(&FAULT).ruled_out, []);
+        assert_eq!(Machine::recorded("wrong-above-512").assert_has(&FAULT).ruled_out.len(), 1);
+    }
+}

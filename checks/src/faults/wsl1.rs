@@ -1,0 +1,58 @@
+use crate::facts::{CheckId, Host};
+use crate::fix::{Fix, FixContext, Place};
+use crate::messages::Signature;
+use crate::model::{Detection, Diagnosis, Fault, Input, Rule, Run};
+
+pub static FAULT: Fault = Fault::new(
+    "wsl1",
+    Detection::Check(CheckId::Platform),
+    "This distribution runs under WSL1, which has no GPU",
+    "WSL1 translates system calls and has no virtual GPU. ROCm needs WSL2.",
+)
+.signatures(&[Signature::only_if("-Microsoft", |line| line.contains("4.4.0-"))])
+.reads(&[Input::Variable("WSL_DISTRO_NAME")])
+.rules(&[Rule::Machine(detect)])
+.fixes(fixes);
+
+fn detect(run: &Run) -> Vec<Diagnosis> {
+    let platform = run.facts.platform.known().filter(|platform| platform.host() == Host::Wsl1);
+    Vec::from_iter(
+        platform.map(|own| Diagnosis::fail(FAULT.title).because(format!("kernel {}", own.kernel))),
+    )
+}
+
+fn fixes(context: &FixContext) -> Vec<Fix> {
+    // The command is for PowerShell or cmd, which quote differently, so odd names stay out.
+    let is_plain =
+        |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
+    let (summary, command) = match context.wsl_distribution.as_deref().filter(is_plain) {
+        Some(name) => ("Convert the distribution to WSL2", format!("wsl --set-version {name} 2")),
+        None => (
+            "Find the distribution's NAME, then run wsl --set-version NAME 2",
+            "wsl --list --verbose".into(),
+        ),
+    };
+    vec![Fix::new("convert-to-wsl2", summary).at(Place::Windows).run(command)]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Machine, commands};
+
+    #[test]
+    fn only_the_capital_m_kernel_is_wsl1() {
+        let finding = Machine::recorded("wsl1").assert_has(&FAULT);
+        assert_eq!(commands(&finding), ["wsl --set-version Ubuntu-24.04 2"]);
+        Machine::recorded("wsl1")
+            .platform(|own| own.kernel = "4.19.128-microsoft-standard".into())
+            .assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn an_odd_name_stays_out_of_the_command() {
+        let finding =
+            Machine::recorded("wsl1").set("WSL_DISTRO_NAME", "a; calc").assert_has(&FAULT);
+        assert_eq!(commands(&finding), ["wsl --list --verbose"]);
+    }
+}

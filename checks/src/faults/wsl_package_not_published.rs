@@ -1,0 +1,80 @@
+use super::rocm_missing;
+use crate::facts::{CheckId, Package, Version};
+use crate::fix::common::replace_rocm;
+use crate::messages::Signature;
+use crate::model::{Detection, Diagnosis, Fault, Input, Rule, Run};
+use crate::tables::releases::{INSTALLER_WITHOUT_WSL_USECASE, LEGACY_PACKAGE, lacks_a_wsl_build};
+
+pub(super) const INSTALLER: &str = "amdgpu-install";
+
+pub static FAULT: Fault = Fault::new(
+    "wsl-package-not-published",
+    Detection::Check(CheckId::Runtime),
+    "AMD published no WSL runtime for this ROCm release",
+    "hsa-runtime-rocr4wsl-amdgpu exists for a few releases between 6.1.3 and 7.2.0. With any \
+     other, amdgpu-install --usecase=wsl stops at apt.",
+)
+.upstream("ROCm/legacy-rocm-build/issues/5361")
+.signatures(&[Signature::only_if("rocr4wsl-amdgpu", |line| {
+    // apt's words are translated, and its "E:" is not. A failed download names the file.
+    let is_an_error = line.split_whitespace().any(|word| word == "E:") && !line.contains(".deb");
+    is_an_error || line.contains("Unable to locate") || line.contains("no installation candidate")
+})])
+.reads(&[Input::Package(INSTALLER), Input::Package(LEGACY_PACKAGE)])
+.rules(&[Rule::Machine(detect)])
+.fixes(replace_rocm);
+
+fn detect(run: &Run) -> Vec<Diagnosis> {
+    let release = attempted_release(run).filter(|release| lacks_a_wsl_build(*release));
+    Vec::from_iter(release.map(|release| {
+        Diagnosis::warn(format!(
+            "apt is set up for ROCm {release}, for which AMD published no WSL runtime"
+        ))
+        .inferred()
+    }))
+}
+
+/// The release that apt or amdgpu-install is set up for, where that gave no runtime for WSL.
+pub(super) fn attempted_release(run: &Run) -> Option<Version> {
+    let has_failed =
+        rocm_missing::install_failed(run) && run.facts.installed(LEGACY_PACKAGE).is_absent();
+    let source = run.facts.install.known().filter(|_| has_failed)?.apt_source.as_ref();
+    source
+        .and_then(|source| source.rocm)
+        .or_else(|| release_of(run.facts.installed(INSTALLER).into_known()?))
+}
+
+/// amdgpu-install is versioned as `7.2.1.70201` or `6.2.60203`, or else after the kernel driver,
+/// as `30.30.1`.
+fn release_of(installer: &Package) -> Option<Version> {
+    let number = installer.number()?;
+    match number.parts() {
+        [(30..), ..] => {
+            (number >= Version::new([30, 30, 1])).then_some(INSTALLER_WITHOUT_WSL_USECASE)
+        }
+        [.., packed @ (10000..)] => {
+            Some(Version::new([packed / 10000, packed / 100 % 100, packed % 100]))
+        }
+        _ => Some(number.truncated(3)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::facts::Fact;
+    use crate::testing::Machine;
+
+    #[test]
+    fn the_installers_release_decides() {
+        Machine::recorded("no-rocm").package(INSTALLER, "6.2.60204-1").assert_has(&FAULT);
+        Machine::recorded("no-rocm").package(INSTALLER, "6.2.60203-1").assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn packages_that_could_not_be_read_are_not_missing() {
+        let machine = Machine::recorded("package-not-published");
+        machine.assert_has(&FAULT);
+        machine.install(|own| own.packages = Fact::unknown("unreadable")).assert_lacks(&FAULT);
+    }
+}

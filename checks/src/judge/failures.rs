@@ -1,0 +1,143 @@
+//! Which fault each failed trial shows.
+
+use std::cmp::Reverse;
+
+use super::findings::{Claim, Tried, found, unhidden};
+use crate::facts::{CheckId, EnvChange, Route, Trial};
+use crate::model::{Basis, Diagnosis, Effect, Found, Rule, Severity, Symptom, Target};
+use crate::tables::devices;
+use crate::trials::{Failure, Health, Series};
+use crate::variables::HIP_MASKS;
+use crate::{faults, logs};
+
+/// The failure of ROCr's very first trial, if that listed no GPU.
+pub(super) fn at_startup<'a>(target: &'a Target) -> Option<&'a Failure<'a>> {
+    let first = target.results.on(Route::Hsa).next()?.failures.first();
+    first.filter(|failure| failure.health == Health::NoGpu)
+}
+
+/// Those of every failure but the one at startup, which the faults' predictions bear on.
+pub(super) fn findings(target: &Target) -> Vec<Found> {
+    let at_startup = at_startup(target);
+    let each = target.results.series.iter().flat_map(|series| {
+        let later = series.failures.iter();
+        let later =
+            later.filter(move |own| at_startup.is_none_or(|first| !std::ptr::eq(*own, first)));
+        later.filter_map(move |failure| finding(target, series, failure))
+    });
+    each.collect()
+}
+
+fn finding(target: &Target, series: &Series, failure: &Failure) -> Option<Found> {
+    let (trial, symptom) = (failure.trial, logs::symptom(target, failure, failure.trial));
+    let by_cure = failure.cure.iter().find_map(|change| claim_by_cure(&symptom, change));
+    let (fault, diagnosis) = by_cure.or_else(|| explain(&symptom))?;
+    let mut diagnosis = diagnosis.because_all(evidence_of(trial));
+    let mut cure = Vec::new();
+    for change in &failure.cure {
+        match faults::effect_of(target, &trial.plan, change) {
+            Effect::Imitated(evidence) => diagnosis = diagnosis.because(evidence),
+            _ => cure.push(change.clone()),
+        }
+    }
+    if let Some(why) = why_the_gpu_is_a_spare(target, series) {
+        let reason = format!("{why}, and another one passed");
+        diagnosis = diagnosis.with_severity(Severity::Info).because(reason);
+    } else if trial.isolated {
+        diagnosis = beside_another_gpu(target, diagnosis);
+    }
+    let check = match series.route() {
+        Route::Torch => CheckId::Torch,
+        _ if trial.plan.device.is_none() && failure.health == Health::BadExit => CheckId::HsaAgents,
+        _ => CheckId::MatmulLadder,
+    };
+    let tried = Tried { cure, ruled_out: failure.ruled_out.clone() };
+    Some(found((fault, diagnosis), Some(check), &target.context, &tried))
+}
+
+pub(super) fn claim_by_cure(symptom: &Symptom, change: &EnvChange) -> Option<Claim> {
+    let claims = faults::rules().filter_map(|(fault, rule)| match rule {
+        Rule::CuredBy(claim) => Some((fault, claim(symptom, change)?)),
+        _ => None,
+    });
+    unhidden(claims.collect()).into_iter().next()
+}
+
+/// The explanation with the strongest basis. Each route has a fault of last resort.
+pub(super) fn explain(symptom: &Symptom) -> Option<Claim> {
+    let mut explanations = Vec::new();
+    for fault in faults::all() {
+        for rule in fault.rules {
+            if let Rule::Explains(basis, explain) = rule {
+                explanations.extend(explain(symptom).map(|own| (*basis, fault, own)));
+            }
+        }
+        let is_fatal = fault.severity_in_logs == Severity::Fail && !fault.has_incidental_output();
+        if is_fatal && fault.is_shown_in(&symptom.output) {
+            explanations.push((Basis::Output, fault, Diagnosis::fail(fault.title)));
+        }
+    }
+    explanations.sort_by_key(|(basis, ..)| Reverse(*basis));
+    let mut explanations = explanations.into_iter();
+    let (basis, fault, mut diagnosis) = explanations.next()?;
+    for (_, other, suspicion) in explanations.filter(|(own, ..)| *own == Basis::Suspicion) {
+        if basis == Basis::Ending {
+            diagnosis = diagnosis.because(suspicion.summary).or_else(other);
+        }
+    }
+    Some((fault, diagnosis))
+}
+
+/// Why a GPU's failure does not count: another works, and this one is unsupported or hidden.
+fn why_the_gpu_is_a_spare(target: &Target, series: &Series) -> Option<&'static str> {
+    let Target { facts, results, .. } = target;
+    let (device, agents) = (series.device()?, target.agents()?);
+    let position = agents.iter().position(|agent| agent.is(device))?;
+    let is_another = |other: &&Series| other.last.plan.device != series.last.plan.device;
+    if target.request.gpu.is_some()
+        || !results.on(series.route()).filter(is_another).any(Series::verified)
+    {
+        return None;
+    }
+    let mask = HIP_MASKS.iter().find_map(|mask| facts.variable(mask).into_known());
+    let shown: Option<Vec<usize>> =
+        mask.and_then(|list| list.split(',').map(|index| index.trim().parse().ok()).collect());
+    if shown.is_some_and(|shown| !shown.contains(&position)) {
+        return Some("You hide this GPU from HIP");
+    }
+    let model = agents[position].device_id.and_then(devices::find)?;
+    (model.built_in_since.is_none() && (facts.uses_dxg() || model.apu))
+        .then_some("ROCm does not support this GPU")
+}
+
+/// A build of librocdxg from ROCm's own tree has been seen to drive only the first GPU, whatever
+/// the mask says, so there a failure on another may be no fault of that GPU's.
+fn beside_another_gpu(target: &Target, diagnosis: Diagnosis) -> Diagnosis {
+    let diagnosis = diagnosis.because(
+        "librocdxg drives one GPU in a process, so ROCR_VISIBLE_DEVICES showed it only this one",
+    );
+    let is_in_tree =
+        target.consumer.bridge.known().is_some_and(|bridge| bridge.release().is_none())
+            && target.runtime().is_some_and(|runtime| runtime.has_abi_handshake);
+    if is_in_tree { diagnosis.with_severity(Severity::Warn).inferred() } else { diagnosis }
+}
+
+/// What a trial did, as lines of evidence.
+pub(super) fn evidence_of(trial: &Trial) -> Vec<String> {
+    let (route, seen, process) = (trial.plan.route, &trial.observed, &trial.process);
+    let mut lines = Vec::new();
+    lines.extend(seen.refusal.iter().map(|refusal| format!("{route}: {}", refusal.message)));
+    if seen.refusal.is_none() && seen.finished && seen.devices.is_empty() {
+        lines.push(format!("{route} started, and listed no GPU"));
+    }
+    if !process.succeeded() {
+        lines.push(format!("The {route} worker {}", process.fate()));
+    }
+    if seen.mismatch.is_none() || !process.succeeded() {
+        let is_incidental = |line: &str| {
+            faults::all().any(|own| own.has_incidental_output() && own.is_shown_by(line))
+        };
+        lines.extend(logs::quote_output(&process.output).filter(|line| !is_incidental(line)));
+    }
+    lines
+}

@@ -1,0 +1,98 @@
+//! From a fault's diagnosis to a finding. This is the only place where its fixes are put in order.
+
+use crate::facts::{CheckId, EnvChange};
+use crate::fix::{Fix, FixContext, Place};
+use crate::model::{Diagnosis, Fault, Finding, Found, Severity};
+use crate::{faults, logs};
+
+/// A diagnosis, and the fault that made it.
+pub(super) type Claim = (&'static Fault, Diagnosis);
+
+/// What the trials showed about the changes that were tried against a failure.
+#[derive(Default)]
+pub(super) struct Tried {
+    pub cure: Vec<EnvChange>,
+    pub ruled_out: Vec<EnvChange>,
+}
+
+/// The finding for a fault that nothing was tried against.
+pub(crate) fn finding(fault: &Fault, diagnosis: Diagnosis, context: &FixContext) -> Finding {
+    with_trials(fault, diagnosis, context, &Tried::default())
+}
+
+/// `check` is the one that it comes under unless the diagnosis names another.
+pub(super) fn found(
+    (fault, diagnosis): Claim,
+    check: Option<CheckId>,
+    context: &FixContext,
+    tried: &Tried,
+) -> Found {
+    let mut placement = diagnosis.placement;
+    placement.check = placement.check.or(check).or(fault.check());
+    Found { finding: with_trials(fault, diagnosis, context, tried), placement }
+}
+
+/// What cured the fault comes first, and what was ruled out is not offered.
+fn with_trials(
+    fault: &Fault,
+    diagnosis: Diagnosis,
+    context: &FixContext,
+    tried: &Tried,
+) -> Finding {
+    let chosen = diagnosis.fixes.unwrap_or_else(|| (fault.fixes)(context));
+    // The fault's own wording knows who confirmed the fix.
+    let fix_for = |change: &EnvChange| {
+        let own = chosen.iter().find(|fix| fix.change() == Some(change));
+        own.cloned().unwrap_or_else(|| faults::fix_for(change))
+    };
+    let is_open = |fix: &&Fix| {
+        let was_tried = |change| tried.cure.contains(change) || tried.ruled_out.contains(change);
+        !(fix.change().is_some_and(was_tried)
+            || context.is_native_linux && fix.place == Place::Windows)
+    };
+    // A saved report may name any variable, and some would run a command in the reader's shell.
+    let (known, foreign): (Vec<_>, Vec<_>) =
+        tried.cure.iter().partition(|change| faults::recorded().has_variable(change.variable()));
+    let tested = known.into_iter().map(|change| Fix { tested: true, ..fix_for(change) });
+    let foreign = foreign.into_iter().map(|change| {
+        format!(
+            "It passed with a change to {}, which this release does not know",
+            change.variable()
+        )
+    });
+    let evidence = diagnosis.evidence.into_iter().chain(logs::quote_output(&diagnosis.output));
+    Finding {
+        id: fault.id,
+        severity: diagnosis.severity,
+        summary: diagnosis.summary,
+        inferred: diagnosis.inferred,
+        evidence: evidence.chain(diagnosis.closing_evidence).chain(foreign).collect(),
+        also_possible: diagnosis.also_possible,
+        decide_with: None,
+        fixes: tested.chain(chosen.iter().filter(is_open).cloned()).collect(),
+        ruled_out: tried.ruled_out.iter().map(fix_for).collect(),
+    }
+}
+
+/// The claims that no other one hides. One about a GPU hides only those about the same GPU.
+pub(super) fn unhidden(mut claims: Vec<Claim>) -> Vec<Claim> {
+    let hidden = claims
+        .iter()
+        .flat_map(|(_, hider)| hider.hides.iter().map(|id| (*id, hider.placement.gpu)));
+    let hidden: Vec<_> = hidden.collect();
+    claims.retain(|(fault, own)| !hidden.contains(&(fault.id, own.placement.gpu)));
+    claims
+}
+
+/// One fault is one finding, however many GPUs or programs it stops in the same way.
+pub(super) fn merge(findings: &mut Vec<Finding>, new: Finding) {
+    let is_the_same = |known: &&mut Finding| {
+        **known == new
+            || (known.id == new.id && known.fixes == new.fixes && new.severity != Severity::Info)
+    };
+    let Some(known) = findings.iter_mut().find(is_the_same) else { return findings.push(new) };
+    known.severity = known.severity.min(new.severity);
+    let said: Vec<_> = known.evidence.iter().chain([&known.summary]).cloned().collect();
+    let lines = [new.summary].into_iter().chain(new.evidence);
+    known.evidence.extend(lines.filter(|line| !said.contains(line)));
+}

@@ -1,0 +1,106 @@
+//! From what a text shows to findings.
+
+use std::cmp::Reverse;
+
+use super::findings::finding;
+use crate::facts::{CheckId, LogFacts, Origin};
+use crate::fix::FixContext;
+use crate::messages::SharedMessage;
+use crate::model::{Diagnosis, Fault, Finding, Likelihood, Rule, Severity};
+use crate::{faults, logs};
+
+/// A fault that the text shows.
+struct Shown {
+    fault: &'static Fault,
+    diagnosis: Diagnosis,
+    decide_with: Option<&'static str>,
+}
+
+impl Shown {
+    fn new(fault: &'static Fault, diagnosis: Diagnosis) -> Self {
+        Self { fault, diagnosis, decide_with: None }
+    }
+
+    fn by_lines(fault: &'static Fault, lines: Vec<String>) -> Self {
+        Self::new(fault, Diagnosis::new(fault.severity_in_logs, fault.title).because_all(lines))
+    }
+
+    fn stops_rocm_starting(&self) -> bool {
+        use CheckId::{Bridge, DxgDevice, HsaAgents, Platform, Runtime};
+        matches!(self.fault.check(), Some(Platform | DxgDevice | Runtime | Bridge | HsaAgents))
+    }
+}
+
+pub(super) fn findings(log: &LogFacts) -> Vec<Finding> {
+    let by_signature = faults::all().filter(|fault| fault.is_shown_in(log));
+    let mut shown: Vec<_> =
+        by_signature.map(|fault| Shown::by_lines(fault, log.quotes(fault.id))).collect();
+    for message in logs::shared_messages().filter(|message| message.is_in(log)) {
+        weigh(message, log, &mut shown);
+    }
+    match logs::origin(log) {
+        Some((Origin::Wsl, _)) => {}
+        Some((origin, sign)) => {
+            shown = shown.into_iter().filter_map(|own| off_wsl(own, origin)).collect();
+            shown.extend(faults::rules().filter_map(|(fault, rule)| match rule {
+                Rule::OtherOrigin(describe) => Some(Shown::new(fault, describe(origin, sign))),
+                _ => None,
+            }));
+        }
+        None => {
+            for own in shown.iter_mut().filter(|own| own.diagnosis.severity != Severity::Info) {
+                let assumption = "The text does not say that it is from WSL; that is assumed.";
+                own.diagnosis.evidence.push(assumption.into());
+            }
+        }
+    }
+    shown.sort_by_key(|own| faults::all().position(|fault| fault.id == own.fault.id));
+    for (fault, rule) in faults::rules() {
+        if let Rule::Remarks(remarks) = rule
+            && shown.iter().all(|own| own.fault.id != fault.id)
+        {
+            shown.extend(remarks(log).into_iter().map(|remark| Shown::new(fault, remark)));
+        }
+    }
+    let context = FixContext::of_log(log);
+    let resolve = |Shown { fault, diagnosis, decide_with }| Finding {
+        decide_with,
+        ..finding(fault, diagnosis, &context)
+    };
+    shown.into_iter().map(resolve).collect()
+}
+
+/// Gives a shared message to the fault that it follows from, or else to its likeliest cause.
+fn weigh(message: &SharedMessage, log: &LogFacts, shown: &mut Vec<Shown>) {
+    let lines = log.quotes(message.key);
+    if message.follows_from_startup_faults
+        && let Some(cause) = shown.iter_mut().find(|own| own.stops_rocm_starting())
+    {
+        return cause.diagnosis.evidence.extend(lines);
+    }
+    let causes = logs::causes_of(message);
+    let weighed = causes.iter().map(|cause| (cause.fault, (cause.weigh)(log)));
+    let likeliest = weighed.min_by_key(|(_, likelihood)| Reverse(*likelihood));
+    let Some((fault, likelihood)) = likeliest.filter(|_| !(message.is_innocent)(log)) else {
+        return;
+    };
+    if let Some(known) = shown.iter_mut().find(|own| own.fault.id == fault.id) {
+        return known.diagnosis.evidence.extend(lines);
+    }
+    let mut diagnosis = Shown::by_lines(fault, lines).diagnosis.inferred();
+    if likelihood != Likelihood::Certain && causes.len() > 1 {
+        diagnosis.summary = format!("Likeliest: {}", diagnosis.summary);
+        let others = causes.iter().map(|cause| cause.fault).filter(|other| other.id != fault.id);
+        diagnosis = others.fold(diagnosis, Diagnosis::or_else);
+    }
+    shown.push(Shown { fault, diagnosis, decide_with: Some(message.decide_with) });
+}
+
+/// What is left of a fault when the text is not from ROCm on WSL.
+fn off_wsl(shown: Shown, origin: Origin) -> Option<Shown> {
+    let severity = shown.fault.rules.iter().find_map(|rule| match rule {
+        Rule::OffWsl(severity) => severity(origin),
+        _ => None,
+    })?;
+    Some(Shown { diagnosis: shown.diagnosis.with_severity(severity), ..shown })
+}

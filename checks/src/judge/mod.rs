@@ -1,0 +1,121 @@
+//! From facts to a report: ask every fault, put the findings under their checks, give the verdict.
+
+mod failures;
+mod findings;
+mod log;
+mod rows;
+mod standing;
+mod startup;
+
+pub(crate) use findings::finding;
+use findings::merge;
+
+use crate::facts::{Cutoff, Facts, Request};
+use crate::fix::{FixContext, TestedFixes};
+use crate::model::{Finding, Run, Severity, Target};
+use crate::report::{Report, SCHEMA, Status, TOOL_NAME, Tool, Verdict};
+
+/// The report on `facts`, whether they come from a live run, a saved one, or logs.
+pub fn judge(facts: Facts) -> Report {
+    let mut report = Report {
+        schema: SCHEMA,
+        tool: Tool { name: TOOL_NAME, version: env!("CARGO_PKG_VERSION") },
+        verdict: Verdict::Inconclusive,
+        summary: "No known fault is in the text".into(),
+        notes: Vec::new(),
+        findings: Vec::new(),
+        checks: Vec::new(),
+        tested_fixes: None,
+        facts: Facts::default(),
+    };
+    if let Some(request) = &facts.request {
+        judge_run(&diagnosed_run(&facts, request), &mut report);
+    }
+    for finding in facts.log.iter().flat_map(log::findings) {
+        merge(&mut report.findings, finding);
+    }
+    report.findings.sort_by_key(|finding| finding.severity);
+    let is_a_log = facts.request.is_none();
+    match report.findings.first().map(|finding| (finding.severity, finding.summary.clone())) {
+        Some((Severity::Fail, summary)) => {
+            (report.verdict, report.summary) = (Verdict::Broken, summary)
+        }
+        Some((Severity::Warn, summary)) if report.verdict == Verdict::Ready || is_a_log => {
+            (report.verdict, report.summary) = (Verdict::Degraded, summary);
+        }
+        Some((Severity::Info, _)) if is_a_log => {
+            report.summary = "Nothing in the text shows that ROCm on WSL is failing".into();
+        }
+        _ => {}
+    }
+    if is_a_log && report.verdict == Verdict::Inconclusive {
+        report
+            .notes
+            .push("A log cannot show that a machine works. `rocdxg-doctor run` can.".into());
+    }
+    Report { facts, ..report }
+}
+
+fn diagnosed_run<'a>(facts: &'a Facts, request: &'a Request) -> Run<'a> {
+    let diagnosed = |consumer| {
+        let mut target = Target::new(facts, request, consumer, |_| true);
+        target.found = [startup::findings(&target), failures::findings(&target)].concat();
+        target
+    };
+    let targets = facts.targets().into_iter().map(diagnosed).collect();
+    Run { facts, request, targets, context: FixContext::of(facts) }
+}
+
+fn judge_run(run: &Run, report: &mut Report) {
+    let of_targets = run.targets.iter().flat_map(|target| target.found.iter().cloned());
+    let found: Vec<_> = of_targets
+        .chain(standing::findings(run))
+        .chain(startup::of_unused_consumers(run))
+        .collect();
+    let mut unanswered = None;
+    for row in rows::shown(run, &found) {
+        if row.is_a_missing_essential {
+            let (id, summary) = (row.result.id, &row.result.summary);
+            unanswered.get_or_insert(format!("The {id} check has no answer: {summary}"));
+        }
+        row.findings.into_iter().for_each(|finding| merge(&mut report.findings, finding));
+        report.checks.push(row.result);
+    }
+
+    let has_result = report.checks.iter().any(|check| check.status != Status::Skip);
+    (report.verdict, report.summary) = match unanswered {
+        Some(reason) => (Verdict::Inconclusive, reason),
+        None if !has_result => {
+            (Verdict::Inconclusive, "None of the chosen checks could run".into())
+        }
+        None if run.compute_verified() => {
+            (Verdict::Ready, "ROCm runs real work on the GPU, and the results are right".into())
+        }
+        None => (Verdict::Ready, "The chosen checks found nothing wrong".into()),
+    };
+    report.notes = notes(run);
+    report.tested_fixes = tested_fixes(&report.findings);
+}
+
+fn notes(run: &Run) -> Vec<String> {
+    let mut notes = Vec::new();
+    if run.request.is_partial() {
+        let compute = if run.compute_was_tested() { "" } else { "; compute was not tested" };
+        notes.push(format!("The verdict speaks for the chosen checks only{compute}."));
+    }
+    notes.extend(run.facts.cutoff.map(|cutoff| match cutoff {
+        Cutoff::Deadline => "The deadline cut the run short. Raise --deadline to finish it.".into(),
+        Cutoff::Interrupted => "The run was interrupted.".into(),
+    }));
+    notes
+}
+
+fn tested_fixes(findings: &[Finding]) -> Option<TestedFixes> {
+    let offered = findings.iter().filter(|f| f.severity != Severity::Info).flat_map(|f| &f.fixes);
+    let changes =
+        offered.filter(|fix| fix.tested).filter_map(|fix| fix.change().cloned()).collect();
+    Some(TestedFixes::of(&changes)).filter(|_| !changes.is_empty())
+}
+
+#[cfg(test)]
+mod tests;

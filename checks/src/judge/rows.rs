@@ -1,0 +1,94 @@
+//! The table of checks: each one's own outcome, with the findings that come under it.
+
+use crate::checks::{Outcome, Weight};
+use crate::facts::CheckId;
+use crate::model::{Finding, Found, Run, Severity};
+use crate::report::{CheckResult, Status};
+
+pub(super) struct Row {
+    pub result: CheckResult,
+    pub findings: Vec<Finding>,
+    /// Whether it has no answer, and the verdict cannot do without one.
+    pub is_a_missing_essential: bool,
+}
+
+struct Judged<'a> {
+    id: CheckId,
+    outcome: Outcome,
+    found: Vec<&'a Found>,
+    blocked_by: Option<CheckId>,
+}
+
+impl Judged<'_> {
+    fn blocks_others(&self) -> bool {
+        let blocks =
+            |own: &&Found| own.finding.severity == Severity::Fail && !own.placement.blocks_nothing;
+        self.found.iter().any(blocks)
+    }
+}
+
+/// A row for every check. One that was not chosen is skipped, unless a chosen one depends on it.
+pub(super) fn shown(run: &Run, found: &[Found]) -> Vec<Row> {
+    let mut judged = Vec::new();
+    for id in CheckId::ALL {
+        judged.push(judge(*id, run, found, &judged));
+    }
+    let chosen = || judged.iter().filter(|check| run.request.wants(check.id));
+    let blockers: Vec<_> = chosen().filter_map(|check| check.blocked_by).collect();
+    let needed_a_fix = chosen().any(|check| check.outcome.needed_a_fix);
+    let row = |Judged { id, outcome, found, .. }| {
+        let must_show = |own: &&Found| {
+            own.placement.always_shown
+                || (needed_a_fix && own.finding.fixes.iter().any(|fix| fix.tested))
+        };
+        let is_shown =
+            run.request.wants(id) || blockers.contains(&id) || found.iter().any(must_show);
+        let (outcome, found) =
+            if is_shown { (outcome, found) } else { (Outcome::skip("not chosen"), vec![]) };
+        let Outcome { status, summary, evidence, is_essential, .. } = outcome;
+        Row {
+            result: CheckResult { id, status, summary, evidence },
+            findings: found.into_iter().map(|own| own.finding.clone()).collect(),
+            is_a_missing_essential: status == Status::Unknown && (is_essential || weighs(id, run)),
+        }
+    };
+    judged.into_iter().map(row).collect()
+}
+
+fn judge<'a>(id: CheckId, run: &Run, found: &'a [Found], earlier: &[Judged]) -> Judged<'a> {
+    let check = id.check();
+    let failed = |among: &[CheckId]| {
+        earlier
+            .iter()
+            .find(|other| among.contains(&other.id) && other.blocks_others())
+            .map(|other| other.id)
+    };
+    let mut blocked_by = failed(check.needs);
+    let (mut outcome, found) = match blocked_by {
+        None if !check.wsl_only || run.facts.uses_dxg() => {
+            let found: Vec<_> = found.iter().filter(|own| own.is_under(id)).collect();
+            (Outcome::combine((check.outcomes)(run), &found), found)
+        }
+        _ => (Outcome::skip("only for WSL"), Vec::new()),
+    };
+    if matches!(outcome.status, Status::Unknown | Status::Skip) {
+        blocked_by = blocked_by.or(failed(outcome.waits_on));
+    }
+    if let Some(cause) = blocked_by {
+        let after =
+            if outcome.needed_a_fix { format!("; {}", outcome.summary) } else { String::new() };
+        (outcome.status, outcome.summary) =
+            (Status::Skip, format!("needs {cause}, which failed{after}"));
+    }
+    Judged { id, outcome, found, blocked_by }
+}
+
+/// Whether the verdict needs this check's answer.
+fn weighs(id: CheckId, run: &Run) -> bool {
+    match id.check().weight {
+        Weight::Essential => true,
+        Weight::Foundation => !run.compute_verified(),
+        Weight::Supporting => run.request.only.contains(&id),
+        Weight::Advisory => false,
+    }
+}

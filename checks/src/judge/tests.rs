@@ -1,0 +1,146 @@
+//! What holds for the judging of any fault.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use crate::facts::{CheckId, Facts, Route, Step, Trial};
+use crate::judge;
+use crate::report::{Report, Status, Verdict};
+use crate::testing::{Does, Machine};
+use crate::variables::{PINNING_THRESHOLD, SDMA};
+
+/// Each tested fix, with the fault that it is for.
+fn tested(report: &Report) -> BTreeSet<(&'static str, Vec<String>)> {
+    let fixes = report
+        .findings
+        .iter()
+        .flat_map(|finding| finding.fixes.iter().map(|fix| (finding.id, fix)));
+    fixes.filter(|(_, fix)| fix.tested).map(|(id, fix)| (id, fix.commands.clone())).collect()
+}
+
+fn has_failed(trial: &Trial) -> bool {
+    let seen = &trial.observed;
+    !trial.process.succeeded()
+        || seen.devices.is_empty()
+        || seen.refusal.is_some()
+        || seen.mismatch.is_some()
+}
+
+fn status(report: &Report, check: CheckId) -> Status {
+    report.checks.iter().find(|row| row.id == check).unwrap().status
+}
+
+#[test]
+fn taking_out_an_unsuccessful_attempt_loses_no_tested_fix() {
+    let mut taken_out = 0;
+    for name in rig::Machine::names() {
+        let facts = Machine::recorded(&name).facts;
+        let expected = tested(&judge(facts.clone()));
+        for (at, trial) in facts.trials.iter().enumerate().filter(|(_, trial)| has_failed(trial)) {
+            // A trial that changes more than another failed one is an attempt at curing that.
+            let is_an_attempt =
+                facts.trials.iter().filter(|other| has_failed(other)).any(|other| {
+                    (other.plan.route, other.plan.device) == (trial.plan.route, trial.plan.device)
+                        && other.plan.changes.len() < trial.plan.changes.len()
+                });
+            if is_an_attempt && !expected.is_empty() {
+                let mut fewer = facts.clone();
+                fewer.trials.remove(at);
+                assert_eq!(tested(&judge(fewer)), expected, "{name} without trial {at}");
+                taken_out += 1;
+            }
+        }
+    }
+    assert!(taken_out >= 5);
+}
+
+#[test]
+fn the_first_failure_can_go_too_where_each_change_has_another_witness() {
+    let mut facts = Machine::recorded("stacked").facts;
+    let expected = tested(&judge(facts.clone()));
+    assert!(facts.trials.remove(0).plan.changes.is_empty());
+    assert_eq!((expected.len(), tested(&judge(facts))), (3, expected));
+}
+
+#[test]
+fn without_any_trial_that_shows_the_fault_nothing_is_tested_and_nothing_is_ready() {
+    let mut facts = Machine::recorded("case-c").facts;
+    facts.trials.retain(|trial| !has_failed(trial));
+    let report = judge(facts);
+    assert!(tested(&report).is_empty());
+    assert_eq!(
+        (report.verdict, status(&report, CheckId::Torch)),
+        (Verdict::Inconclusive, Status::Unknown)
+    );
+}
+
+#[test]
+fn the_order_of_the_trials_changes_no_cure() {
+    for name in rig::Machine::names() {
+        let mut facts = Machine::recorded(&name).facts;
+        let before = judge(facts.clone());
+        facts.trials.reverse();
+        let after = judge(facts);
+        assert_eq!((after.verdict, tested(&after)), (before.verdict, tested(&before)), "{name}");
+    }
+}
+
+/// A hang on the healthy machine, and one more trial that passed with `change`.
+fn cured_by(change: serde_json::Value) -> serde_json::Result<Facts> {
+    let machine = Machine::healthy().run(Does::Hang(Step::Wait, 64).until(SDMA));
+    let text = serde_json::to_string(&machine.facts)?;
+    let own = json!({"variable": SDMA, "operation": {"set": "0"}});
+    let own = format!(r#"{{"variable":{},"operation":{}}}"#, own["variable"], own["operation"]);
+    assert!(text.contains(&own));
+    serde_json::from_str(&text.replace(&own, &change.to_string()))
+}
+
+#[test]
+fn a_cure_that_todays_planner_would_never_try_still_counts() {
+    let facts =
+        cured_by(json!({"variable": "ROCR_USE_PM4", "operation": {"set": "1; ls"}})).unwrap();
+    let expected = ("compute-hang", vec!["export ROCR_USE_PM4='1; ls'".into()]);
+    assert_eq!(tested(&judge(facts)), [expected].into());
+}
+
+#[test]
+fn a_saved_report_cannot_put_a_command_of_its_own_into_a_fix() {
+    let hook = cured_by(json!({"variable": "PROMPT_COMMAND", "operation": {"set": "ls"}})).unwrap();
+    let report = judge(hook);
+    assert!(tested(&report).is_empty() && report.tested_fixes.is_none());
+    assert!(
+        report.findings[0].evidence.iter().any(|line| line.contains("change to PROMPT_COMMAND"))
+    );
+    assert!(cured_by(json!({"variable": "A; ls", "operation": "unset"})).is_err());
+}
+
+#[test]
+fn trials_of_a_workload_from_a_later_release_are_left_aside() {
+    let mut facts = serde_json::to_value(Machine::healthy().facts).unwrap();
+    let mut later = facts["trials"][0].clone();
+    later["plan"]["workload"] = json!({"kind": "vram_test", "bytes": 1});
+    later["process"]["ending"] = json!({"crashed": "SIGABRT"});
+    facts["trials"].as_array_mut().unwrap().push(later);
+    assert_eq!(judge(serde_json::from_value(facts).unwrap()).verdict, Verdict::Ready);
+}
+
+#[test]
+fn a_route_that_ran_only_with_a_precaution_has_not_passed() {
+    let mut facts = Machine::recorded("win10-working").facts;
+    assert!(facts.trials.pop().unwrap().plan.changes.is_empty());
+    assert_eq!(status(&judge(facts), CheckId::MatmulLadder), Status::Unknown);
+}
+
+#[test]
+fn a_route_that_passed_only_with_another_routes_cure_says_so() {
+    let hang = Does::Hang(Step::Upload, 513).through(Route::Hip).until(PINNING_THRESHOLD);
+    let report = Machine::recorded("torch").run(hang).report();
+    assert_eq!(status(&report, CheckId::Torch), Status::Skip);
+}
+
+#[test]
+fn a_precaution_is_not_listed_as_tried_against_a_crash() {
+    let report = Machine::recorded("four-gpus").report();
+    assert!(report.findings.iter().all(|finding| finding.ruled_out.is_empty()));
+}

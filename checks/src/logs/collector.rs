@@ -1,0 +1,125 @@
+//! Gathering what the lines of a text show.
+
+use std::collections::HashMap;
+
+use super::details;
+use super::excerpt::excerpt;
+use super::origin::origin;
+use super::vocabulary::{clues, signatures};
+use crate::facts::{LogFacts, Sighting};
+use crate::messages::Signature;
+use crate::messages::clues::rocm_of_wheel;
+
+/// What to do with a line that has a signature.
+#[derive(Clone, Copy)]
+enum Handling {
+    /// Quote it, and count its repeats.
+    Count(&'static str),
+    /// Quote it; only the first matters.
+    Note(&'static str),
+    /// Take a value from it, and say whether that is now settled.
+    Extract(fn(&str, &mut LogFacts) -> bool),
+}
+
+/// A signature that the collector is looking for.
+#[derive(Clone)]
+struct Watch {
+    signature: Signature,
+    handling: Handling,
+    settled: bool,
+    /// The file and line that it last fired on, so that a line counts once.
+    last_line: (usize, u64),
+}
+
+/// Where a line is. `file` is its input's position and, among several, its name.
+#[derive(Clone, Copy)]
+pub struct Position<'a> {
+    pub file: (usize, Option<&'a str>),
+    pub line: u64,
+}
+
+/// Gathers [`LogFacts`] in bounded memory, from the lines in which the caller finds a phrase.
+#[derive(Clone)]
+pub struct Collector {
+    watches: Vec<Watch>,
+    sighting_of: HashMap<usize, usize>,
+    facts: LogFacts,
+}
+
+impl Default for Collector {
+    fn default() -> Self {
+        let counted = signatures().map(|(key, signature)| (signature, Handling::Count(key)));
+        let noted = clues().flat_map(|clue| {
+            clue.signatures.iter().map(|signature| (*signature, Handling::Note(clue.key)))
+        });
+        let extracted = details::EXTRACTORS
+            .iter()
+            .map(|(phrase, extract)| (Signature::new(phrase), Handling::Extract(*extract)));
+        let watch = |(signature, handling)| Watch {
+            signature,
+            handling,
+            settled: false,
+            last_line: (0, 0),
+        };
+        Self {
+            watches: counted.chain(noted).chain(extracted).map(watch).collect(),
+            sighting_of: HashMap::new(),
+            facts: LogFacts::default(),
+        }
+    }
+}
+
+impl Collector {
+    /// The phrases to search for. The other methods take a phrase's index in this.
+    pub fn phrases(&self) -> Vec<&'static str> {
+        self.watches.iter().map(|watch| watch.signature.phrase).collect()
+    }
+
+    /// Whether a line with this phrase could still add anything.
+    pub fn wants(&self, phrase: usize) -> bool {
+        !self.watches[phrase].settled
+    }
+
+    pub fn see(&mut self, phrase: usize, line: &str, at: Position) {
+        let watch = &mut self.watches[phrase];
+        if watch.last_line == (at.file.0, at.line) || !(watch.signature.accepts)(line) {
+            return;
+        }
+        let key = match watch.handling {
+            Handling::Extract(extract) => return watch.settled = extract(line, &mut self.facts),
+            Handling::Note(key) => {
+                watch.settled = true;
+                key
+            }
+            Handling::Count(key) => key,
+        };
+        watch.last_line = (at.file.0, at.line);
+        let sightings = &mut self.facts.sightings;
+        let index = *self.sighting_of.entry(phrase).or_insert_with(|| {
+            sightings.push(Sighting {
+                shows: key.into(),
+                file: at.file.1.map(String::from),
+                line: at.line,
+                text: excerpt(line, watch.signature.phrase),
+                count: 0,
+            });
+            sightings.len() - 1
+        });
+        sightings[index].count += 1;
+    }
+
+    /// Searches one line for every phrase, which suits a text of a few lines.
+    pub(crate) fn read_line(&mut self, line: &str, at: Position) {
+        for phrase in 0..self.watches.len() {
+            if self.wants(phrase) && line.contains(self.watches[phrase].signature.phrase) {
+                self.see(phrase, line, at);
+            }
+        }
+    }
+
+    pub fn finish(mut self) -> LogFacts {
+        self.facts.origin = origin(&self.facts).map(|(origin, _)| origin);
+        self.facts.rocm = self.facts.rocm.or(rocm_of_wheel(&self.facts));
+        self.facts
+    }
+}

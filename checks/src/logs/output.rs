@@ -1,0 +1,47 @@
+//! A worker's output, read as a log whose context the run already knows.
+
+use super::collector::{Collector, Position};
+use super::vocabulary::is_telling;
+use crate::facts::{Origin, Sighting, Trial};
+use crate::messages::{clues, is_harmless};
+use crate::model::{Symptom, Target};
+use crate::trials::{Failure, Health};
+
+const MOST_QUOTED_LINES: usize = 3;
+
+/// `trial` is one of those that `failure` is shown in.
+pub(crate) fn symptom<'a>(
+    target: &'a Target,
+    failure: &'a Failure,
+    trial: &'a Trial,
+) -> Symptom<'a> {
+    let mut collector = Collector::default();
+    let error = trial.observed.refusal.iter().map(|refusal| &refusal.message);
+    for (text, line) in trial.process.output.iter().chain(error).zip(1..) {
+        collector.read_line(text, Position { file: (0, None), line });
+    }
+    let mut output = collector.finish();
+    output.origin = Some(if target.facts.uses_dxg() { Origin::Wsl } else { Origin::NativeLinux });
+    let measured = [(&clues::AMD, true), (&clues::GPU_AGENT, failure.health != Health::NoGpu)];
+    for (clue, _) in measured.into_iter().filter(|(_, holds)| *holds) {
+        let shows = clue.key.into();
+        output.sightings.push(Sighting {
+            shows,
+            file: None,
+            line: 0,
+            text: String::new(),
+            count: 1,
+        });
+    }
+    Symptom::new(target, failure, trial, output)
+}
+
+/// Output as evidence: the lines that a fault is known by, or else the last few.
+pub(crate) fn quote_output(output: &[String]) -> impl Iterator<Item = String> {
+    let mut lines: Vec<_> = output.iter().filter(|line| is_telling(line)).collect();
+    if lines.is_empty() {
+        lines = output.iter().filter(|line| !is_harmless(line)).collect();
+    }
+    let from = lines.len().saturating_sub(MOST_QUOTED_LINES);
+    lines.into_iter().skip(from).map(|line| format!("output: {line}"))
+}

@@ -1,0 +1,191 @@
+//! Lines that are no fault, but give several faults their context.
+
+use super::signature::Signature;
+use super::values::rocm_release;
+use crate::facts::{LogFacts, Sighting, Version};
+use crate::tables::devices;
+
+pub(crate) struct Clue {
+    pub key: &'static str,
+    pub signatures: &'static [Signature],
+}
+
+impl Clue {
+    pub const fn new(key: &'static str, signatures: &'static [Signature]) -> Self {
+        Self { key, signatures }
+    }
+
+    pub fn first_in<'a>(&self, log: &'a LogFacts) -> Option<&'a Sighting> {
+        log.showing(self.key).next()
+    }
+
+    pub fn is_in(&self, log: &LogFacts) -> bool {
+        log.shows(self.key)
+    }
+}
+
+pub(crate) static ALL: &[&Clue] = &[
+    &WSL,
+    &WSL_MENTIONED,
+    &NATIVE_LINUX,
+    &NATIVE_WINDOWS,
+    &NVIDIA,
+    &AMD,
+    &GPU_AGENT,
+    &CONTAINER,
+    &ROCM_WHEEL,
+    &FOREIGN_TORCH,
+];
+
+pub(crate) static WSL: Clue = Clue::new(
+    "clue:wsl",
+    &[
+        Signature::new("WSL environment detected"),
+        Signature::new("microsoft-standard"),
+        Signature::new("WSL version:"),
+        Signature::new("WSL is detected"),
+        Signature::new("librocdxg"),
+        Signature::new("rocr4wsl"),
+        Signature::only_if("/dev/dxg", |line| !line.contains("o such file")),
+        Signature::new("dxgk"),
+        Signature::new("/usr/lib/wsl"),
+        Signature::new("/mnt/c/"),
+        Signature::new("Wsl/Service"),
+        Signature::new("No WDDM adapters"),
+    ],
+);
+
+pub(crate) static WSL_MENTIONED: Clue = Clue::new(
+    "clue:wsl-mentioned",
+    &[Signature::new("WSL"), Signature::new("wsl"), Signature::new("/dev/dxg")],
+);
+
+pub(crate) static NATIVE_LINUX: Clue = Clue::new(
+    "clue:native-linux",
+    &[
+        Signature::only_if("ROCk module", |line| line.contains("is loaded")),
+        Signature::only_if("Python platform: Linux-", |line| !line.contains("icrosoft")),
+        Signature::only_if("-generic", |line| {
+            line.contains("Linux") || line.contains("/lib/modules/")
+        }),
+        Signature::only_if("x86_64 GNU/Linux", |line| {
+            line.contains(" SMP ") && !line.contains("icrosoft") && !line.contains("WSL")
+        }),
+        Signature::new("driver=amdgpu"),
+        Signature::new("driver in use: amdgpu"),
+        Signature::new("(RADV "),
+        Signature::new("/dev/kfd read-write: Permission denied"),
+        Signature::new("amdgpu 0000:"),
+        Signature::new("kfd kfd:"),
+    ],
+);
+
+pub(crate) static NATIVE_WINDOWS: Clue = Clue::new(
+    "clue:native-windows",
+    &[
+        Signature::new("Python platform: Windows"),
+        Signature::new("\\site-packages\\"),
+        Signature::new("\\AppData\\"),
+        Signature::new("\\AMD\\ROCm"),
+        Signature::only_if(".dll", |line| line.contains("hip") || line.contains("ggml")),
+        Signature::only_if(".exe", |line| {
+            ["llama", "main.exe", "python.exe"].iter().any(|n| line.contains(n))
+        }),
+        Signature::new("with MSVC"),
+        Signature::new("pc-windows-msvc"),
+    ],
+);
+
+pub(crate) static NVIDIA: Clue = Clue::new(
+    "clue:nvidia",
+    &[
+        Signature::new("GeForce"),
+        Signature::new("NVIDIA RTX"),
+        Signature::new("NVIDIA-SMI"),
+        Signature::new("detected platform cuda"),
+        Signature::only_if("Nvidia driver version:", |line| {
+            !line.contains("No CUDA") && !line.contains("Could not")
+        }),
+    ],
+);
+
+pub(crate) static AMD: Clue = Clue::new(
+    "clue:amd",
+    &[
+        // A Ryzen's own graphics are there also on a machine that computes on NVIDIA.
+        Signature::only_if("Radeon", |line| {
+            !["Ryzen", "RYZEN", "Radeon(TM) Graphics", "Radeon Graphics"]
+                .iter()
+                .any(|name| line.contains(name))
+        }),
+        Signature::only_if("ROCm ", |line| Version::after("ROCm ", line).is_some()),
+        Signature::new(" RX 7"),
+        Signature::new(" RX 9"),
+        Signature::new("libhsa-runtime"),
+        Signature::new("libamdhip"),
+        Signature::new("gfx1"),
+        Signature::new("gfx9"),
+        Signature::new("+rocm"),
+        Signature::new("/opt/rocm"),
+        Signature::new("rocminfo"),
+        Signature::new("librocdxg"),
+        Signature::new("HSA_STATUS"),
+        Signature::new("hsa_init"),
+        Signature::new("hipError"),
+        Signature::new("No HIP GPUs"),
+    ],
+);
+
+pub(crate) static GPU_AGENT: Clue = Clue::new(
+    "clue:gpu-agent",
+    &[
+        Signature::only_if("Device Type:", |line| line.contains("GPU")),
+        Signature::only_if("Name:", |line| line.contains("gfx")),
+        Signature::new("Is CUDA available: True"),
+        Signature::new("Device: cuda:0"),
+        Signature::only_if(" ROCm devices", |line| {
+            line.contains("found ") && !line.contains("found 0")
+        }),
+    ],
+);
+
+pub(crate) static CONTAINER: Clue = Clue::new(
+    "clue:container",
+    &[
+        Signature::new("docker run"),
+        Signature::new("docker compose"),
+        Signature::new("podman run"),
+        Signature::new("/.dockerenv"),
+    ],
+);
+
+pub(crate) static ROCM_WHEEL: Clue = Clue::new(
+    "clue:rocm-wheel",
+    &[Signature::only_if("+rocm", |line| Version::after("+rocm", line).is_some())],
+);
+
+pub(crate) static FOREIGN_TORCH: Clue = Clue::new(
+    "clue:cuda-or-cpu-torch",
+    &[
+        Signature::only_if("+cu1", names_torch),
+        Signature::only_if("+cpu", names_torch),
+        Signature::new("Torch not compiled with CUDA"),
+        Signature::new("Found no NVIDIA driver"),
+    ],
+);
+
+fn names_torch(line: &str) -> bool {
+    line.contains("torch") || line.contains("Torch")
+}
+
+/// The release that a Python wheel was built for, which need not be the system's.
+pub(crate) fn rocm_of_wheel(log: &LogFacts) -> Option<Version> {
+    Version::after("+rocm", &ROCM_WHEEL.first_in(log)?.text).and_then(rocm_release)
+}
+
+/// Whether the text's GPU is known to be a card, and not an APU.
+pub(crate) fn is_about_a_card(log: &LogFacts) -> bool {
+    let is_a_card =
+        |name: &String| [" RX ", " PRO ", " Pro ", " VII"].iter().any(|word| name.contains(word));
+    log.gfx.map_or(log.gpu.as_ref().is_some_and(is_a_card), |gfx| !devices::is_apu_target(gfx))
+}

@@ -1,0 +1,106 @@
+//! Red herrings: messages that people blame, and that working machines print too.
+
+use super::signature::Signature;
+
+pub struct Harmless {
+    pub key: &'static str,
+    pub signatures: &'static [Signature],
+    pub why: &'static str,
+}
+
+pub fn is_harmless(line: &str) -> bool {
+    HARMLESS.iter().flat_map(|message| message.signatures).any(|signature| signature.matches(line))
+}
+
+pub static HARMLESS: &[Harmless] = &[
+    Harmless {
+        key: "harmless:dxg-query",
+        signatures: &[
+            Signature::new("dxgkio_query_adapter_info: Ioctl failed: -2"),
+            Signature::new("dxgkio_is_feature_enabled: Ioctl failed: -2"),
+        ],
+        why: "Every optional query that Windows refuses logs such a dxg line, also at boot",
+    },
+    Harmless {
+        key: "harmless:no-pci",
+        signatures: &[Signature::new("PCI: System does not support PCI")],
+        why: "WSL has no real PCI bus, and never shows the card in lspci",
+    },
+    Harmless {
+        key: "harmless:signal-leak",
+        signatures: &[Signature::new("Resource leak detected by SharedSignalPool")],
+        why: "The warning of leaked signals is a debug print at exit",
+    },
+    Harmless {
+        key: "harmless:bridge-loaded",
+        signatures: &[
+            Signature::new("librocdxg.so successully"),
+            Signature::new("Load all DTIF APIs OK"),
+        ],
+        why: "Debug builds of the runtime say so when they have loaded librocdxg",
+    },
+    Harmless {
+        key: "harmless:va-manager",
+        signatures: &[Signature::new("[~VaMgr]")],
+        why: "The VaMgr lines are debug prints at exit",
+    },
+    Harmless {
+        key: "harmless:old-driver",
+        signatures: &[Signature::new("Windows driver is old")],
+        why: "Current drivers get the \"driver is old\" warning too, on branches with lower numbers",
+    },
+    Harmless {
+        key: "harmless:loader-lookup",
+        signatures: &[
+            Signature::new("dlopen libhsa-runtime64.so failed"),
+            Signature::new("Cannot unload libdxcore.so"),
+        ],
+        why: "librocdxg carries on after this loader message",
+    },
+    Harmless {
+        key: "harmless:kfd-topology",
+        signatures: &[Signature::only_if("sysfs nodes path", |line| {
+            line.contains("does not exist")
+        })],
+        why: "The missing KFD topology is only a warning, though it shows that rocprofiler-sdk is loaded",
+    },
+    Harmless {
+        key: "harmless:generic-name",
+        signatures: &[Signature::only_if("AMD Radeon(TM) Graphics", |line| {
+            line.contains("Marketing Name")
+        })],
+        why: "The generic marketing name is cosmetic; the gfx name and chip id identify the GPU",
+    },
+    Harmless {
+        key: "harmless:uuid",
+        signatures: &[Signature::new("GPU-ffffffffffffffff")],
+        why: "Working APUs have a UUID of all f",
+    },
+    Harmless {
+        key: "harmless:pin-memory",
+        signatures: &[Signature::only_if("pin_memory=False", |line| line.contains("WSL"))],
+        why: "vLLM's pin_memory notice matters only if \"UVA is not available\" follows",
+    },
+    Harmless {
+        key: "harmless:event-type",
+        signatures: &[Signature::new("Unknown Event Type")],
+        why: "\"Unknown Event Type\" ends successful runs when AMD_LOG_LEVEL is set",
+    },
+    Harmless {
+        key: "harmless:collect-env",
+        signatures: &[Signature::only_if("found in sys.modules", |line| {
+            line.contains("collect_env")
+        })],
+        why: "Python always gives this warning about collect_env",
+    },
+    Harmless {
+        key: "harmless:adapter-ram",
+        signatures: &[Signature::new("4293918720")],
+        why: "Windows' AdapterRAM field stops at 4 GB, whatever the card has",
+    },
+    Harmless {
+        key: "harmless:graph-reserve",
+        signatures: &[Signature::new("failed to allocate graph, reserving")],
+        why: "llama.cpp prints \"failed to allocate graph, reserving\" when it resizes a buffer, and goes on",
+    },
+];

@@ -1,0 +1,169 @@
+//! Messages that more than one fault can cause, or that only their context makes a fault. Each
+//! fault says in its own file which of them it causes, and what would speak for it.
+
+use super::clues::{AMD, FOREIGN_TORCH, GPU_AGENT};
+use super::signature::Signature;
+use crate::facts::LogFacts;
+use crate::tables::releases::{WINDOWS_11, WINDOWS_WITH_SEGMENT_TYPES};
+
+pub(crate) struct SharedMessage {
+    pub key: &'static str,
+    pub signatures: &'static [Signature],
+    /// The command that would decide between its causes.
+    pub decide_with: &'static str,
+    /// Whether it merely follows from any fault found before it that stops ROCm starting.
+    pub follows_from_startup_faults: bool,
+    /// Whether the rest of the text shows it to be no fault.
+    pub is_innocent: fn(&LogFacts) -> bool,
+}
+
+impl SharedMessage {
+    pub const fn new(
+        key: &'static str,
+        decide_with: &'static str,
+        signatures: &'static [Signature],
+    ) -> Self {
+        Self {
+            key,
+            signatures,
+            decide_with,
+            follows_from_startup_faults: false,
+            is_innocent: |_| false,
+        }
+    }
+
+    const fn following_startup_faults(self) -> Self {
+        Self { follows_from_startup_faults: true, ..self }
+    }
+
+    pub const fn innocent_if(self, is_innocent: fn(&LogFacts) -> bool) -> Self {
+        Self { is_innocent, ..self }
+    }
+
+    pub fn is_in(&self, log: &LogFacts) -> bool {
+        log.shows(self.key)
+    }
+
+    /// Whether one of its lines also has `text`.
+    pub fn says(&self, text: &str, log: &LogFacts) -> bool {
+        log.showing(self.key).any(|sighting| sighting.text.contains(text))
+    }
+}
+
+/// In the order in which they are weighed, so each comes after those that it may follow from.
+pub(crate) static ALL: &[&SharedMessage] = &[
+    &BRIDGE_NOT_LOADED,
+    &NO_WDDM_ADAPTERS,
+    &NO_KFD,
+    &INIT_FAILED,
+    &NO_HIP_GPUS,
+    &NO_GGML_GPUS,
+    &TEARDOWN_BLOCKED,
+    &NOTHING_USABLE,
+    &OUT_OF_MEMORY,
+    &LESS_FREE_THAN_DESIRED,
+];
+
+pub(crate) const PASSIVE_RUN: &str = "rocdxg-doctor run --passive";
+pub(crate) const PYTHON_RUN: &str = "rocdxg-doctor run --python python3";
+const FULL_RUN: &str = "rocdxg-doctor run";
+const GGML_FAILED: &str = "failed to initialize ROCm";
+
+/// Whether ROCr started and listed a GPU, whatever it said about others on the way.
+pub(crate) fn rocr_lists_a_gpu(log: &LogFacts) -> bool {
+    GPU_AGENT.is_in(log) && !INIT_FAILED.is_in(log)
+}
+
+pub(crate) static BRIDGE_NOT_LOADED: SharedMessage = SharedMessage::new(
+    "message:bridge-not-loaded",
+    PASSIVE_RUN,
+    &[
+        Signature::new("Cannot load librocdxg.so"),
+        Signature::new("undefined symbol: hsaKmtOpenKFD"),
+    ],
+);
+
+pub(crate) static NO_WDDM_ADAPTERS: SharedMessage = SharedMessage::new(
+    "message:no-wddm-adapters",
+    "rocdxg-doctor gpus",
+    &[Signature::new("No WDDM adapters found")],
+)
+.innocent_if(rocr_lists_a_gpu);
+
+pub(crate) static NO_KFD: SharedMessage = SharedMessage::new(
+    "message:no-kfd",
+    PASSIVE_RUN,
+    &[
+        Signature::new("ROCk module is NOT loaded"),
+        Signature::new("Unable to open /dev/kfd read-write: No such file"),
+    ],
+);
+
+pub(crate) static INIT_FAILED: SharedMessage = SharedMessage::new(
+    "message:init-failed",
+    PASSIVE_RUN,
+    &[
+        // A queue that really runs out of memory reports the same status.
+        Signature::only_if("HSA_STATUS_ERROR_OUT_OF_RESOURCES", |line| !line.contains("Queue")),
+        Signature::new("hsa_init Failed"),
+    ],
+)
+.following_startup_faults();
+
+pub(crate) static NO_HIP_GPUS: SharedMessage = SharedMessage::new(
+    "message:no-hip-gpus",
+    PYTHON_RUN,
+    &[
+        Signature::new("No HIP GPUs are available"),
+        Signature::new("hipErrorNoDevice"),
+        Signature::only_if("no ROCm-capable device is detected", |line| {
+            !line.contains(GGML_FAILED)
+        }),
+        Signature::new("Is CUDA available: False"),
+        Signature::new("Torch reports GPU not available"),
+        Signature::new("Torch not compiled with CUDA"),
+        Signature::new("Found no NVIDIA driver"),
+    ],
+)
+.following_startup_faults()
+.innocent_if(|log| FOREIGN_TORCH.is_in(log) && !AMD.is_in(log));
+
+pub(crate) static NO_GGML_GPUS: SharedMessage = SharedMessage::new(
+    "message:no-ggml-gpus",
+    "rocdxg-doctor run --app PATH",
+    &[Signature::only_if(GGML_FAILED, |line| line.contains("no ROCm-capable"))],
+)
+.following_startup_faults();
+
+pub(crate) static TEARDOWN_BLOCKED: SharedMessage = SharedMessage::new(
+    "message:teardown-blocked",
+    FULL_RUN,
+    &[
+        Signature::new("vmbus_teardown_gpadl"),
+        Signature::new("dxgkio_destroy_allocation: Ioctl failed: -22"),
+    ],
+)
+.innocent_if(|log| log.windows_build >= Some(WINDOWS_11) && !TEARDOWN_BLOCKED.says("vmbus", log));
+
+pub(crate) static NOTHING_USABLE: SharedMessage = SharedMessage::new(
+    "message:nothing-usable",
+    FULL_RUN,
+    &[Signature::new("; 0.00 MB usable, 0.00 MB loaded")],
+)
+.innocent_if(|log| log.windows_build >= Some(WINDOWS_WITH_SEGMENT_TYPES));
+
+pub(crate) static OUT_OF_MEMORY: SharedMessage = SharedMessage::new(
+    "message:out-of-memory",
+    FULL_RUN,
+    &[Signature::new("HIP_ERROR_OutOfMemory"), Signature::new("HIP out of memory")],
+)
+.innocent_if(|log| {
+    let is_old_windows = log.windows_build.is_some_and(|build| build < WINDOWS_WITH_SEGMENT_TYPES);
+    !is_old_windows && !OUT_OF_MEMORY.says(" 4.00 KiB is free", log)
+});
+
+pub(crate) static LESS_FREE_THAN_DESIRED: SharedMessage = SharedMessage::new(
+    "message:less-free-than-desired",
+    PASSIVE_RUN,
+    &[Signature::new("is less than desired GPU memory utilization")],
+);

@@ -1,0 +1,113 @@
+use super::finding::{Placement, Severity};
+use crate::facts::{CheckId, EnvChange, Process};
+use crate::fix::Fix;
+
+/// A fault's account of one case of itself. The judge adds what the trials showed, and makes the
+/// finding.
+#[derive(Clone)]
+pub(crate) struct Diagnosis {
+    pub severity: Severity,
+    pub summary: String,
+    pub inferred: bool,
+    pub evidence: Vec<String>,
+    /// A process's output, of which the lines that matter are quoted.
+    pub output: Vec<String>,
+    /// Evidence that reads best after what the failed worker did.
+    pub closing_evidence: Vec<String>,
+    pub also_possible: Vec<&'static str>,
+    /// Faults that are not reported beside it, because it accounts for what they saw.
+    pub hides: Vec<&'static str>,
+    /// Fixes chosen for this case, in place of the fault's usual ones.
+    pub fixes: Option<Vec<Fix>>,
+    /// For a prediction, the change that would bear it out by curing the failure.
+    pub expected_cure: Option<EnvChange>,
+    pub placement: Placement,
+}
+
+impl Diagnosis {
+    pub fn new(severity: Severity, summary: impl Into<String>) -> Self {
+        Self {
+            severity,
+            summary: summary.into(),
+            inferred: false,
+            evidence: Vec::new(),
+            output: Vec::new(),
+            closing_evidence: Vec::new(),
+            also_possible: Vec::new(),
+            hides: Vec::new(),
+            fixes: None,
+            expected_cure: None,
+            placement: Placement::default(),
+        }
+    }
+
+    pub fn fail(summary: impl Into<String>) -> Self {
+        Self::new(Severity::Fail, summary)
+    }
+
+    pub fn warn(summary: impl Into<String>) -> Self {
+        Self::new(Severity::Warn, summary)
+    }
+
+    pub fn info(summary: impl Into<String>) -> Self {
+        Self::new(Severity::Info, summary)
+    }
+
+    pub fn with_severity(self, severity: Severity) -> Self {
+        Self { severity, ..self }
+    }
+
+    pub fn inferred(self) -> Self {
+        self.inferred_if(true)
+    }
+
+    pub fn inferred_if(self, inferred: bool) -> Self {
+        Self { inferred, ..self }
+    }
+
+    pub fn because(self, evidence: impl Into<String>) -> Self {
+        self.because_all([evidence.into()])
+    }
+
+    pub fn because_all(mut self, evidence: impl IntoIterator<Item = String>) -> Self {
+        self.evidence.extend(evidence);
+        self
+    }
+
+    pub fn quoting(self, process: &Process) -> Self {
+        Self { output: process.output.clone(), ..self }
+    }
+
+    pub fn closing_with(mut self, evidence: impl IntoIterator<Item = String>) -> Self {
+        self.closing_evidence.extend(evidence);
+        self
+    }
+
+    pub fn fixed_by(self, fixes: impl IntoIterator<Item = Fix>) -> Self {
+        Self { fixes: Some(fixes.into_iter().collect()), ..self }
+    }
+
+    pub fn expecting_cure(self, expected_cure: Option<EnvChange>) -> Self {
+        Self { expected_cure, ..self }
+    }
+
+    pub fn under(mut self, check: CheckId) -> Self {
+        self.placement.check = Some(check);
+        self
+    }
+
+    pub fn about_gpu(mut self, index: usize) -> Self {
+        self.placement.gpu = Some(index);
+        self
+    }
+
+    pub fn blocking_nothing(mut self) -> Self {
+        self.placement.blocks_nothing = true;
+        self
+    }
+
+    pub fn always_shown(mut self) -> Self {
+        self.placement.always_shown = true;
+        self
+    }
+}

@@ -1,0 +1,232 @@
+//! A fault: its text, and the rules by which it is found.
+
+use super::diagnosis::Diagnosis;
+use super::finding::Severity;
+use super::run::{Run, Target};
+use super::symptom::Symptom;
+use crate::facts::{Adapter, CheckId, EnvChange, LogFacts, Origin, Sighting, TrialPlan};
+use crate::fix::{Fix, FixContext};
+use crate::messages::{Clue, SharedMessage, Signature};
+
+pub struct Fault {
+    pub id: &'static str,
+    /// The fault in one sentence; the summary of a finding drawn from a log.
+    pub title: &'static str,
+    pub explanation: &'static str,
+    pub found_by: Detection,
+    /// Lines that show this fault and no other, in a log or in a worker's output.
+    pub signatures: &'static [Signature],
+    pub severity_in_logs: Severity,
+    /// The upstream report, as a path on GitHub.
+    pub report: Option<&'static str>,
+    /// Its usual fixes, the best first.
+    pub fixes: fn(&FixContext) -> Vec<Fix>,
+    pub(crate) inputs: &'static [Input],
+    pub(crate) rules: &'static [Rule],
+}
+
+#[derive(Clone, Copy)]
+pub enum Detection {
+    /// The check that it usually comes under.
+    Check(CheckId),
+    /// With the reason why a machine cannot show it.
+    LogsOnly(&'static str),
+}
+
+/// Something that a run records only because a fault reads it.
+pub(crate) enum Input {
+    Variable(&'static str),
+    Variables(&'static [&'static str]),
+    /// The Debian packages whose names start like this.
+    Package(&'static str),
+}
+
+/// One way in which a fault is found, tested or told from others. Where two faults tie, the one
+/// that is earlier in the list wins.
+pub(crate) enum Rule {
+    // Findings that stand whatever the trials showed.
+    Machine(fn(&Run) -> Vec<Diagnosis>),
+    EachGpu(fn(&Run, &Adapter) -> Option<Diagnosis>),
+    EachTarget(fn(&Target) -> Vec<Diagnosis>),
+
+    /// Why ROCr will list no GPU, by files and variables alone. A ROCr that does overrules it.
+    StopsStartup(fn(&Target) -> Option<Diagnosis>),
+    /// Why ROCr may list no GPU. It is reported, as an inference, only where ROCr was not run.
+    MayStopStartup(fn(&Target) -> Option<Diagnosis>),
+
+    /// Changes of environment to try against a failed trial.
+    Try(Order, fn(&Symptom) -> Vec<EnvChange>),
+    /// A change with which all trials run first, since one without it may block the driver.
+    Precaution(fn(&Target) -> Option<EnvChange>),
+    /// What a change of the fault's own does in a trial; `None` for other changes.
+    EffectOf(fn(&Target, &TrialPlan, &EnvChange) -> Option<Effect>),
+
+    /// Claims a failure because this change cured it. That outranks every explanation.
+    CuredBy(fn(&Symptom, &EnvChange) -> Option<Diagnosis>),
+    /// Claims a failure for what it looks like. The strongest basis wins.
+    Explains(Basis, fn(&Symptom) -> Option<Diagnosis>),
+    /// Its signatures are printed whatever else goes wrong, so they explain no failed trial.
+    IncidentalOutput,
+
+    /// A kind of line that the fault's other rules look for in a log.
+    Notes(&'static Clue),
+    /// It is one cause of a shared message. `rank` 1 is the likeliest where the text says no more.
+    Causes {
+        message: &'static SharedMessage,
+        rank: u8,
+        weigh: fn(&LogFacts) -> Likelihood,
+    },
+    /// Whether the rest of the text explains away a line with one of its signatures.
+    Excuse(fn(&Sighting, &LogFacts) -> bool),
+    /// How grave it is in a text from somewhere other than WSL. Other faults are dropped there.
+    OffWsl(fn(Origin) -> Option<Severity>),
+    /// What to say of a text from somewhere other than WSL, given the line that shows where.
+    OtherOrigin(fn(Origin, &Sighting) -> Diagnosis),
+    /// Remarks on a text in which it was not otherwise found.
+    Remarks(fn(&LogFacts) -> Vec<Diagnosis>),
+}
+
+/// When a change is tried, among all those that are worth trying.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Order {
+    /// The failure itself points at it, or no other change can help without it.
+    First,
+    Usual,
+    /// Nothing speaks for it but that it could be changed.
+    Last,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Effect {
+    /// The trial is the same without it.
+    Nothing,
+    /// The worker only imitates it, which is no test of the fix. With what a cure shows instead.
+    Imitated(&'static str),
+    Real,
+}
+
+/// What an explanation of a failed trial rests on, weakest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Basis {
+    /// Too little to name the fault. It is listed as also possible, if nothing better is known.
+    Suspicion,
+    /// Only how the worker ended.
+    Ending,
+    /// Where it failed, and on what machine.
+    Circumstances,
+    /// A message of the vendor's.
+    Output,
+    /// What the doctor itself measured.
+    Measurement,
+}
+
+/// What the rest of a text says for one cause of a shared message, weakest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Likelihood {
+    Possible,
+    /// The versions or settings fit.
+    Likely,
+    /// A line points straight at it.
+    VeryLikely,
+    /// No other cause is left.
+    Certain,
+}
+
+impl Likelihood {
+    /// This if the condition holds, and else merely possible.
+    pub fn when(self, condition: bool) -> Self {
+        if condition { self } else { Self::Possible }
+    }
+}
+
+impl Rule {
+    /// A cause of `message` that nothing else in a text speaks for.
+    pub const fn may_cause(message: &'static SharedMessage, rank: u8) -> Self {
+        Self::Causes { message, rank, weigh: |_| Likelihood::Possible }
+    }
+}
+
+impl Fault {
+    pub(crate) const fn new(
+        id: &'static str,
+        found_by: Detection,
+        title: &'static str,
+        explanation: &'static str,
+    ) -> Self {
+        Self {
+            id,
+            title,
+            explanation,
+            found_by,
+            signatures: &[],
+            severity_in_logs: Severity::Fail,
+            report: None,
+            fixes: |_| Vec::new(),
+            inputs: &[],
+            rules: &[],
+        }
+    }
+
+    pub(crate) const fn upstream(self, report: &'static str) -> Self {
+        Self { report: Some(report), ..self }
+    }
+
+    pub(crate) const fn signatures(self, signatures: &'static [Signature]) -> Self {
+        Self { signatures, ..self }
+    }
+
+    pub(crate) const fn in_logs(self, severity_in_logs: Severity) -> Self {
+        Self { severity_in_logs, ..self }
+    }
+
+    pub(crate) const fn reads(self, inputs: &'static [Input]) -> Self {
+        Self { inputs, ..self }
+    }
+
+    pub(crate) const fn rules(self, rules: &'static [Rule]) -> Self {
+        Self { rules, ..self }
+    }
+
+    pub(crate) const fn fixes(self, fixes: fn(&FixContext) -> Vec<Fix>) -> Self {
+        Self { fixes, ..self }
+    }
+
+    pub fn is_shown_by(&self, line: &str) -> bool {
+        self.signatures.iter().any(|signature| signature.matches(line))
+    }
+
+    /// Whether a line of `log` has one of its signatures, and nothing explains that line away.
+    pub(crate) fn is_shown_in(&self, log: &LogFacts) -> bool {
+        log.showing(self.id).any(|line| {
+            !self.rules.iter().any(|rule| matches!(rule, Rule::Excuse(excuse) if excuse(line, log)))
+        })
+    }
+
+    /// Whether it is among what stops `target` from starting or from computing.
+    pub(crate) fn stops(&self, target: &Target) -> bool {
+        target.found.iter().any(|found| found.finding.id == self.id)
+    }
+
+    pub(crate) fn has_incidental_output(&self) -> bool {
+        self.rules.iter().any(|rule| matches!(rule, Rule::IncidentalOutput))
+    }
+
+    pub(crate) fn check(&self) -> Option<CheckId> {
+        match self.found_by {
+            Detection::Check(check) => Some(check),
+            Detection::LogsOnly(_) => None,
+        }
+    }
+}
+
+impl Diagnosis {
+    pub fn or_else(mut self, other: &Fault) -> Self {
+        self.also_possible.push(other.id);
+        self
+    }
+
+    pub fn hiding(mut self, others: &[&Fault]) -> Self {
+        self.hides.extend(others.iter().map(|fault| fault.id));
+        self
+    }
+}

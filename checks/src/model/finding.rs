@@ -1,0 +1,55 @@
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::facts::CheckId;
+use crate::fix::Fix;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Fail,
+    Warn,
+    Info,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Finding {
+    pub id: &'static str,
+    pub severity: Severity,
+    pub summary: String,
+    /// Whether this was deduced rather than seen to happen.
+    pub inferred: bool,
+    pub evidence: Vec<String>,
+    pub also_possible: Vec<&'static str>,
+    /// The command that would decide between the possible causes.
+    pub decide_with: Option<&'static str>,
+    pub fixes: Vec<Fix>,
+    /// Fixes that were tried here and did not help.
+    pub ruled_out: Vec<Fix>,
+}
+
+/// How a finding bears on the table of checks.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Placement {
+    /// The check that it comes under, where that is not the usual one.
+    pub check: Option<CheckId>,
+    /// The index of the adapter that it is about, where it is about one.
+    pub gpu: Option<usize>,
+    /// Whether the checks that need its check still run, though it is a failure.
+    pub blocks_nothing: bool,
+    /// Whether it is reported even if `--only` or `--skip` leaves its check out.
+    pub always_shown: bool,
+}
+
+/// A finding of a run, and its place.
+#[derive(Clone)]
+pub(crate) struct Found {
+    pub finding: Finding,
+    pub placement: Placement,
+}
+
+impl Found {
+    pub fn is_under(&self, check: CheckId) -> bool {
+        self.placement.check == Some(check)
+    }
+}

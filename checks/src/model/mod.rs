@@ -1,0 +1,17 @@
+//! What a fault is made of, what its rules are shown, and what they return.
+
+mod diagnosis;
+mod fault;
+mod finding;
+mod free_memory;
+mod run;
+mod symptom;
+
+pub(crate) use diagnosis::Diagnosis;
+pub(crate) use fault::{Basis, Effect, Input, Likelihood, Order, Rule};
+pub use fault::{Detection, Fault};
+pub(crate) use finding::Found;
+pub use finding::{Finding, Severity};
+pub(crate) use free_memory::FreeMemory;
+pub(crate) use run::{Run, Target};
+pub(crate) use symptom::Symptom;

@@ -1,0 +1,97 @@
+use super::run::Target;
+use crate::facts::{Device, EnvChange, LogFacts, Route, Stage, Trial};
+use crate::trials::{Failure, Health};
+
+/// One failed trial, as the faults that could explain it or cure it see it.
+pub(crate) struct Symptom<'a> {
+    pub target: &'a Target<'a>,
+    pub trial: &'a Trial,
+    pub health: Health,
+    /// What its output and its error show, read as a pasted log would be.
+    pub output: LogFacts,
+    pub cure: &'a [EnvChange],
+    pub ruled_out: &'a [EnvChange],
+}
+
+impl<'a> Symptom<'a> {
+    /// `trial` is one of those that `failure` is shown in.
+    pub fn new(
+        target: &'a Target,
+        failure: &'a Failure,
+        trial: &'a Trial,
+        output: LogFacts,
+    ) -> Self {
+        let Failure { health, cure, ruled_out, .. } = failure;
+        Self { target, trial, health: *health, output, cure, ruled_out }
+    }
+
+    pub fn route(&self) -> Route {
+        self.trial.plan.route
+    }
+
+    /// Whether ROCr itself listed no GPU.
+    pub fn is_at_startup(&self) -> bool {
+        self.route() == Route::Hsa && self.health == Health::NoGpu
+    }
+
+    pub fn device(&self) -> Option<&'a Device> {
+        self.trial.observed.devices.get(self.trial.plan.device?)
+    }
+
+    pub fn was_refused(&self) -> bool {
+        self.trial.observed.refusal.is_some()
+    }
+
+    /// Whether it stopped making progress, with no error before that.
+    pub fn hung(&self) -> bool {
+        self.trial.process.hung() && !self.was_refused()
+    }
+
+    /// Whether it hung after it had listed a GPU.
+    pub fn hung_at_work(&self) -> bool {
+        self.hung() && self.health != Health::NoGpu
+    }
+
+    /// The stage of its error, or else its last.
+    pub fn stage(&self) -> Stage {
+        self.trial.observed.refusal.as_ref().map_or(self.trial.process.stage, |error| error.stage)
+    }
+
+    /// Such as "through HIP on Radeon: size 512 passes, 513 does not".
+    pub fn place(&self, bad_size: Option<u32>) -> String {
+        let gpu = self.device().map_or(String::new(), |device| format!(" on {}", device.name));
+        let verified = self.trial.observed.sizes_verified.iter();
+        let sizes = match (verified.filter(|size| Some(**size) < bad_size).max(), bad_size) {
+            (Some(good), Some(bad)) => format!(": size {good} passes, {bad} does not"),
+            (None, Some(bad)) => format!(": even size {bad}, the smallest, fails"),
+            (_, None) => String::new(),
+        };
+        format!("through {}{gpu}{sizes}", self.route())
+    }
+
+    /// As evidence, the size at which it failed, if it was multiplying.
+    pub fn failing_size(&self) -> Option<String> {
+        self.stage().size.map(|size| format!("It failed {}", self.place(Some(size))))
+    }
+
+    /// What went wrong where nothing crashed or hung, as the rest of a sentence.
+    pub fn error(&self) -> String {
+        match self.trial.observed.finished && self.trial.process.succeeded() {
+            true => "finds no GPU".into(),
+            false => format!("fails in stage \"{}\"", self.stage()),
+        }
+    }
+
+    /// Such as `HIP_VISIBLE_DEVICES=1`, if `change` unsets one of `variables`.
+    pub fn removed_setting(
+        &self,
+        change: &EnvChange,
+        variables: &[&'static str],
+    ) -> Option<String> {
+        let name = variables.iter().find(|name| *change == EnvChange::unset(name))?;
+        Some(format!(
+            "{name}={}",
+            self.target.facts.variable(name).into_known().unwrap_or_default()
+        ))
+    }
+}

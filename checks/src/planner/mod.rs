@@ -1,0 +1,182 @@
+//! Which trial to run next. What the stored trials prove is `trials::Results`' business, and does
+//! not depend on anything here.
+
+use std::collections::BTreeSet;
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use crate::facts::{CheckId, ConsumerKind, EnvChange, Facts, FilePath, Route, Trial, TrialPlan};
+use crate::model::{Effect, Rule, Target};
+use crate::trials::{Failure, Health, Series, halt, scope};
+use crate::{faults, logs};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Probe {
+    CountProfilerAgents { consumer: ConsumerKind, library: FilePath },
+    Trial(TrialPlan),
+}
+
+/// The probe to run on the facts so far, or `None` when the run is complete.
+pub fn next(facts: &Facts) -> Option<Probe> {
+    let request = facts.request.as_ref().filter(|_| halt::reason(facts).is_none())?;
+    let targets = facts.targets().into_iter();
+    let targets: Vec<_> = targets.map(|own| Target::new(facts, request, own, |_| true)).collect();
+    // Counting starts no GPU work, so it goes before anything that could get stuck.
+    targets.iter().find_map(profiler_count).or_else(|| {
+        let careful = targets.iter().find_map(with_precautions);
+        let as_it_is = || targets.iter().find_map(|target| Planner::next(target, BTreeSet::new()));
+        careful.or_else(as_it_is).map(Probe::Trial)
+    })
+}
+
+fn profiler_count(target: &Target) -> Option<Probe> {
+    let library = target.consumer.profiler.known()?.path.clone();
+    let is_wanted = target.facts.uses_dxg() && target.request.wants(CheckId::RocprofilerAgents);
+    (is_wanted && target.profiler_count().is_none())
+        .then_some(Probe::CountProfilerAgents { consumer: target.consumer.kind, library })
+}
+
+/// Where a trial may block the driver for good, all of them run with the workaround first.
+fn with_precautions(target: &Target) -> Option<TrialPlan> {
+    let precaution = |(_, rule): (_, &Rule)| match rule {
+        Rule::Precaution(precaution) => precaution(target),
+        _ => None,
+    };
+    let precautions: BTreeSet<_> = faults::rules().filter_map(precaution).collect();
+    if precautions.is_empty() {
+        return None;
+    }
+    let took_them = |trial: &Trial| {
+        effective(target, &trial.plan, &precautions).changes.is_subset(&trial.plan.changes)
+    };
+    let careful = Target::new(target.facts, target.request, target.consumer, took_them);
+    Planner::next(&careful, precautions)
+}
+
+/// `plan` with those of `changes` that would make a difference to it.
+fn effective(target: &Target, plan: &TrialPlan, changes: &BTreeSet<EnvChange>) -> TrialPlan {
+    let matters = |change: &&EnvChange| faults::effect_of(target, plan, change) != Effect::Nothing;
+    plan.with_changes(changes.iter().filter(matters).cloned().collect())
+}
+
+/// A step of the plan, which breaks off with the first trial that it needs and does not find.
+type Planned<T> = ControlFlow<TrialPlan, T>;
+
+/// Goes through each route on each GPU, and carries every cure forward.
+struct Planner<'a> {
+    target: &'a Target<'a>,
+    carried: BTreeSet<EnvChange>,
+    done: Vec<&'a Series<'a>>,
+}
+
+impl<'a> Planner<'a> {
+    fn next(target: &'a Target<'a>, carried: BTreeSet<EnvChange>) -> Option<TrialPlan> {
+        Self { target, carried, done: Vec::new() }.every_route().break_value()
+    }
+
+    fn every_route(&mut self) -> Planned<()> {
+        for route in scope::routes(self.target.facts, self.target.request, self.target.consumer) {
+            if !self.every_gpu(route)? {
+                break;
+            }
+        }
+        Continue(())
+    }
+
+    /// Says whether the next route is worth trying.
+    fn every_gpu(&mut self, route: Route) -> Planned<bool> {
+        let Target { request, results, .. } = self.target;
+        let has_work = scope::workload(request, route).is_some();
+        let lower = self.done.clone();
+        let has_failed = |device| lower.iter().any(|series| series.failed_on(device));
+        // Listing and working share a worker, unless the list must be seen to pick a device.
+        let must_pick =
+            request.gpu.is_some() || lower.iter().filter_map(|s| s.device()).any(has_failed);
+        let first = (has_work && !must_pick).then_some(0);
+        let Some(listing) = self.series(route, first)? else { return Continue(false) };
+        for index in results.chosen(listing.last) {
+            if has_work
+                && Some(index) != first
+                && !has_failed(&listing.last.observed.devices[index])
+            {
+                self.series(route, Some(index))?;
+            }
+        }
+        Continue(self.done[lower.len()..].iter().any(|series| {
+            let is_only_a_listing = has_work && series.last.plan.device.is_none();
+            // That we have no kernel for a GPU says nothing against a framework that has.
+            series.last.observed.untestable.is_some()
+                || (series.health == Health::Passed && !is_only_a_listing)
+        }))
+    }
+
+    /// Follows one route on one GPU through as many faults as can be cured.
+    fn series(&mut self, route: Route, device: Option<usize>) -> Planned<Option<&'a Series<'a>>> {
+        let plan = TrialPlan {
+            consumer: self.target.consumer.kind,
+            route,
+            device,
+            workload: device.and(scope::workload(self.target.request, route)),
+            changes: BTreeSet::new(),
+            remedies: BTreeSet::new(),
+        };
+        self.trial(&plan, &self.carried)?;
+        let series = self.target.results.on(route).find(|own| own.last.plan.device == device);
+        for failure in series.iter().flat_map(|series| &series.failures) {
+            match failure.cured_in {
+                Some(cured) => self.reduce_cure(&plan, failure, cured)?,
+                None => self.try_changes(&plan, failure)?,
+            }
+            self.carried.extend(failure.cure.iter().cloned());
+        }
+        self.done.extend(series);
+        Continue(series)
+    }
+
+    /// Adds the faults' changes one by one, since a failure may need several at once.
+    fn try_changes(&self, plan: &TrialPlan, failure: &Failure) -> Planned<()> {
+        if failure.trial.observed.is_only_sometimes_wrong() {
+            return Continue(());
+        }
+        let symptom = logs::symptom(self.target, failure, failure.trial);
+        let proposal = |(_, rule): (_, &Rule)| match rule {
+            Rule::Try(order, changes) => Some((*order, changes(&symptom))),
+            _ => None,
+        };
+        let mut proposals: Vec<_> = faults::rules().filter_map(proposal).collect();
+        proposals.sort_by_key(|(order, _)| *order);
+        let mut changes = failure.trial.plan.changes.clone();
+        for change in proposals.into_iter().flat_map(|(_, changes)| changes) {
+            changes.insert(change);
+            if self.target.results.health(self.trial(plan, &changes)?) == Health::Undecided {
+                break;
+            }
+        }
+        Continue(())
+    }
+
+    /// Takes each change of a cure away again, so that only what is needed counts.
+    fn reduce_cure(&self, plan: &TrialPlan, failure: &Failure, cured: &Trial) -> Planned<()> {
+        for change in &failure.cure {
+            let mut without = cured.plan.changes.clone();
+            without.remove(change);
+            if !failure.shown_in.iter().any(|failed| without.is_subset(&failed.plan.changes)) {
+                self.trial(plan, &without)?;
+            }
+        }
+        Continue(())
+    }
+
+    fn trial(&self, plan: &TrialPlan, changes: &BTreeSet<EnvChange>) -> Planned<&'a Trial> {
+        let (facts, wanted) = (self.target.facts, effective(self.target, plan, changes));
+        let is_it = |own: &TrialPlan| {
+            (own.consumer, own.route, own.device) == (wanted.consumer, wanted.route, wanted.device)
+                && own.changes == wanted.changes
+                && facts.workload(own) == wanted.workload
+        };
+        let stored = facts.trials.iter().find(|trial| is_it(&trial.plan));
+        stored.map_or(Break(wanted), Continue)
+    }
+}
+
+#[cfg(test)]
+mod tests;

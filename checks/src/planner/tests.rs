@@ -1,0 +1,140 @@
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::facts::{Fact, GpuChoice, Step};
+use crate::report::Verdict;
+use crate::testing::{Does, Machine, stuck_process};
+use crate::variables::{DETECTION, GFX_OVERRIDE, PINNING_THRESHOLD, ROCR_MASK, SDMA};
+
+/// Each trial, such as "HIP 0 HSA_ENABLE_SDMA".
+fn steps(machine: &Machine) -> Vec<String> {
+    let step = |Trial { plan, .. }: &Trial| {
+        let device = plan.device.map_or("list".into(), |index| index.to_string());
+        let changes: String =
+            plan.changes.iter().map(|own| format!(" {}", own.variable())).collect();
+        format!("{} {device}{changes}", plan.route)
+    };
+    machine.facts.trials.iter().map(step).collect()
+}
+
+#[test]
+fn it_asks_for_exactly_the_recorded_trials_of_every_machine() {
+    for name in rig::Machine::names() {
+        let mut facts = Machine::recorded(&name).facts;
+        assert_eq!(next(&facts), None, "{name}");
+        while let Some(trial) = facts.trials.pop() {
+            let Some(Probe::Trial(plan)) = next(&facts) else { panic!("{name} stops early") };
+            let key =
+                |own: &TrialPlan| (own.route, own.device, own.changes.clone(), facts.workload(own));
+            assert_eq!(key(&plan), key(&trial.plan), "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_healthy_machine_runs_each_route_once_on_each_gpu() {
+    assert_eq!(
+        steps(&Machine::recorded("torch").run(|_| Does::Pass)),
+        ["ROCr 0", "HIP 0", "PyTorch 0"]
+    );
+    assert_eq!(
+        steps(&Machine::recorded("two-radeons").run(|_| Does::Pass)),
+        ["ROCr 0", "ROCr 1", "HIP 0", "HIP 1"]
+    );
+}
+
+#[test]
+fn a_named_gpu_is_picked_from_the_list() {
+    let machine =
+        Machine::recorded("two-radeons").request(|own| own.gpu = Some(GpuChoice("7900".into())));
+    assert_eq!(steps(&machine.run(|_| Does::Pass)), ["ROCr list", "ROCr 1", "HIP list", "HIP 1"]);
+}
+
+#[test]
+fn a_gpu_that_failed_is_not_tried_on_the_next_route() {
+    let second_is_wrong =
+        |plan: &TrialPlan| if plan.device == Some(1) { Does::Miscompute(64) } else { Does::Pass };
+    assert_eq!(
+        steps(&Machine::recorded("two-radeons").run(second_is_wrong)),
+        ["ROCr 0", "ROCr 1", &format!("ROCr 1 {SDMA}"), "HIP list", "HIP 0"]
+    );
+}
+
+#[test]
+fn changes_are_added_until_one_works_then_taken_away_and_the_cure_is_carried_on() {
+    let machine =
+        Machine::healthy().unset(DETECTION).set(ROCR_MASK, "1").set(GFX_OVERRIDE, "12.0.0");
+    assert_eq!(
+        steps(&machine.run(Does::FindNoGpu.until(ROCR_MASK))),
+        [
+            "ROCr 0".into(),
+            format!("ROCr 0 {DETECTION}"),
+            format!("ROCr 0 {DETECTION} {ROCR_MASK}"),
+            format!("ROCr 0 {ROCR_MASK}"),
+            format!("HIP 0 {ROCR_MASK}"),
+        ]
+    );
+}
+
+#[test]
+fn on_windows_10_everything_runs_with_the_workaround_before_anything_is_pinned() {
+    let machine = Machine::recorded("torch").windows_build(19045);
+    let machine =
+        machine.run(Does::Wedge(Step::Upload, 513).through(Route::Hip).until(PINNING_THRESHOLD));
+    assert_eq!(
+        steps(&machine),
+        [
+            "ROCr 0",
+            &format!("HIP 0 {PINNING_THRESHOLD}"),
+            &format!("PyTorch 0 {PINNING_THRESHOLD}"),
+            "HIP 0"
+        ]
+    );
+}
+
+#[test]
+fn nothing_starts_beside_a_stuck_process_or_without_a_runtime() {
+    for machine in [
+        Machine::healthy().process(stuck_process("python")),
+        Machine::healthy().consumers(|own| own.runtime = Fact::Absent),
+    ] {
+        assert_eq!(machine.run(|_| Does::Pass).facts.trials, []);
+    }
+}
+
+const BEHAVIOURS: [Does; 10] = [
+    Does::Pass,
+    Does::Pass,
+    Does::Pass,
+    Does::FindNoGpu,
+    Does::Crash("Found 0 rocprofiler agents and 2 HSA agents."),
+    Does::Refuse(Step::Init, "an error"),
+    Does::Hang(Step::Upload, 513),
+    Does::Hang(Step::Wait, 64),
+    Does::HangAtExit,
+    Does::Miscompute(512),
+];
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(9), failure_persistence: None, ..ProptestConfig::with_cases(150) })]
+
+    #[test]
+    fn however_a_machine_behaves_the_run_ends_repeats_nothing_and_reports_its_failure(
+        name in select(&["stacked", "four-gpus", "two-radeons", "unlisted-gpu", "torch-expandable"][..]),
+        behaviours in prop::collection::vec(select(&BEHAVIOURS[..]), 1..12),
+    ) {
+        let behave = |plan: &TrialPlan| {
+            let changes: usize = plan.changes.iter().map(|change| change.variable().len()).sum();
+            behaviours[(changes + 3 * plan.route as usize + plan.device.unwrap_or(5)) % behaviours.len()]
+        };
+        let machine = Machine::recorded(name).run(behave);
+        let steps = steps(&machine);
+        prop_assert_eq!(BTreeSet::from_iter(&steps).len(), steps.len());
+        let unchanged = machine.facts.trials.iter().filter(|trial| trial.plan.changes.is_empty());
+        if unchanged.into_iter().any(|trial| !trial.process.succeeded() || trial.observed.mismatch.is_some()) {
+            prop_assert_eq!(machine.report().verdict, Verdict::Broken, "{:?}", steps);
+        }
+    }
+}

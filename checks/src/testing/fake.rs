@@ -1,0 +1,143 @@
+//! A machine that answers each trial as a closure says. It knows nothing of faults.
+
+use crate::facts::{
+    Device, Ending, Fact, Facts, Mismatch, Observed, Process, ProfilerCount, Refusal, Route, Stage,
+    Step, Trial, TrialPlan, Workload, WrongValue,
+};
+use crate::{Probe, next};
+
+const MOST_PROBES: usize = 200;
+
+/// What a worker does. A number is a matrix size.
+#[derive(Clone, Copy, Debug)]
+pub enum Does {
+    Pass,
+    FindNoGpu,
+    /// With its error, before it lists a GPU.
+    Refuse(Step, &'static str),
+    /// With its last words, as it starts.
+    Crash(&'static str),
+    HangAtStart,
+    Hang(Step, u32),
+    /// It hangs, and survives SIGKILL.
+    Wedge(Step, u32),
+    HangAtExit,
+    Miscompute(u32),
+}
+
+/// A mishap that only one route has.
+pub struct Through(Does, Option<Route>);
+
+impl Does {
+    pub fn through(self, route: Route) -> Through {
+        Through(self, Some(route))
+    }
+
+    /// On every route, until `variable` is changed.
+    pub fn until(self, variable: &'static str) -> impl Fn(&TrialPlan) -> Self {
+        Through(self, None).until(variable)
+    }
+}
+
+impl Through {
+    pub fn always(self) -> impl Fn(&TrialPlan) -> Does {
+        move |plan| if self.1.is_none_or(|route| route == plan.route) { self.0 } else { Does::Pass }
+    }
+
+    pub fn until(self, variable: &'static str) -> impl Fn(&TrialPlan) -> Does {
+        let unchanged = self.always();
+        move |plan| match plan.changes.iter().any(|change| change.variable() == variable) {
+            true => Does::Pass,
+            false => unchanged(plan),
+        }
+    }
+}
+
+pub(super) fn run(facts: &mut Facts, behaviour: impl Fn(&TrialPlan) -> Does) {
+    for _ in 0..MOST_PROBES {
+        match next(facts) {
+            None => return,
+            Some(Probe::Trial(plan)) => facts.trials.push(trial(behaviour(&plan), plan, facts)),
+            Some(Probe::CountProfilerAgents { library, .. }) => {
+                let process = process(Ending::Exited(0), Step::Exit.into());
+                facts.profiler_counts.push(ProfilerCount {
+                    library,
+                    agents: Fact::Known(0),
+                    process,
+                });
+            }
+        }
+    }
+    panic!("the planner does not come to an end");
+}
+
+fn process(ending: Ending, stage: Stage) -> Process {
+    Process {
+        ending,
+        stage,
+        survived_kill: false,
+        output: vec![],
+        output_bytes: 0,
+        vendor_micros: 0,
+    }
+}
+
+fn trial(does: Does, plan: TrialPlan, facts: &Facts) -> Trial {
+    let devices = facts.adapters().iter().filter(|adapter| adapter.is_amd()).map(|gpu| Device {
+        name: gpu.label(),
+        gfx: gpu.gfx(),
+        device_id: gpu.device_id(),
+        bus: gpu.bus.known().copied(),
+        ..Device::default()
+    });
+    let sizes = match &plan.workload {
+        Some(Workload::Matmul { sizes, .. }) => &sizes[..],
+        _ => &[],
+    };
+    // What it has seen when it comes to `size`. Without that size, it finishes.
+    let up_to = |size: u32| {
+        let sizes_verified: Vec<_> = sizes.iter().copied().take_while(|own| *own != size).collect();
+        let (rungs_passed, finished) = (sizes_verified.len() as u32, !sizes.contains(&size));
+        Observed {
+            devices: devices.clone().collect(),
+            cpu_agents: 1,
+            rungs_passed,
+            sizes_verified,
+            finished,
+            ..Observed::default()
+        }
+    };
+    let exits = || process(Ending::Exited(0), Step::Exit.into());
+    let hangs = |stage| process(Ending::Hung { seconds: 3.0, wchan: None }, stage);
+    let (observed, mut process) = match does {
+        Does::FindNoGpu => (Observed { finished: true, ..Observed::default() }, exits()),
+        Does::Refuse(step, message) => {
+            let refusal = Some(Refusal { stage: step.into(), message: message.into() });
+            (Observed { refusal, ..Observed::default() }, exits())
+        }
+        Does::Crash(words) => {
+            let crashed = process(Ending::Crashed("SIGABRT".into()), Step::Init.into());
+            (Observed::default(), Process { output: vec![words.into()], ..crashed })
+        }
+        Does::HangAtStart => (Observed::default(), hangs(Step::Init.into())),
+        Does::HangAtExit => (up_to(0), hangs(Step::Exit.into())),
+        Does::Hang(step, size) | Does::Wedge(step, size) if sizes.contains(&size) => {
+            (up_to(size), hangs(Stage { step, size: Some(size) }))
+        }
+        Does::Miscompute(size) if sizes.contains(&size) => {
+            let (first_row, first_column, found) = (0, 0, WrongValue::Zero);
+            let mismatch = Mismatch {
+                size,
+                wrong_elements: 1,
+                first_row,
+                first_column,
+                found,
+                intermittent: false,
+            };
+            (Observed { mismatch: Some(mismatch), ..up_to(size) }, exits())
+        }
+        _ => (up_to(0), exits()),
+    };
+    process.survived_kill = process.hung() && matches!(does, Does::Wedge(..));
+    Trial { plan, observed, process, isolated: false, gpu_was_reset: false }
+}

@@ -1,0 +1,217 @@
+//! Facts for tests: a machine of the rig as it was recorded, changed as a test likes, and run
+//! again on a fake that answers the planner at once.
+
+mod fake;
+
+pub use fake::Does;
+
+use crate::facts::{
+    Adapter, Bridge, ConfigFile, Consumer, Device, Dxg, Fact, Facts, GpuProcess, Install,
+    KernelLine, Package, PciId, Platform, Request, Runtime, TrialPlan, Vllm, Windows,
+};
+use crate::logs::{Collector, Position};
+use crate::model::{Fault, Finding};
+use crate::report::Report;
+use crate::{faults, judge};
+
+#[derive(Clone)]
+pub struct Machine {
+    pub facts: Facts,
+}
+
+fn known<T>(fact: &mut Fact<T>) -> Option<&mut T> {
+    match fact {
+        Fact::Known(value) => Some(value),
+        _ => None,
+    }
+}
+
+impl Machine {
+    /// `name` is one of tests/rig/machines.
+    pub fn recorded(name: &str) -> Self {
+        Self { facts: serde_json::from_value(rig::recordings::load(name).unwrap()).unwrap() }
+    }
+
+    /// A Radeon on Windows 11, with ROCr and HIP 7.2.4, on which everything passes.
+    pub fn healthy() -> Self {
+        Self::recorded("case-a2")
+    }
+
+    /// A machine of which there is only this text.
+    pub fn log(text: &str) -> Self {
+        let mut collector = Collector::default();
+        for (text, line) in text.lines().zip(1..) {
+            collector.read_line(text, Position { file: (0, None), line });
+        }
+        Self { facts: Facts { log: Some(collector.finish()), ..Facts::default() } }
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Facts)) -> Self {
+        change(&mut self.facts);
+        self
+    }
+
+    /// As a real run would, it leaves out a variable that no fault declares.
+    pub fn set(self, name: &str, value: &str) -> Self {
+        assert!(faults::recorded().has_variable(name), "no fault reads {name}");
+        self.with(|facts| drop(facts.environment.insert(name.into(), value.into())))
+    }
+
+    pub fn unset(self, name: &str) -> Self {
+        self.with(|facts| drop(facts.environment.remove(name)))
+    }
+
+    /// As if the release that saved the report had not known the variable.
+    pub fn without_record_of(self, name: &str) -> Self {
+        let mut recorded = faults::recorded().clone();
+        assert!(recorded.variables.remove(name));
+        self.unset(name).with(|facts| facts.recorded = Some(recorded))
+    }
+
+    pub fn package(self, name: &str, version: &str) -> Self {
+        assert!(faults::recorded().has_package(name), "no fault reads {name}");
+        let package = Package { name: name.into(), version: version.into() };
+        self.install(|install| known(&mut install.packages).unwrap().push(package))
+    }
+
+    pub fn request(self, change: impl FnOnce(&mut Request)) -> Self {
+        self.with(|facts| change(facts.request.as_mut().unwrap()))
+    }
+
+    pub fn platform(self, change: impl FnOnce(&mut Platform)) -> Self {
+        self.with(|facts| change(known(&mut facts.platform).unwrap()))
+    }
+
+    pub fn windows(self, change: impl FnOnce(&mut Windows)) -> Self {
+        self.with(|facts| change(known(&mut facts.windows).unwrap()))
+    }
+
+    pub fn windows_build(self, build: u32) -> Self {
+        self.windows(|windows| known(&mut windows.build).unwrap().build = build)
+    }
+
+    pub fn wslconfig(self, key: &str, value: &str) -> Self {
+        let file =
+            ConfigFile { settings: [(key.into(), value.into())].into(), ..ConfigFile::default() };
+        self.windows(|windows| windows.wslconfig = Fact::Known(file))
+    }
+
+    pub fn dxg(self, change: impl FnOnce(&mut Dxg)) -> Self {
+        self.with(|facts| change(known(&mut facts.dxg).unwrap()))
+    }
+
+    /// Changes the first adapter.
+    pub fn gpu(self, change: impl FnOnce(&mut Adapter)) -> Self {
+        self.dxg(|dxg| change(&mut known(&mut dxg.answers.adapters).unwrap()[0]))
+    }
+
+    pub fn device_id(self, id: u16) -> Self {
+        self.gpu(|gpu| known(&mut gpu.ids).unwrap().device = PciId(id))
+    }
+
+    pub fn install(self, change: impl FnOnce(&mut Install)) -> Self {
+        self.with(|facts| change(known(&mut facts.install).unwrap()))
+    }
+
+    pub fn consumers(self, change: impl FnMut(&mut Consumer)) -> Self {
+        self.install(|install| install.consumers.iter_mut().for_each(change))
+    }
+
+    /// Changes every consumer's copy.
+    pub fn runtime(self, change: impl Fn(&mut Runtime)) -> Self {
+        self.consumers(|consumer| known(&mut consumer.runtime).into_iter().for_each(&change))
+    }
+
+    /// Changes every consumer's copy.
+    pub fn bridge(self, change: impl Fn(&mut Bridge)) -> Self {
+        self.consumers(|consumer| known(&mut consumer.bridge).into_iter().for_each(&change))
+    }
+
+    pub fn vllm(self, change: impl FnOnce(&mut Vllm)) -> Self {
+        self.install(|install| change(known(&mut install.python).unwrap().vllm.as_mut().unwrap()))
+    }
+
+    pub fn process(self, process: GpuProcess) -> Self {
+        self.with(|facts| facts.gpu_processes = Fact::Known(vec![process]))
+    }
+
+    pub fn kernel_line(self, text: &str) -> Self {
+        self.with(|facts| {
+            facts.kernel_log = Fact::Known(vec![KernelLine { text: text.into(), count: 1 }])
+        })
+    }
+
+    /// Changes every device that a trial listed.
+    pub fn devices(self, change: impl FnMut(&mut Device)) -> Self {
+        self.with(|facts| {
+            facts.trials.iter_mut().flat_map(|trial| &mut trial.observed.devices).for_each(change)
+        })
+    }
+
+    /// As if ROCm listed no other GPU than the first, which has this id.
+    pub fn listing_only(self, id: u16) -> Self {
+        self.with(|facts| {
+            facts.trials.retain(|trial| trial.plan.device == Some(0));
+            for trial in &mut facts.trials {
+                trial.observed.devices.retain(|device| device.device_id == Some(PciId(id)));
+            }
+        })
+    }
+
+    /// Adds a line to every trial's output.
+    pub fn printing(self, line: &str) -> Self {
+        self.with(|facts| {
+            facts.trials.iter_mut().for_each(|trial| trial.process.output.push(line.into()))
+        })
+    }
+
+    /// As `--passive` would have found it.
+    pub fn passive(self) -> Self {
+        let without_workers =
+            |facts: &mut Facts| (facts.trials, facts.profiler_counts) = Default::default();
+        self.with(without_workers).request(|request| request.passive = true)
+    }
+
+    /// Replaces its trials with those that the planner asks of a machine that behaves like this.
+    pub fn run(self, behaviour: impl Fn(&TrialPlan) -> Does) -> Self {
+        self.passive()
+            .request(|request| request.passive = false)
+            .with(|facts| fake::run(facts, behaviour))
+    }
+
+    pub fn report(&self) -> Report {
+        judge(self.facts.clone())
+    }
+
+    /// The gravest finding of `fault`.
+    #[track_caller]
+    pub fn assert_has(&self, fault: &Fault) -> Finding {
+        let findings = self.report().findings;
+        let own = findings.iter().find(|finding| finding.id == fault.id);
+        own.unwrap_or_else(|| panic!("no {} in {findings:#?}", fault.id)).clone()
+    }
+
+    #[track_caller]
+    pub fn assert_lacks(&self, fault: &Fault) {
+        assert_eq!(self.report().findings.iter().find(|finding| finding.id == fault.id), None);
+    }
+}
+
+pub fn stuck_process(name: &str) -> GpuProcess {
+    GpuProcess {
+        pid: 7,
+        name: name.into(),
+        blocked_in: Some("vmbus_teardown_gpadl".into()),
+        kill_pending: true,
+        busy_threads: 0,
+        runtime_copies: 1,
+    }
+}
+
+pub fn fix_ids(finding: &Finding) -> Vec<String> {
+    finding.fixes.iter().map(|fix| fix.id.to_string()).collect()
+}
+
+pub fn commands(finding: &Finding) -> Vec<String> {
+    finding.fixes.iter().flat_map(|fix| fix.commands.clone()).collect()
+}
