@@ -30,8 +30,8 @@ impl Tree<'_> {
     pub fn expand(&self, text: &str) -> Result<String> {
         let mut text = text.to_owned();
         if text.contains("SITE") {
-            let python =
-                fs::canonicalize("/usr/bin/python3").context("the rig needs /usr/bin/python3")?;
+            let python = fs::read_link(self.packages.debian("base").join("bin/python3"))
+                .context("Python is missing: run tests/run")?;
             let prefix = self.machine.torch.as_ref().map_or("~/venv", |torch| &torch.prefix);
             text = text.replace(
                 "SITE",
