@@ -1,6 +1,7 @@
 //! Our bindings against AMD's real headers, by way of the C++ compiler.
 
 use std::fmt::Write;
+use std::fs::{self, File};
 use std::mem::offset_of;
 use std::process::Command;
 
@@ -54,20 +55,17 @@ fn assertions() -> String {
 }
 
 #[test]
-#[ignore = "needs the rig's packages: run tests/run"]
+#[ignore = "needs the rig: run tests/run"]
 fn bindings_match_the_hsa_and_hip_headers() {
-    let source = tempfile::Builder::new().suffix(".cpp").tempfile().unwrap();
-    std::fs::write(source.path(), PRELUDE.to_owned() + &assertions()).unwrap();
-    let compiled = Command::new("c++")
-        .args([
-            "-std=c++17",
-            "-fsyntax-only",
-            "-D__HIP_PLATFORM_AMD__",
-            "-D__HIP_DISABLE_CPP_FUNCTIONS__",
-        ])
-        .arg("-idirafter")
-        .arg(rig::Packages::locate().unwrap().debian("headers").join("include"))
-        .arg(source.path())
+    let folder = tempfile::tempdir().unwrap();
+    let [machine, source] = ["machine.toml", "source.cpp"].map(|name| folder.path().join(name));
+    fs::write(&machine, "like = 'no-rocm'\nlayers = ['clang', 'headers']").unwrap();
+    fs::write(&source, PRELUDE.to_owned() + &assertions()).unwrap();
+    let compiled = Command::new(std::env::current_exe().unwrap().with_file_name("../examples/rig"))
+        .arg(machine)
+        .args(["clang++-22", "-std=c++17", "-fsyntax-only", "-D__HIP_PLATFORM_AMD__"])
+        .args(["-D__HIP_DISABLE_CPP_FUNCTIONS__", "-xc++", "-"])
+        .stdin(File::open(source).unwrap())
         .output()
         .unwrap();
     assert!(compiled.status.success(), "{}", String::from_utf8_lossy(&compiled.stderr));

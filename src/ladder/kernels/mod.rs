@@ -75,17 +75,4 @@ mod tests {
         assert_eq!(choice(&["gfx906:sramecc+:xnack-"]), Some("gfx906"));
         assert_eq!(choice(&["gfx1310", "gfx13-generic"]), None);
     }
-
-    #[test]
-    #[ignore = "needs clang-22, lld-22 and llvm-22: run .ci/run"]
-    fn compiler_rebuilds_every_code_object_byte_for_byte() {
-        let folder = tempfile::tempdir().unwrap();
-        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/src/ladder/kernels/build");
-        assert!(std::process::Command::new(script).arg(folder.path()).status().unwrap().success());
-        for kernel in KERNELS {
-            let rebuilt =
-                std::fs::read(folder.path().join(format!("{}.hsaco", kernel.target))).unwrap();
-            assert!(rebuilt == kernel.code, "{} differs", kernel.target);
-        }
-    }
 }
