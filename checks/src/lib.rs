@@ -13,6 +13,7 @@ mod judge;
 pub mod logs;
 mod messages;
 mod model;
+mod pattern;
 pub mod pinning;
 mod planner;
 pub mod redact;

@@ -6,6 +6,7 @@ use regex::Regex;
 
 use crate::facts::{Bytes, Gfx, LogFacts, PciId, Version};
 use crate::messages::values::{free_and_total, rocm_release};
+use crate::pattern::ascii;
 
 type Extract = fn(&str, &mut LogFacts) -> bool;
 
@@ -50,8 +51,7 @@ fn number_after(marker: &str, line: &str) -> Option<Version> {
 fn gpu(line: &str, log: &mut LogFacts) -> bool {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
         let word = r"RX|XTX?|GRE|PRO|Pro|AI|VII|Graphics|[A-Za-z]?\d{3,5}[A-Za-z]{0,2}";
-        Regex::new(&format!(r"(?-u)(with\s*|w/\s*)?Radeon(?:\(TM\))?((?:\s*(?:{word})\b){{0,5}})"))
-            .unwrap()
+        ascii(&format!(r"(with\s*|w/\s*)?Radeon(?:\(TM\))?((?:\s*(?:{word})\b){{0,5}})"))
     });
     // "with Radeon Graphics" is part of a CPU's name.
     let found = NAME.captures(line).filter(|found| found.get(1).is_none() && !found[2].is_empty());
@@ -91,7 +91,7 @@ fn windows_build(line: &str, log: &mut LogFacts) -> bool {
     // These carry the number of the SDK that something was built with.
     let is_an_sdk = ["DXCore", "Kits", "SDK"].iter().any(|name| line.contains(name));
     static BUILD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"10\.0\.(19[0-9]{3}|[23][0-9]{4})(?:[^0-9]|$)").unwrap());
+        LazyLock::new(|| ascii(r"10\.0\.(19[0-9]{3}|[23][0-9]{4})(?:(?u:[^0-9])|$)"));
     let build = BUILD.captures(line).and_then(|found| found[1].parse().ok());
     keep(&mut log.windows_build, build.filter(|_| !is_an_sdk))
 }
@@ -106,7 +106,7 @@ fn comfyui_memory(line: &str, log: &mut LogFacts) -> bool {
 }
 
 fn llama_memory(line: &str, log: &mut LogFacts) -> bool {
-    static FREE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)(\d+)\s*MiB free").unwrap());
+    static FREE: LazyLock<Regex> = LazyLock::new(|| ascii(r"(\d+)\s*MiB free"));
     let free = FREE.captures(line).and_then(|found| found[1].parse::<u32>().ok());
     keep(&mut log.vram_free_bytes, free.map(|mib| Bytes::mib(mib.into())))
 }
