@@ -5,22 +5,25 @@ compile_error!(
     "ROCm on WSL2 exists only for x86-64 Linux, and the ioctl layouts are written for it"
 );
 
+mod channel;
 mod cli;
 mod commands;
-mod contain;
+mod demo;
 mod dxg;
 mod files;
-mod ladder;
+mod listing;
 mod loader;
 mod probes;
 mod procfs;
 mod render;
 mod rocm;
+mod supervise;
 #[cfg(test)]
 mod tests;
 mod text;
 mod triage;
 mod worker;
+mod workloads;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -11,8 +11,8 @@ use rocdxg_doctor_checks::facts::Bytes;
 pub use values::Topic;
 use values::{Names, seconds};
 
-use crate::commands::demo::Recording;
-use crate::ladder::MAX_SIZE;
+use crate::demo::Recording;
+use crate::workloads::MAX_SIZE;
 
 /// Finds out why AMD ROCm fails on WSL2, and tests the fix
 #[derive(Parser)]

@@ -9,7 +9,7 @@ use rocdxg_doctor_checks::CheckId;
 use rocdxg_doctor_checks::facts::Bytes;
 use rocdxg_doctor_checks::faults::{self, Fault};
 
-use crate::commands::demo::{RECORDINGS, Recording};
+use crate::demo::{RECORDINGS, Recording};
 use crate::render::printable;
 
 const LONGEST_TIME: f64 = 86_400.0;

@@ -18,7 +18,7 @@ use rocdxg_doctor_checks::facts::{Dxg, Ending, Fact, Facts, Host, NodeKind, Requ
 use rocdxg_doctor_checks::redact::Identity;
 use rocdxg_doctor_checks::{faults, next};
 
-use crate::contain::Supervisor;
+use crate::supervise::Supervisor;
 use crate::worker::{Job, Survey};
 
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(60);

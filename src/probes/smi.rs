@@ -7,8 +7,8 @@ use rocdxg_doctor_checks::facts::{Ending, Fact};
 use rocdxg_doctor_checks::tables::releases::WSL_AMD_SMI;
 use serde_json::Value;
 
-use crate::contain::Supervisor;
 use crate::files;
+use crate::supervise::Supervisor;
 
 /// One figure for each GPU that amd-smi lists, in its order.
 pub fn watts(supervisor: &Supervisor) -> Fact<Vec<Option<f64>>> {

@@ -12,9 +12,9 @@ use rocdxg_doctor_checks::variables::{
     HIP_MASKS, LIBRARY_PATH, PINNING_THRESHOLD, PROFILER_REGISTRATION, ROCR_MASK,
 };
 
-use crate::contain::{Environment, Supervisor};
-use crate::ladder::Task;
+use crate::supervise::{Environment, Supervisor};
 use crate::worker::{Job, Survey};
+use crate::workloads::Task;
 
 /// Each of these would make rocprofiler-sdk start ROCr, and so reach the abort.
 const PROFILER_TRIGGERS: [&str; 5] = [

@@ -10,7 +10,7 @@ use rocdxg_doctor_checks::facts::{
 };
 
 use super::config;
-use crate::contain::Supervisor;
+use crate::supervise::Supervisor;
 use crate::{files, text};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(5);

@@ -4,7 +4,7 @@ use owo_colors::Style;
 use rocdxg_doctor_checks::facts::{Bytes, PciId};
 
 use super::Page;
-use crate::commands::gpus::{Gpu, Listing, TimeUnit};
+use crate::listing::{Gpu, Listing, TimeUnit};
 
 const BAR_WIDTH: usize = 24;
 

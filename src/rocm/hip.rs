@@ -8,8 +8,8 @@ use anyhow::{Result, bail, ensure};
 use rocdxg_doctor_checks::facts::{Bytes, Device};
 
 use super::hip_api::*;
-use crate::ladder::kernels::{self, Kernel};
-use crate::ladder::{Buffer, Gpu};
+use crate::workloads::kernels::{self, Kernel};
+use crate::workloads::{Buffer, Gpu};
 
 /// Calls a HIP function, and turns its status into an error that names it.
 macro_rules! hip {

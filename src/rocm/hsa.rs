@@ -8,7 +8,7 @@ use rocdxg_doctor_checks::facts::{Bytes, Device, Gfx, PciId};
 use zerocopy::FromBytes;
 
 use super::hsa_api::*;
-use crate::ladder::kernels;
+use crate::workloads::kernels;
 
 /// Calls an HSA function, and turns its status into an error that names it.
 macro_rules! hsa {

@@ -10,9 +10,9 @@ use zerocopy::IntoBytes;
 
 use super::hsa::{Agent, Runtime, hsa};
 use super::hsa_api::*;
-use crate::ladder::kernels::{self, Kernel};
-use crate::ladder::{Buffer, Gpu, Untestable};
-use crate::worker::Channel;
+use crate::channel::Channel;
+use crate::workloads::kernels::{self, Kernel};
+use crate::workloads::{Buffer, Gpu, Untestable};
 
 const STAGING_SIZE: usize = 1 << 20;
 /// Room for the kernel's 28 bytes of arguments.

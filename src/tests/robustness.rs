@@ -24,10 +24,10 @@ use crate::text;
 use crate::triage::{self, Input};
 
 const RECORDINGS: [&str; 4] = [
-    include_str!("../commands/demo/case-a.json"),
-    include_str!("../commands/demo/case-d.json"),
-    include_str!("../commands/demo/case-e.json"),
-    include_str!("../commands/demo/stacked.json"),
+    include_str!("../demo/case-a.json"),
+    include_str!("../demo/case-d.json"),
+    include_str!("../demo/case-e.json"),
+    include_str!("../demo/stacked.json"),
 ];
 const FRAGMENTS: &str = "\n|\r\n| |\0|\x1b[|\x1b[2J|\x1b[8m|\x1b]|\u{feff}|\u{202e}|é|日本|\"|'|`|{|}|[|]|(|)|,|.|:|=|#|-|/|\\|0|0x|4096|\
     99999999999999999999|gfx|gfx1|10.0.|\"schema\"|\"name\": \"rocdxg-doctor\"|\"facts\"|Package: hsa-rocr\n|Version:|\

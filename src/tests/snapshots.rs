@@ -4,7 +4,7 @@ use rig::{Machine, recordings};
 use rocdxg_doctor_checks::judge;
 use rocdxg_doctor_checks::report::Report;
 
-use crate::commands::demo::RECORDINGS;
+use crate::demo::RECORDINGS;
 use crate::render::{Page, json, markdown, table};
 
 fn assert_snapshot(folder: &str, name: &str, text: &str) {

@@ -1,6 +1,5 @@
 //! The worker: this binary started again, to do whatever may crash or hang.
 
-mod channel;
 mod survey;
 mod trial;
 
@@ -10,14 +9,14 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-pub use channel::{Channel, Event};
 use nix::sys::{prctl, signal::Signal};
 use rocdxg_doctor_checks::facts::{Bytes, Device, Fact, GpuProcess, Observed, Step};
 use serde::{Deserialize, Serialize};
 pub use survey::Survey;
 
-use crate::ladder::Task;
+use crate::channel::Channel;
 use crate::rocm::profiler::Profiler;
+use crate::workloads::Task;
 
 /// The only argument of a worker. Its job arrives on standard input, which is a socket.
 pub const ARGUMENT: &str = "__worker";

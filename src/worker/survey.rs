@@ -6,7 +6,7 @@ use nix::errno::Errno;
 use rocdxg_doctor_checks::facts::{self, Client, DxgAnswers, Fact, Fence, Step, Wddm};
 use serde::{Deserialize, Serialize};
 
-use super::Channel;
+use crate::channel::Channel;
 use crate::dxg::{self, Adapter, Dxg, Sensors};
 
 const MOST_CLIENTS: usize = 16;

@@ -5,12 +5,12 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 use rocdxg_doctor_checks::facts::{Allocation, Bytes, Device, FilePath, Observed, Refusal, Step};
 
-use super::Channel;
-use crate::ladder::kernels::{self, Kernel};
-use crate::ladder::{self, Gpu, Task, Untestable};
+use crate::channel::Channel;
 use crate::rocm::hip::Hip;
 use crate::rocm::hsa::{Agent, Runtime};
 use crate::rocm::hsa_gpu::HsaGpu;
+use crate::workloads::kernels::{self, Kernel};
+use crate::workloads::{self, Gpu, Task, Untestable};
 use crate::{procfs, rocm};
 
 const TEST_ALLOCATION: Bytes = Bytes::mib(64);
@@ -58,7 +58,7 @@ fn hsa_work(
     let gpu = HsaGpu::new(runtime, channel, (cpu, agent), kernel, pin_above)?;
     channel.enter(Step::TrackMemory);
     seen.allocation = track_memory(&gpu, || runtime.free_memory(agent));
-    ladder::run(&gpu, &task.workload, channel, seen)?;
+    workloads::run(&gpu, &task.workload, channel, seen)?;
     conclude(channel, seen, Ok(()));
     channel.enter(Step::Shutdown);
     gpu.close()
@@ -114,7 +114,7 @@ fn hip_work(
     let kernel = kernel_for(&seen.devices[task.device])?;
     channel.enter(Step::Prepare);
     let gpu = hip.prepare(task.device as i32, kernel)?;
-    ladder::run(&gpu, &task.workload, channel, seen)?;
+    workloads::run(&gpu, &task.workload, channel, seen)?;
     conclude(channel, seen, Ok(()));
     channel.enter(Step::Shutdown);
     gpu.close()

@@ -22,7 +22,7 @@ fn demos_recordings_are_still_true() {
     ] {
         let report = Rig::new(machine).sh(&format!("rocdxg-doctor run --json {options}")).json();
         let facts = steady_facts(&report);
-        let file = checkout().join(format!("src/commands/demo/{machine}.json"));
+        let file = checkout().join(format!("src/demo/{machine}.json"));
         if is_updating() {
             std::fs::write(&file, format!("{facts}\n")).unwrap();
         }

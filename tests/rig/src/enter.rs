@@ -153,7 +153,7 @@ fn mount_rig(tree: &Tree, is_real_root: bool) -> Result<()> {
     let doctor =
         std::env::var_os("RIG_DOCTOR").map_or(tree.built.join("rocdxg-doctor"), PathBuf::from);
     bind(doctor, tree.place("/rig/bin/rocdxg-doctor")?)?;
-    bind(checkout.join("src/ladder/kernels"), tree.place("/rig/kernels/")?)?;
+    bind(checkout.join("src/workloads/kernels"), tree.place("/rig/kernels/")?)?;
     bind(tree.packages.conda("torch"), tree.place("/rig/real-torch/")?)?;
     if let Some(folder) = std::env::var_os("RIG_SHARE") {
         bind(folder, tree.place("/rig/share/")?)?;

@@ -2,10 +2,6 @@
 
 use anyhow::{Context, Result};
 use rocdxg_doctor_checks::facts::Facts;
-use rocdxg_doctor_checks::redact::Identity;
-
-use super::Exit;
-use crate::cli::OutputArgs;
 
 pub struct Recording {
     pub name: &'static str,
@@ -55,15 +51,4 @@ impl Recording {
     pub fn facts(&self) -> Result<Facts> {
         serde_json::from_str(self.facts).context("the recording is damaged")
     }
-}
-
-pub fn main(recording: &Recording, output: &OutputArgs) -> Result<Exit> {
-    let names: Vec<_> = RECORDINGS.iter().map(|other| other.name).collect();
-    let note = format!(
-        "This is a recording of a simulated machine, not your own: {}. The cases are {}.",
-        recording.about,
-        names.join(", ")
-    );
-    output.deliver(recording.facts()?, &Identity::default(), vec![note])?;
-    Ok(Exit::Success)
 }

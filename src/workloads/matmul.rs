@@ -1,68 +1,17 @@
 //! The ladder: matrix products of rising size, each doing all that a framework does.
 
-pub mod kernels;
-mod matrices;
+use anyhow::Result;
+use rocdxg_doctor_checks::facts::{Mismatch, Observed, Step};
 
-use std::ffi::c_void;
-
-use anyhow::{Result, bail};
-pub use matrices::MAX_SIZE;
-use matrices::{POISON, Problem};
-use rocdxg_doctor_checks::facts::{Mismatch, Observed, Step, Workload};
-use serde::{Deserialize, Serialize};
-
-use crate::worker::Channel;
+use super::gpu::Gpu;
+use super::matrices::{POISON, Problem};
+use crate::channel::Channel;
 
 /// How often a size that gave a wrong result is tried again, to tell whether it always does.
 const RETRIES: usize = 2;
 
-/// A workload, and which of the route's devices is to run it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Task {
-    pub device: usize,
-    pub workload: Workload,
-}
-
-/// An error that is the doctor's limit, not the machine's fault.
-#[derive(Debug)]
-pub struct Untestable(pub String);
-
-impl std::fmt::Display for Untestable {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-/// Device memory.
-pub struct Buffer {
-    pub address: *mut c_void,
-    pub size: usize,
-}
-
-pub trait Gpu {
-    fn allocate(&self, size: usize) -> Result<Buffer>;
-    fn upload(&self, to: &Buffer, from: &[f32]) -> Result<()>;
-    /// Starts `c = a * b` on three n-by-n matrices.
-    fn dispatch(&self, matrices: &[Buffer; 3], n: u32) -> Result<()>;
-    fn wait(&self) -> Result<()>;
-    fn download(&self, to: &mut [f32], from: &Buffer) -> Result<()>;
-    fn free(&self, buffer: Buffer) -> Result<()>;
-}
-
-pub fn run(
-    gpu: &impl Gpu,
-    workload: &Workload,
-    channel: &Channel,
-    seen: &mut Observed,
-) -> Result<()> {
-    match workload {
-        Workload::Matmul { sizes, repeat } => multiply(gpu, sizes, *repeat, channel, seen),
-        Workload::Unknown => bail!(Untestable("this release does not know the workload".into())),
-    }
-}
-
 /// Goes on until a product fails, publishing each result, since the next may never return.
-fn multiply(
+pub fn run(
     gpu: &impl Gpu,
     sizes: &[u32],
     repeat: u32,

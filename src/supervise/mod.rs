@@ -21,7 +21,8 @@ use rocdxg_doctor_checks::facts::{Cutoff, Process, Stage, Step};
 use serde::de::DeserializeOwned;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::worker::{self, Event, Job};
+use crate::channel::Event;
+use crate::worker::{self, Job};
 
 /// How long a killed child gets to disappear before it is abandoned.
 const KILL_GRACE: Duration = Duration::from_secs(2);

@@ -1,0 +1,205 @@
+//! What `gpus` lists: adapters, memory and sensors, from the thunk alone.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Instant;
+
+use rocdxg_doctor_checks::facts::{Adapter, Ending, Fact, Process};
+use rocdxg_doctor_checks::report::SCHEMA;
+use rocdxg_doctor_checks::tables::drivers;
+use rocdxg_doctor_checks::vram;
+use serde::Serialize;
+
+use crate::dxg::Sensors;
+use crate::probes::smi;
+use crate::supervise::Supervisor;
+use crate::worker::{Job, Survey};
+
+#[derive(Serialize)]
+pub struct Listing {
+    schema: u64,
+    pub gpus: Vec<Gpu>,
+    /// Why the list is empty or incomplete.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+/// Whatever is `null` has its reason in `unavailable`, under the same key.
+#[derive(Default, Serialize)]
+pub struct Gpu {
+    pub index: usize,
+    pub name: Option<String>,
+    pub vendor_id: Option<u16>,
+    pub device_id: Option<u16>,
+    pub gfx: Option<String>,
+    pub driver: Option<String>,
+    pub adrenalin: Option<String>,
+    pub wddm: Option<String>,
+    pub vram_total_bytes: Option<u64>,
+    pub vram_free_bytes: Option<u64>,
+    pub vram_budget_bytes: Option<u64>,
+    pub temperature_celsius: Option<f64>,
+    pub core_clock_mhz: Option<u64>,
+    pub core_clock_max_mhz: Option<u64>,
+    pub memory_clock_mhz: Option<u64>,
+    pub fan_rpm: Option<u64>,
+    pub power_percent: Option<f64>,
+    pub power_watts: Option<f64>,
+    pub gpu_resets: Option<u32>,
+    pub load_percent: Option<f64>,
+    /// The busiest engine's raw running time since the last sample, and how long ago that was.
+    pub running_time_delta: Option<u64>,
+    pub interval_micros: Option<u64>,
+    pub running_time_unit: Option<TimeUnit>,
+    pub unavailable: BTreeMap<&'static str, String>,
+}
+
+/// Microsoft's header says microseconds, and Windows' own monitors use 100 ns.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+pub enum TimeUnit {
+    #[serde(rename = "assumed_microseconds")]
+    AssumedMicroseconds,
+    /// An engine was busier than is possible in microseconds.
+    #[serde(rename = "proven_100ns")]
+    Proven100Ns,
+}
+
+pub fn sample(supervisor: &Supervisor, mut meter: Option<&mut LoadMeter>) -> Listing {
+    let (survey, process) = supervisor
+        .work::<Survey>(&Job::Survey { fence_patience: None, sensors: true }, &Vec::new());
+    let taken = Instant::now();
+    let adapters = survey.answers.adapters.items();
+    let error = failure(&survey, &process);
+    let watts = if adapters.iter().any(Adapter::is_amd) && error.is_none() {
+        smi::watts(supervisor)
+    } else {
+        Fact::Absent
+    };
+
+    let mut gpus = Vec::new();
+    for adapter in adapters.iter().filter(|adapter| !adapter.is_software()) {
+        let sensors = survey.sensors.get(adapter.index).cloned().unwrap_or_default();
+        let mut gpu = describe(adapter, &sensors, watts_of(adapter, adapters, &watts));
+        if let Some(meter) = &mut meter {
+            meter.measure(&mut gpu, &sensors, taken);
+        }
+        gpus.push(gpu);
+    }
+    Listing { schema: SCHEMA, gpus, error }
+}
+
+fn failure(survey: &Survey, process: &Process) -> Option<String> {
+    let cause = match (&survey.answers.open_error, survey.answers.adapters.get()) {
+        (Some(errno), _) if errno == "ENOENT" => {
+            "there is no /dev/dxg: this is not WSL2, or it has no GPU".into()
+        }
+        (Some(errno), _) => format!("/dev/dxg will not open ({errno})"),
+        _ if process.ending != Ending::Exited(0) => {
+            format!("the worker on /dev/dxg {}", process.fate())
+        }
+        (_, Err(reason)) => format!("/dev/dxg lists no adapters: {reason}"),
+        _ => return None,
+    };
+    Some(format!("{cause}; rocdxg-doctor run says more"))
+}
+
+/// amd-smi lists the GPUs that librocdxg takes, in Windows' order. Where the counts do not show
+/// which those are, a figure could land on the wrong card, so none is given.
+fn watts_of(
+    adapter: &Adapter,
+    all: &[Adapter],
+    watts: &Fact<Vec<Option<f64>>>,
+) -> Result<f64, String> {
+    if !adapter.is_amd() {
+        return Err("not an AMD GPU".into());
+    }
+    let figures = watts.get()?;
+    let is_built_in =
+        |gpu: &Adapter| gpu.model().is_some_and(|model| model.built_in_since.is_some());
+    let candidates = [Adapter::is_amd, is_built_in]
+        .map(|rule: fn(&Adapter) -> bool| all.iter().filter(|gpu| rule(gpu)).collect::<Vec<_>>());
+    let listed = candidates.iter().find(|listed| listed.len() == figures.len());
+    let position =
+        listed.and_then(|listed| listed.iter().position(|gpu| gpu.index == adapter.index));
+    position
+        .and_then(|position| figures[position])
+        .ok_or("amd-smi gives no figure for this GPU".into())
+}
+
+fn describe(adapter: &Adapter, sensors: &Sensors, watts: Result<f64, String>) -> Gpu {
+    let mut unavailable = BTreeMap::new();
+    macro_rules! field {
+        ($key:ident, $answer:expr) => {
+            $answer.map_err(|reason| unavailable.insert(stringify!($key), reason.to_string())).ok()
+        };
+    }
+    let tenths =
+        |fact: &Fact<u64>| fact.get().map(|tenths| *tenths as f64 / 10.0).map_err(String::from);
+    let mhz = |fact: &Fact<u64>| fact.get().map(|hz| hz / 1_000_000).map_err(String::from);
+    let not_listed =
+        if adapter.is_amd() { "the device id is not in our table" } else { "not an AMD GPU" };
+    let release = adapter
+        .driver
+        .known()
+        .filter(|_| adapter.is_amd())
+        .and_then(|driver| drivers::adrenalin(*driver));
+    Gpu {
+        index: adapter.index,
+        name: field!(name, adapter.name.get().cloned()),
+        vendor_id: field!(vendor_id, adapter.ids.get().map(|ids| ids.vendor.0)),
+        device_id: field!(device_id, adapter.ids.get().map(|ids| ids.device.0)),
+        gfx: field!(gfx, adapter.gfx().map(String::from).ok_or(not_listed)),
+        driver: field!(driver, adapter.driver.get().map(ToString::to_string)),
+        adrenalin: field!(
+            adrenalin,
+            release.map(String::from).ok_or("the driver is not in our table")
+        ),
+        wddm: field!(wddm, adapter.wddm.get().map(ToString::to_string)),
+        vram_total_bytes: field!(vram_total_bytes, vram::total(adapter).map(|total| total.0)),
+        vram_free_bytes: field!(vram_free_bytes, vram::available(adapter).map(|vram| vram.free.0)),
+        vram_budget_bytes: field!(vram_budget_bytes, adapter.budget.get().map(|budget| budget.0)),
+        temperature_celsius: field!(temperature_celsius, tenths(&sensors.tenths_celsius)),
+        core_clock_mhz: field!(core_clock_mhz, mhz(&sensors.core_hz)),
+        core_clock_max_mhz: field!(core_clock_max_mhz, mhz(&sensors.core_max_hz)),
+        memory_clock_mhz: field!(memory_clock_mhz, mhz(&sensors.memory_hz)),
+        fan_rpm: field!(fan_rpm, sensors.fan_rpm.get().copied()),
+        power_percent: field!(power_percent, tenths(&sensors.power_tenths_percent)),
+        power_watts: field!(power_watts, watts),
+        gpu_resets: field!(gpu_resets, adapter.resets.get().copied()),
+        unavailable: { unavailable },
+        ..Gpu::default()
+    }
+}
+
+/// Turns two readings of the engines' running times into a load.
+#[derive(Default)]
+pub struct LoadMeter {
+    last: HashMap<usize, (Instant, Vec<u64>)>,
+    counts_in_100ns: bool,
+}
+
+impl LoadMeter {
+    fn measure(&mut self, gpu: &mut Gpu, sensors: &Sensors, now: Instant) {
+        let earlier = sensors.running_time.get().and_then(|times| {
+            let (then, before) =
+                self.last.insert(gpu.index, (now, times.clone())).ok_or("needs a second sample")?;
+            Ok((
+                then,
+                times.iter().zip(before).map(|(after, before)| after.saturating_sub(before)).max(),
+            ))
+        });
+        let (interval, delta) = match earlier {
+            Ok((then, delta)) => ((now - then).as_micros().max(1) as u64, delta.unwrap_or(0)),
+            Err(reason) => return drop(gpu.unavailable.insert("load_percent", reason.into())),
+        };
+        let busy = delta as f64 / interval as f64;
+        self.counts_in_100ns |= busy > 1.5;
+        let (unit, per_microsecond) = if self.counts_in_100ns {
+            (TimeUnit::Proven100Ns, 10.0)
+        } else {
+            (TimeUnit::AssumedMicroseconds, 1.0)
+        };
+        gpu.load_percent = Some((busy / per_microsecond * 1000.0).round().min(1000.0) / 10.0);
+        (gpu.running_time_delta, gpu.interval_micros, gpu.running_time_unit) =
+            (Some(delta), Some(interval), Some(unit));
+    }
+}
