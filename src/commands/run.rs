@@ -28,9 +28,8 @@ pub fn main(args: RunArgs) -> Result<Exit> {
         request.require_vram.is_none() || request.wants(CheckId::VramAvail),
         "--require-vram is judged by the vram-avail check, which --only or --skip leaves out"
     );
-    let python = args.python.map(|path| python::interpreter_in(&path).unwrap_or(path));
     let programs = Programs {
-        python: python.map(|path| program("--python", &path)).transpose()?,
+        python: args.python.map(interpreter).transpose()?,
         app: args.app.map(|path| program("--app", &path)).transpose()?,
     };
 
@@ -45,6 +44,14 @@ pub fn main(args: RunArgs) -> Result<Exit> {
     Ok(if was_interrupted { Exit::Interrupted } else { Exit::for_verdict(verdict, args.strict) })
 }
 
+/// `path` may also be the folder of an environment.
+fn interpreter(path: PathBuf) -> Result<PathBuf> {
+    let path = python::interpreter_in(&path).unwrap_or(path);
+    let found = program("--python", &path)?;
+    ensure!(files::is_program(&found), "--python {}: it is not executable", path.display());
+    Ok(found)
+}
+
 /// Finds a program as a shell would. Links are kept, since they are what makes a virtual environment.
 fn program(option: &str, path: &Path) -> Result<PathBuf> {
     let name = path.to_str().filter(|name| !name.contains('/'));
@@ -54,11 +61,6 @@ fn program(option: &str, path: &Path) -> Result<PathBuf> {
     ensure!(
         metadata.is_file(),
         "{option} {}: it is not a file; name the program itself",
-        path.display()
-    );
-    ensure!(
-        option != "--python" || files::is_program(&found),
-        "{option} {}: it is not executable",
         path.display()
     );
     Ok(std::path::absolute(found)?)

@@ -71,8 +71,10 @@ fn findings(report: &Report, verbose: bool, page: &mut Page) {
     };
     let (full, brief): (Vec<_>, Vec<_>) = report.findings.iter().partition(in_full);
     let mut shown = Vec::new();
-    for finding in full {
-        if finding.summary != report.summary {
+    // These verdicts have the first finding for their summary.
+    let under_the_verdict = matches!(report.verdict, Verdict::Broken | Verdict::Degraded);
+    for (index, finding) in full.into_iter().enumerate() {
+        if index > 0 || !under_the_verdict {
             let status = Status::from(finding.severity);
             headline(status_word(status), &finding.summary, colour(status), page);
         }
