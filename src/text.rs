@@ -1,28 +1,53 @@
-//! Text as people and Windows save it.
+//! Text as people, terminals and Windows leave it.
+//!
+//! Bytes are UTF-8 unless a byte order mark says otherwise, and NULs are ignored. That also reads
+//! the ASCII in UTF-16 without a mark, as `wsl.exe` prints it, even in the middle of a UTF-8 log.
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use std::borrow::Cow;
+use std::io::Read;
+use std::sync::LazyLock;
 
-/// The encoding of a text that starts with `head`. UTF-16 without a mark shows by its zero bytes,
-/// which fall on one side of each pair.
-pub fn encoding_of(head: &[u8]) -> &'static Encoding {
-    if let Some((marked, _)) = Encoding::for_bom(head) {
-        return marked;
-    }
-    let pairs = head.as_chunks::<2>().0.iter().take(4096);
-    let count = |is_ascii: fn(&&[u8; 2]) -> bool| pairs.clone().filter(is_ascii).count();
-    let (little, big) = (
-        count(|[low, high]| *low != 0 && *high == 0),
-        count(|[high, low]| *low != 0 && *high == 0),
-    );
-    match little.max(big) * 4 > pairs.len() {
-        true if little > big * 4 => UTF_16LE,
-        true if big > little * 4 => UTF_16BE,
-        _ => UTF_8,
-    }
-}
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use regex::Regex;
+
+const ESCAPE: u8 = 0x1b;
+
+/// What terminals, editors and web pages put into text, and what each stands for.
+static DECORATIONS: LazyLock<[(Regex, &str); 6]> = LazyLock::new(|| {
+    [
+        // An escape sequence that is cut short ends with its line.
+        (r"\x1b(?:\[[ -?]*[@-~]?|\][^\x07\x1b\n]*\x07?|[ -/]*[0-~]?)", ""),
+        (r"[\u{ad}\u{200b}-\u{200d}\u{2060}\u{feff}]", ""),
+        (r"[\u{2018}-\u{201b}]", "'"),
+        (r"[\u{201c}-\u{201f}]", "\""),
+        (r"[\u{2010}-\u{2015}\u{2212}]", "-"),
+        (r"[\u{a0}\u{2000}-\u{200a}\u{202f}\u{3000}]", " "),
+    ]
+    .map(|(pattern, plain)| (Regex::new(pattern).expect("the pattern is a constant"), plain))
+});
 
 pub fn decode(bytes: &[u8]) -> String {
-    encoding_of(bytes).decode_with_bom_removal(bytes).0.into_owned()
+    encoding_rs::UTF_8.decode(bytes).0.replace('\0', "")
+}
+
+/// A stream as UTF-8. Invalid bytes and NULs are left for [`plain`].
+pub fn decoder(bytes: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+}
+
+/// `bytes` as valid UTF-8, with no NUL or escape sequence, and with plain quotes, dashes and
+/// spaces. Every line feed stays, so lines keep their numbers.
+pub fn plain(bytes: &[u8]) -> Cow<'_, [u8]> {
+    if bytes.is_ascii() && memchr::memchr2(ESCAPE, 0, bytes).is_none() {
+        return bytes.into();
+    }
+    let mut text = String::from_utf8_lossy(bytes).replace('\0', "");
+    for (decoration, plain) in DECORATIONS.iter() {
+        if let Cow::Owned(changed) = decoration.replace_all(&text, *plain) {
+            text = changed;
+        }
+    }
+    text.into_bytes().into()
 }
 
 /// The lines of a text, whichever system ended them.
@@ -34,16 +59,31 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
 mod tests {
     use super::*;
 
+    fn encodings(text: &str) -> [Vec<u8>; 3] {
+        let utf16 = |order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect();
+        [text.into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]
+    }
+
     #[test]
-    fn every_common_encoding_gives_the_same_text() {
+    fn a_byte_order_mark_is_honoured() {
         let text = "Microsoft Windows [版本 10.0.19045.4651]\r\n";
-        let marked = format!("\u{feff}{text}");
-        for source in [text, &marked] {
-            let little: Vec<_> = source.encode_utf16().flat_map(u16::to_le_bytes).collect();
-            let big: Vec<_> = source.encode_utf16().flat_map(u16::to_be_bytes).collect();
-            for bytes in [source.as_bytes(), &little, &big] {
-                assert_eq!(decode(bytes), text);
-            }
+        for bytes in encodings(&format!("\u{feff}{text}")) {
+            assert_eq!(decode(&bytes), text);
+            assert_eq!(std::io::read_to_string(decoder(&bytes[..])).unwrap(), text);
         }
+    }
+
+    #[test]
+    fn ascii_needs_no_mark_even_where_encodings_are_mixed() {
+        let mixed = encodings("WSL version: 2.6.1.0\r\n").concat();
+        assert_eq!(decode(&mixed), "WSL version: 2.6.1.0\r\n".repeat(3));
+        assert_eq!(plain(&mixed), decode(&mixed).as_bytes());
+    }
+
+    #[test]
+    fn decorations_go_and_lines_stay() {
+        let pasted = "\x1b[01;31m\x1b[Kcan\u{2019}t\x1b[m\u{a0}\u{201c}x\u{201d}\u{200b} \u{2013}v\n\
+                      \x1b]0;a title\x07\x1b(Bone\x1b]0;cut short\ntwo é";
+        assert_eq!(plain(pasted.as_bytes()), "can't \"x\" -v\none\ntwo é".as_bytes());
     }
 }

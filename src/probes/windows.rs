@@ -68,8 +68,8 @@ impl<'a> Interop<'a> {
 
     /// `/u` asks for UTF-16, which keeps a name that is not ASCII intact.
     fn profile_folder(&self) -> Option<String> {
-        let reply = self.run("cmd.exe", &["/d", "/u", "/c", "echo", "%USERPROFILE%"])?;
-        text::lines(&reply)
+        let reply = self.reply("cmd.exe", &["/d", "/u", "/c", "echo", "%USERPROFILE%"])?;
+        text::lines(&encoding_rs::UTF_16LE.decode(&reply).0)
             .map(str::trim)
             .find(|line| line.get(1..3) == Some(":\\"))
             .map(String::from)
@@ -95,6 +95,10 @@ impl<'a> Interop<'a> {
     }
 
     fn run(&self, name: &str, arguments: &[&str]) -> Option<String> {
+        self.reply(name, arguments).map(|reply| text::decode(&reply))
+    }
+
+    fn reply(&self, name: &str, arguments: &[&str]) -> Option<Vec<u8>> {
         // Once one has hung, the next would too.
         if self.failed.lock().ok()?.iter().any(|failed| failed.process.hung()) {
             return None;
@@ -109,7 +113,7 @@ impl<'a> Interop<'a> {
             self.failed.lock().ok()?.push(FailedProgram { name: name.into(), process });
             return None;
         }
-        (process.ending == Ending::Exited(0)).then(|| text::decode(&reply))
+        (process.ending == Ending::Exited(0)).then_some(reply)
     }
 }
 

@@ -25,7 +25,7 @@ impl Tail {
     }
 
     pub fn lines(&self) -> Vec<String> {
-        let decoded = text::decode(&self.bytes);
+        let decoded = text::decode(&text::plain(&self.bytes));
         // What is left of a word that was cut in two could escape redaction.
         let is_cut = self.total > self.bytes.len() as u64;
         let whole = decoded
@@ -33,15 +33,11 @@ impl Tail {
             .filter(|_| is_cut)
             .map_or(&*decoded, |(_, rest)| rest);
         let mut lines: Vec<String> = Vec::new();
-        for line in whole
-            .split(['\n', '\r'])
-            .rev()
-            .map(|line| anstream::adapter::strip_str(line).to_string())
-        {
-            let telling = logs::signatures().find(|(_, signature)| signature.matches(&line));
+        for line in whole.rsplit(['\n', '\r']) {
+            let telling = logs::signatures().find(|(_, signature)| signature.matches(line));
             let has_room = lines.len()
-                < LAST_LINES + if logs::is_telling(&line) { EARLIER_TELLING_LINES } else { 0 };
-            let line = logs::excerpt(&line, telling.map_or("", |(_, signature)| signature.phrase));
+                < LAST_LINES + if logs::is_telling(line) { EARLIER_TELLING_LINES } else { 0 };
+            let line = logs::excerpt(line, telling.map_or("", |(_, signature)| signature.phrase));
             if has_room && !line.is_empty() && !lines.contains(&line) {
                 lines.push(line);
             }

@@ -1,13 +1,11 @@
 //! Reading whatever people paste, in constant memory.
 
-pub mod normalise;
 pub mod saved;
 mod scan;
 
 use std::io::{self, Read};
 
 use anyhow::{Context, Result, bail};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use rocdxg_doctor_checks::facts::Facts;
 use rocdxg_doctor_checks::logs::Collector;
 use saved::{Capture, Saved};
@@ -64,25 +62,18 @@ pub fn read(inputs: impl ExactSizeIterator<Item = Result<Input>>) -> Result<(Fac
     Ok((facts, notes))
 }
 
-/// The input as UTF-8, where any invalid bytes are left as they are.
+/// The input as UTF-8, unless its first bytes show that it is not text.
 fn decoded(mut reader: Box<dyn Read>) -> Result<impl Read> {
     let mut head = Vec::new();
     reader.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(unreadable)?;
     let sample = text::decode(&head);
-    if head.len() < HEAD_BYTES as usize && sample.trim().is_empty() {
-        bail!("it is empty");
-    }
     if let Some(kind) = binary_kind(&head, &sample) {
         bail!("it is {kind}, not text");
     }
-    let encoding =
-        Some(text::encoding_of(&head)).filter(|encoding| *encoding != encoding_rs::UTF_8);
-    let whole = io::Cursor::new(head).chain(reader);
-    Ok(DecodeReaderBytesBuilder::new()
-        .encoding(encoding)
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(whole))
+    if head.len() < HEAD_BYTES as usize && sample.trim().is_empty() {
+        bail!("it is empty");
+    }
+    Ok(text::decoder(io::Cursor::new(head).chain(reader)))
 }
 
 fn binary_kind(head: &[u8], sample: &str) -> Option<&'static str> {
@@ -96,12 +87,12 @@ fn binary_kind(head: &[u8], sample: &str) -> Option<&'static str> {
     // Text that has passed through a terminal or a crash has a few control characters of its own.
     let odd = sample
         .chars()
-        .filter(|c| c.is_ascii_control() && !"\0\t\n\r\x07\x08\x0c\x1b".contains(*c))
+        .filter(|c| c.is_ascii_control() && !"\t\n\r\x07\x08\x0c\x1b".contains(*c))
         .count();
-    let zeros = sample.chars().filter(|c| *c == '\0').count();
+    let is_all_zeros = head.iter().max() == Some(&0);
     let named =
         formats.into_iter().find(|(magic, _)| head.starts_with(magic)).map(|(_, kind)| kind);
-    named.or((odd * 20 > head.len() || zeros * 2 > head.len()).then_some("binary data"))
+    named.or((odd * 20 > head.len() || is_all_zeros).then_some("binary data"))
 }
 
 fn unreadable(error: io::Error) -> anyhow::Error {

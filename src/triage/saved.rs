@@ -6,7 +6,7 @@ use rocdxg_doctor_checks::facts::Facts;
 use rocdxg_doctor_checks::report::{SCHEMA, TOOL_NAME};
 use serde::Deserialize;
 
-use super::normalise::normalise;
+use crate::text::plain;
 
 /// A real report is under 100 KiB.
 pub const MOST_REPORT_BYTES: usize = 2 << 20;
@@ -54,7 +54,7 @@ impl Capture {
         Self { input_size, kept: Vec::new(), lines_dropped: 0, is_whole: true, has_report: false }
     }
 
-    /// `bytes` continue the input as it is. `cleaned` is about the same stretch, normalised.
+    /// `bytes` continue the input as it is. `cleaned` is about the same stretch, made plain.
     pub fn feed(&mut self, bytes: &[u8], cleaned: &[u8]) -> Result<()> {
         if !self.has_report && self.kept.len() > 4 * LOOK_BACK_BYTES {
             let dropped = self.kept.drain(..self.kept.len() - LOOK_BACK_BYTES);
@@ -83,12 +83,10 @@ impl Capture {
 
     /// Of several reports in one thread, the last sound one counts.
     pub fn finish(self) -> Result<Saved> {
-        let mut cleaned = Vec::new();
         let mut outcome = Saved::Nothing;
         if self.has_report {
             // Cleaning could change a report's own strings, so it is the second try.
-            normalise(&self.kept, &mut cleaned);
-            for text in [&self.kept, &cleaned] {
+            for text in [&self.kept[..], &plain(&self.kept)] {
                 let names: Vec<_> = names_of_the_tool(text).collect();
                 for name in names.into_iter().rev().take(MOST_ATTEMPTS) {
                     match self.parse_around(text, name)? {

@@ -7,9 +7,9 @@ use anyhow::Result;
 use memchr::{memchr_iter, memchr2, memrchr, memrchr2};
 use rocdxg_doctor_checks::logs::{Collector, Position};
 
-use super::normalise::{is_plain, normalise};
 use super::saved::Capture;
 use super::unreadable;
+use crate::text;
 
 const BLOCK_BYTES: usize = 256 << 10;
 /// How much of a very long line counts as the surroundings of a phrase, on each side.
@@ -26,16 +26,17 @@ impl Scanner {
 
     pub fn scan(
         &self,
-        mut text: impl Read,
+        mut input: impl Read,
         file: (usize, Option<&str>),
         collector: &mut Collector,
         capture: &mut Capture,
     ) -> Result<()> {
-        let (mut block, mut cleaned) = (Vec::with_capacity(BLOCK_BYTES), Vec::new());
+        let mut block = Vec::with_capacity(BLOCK_BYTES);
         let mut line = 1;
         loop {
             let carried = block.len();
-            text.by_ref()
+            input
+                .by_ref()
                 .take((BLOCK_BYTES - carried) as u64)
                 .read_to_end(&mut block)
                 .map_err(unreadable)?;
@@ -46,14 +47,9 @@ impl Scanner {
                 Some(end) => (end + 1, end + 1),
                 None => (block.len(), block.len() - 2 * CONTEXT_BYTES),
             };
-            let mut piece = &block[..searched];
-            if !is_plain(piece) {
-                cleaned.clear();
-                normalise(piece, &mut cleaned);
-                piece = &cleaned;
-            }
-            capture.feed(&block[carried..], piece)?;
-            line = self.search(piece, Position { file, line }, collector);
+            let piece = text::plain(&block[..searched]);
+            capture.feed(&block[carried..], &piece)?;
+            line = self.search(&piece, Position { file, line }, collector);
             if is_last {
                 return Ok(());
             }

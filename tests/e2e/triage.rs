@@ -35,6 +35,11 @@ fn variants(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("UTF-16LE with a mark", utf16(&format!("\u{feff}{windows}"), u16::to_le_bytes)),
         ("UTF-16LE", utf16(&windows, u16::to_le_bytes)),
         ("UTF-16BE", utf16(text, u16::to_be_bytes)),
+        (
+            "the output of wsl.exe before",
+            [utf16(&"WSLg-Version: 1.0.66\r\n".repeat(400), u16::to_le_bytes), text.into()]
+                .concat(),
+        ),
         ("colours", text.replace('e', "\x1b[01;31m\x1b[Ke\x1b[m").into_bytes()),
         ("invalid UTF-8 before", [b"\xff\xc3 \xe2\x80\n", text.as_bytes()].concat()),
         ("a Markdown quote", each_line(&|line| format!("> > {line}"))),

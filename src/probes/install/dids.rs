@@ -12,7 +12,7 @@ const MOST_DROPPED: usize = 8;
 pub fn parse(bytes: &[u8]) -> DidsConf {
     let mut conf = DidsConf::default();
     // librocdxg reads bytes, so what another program would take for an encoding spoils lines.
-    let is_utf16 = text::encoding_of(bytes) != encoding_rs::UTF_8;
+    let is_utf16 = bytes.iter().take(4).any(|byte| *byte == 0);
     let has_mark = bytes.starts_with("\u{feff}".as_bytes());
     for (index, text) in text::decode(bytes).lines().enumerate() {
         let (line, text) = (index + 1, text.trim_start_matches([' ', '\t']).trim_end());
