@@ -117,7 +117,6 @@ fn findings_and_fixes_are_built() {
         python,
         wsl_distribution,
         without_apt: false,
-        is_native_linux: false,
         ..Setting::of_log(&LogFacts::default())
     };
     let own = Fix::in_wsl("Look").run("ls").by_user("a/b");

@@ -45,7 +45,7 @@ pub fn identity() -> Identity {
             .map(|home| home.to_string_lossy().into())
             .collect(),
         users: account.map(|account| account.name).into_iter().chain(logins).collect(),
-        host: nix::unistd::gethostname().ok().and_then(|name| name.into_string().ok()),
+        host: sysinfo::System::host_name().ok(),
         windows_user: None,
         secrets: variables.filter(is_secret).map(|(_, value)| value).collect(),
     }

@@ -1,10 +1,9 @@
 use std::fs;
-use std::io::Read;
 use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
 use rocdxg_doctor_checks::facts::{Bytes, Distribution, Fact, NodeKind, Platform};
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
 use crate::{dxg, files, text};
 
@@ -21,9 +20,11 @@ pub fn probe() -> Platform {
     let variables = ["WSL_DISTRO_NAME", "WSL_INTEROP"]
         .into_iter()
         .filter(|name| std::env::var_os(name).is_some());
-    let system = System::new_with_specifics(
-        RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
-    );
+    let wanted = RefreshKind::nothing()
+        .with_memory(MemoryRefreshKind::nothing().with_ram())
+        .with_cpu(CpuRefreshKind::nothing());
+    let system = System::new_with_specifics(wanted).ok();
+    let cpu = system.as_ref().and_then(|system| system.cpus().first());
     Platform {
         kernel: release.unwrap_or_default().trim().into(),
         wsl_signs: paths
@@ -39,8 +40,8 @@ pub fn probe() -> Platform {
             .lines()
             .any(|line| line.starts_with("amdgpu ")),
         distribution: files::text("/etc/os-release").map(|text| distribution(&text)),
-        cpu: cpu_name(),
-        ram: system.ok().map(|system| Bytes(system.total_memory())).filter(|ram| ram.0 > 0),
+        cpu: cpu.map(|cpu| cpu.brand().to_owned()).filter(|brand| !brand.is_empty()),
+        ram: system.map(|system| Bytes(system.total_memory())).filter(|ram| ram.0 > 0),
     }
 }
 
@@ -59,32 +60,23 @@ fn dxg_node() -> Fact<NodeKind> {
     }
 }
 
-pub fn distribution(os_release: &str) -> Distribution {
+/// sysinfo has neither the full name nor the codename, which apt's sources need.
+fn distribution(os_release: &str) -> Distribution {
     let field = |name: &str| {
-        let value = text::lines(os_release)
-            .find_map(|line| line.trim().strip_prefix(name)?.strip_prefix('='));
-        value.unwrap_or_default().trim_matches(['"', '\'']).to_owned()
+        text::lines(os_release)
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix('='))
+            .map(unquoted)
     };
-    let name = ["PRETTY_NAME", "NAME", "ID"].map(field).into_iter().find(|name| !name.is_empty());
+    let name = field("PRETTY_NAME").or(System::name().ok().as_deref().map(unquoted));
     Distribution {
-        id: field("ID"),
+        id: unquoted(&System::distribution_id()),
         name: name.unwrap_or("Linux".into()),
-        version: field("VERSION_ID"),
-        codename: field("VERSION_CODENAME"),
-        like: field("ID_LIKE"),
+        version: unquoted(&System::os_version().unwrap_or_default()),
+        codename: field("VERSION_CODENAME").unwrap_or_default(),
+        like: unquoted(&System::distribution_id_like().join(" ")),
     }
 }
 
-/// From the first processor's entry alone: the whole file is slow to produce on a large machine.
-fn cpu_name() -> Option<String> {
-    let mut head = [0; 512];
-    let length = fs::File::open("/proc/cpuinfo").ok()?.read(&mut head).ok()?;
-    let head = String::from_utf8_lossy(&head[..length]);
-    Some(
-        head.lines()
-            .find_map(|line| line.strip_prefix("model name")?.split_once(':'))?
-            .1
-            .trim()
-            .into(),
-    )
+fn unquoted(value: &str) -> String {
+    value.trim_matches(['"', '\'']).into()
 }
