@@ -33,6 +33,10 @@ fn saved_reports_open_whole_and_are_judged_as_they_were() {
             .trim_start_matches('\u{feff}');
         let then: Value =
             serde_json::Deserializer::from_str(json).into_iter().next().unwrap().unwrap();
+        // The others were saved before the first release, and lack a key of its schema.
+        if file.file_name().unwrap().to_string_lossy().starts_with("0.1.0") {
+            assert_fits_the_schema(&then);
+        }
         let now = doctor(&["triage", "--json", "--no-redact"], &text).json();
         assert_eq!(outline(&now), outline(&then), "{}", file.display());
         assert!(keeps(&now["facts"], &then["facts"]), "{} lost facts", file.display());
