@@ -83,7 +83,7 @@ mod tests {
     #[test]
     fn decorations_go_and_lines_stay() {
         let pasted = "\x1b[01;31m\x1b[Kcan\u{2019}t\x1b[m\u{a0}\u{201c}x\u{201d}\u{200b} \u{2013}v\n\
-                      \x1b]0;a title\x07\x1b(Bone\x1b]0;cut short\ntwo é";
+             \x1b]0;a title\x07\x1b(Bone\x1b]0;cut short\ntwo é";
         assert_eq!(plain(pasted.as_bytes()), "can't \"x\" -v\none\ntwo é".as_bytes());
     }
 }

@@ -11,7 +11,8 @@ use crate::model::{Diagnosis, Fault, Finding, Severity};
 use crate::{faults, judge, logs};
 
 pub mod remedy {
-    //! The names that release 0.1.0 had for changes of environment. See [`crate::facts::EnvChange`].
+    //! The names that release 0.1.0 had for changes of environment.
+    //! See [`crate::facts::EnvChange`].
 
     pub use crate::facts::remedy::{Change, Remedy, Variable};
     pub use crate::pinning::{matrix_bytes, pinning_threshold};

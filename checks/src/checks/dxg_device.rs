@@ -3,8 +3,8 @@ use crate::facts::{CheckId, Dxg, Fact};
 use crate::model::Run;
 
 pub(super) static CHECK: Check = Check {
-    about: "That /dev/dxg exists, opens, and reaches Windows. A fence is signalled through the host \
-            and waited for; this runs nothing on the GPU.",
+    about: "That /dev/dxg exists, opens, and reaches Windows. A fence is signalled through the \
+            host and waited for; this runs nothing on the GPU.",
     needs: &[CheckId::Platform],
     wsl_only: true,
     weight: Weight::Foundation,

@@ -3,9 +3,9 @@ use crate::facts::{CheckId, Device, Route};
 use crate::model::{Run, Target};
 
 pub(super) static CHECK: Check = Check {
-    about: "Whether ROCr starts and lists the GPUs that Windows offers. If it does not, each likely \
-            change of environment is tried in a fresh worker. With --passive, the variables and \
-            the device table predict the answer.",
+    about: "Whether ROCr starts and lists the GPUs that Windows offers. If it does not, each \
+            likely change of environment is tried in a fresh worker. With --passive, the variables \
+            and the device table predict the answer.",
     needs: &[CheckId::Platform, CheckId::DxgDevice, CheckId::Adapters],
     wsl_only: false,
     weight: Weight::Essential,

@@ -3,8 +3,8 @@ use crate::facts::{CheckId, Hws, Windows};
 use crate::model::Run;
 
 pub(super) static CHECK: Check = Check {
-    about: "Whether Windows has hardware-accelerated GPU scheduling on. This is the Windows setting; \
-            librocdxg decides for each engine from data that is private to AMD.",
+    about: "Whether Windows has hardware-accelerated GPU scheduling on. This is the Windows \
+            setting; librocdxg decides for each engine from data that is private to AMD.",
     needs: &[CheckId::Platform, CheckId::DxgDevice, CheckId::Adapters],
     wsl_only: true,
     weight: Weight::Advisory,

@@ -5,9 +5,10 @@ use crate::trials::{Health, Series, scope};
 
 pub(super) static CHECK: Check = Check {
     about: "Real matrix products on every AMD GPU, through ROCr and then through HIP. Each rung \
-            allocates, uploads, dispatches, waits, downloads, verifies every element and frees, and \
-            the worker must then exit normally. HIP pins copies above 1 MiB, that is above 512x512. \
-            Beside HIP the ROCr route pins nothing, as the control; without HIP it pins as HIP would.",
+            allocates, uploads, dispatches, waits, downloads, verifies every element and frees, \
+            and the worker must then exit normally. HIP pins copies above 1 MiB, that is above \
+            512x512. Beside HIP the ROCr route pins nothing, as the control; without HIP it pins \
+            as HIP would.",
     needs: &[CheckId::Platform, CheckId::DxgDevice, CheckId::Adapters],
     wsl_only: false,
     weight: Weight::Essential,

@@ -4,8 +4,8 @@ use crate::model::{Run, Target};
 use crate::variables::PROFILER_REGISTRATION;
 
 pub(super) static CHECK: Check = Check {
-    about: "How many agents rocprofiler-sdk and ROCr each count, from separate workers. They differ \
-            on every WSL machine, which is fatal only to a program that loads the profiler.",
+    about: "How many agents rocprofiler-sdk and ROCr each count, from separate workers. They \
+            differ on every WSL machine, which is fatal only to a program that loads the profiler.",
     needs: &[CheckId::Platform, CheckId::DxgDevice, CheckId::Adapters],
     wsl_only: true,
     weight: Weight::Supporting,

@@ -4,9 +4,9 @@ use crate::model::{Run, Target};
 
 pub(super) static CHECK: Check = Check {
     about: "Which HSA runtime (ROCr) each program would load, and whether it can reach the GPU. \
-            Libraries are resolved as the loader does it, for the system, the Python environment and \
-            --app, and judged by their symbols and strings. Faults in software that you are not \
-            running are information.",
+            Libraries are resolved as the loader does it, for the system, the Python environment \
+            and --app, and judged by their symbols and strings. Faults in software that you are \
+            not running are information.",
     needs: &[CheckId::Platform],
     wsl_only: false,
     weight: Weight::Foundation,

@@ -4,7 +4,8 @@ use crate::model::Run;
 use crate::tables::releases::WSL_AMD_SMI;
 
 pub(super) static CHECK: Check = Check {
-    about: "Which amd-smi works. The stock one needs the amdgpu module; this says nothing about compute.",
+    about: "Which amd-smi works. The stock one needs the amdgpu module; this says nothing about \
+            compute.",
     needs: &[CheckId::Platform],
     wsl_only: true,
     weight: Weight::Advisory,

@@ -6,8 +6,8 @@ use crate::vram::Vram;
 
 pub(super) static CHECK: Check = Check {
     about: "Free video memory as the doctor computes it, beside Windows' budget and what librocdxg \
-            and HIP answer. A 64 MiB allocation shows whether the runtime's figure follows it. On an \
-            APU, the pool is set against the VM's RAM. --require-vram is judged here.",
+            and HIP answer. A 64 MiB allocation shows whether the runtime's figure follows it. On \
+            an APU, the pool is set against the VM's RAM. --require-vram is judged here.",
     needs: &[CheckId::Platform, CheckId::DxgDevice, CheckId::Adapters],
     wsl_only: false,
     weight: Weight::Supporting,

@@ -95,9 +95,10 @@ mod tests {
     fn an_old_copy_in_the_wheel_is_the_one_fault_and_a_new_one_is_none() {
         let machine = Machine::recorded("torch-old-runtime");
         let finding = machine.assert_has(&FAULT);
-        assert!(
-            matches!(&finding.fixes[0].actions[..], [Action::MoveAside { folder, .. }] if folder.0.ends_with("/torch/lib"))
-        );
+        let [Action::MoveAside { folder, .. }] = &finding.fixes[0].actions[..] else {
+            panic!("{:?}", finding.fixes[0]);
+        };
+        assert!(folder.0.ends_with("/torch/lib"));
         machine.assert_lacks(&native_runtime_on_wsl::FAULT);
         Machine::recorded("torch-own-runtime").assert_lacks(&FAULT);
     }

@@ -21,7 +21,8 @@ fn explain(symptom: &Symptom) -> Option<Diagnosis> {
         (true, passed) => {
             let place = symptom.place(None);
             format!(
-                "Results are sometimes wrong {place}: size {size} failed after {passed} right products"
+                "Results are sometimes wrong {place}: size {size} failed after {passed} \
+                 right products"
             )
         }
         (false, _) => format!("Results are wrong {}", symptom.place(Some(*size))),

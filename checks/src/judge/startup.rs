@@ -58,7 +58,8 @@ fn untried(claim: Claim, target: &Target) -> Found {
     found(claim, None, &target.context, &Tried::default())
 }
 
-/// Each change of the cure is a fault of its own: the one that predicted it, or else that claims it.
+/// Each change of the cure is a fault of its own: the one that predicted it, or else the one that
+/// claims it.
 fn cured(target: &Target, failure: &Failure, mut predictions: Vec<Claim>) -> Vec<Found> {
     let symptom = logs::symptom(target, failure, failure.trial);
     let (mut claims, mut unclaimed) = (Vec::new(), Vec::new());

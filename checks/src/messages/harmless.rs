@@ -47,7 +47,8 @@ pub static HARMLESS: &[Harmless] = &[
     Harmless {
         key: "harmless:old-driver",
         signatures: &[Signature::new("Windows driver is old")],
-        why: "Current drivers get the \"driver is old\" warning too, on branches with lower numbers",
+        why: "Current drivers get the \"driver is old\" warning too, on branches with lower \
+              numbers",
     },
     Harmless {
         key: "harmless:loader-lookup",
@@ -62,7 +63,8 @@ pub static HARMLESS: &[Harmless] = &[
         signatures: &[Signature::only_if("sysfs nodes path", |line| {
             line.contains("does not exist")
         })],
-        why: "The missing KFD topology is only a warning, though it shows that rocprofiler-sdk is loaded",
+        why: "The missing KFD topology is only a warning, though it shows that rocprofiler-sdk is \
+              loaded",
     },
     Harmless {
         key: "harmless:generic-name",
@@ -101,6 +103,7 @@ pub static HARMLESS: &[Harmless] = &[
     Harmless {
         key: "harmless:graph-reserve",
         signatures: &[Signature::new("failed to allocate graph, reserving")],
-        why: "llama.cpp prints \"failed to allocate graph, reserving\" when it resizes a buffer, and goes on",
+        why: "llama.cpp prints \"failed to allocate graph, reserving\" when it resizes a buffer, \
+              and goes on",
     },
 ];

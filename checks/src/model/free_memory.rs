@@ -81,8 +81,8 @@ impl<'a> FreeMemory<'a> {
         let names: Vec<_> = clients.map(|c| format!("{} (pid {})", c.name, c.pid)).collect();
         Some(match self.gpu.clients.known() {
             Some(clients) if clients.is_empty() => format!(
-                "{held} MiB is in use. No other process here has the GPU open, so Windows programs, \
-                 or another distribution, hold it (inferred)"
+                "{held} MiB is in use. No other process here has the GPU open, so Windows \
+                 programs, or another distribution, hold it (inferred)"
             ),
             Some(_) => {
                 format!("{held} MiB is in use, by Windows programs and by {}", names.join(", "))

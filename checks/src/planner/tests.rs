@@ -116,24 +116,31 @@ const BEHAVIOURS: [Does; 10] = [
     Does::HangAtExit,
     Does::Miscompute(512),
 ];
+const MACHINES: [&str; 5] =
+    ["stacked", "four-gpus", "two-radeons", "unlisted-gpu", "torch-expandable"];
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(9), failure_persistence: None, ..ProptestConfig::with_cases(150) })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(9),
+        failure_persistence: None,
+        ..ProptestConfig::with_cases(150)
+    })]
 
     #[test]
     fn however_a_machine_behaves_the_run_ends_repeats_nothing_and_reports_its_failure(
-        name in select(&["stacked", "four-gpus", "two-radeons", "unlisted-gpu", "torch-expandable"][..]),
+        name in select(&MACHINES[..]),
         behaviours in prop::collection::vec(select(&BEHAVIOURS[..]), 1..12),
     ) {
         let behave = |plan: &TrialPlan| {
             let changes: usize = plan.changes.iter().map(|change| change.variable().len()).sum();
-            behaviours[(changes + 3 * plan.route as usize + plan.device.unwrap_or(5)) % behaviours.len()]
+            let choice = changes + 3 * plan.route as usize + plan.device.unwrap_or(5);
+            behaviours[choice % behaviours.len()]
         };
         let machine = Machine::recorded(name).run(behave);
         let steps = steps(&machine);
         prop_assert_eq!(BTreeSet::from_iter(&steps).len(), steps.len());
-        let unchanged = machine.facts.trials.iter().filter(|trial| trial.plan.changes.is_empty());
-        if unchanged.into_iter().any(|trial| !trial.process.succeeded() || trial.observed.mismatch.is_some()) {
+        let mut unchanged = machine.facts.trials.iter().filter(|own| own.plan.changes.is_empty());
+        if unchanged.any(|trial| !trial.process.succeeded() || trial.observed.mismatch.is_some()) {
             prop_assert_eq!(machine.report().verdict, Verdict::Broken, "{:?}", steps);
         }
     }

@@ -185,7 +185,7 @@ impl<'a> Results<'a> {
                 Some(true) => got_past.push(other),
                 Some(false) => {
                     shown_in.push(other);
-                    // A change that was made before the failure showed was a precaution against a hang.
+                    // A change made before the failure showed was a precaution against a hang.
                     if Some(at) > position || (trial.process.hung() && health != Health::NoGpu) {
                         tried.extend(&other.plan.changes);
                     }
