@@ -5,26 +5,12 @@
 
 use std::borrow::Cow;
 use std::io::Read;
-use std::sync::LazyLock;
 
+use anstream::adapter::strip_str;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use regex::Regex;
+use memchr::{memchr_iter, memchr2};
 
 const ESCAPE: u8 = 0x1b;
-
-/// What terminals, editors and web pages put into text, and what each stands for.
-static DECORATIONS: LazyLock<[(Regex, &str); 6]> = LazyLock::new(|| {
-    [
-        // An escape sequence that is cut short ends with its line.
-        (r"\x1b(?:\[[ -?]*[@-~]?|\][^\x07\x1b\n]*\x07?|[ -/]*[0-~]?)", ""),
-        (r"[\u{ad}\u{200b}-\u{200d}\u{2060}\u{feff}]", ""),
-        (r"[\u{2018}-\u{201b}]", "'"),
-        (r"[\u{201c}-\u{201f}]", "\""),
-        (r"[\u{2010}-\u{2015}\u{2212}]", "-"),
-        (r"[\u{a0}\u{2000}-\u{200a}\u{202f}\u{3000}]", " "),
-    ]
-    .map(|(pattern, plain)| (Regex::new(pattern).expect("the pattern is a constant"), plain))
-});
 
 pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.replace('\0', "")
@@ -38,16 +24,40 @@ pub fn decoder(bytes: impl Read) -> impl Read {
 /// `bytes` as valid UTF-8, with no NUL or escape sequence, and with plain quotes, dashes and
 /// spaces. Every line feed stays, so lines keep their numbers.
 pub fn plain(bytes: &[u8]) -> Cow<'_, [u8]> {
-    if bytes.is_ascii() && memchr::memchr2(ESCAPE, 0, bytes).is_none() {
+    let is_plain = |bytes: &[u8]| bytes.is_ascii() && memchr2(ESCAPE, 0, bytes).is_none();
+    if is_plain(bytes) {
         return bytes.into();
     }
-    let mut text = String::from_utf8_lossy(bytes).replace('\0', "");
-    for (decoration, plain) in DECORATIONS.iter() {
-        if let Cow::Owned(changed) = decoration.replace_all(&text, *plain) {
-            text = changed;
+    // Most lines need no work, and an escape sequence that is cut short ends with its own.
+    let (mut text, mut start) = (Vec::with_capacity(bytes.len()), 0);
+    for end in memchr_iter(b'\n', bytes).chain([bytes.len()]) {
+        let line = &bytes[std::mem::replace(&mut start, end)..end];
+        if is_plain(line) {
+            text.extend_from_slice(line);
+        } else {
+            for printed in strip_str(&String::from_utf8_lossy(line)) {
+                push_plain(printed, &mut text);
+            }
         }
     }
-    text.into_bytes().into()
+    text.into()
+}
+
+fn push_plain(printed: &str, text: &mut Vec<u8>) {
+    let mut done = 0;
+    for (at, character) in printed.char_indices() {
+        let plain = match character {
+            '\u{2018}'..='\u{201b}' => "'",
+            '\u{201c}'..='\u{201f}' => "\"",
+            '\u{2010}'..='\u{2015}' | '\u{2212}' => "-",
+            '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{3000}' => " ",
+            '\u{ad}' | '\u{200b}'..='\u{200d}' | '\u{2060}' | '\u{feff}' => "",
+            _ => continue,
+        };
+        text.extend(printed[done..at].bytes().chain(plain.bytes()));
+        done = at + character.len_utf8();
+    }
+    text.extend_from_slice(&printed.as_bytes()[done..]);
 }
 
 /// The lines of a text, whichever system ended them.
@@ -82,6 +92,7 @@ mod tests {
 
     #[test]
     fn decorations_go_and_lines_stay() {
+        assert_eq!(plain(b"\x1b\0[\0m\0a\0\r\0\t\0b\0"), &b"a\r\tb"[..]);
         let pasted = "\x1b[01;31m\x1b[Kcan\u{2019}t\x1b[m\u{a0}\u{201c}x\u{201d}\u{200b} \u{2013}v\n\
              \x1b]0;a title\x07\x1b(Bone\x1b]0;cut short\ntwo é";
         assert_eq!(plain(pasted.as_bytes()), "can't \"x\" -v\none\ntwo é".as_bytes());
