@@ -20,11 +20,19 @@ fn main() {
         Some("case-a2") => on_a_healthy_machine(),
         Some("torch") => with_a_large_environment(),
         _ => {
+            build_as_shipped();
             println!("| Measure | Ours | Peer | Ratio | Target |\n|---|---|---|---|---|");
             ["case-a2", "torch"].into_iter().for_each(in_the_rig);
             triage();
         }
     }
+}
+
+/// `cargo bench` gives the binary's libraries the features that the tests' libraries ask for, such
+/// as Unicode tables, and it then starts more slowly than the one that users get.
+fn build_as_shipped() {
+    let build = Command::new(env!("CARGO")).args(["build", "--locked", "--release"]).status();
+    assert!(build.unwrap().success());
 }
 
 fn in_the_rig(machine: &str) {
