@@ -62,6 +62,14 @@ fn the_causes_of_a_shared_message_have_ranks_of_their_own() {
 }
 
 #[test]
+fn no_phrase_has_what_pasting_changes() {
+    for (key, signature) in logs::signatures() {
+        let phrase = signature.phrase;
+        assert!(!phrase.contains(['"', '\'']) && !phrase.contains("  "), "{key}: {phrase}");
+    }
+}
+
+#[test]
 fn all_that_release_0_1_recorded_is_still_recorded() {
     let released = Facts::default();
     assert!(released.recorded().variables.is_subset(&recorded().variables));
