@@ -37,6 +37,7 @@ pub static FAULT: Fault = Fault::new(
     Rule::CuredBy(cured_by),
     Rule::Notes(&SET_TO_1),
     Rule::Notes(&SET_TO_0),
+    // Other faults print these messages too. Rank 1 is the first suspect.
     Rule::may_cause(&INIT_FAILED, 1),
     Rule::may_cause(&NO_GGML_GPUS, 1),
     Rule::Causes { message: &NO_HIP_GPUS, rank: 2, weigh: behind_torch },
@@ -97,7 +98,8 @@ pub(super) fn is_on_before(failure: &SharedMessage, log: &LogFacts) -> bool {
         || line_of(SET_TO_1.key).zip(line_of(failure.key)).is_some_and(|(set, at)| set < at)
 }
 
-/// Where rocminfo lists the GPU, the system's runtime is looking for it.
+/// Likely if the text names a ROCm that can use /dev/dxg, and nothing shows detection to be on.
+/// A GPU in rocminfo's list shows that it is.
 fn behind_torch(log: &LogFacts) -> Likelihood {
     let can_use_dxg = rocm_of_wheel(log).or(log.rocm) >= Some(FIRST_ROCM_WITH_BRIDGE);
     Likelihood::Likely

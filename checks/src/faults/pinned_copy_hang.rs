@@ -29,6 +29,7 @@ pub static FAULT: Fault = Fault::new(
     // On Windows 10 the hang blocks the driver for good, so nothing could be tried after it.
     Rule::Precaution(|target| target.facts.is_windows_10().then(avoid_pinning)),
     Rule::Try(Order::Usual, changes_to_try),
+    // Says where the variable changes nothing, and where a trial only imitates it.
     Rule::EffectOf(effect),
     Rule::Explains(Basis::Circumstances, explain),
     Rule::Notes(&REPORTED_BY_THE_DOCTOR),
@@ -79,7 +80,8 @@ fn explain(symptom: &Symptom) -> Option<Diagnosis> {
         || symptom.ruled_out.contains(&avoid_pinning());
     let in_a_pinned_copy = (PINNING_STEPS.contains(&step) || COPYING_STEPS.contains(&step))
         && size.is_some_and(|size| pins(target, route, size));
-    if !symptom.hung_at_work() || !(is_cured || (in_a_pinned_copy && !was_staged)) {
+    let points_at_pinning = is_cured || (in_a_pinned_copy && !was_staged);
+    if !(symptom.hung_at_work() && points_at_pinning) {
         return None;
     }
     let control_passed = route != Route::Hsa && target.results.on(Route::Hsa).any(Series::verified);
@@ -91,6 +93,7 @@ fn explain(symptom: &Symptom) -> Option<Diagnosis> {
         .because_all(
             control_passed.then(|| "The same sizes passed through ROCr with staged copies".into()),
         );
+    // The usual fixes include updates that help only Windows 10.
     Some(if target.facts.is_windows_10() {
         diagnosis
     } else {
@@ -105,6 +108,7 @@ fn weigh(log: &LogFacts) -> Likelihood {
     Likelihood::VeryLikely.when(names_a_copy || REPORTED_BY_THE_DOCTOR.is_in(log))
 }
 
+/// GPU_PINNED_MIN_XFER_SIZE is in MiB, so no copy is large enough to be pinned.
 fn avoid_pinning() -> EnvChange {
     EnvChange::set(PINNING_THRESHOLD, "1000000")
 }
