@@ -29,6 +29,7 @@ macro_rules! machines {
     };
 }
 
+// machine("options of run") => "verdict: severity:id ...", where * marks a finding with a tested fix.
 machines! {
     apu_pool_capped => "degraded: warn:apu-pool-capped";
     bridge_aborts => "broken: fail:runtime-crash";
