@@ -67,7 +67,7 @@ fn distribution(os_release: &str) -> Distribution {
             .find_map(|line| line.strip_prefix(name)?.strip_prefix('='))
             .map(unquoted)
     };
-    let name = field("PRETTY_NAME").or(System::name().ok().as_deref().map(unquoted));
+    let name = field("PRETTY_NAME").or_else(|| System::name().ok().as_deref().map(unquoted));
     Distribution {
         id: unquoted(&System::distribution_id()),
         name: name.unwrap_or("Linux".into()),

@@ -25,7 +25,8 @@ impl Tail {
     }
 
     pub fn lines(&self) -> Vec<String> {
-        let decoded = text::decode(&text::plain(&self.bytes));
+        let plain = text::plain(&self.bytes);
+        let decoded = String::from_utf8_lossy(&plain);
         // What is left of a word that was cut in two could escape redaction.
         let is_cut = self.total > self.bytes.len() as u64;
         let whole = decoded
