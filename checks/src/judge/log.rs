@@ -21,10 +21,6 @@ impl Shown {
         Self { fault, diagnosis, decide_with: None }
     }
 
-    fn by_lines(fault: &'static Fault, lines: Vec<String>) -> Self {
-        Self::new(fault, Diagnosis::new(fault.severity_in_logs, fault.title).because_all(lines))
-    }
-
     fn stops_rocm_starting(&self) -> bool {
         use CheckId::{Bridge, DxgDevice, HsaAgents, Platform, Runtime};
         matches!(self.fault.check(), Some(Platform | DxgDevice | Runtime | Bridge | HsaAgents))
@@ -33,8 +29,9 @@ impl Shown {
 
 pub(super) fn findings(log: &LogFacts) -> Vec<Finding> {
     let by_signature = faults::all().filter(|fault| fault.is_shown_in(log));
-    let mut shown: Vec<_> =
-        by_signature.map(|fault| Shown::by_lines(fault, log.quotes(fault.id))).collect();
+    let mut shown: Vec<_> = by_signature
+        .map(|fault| Shown::new(fault, by_lines(fault, log.quotes(fault.id))))
+        .collect();
     for message in logs::shared_messages().filter(|message| message.is_in(log)) {
         weigh(message, log, &mut shown);
     }
@@ -70,6 +67,10 @@ pub(super) fn findings(log: &LogFacts) -> Vec<Finding> {
     shown.into_iter().map(resolve).collect()
 }
 
+fn by_lines(fault: &Fault, lines: Vec<String>) -> Diagnosis {
+    Diagnosis::new(fault.severity_in_logs, fault.title).because_all(lines)
+}
+
 /// Gives a shared message to the fault that it follows from, or else to its likeliest cause.
 fn weigh(message: &SharedMessage, log: &LogFacts, shown: &mut Vec<Shown>) {
     let lines = log.quotes(message.key);
@@ -87,7 +88,7 @@ fn weigh(message: &SharedMessage, log: &LogFacts, shown: &mut Vec<Shown>) {
     if let Some(known) = shown.iter_mut().find(|own| own.fault.id == fault.id) {
         return known.diagnosis.evidence.extend(lines);
     }
-    let mut diagnosis = Shown::by_lines(fault, lines).diagnosis.inferred();
+    let mut diagnosis = by_lines(fault, lines).inferred();
     if likelihood != Likelihood::Certain && causes.len() > 1 {
         diagnosis.summary = format!("Likeliest: {}", diagnosis.summary);
         let others = causes.iter().map(|cause| cause.fault).filter(|other| other.id != fault.id);
