@@ -147,7 +147,7 @@ fn a_cycle_is_seen_through_a_folder_and_a_re_export() {
         "" => "mod a; mod b; mod c; mod d; pub use c::C;".into(),
         "a" => "mod inner; pub struct A;".into(),
         "a::inner" => "use super::A; use crate::{b::f, d};".into(),
-        "b" => "pub fn f() -> super::C { todo!() }".into(),
+        "b" => "pub fn f(_: super::C) {}".into(),
         "c" => "pub struct C(crate::a::A);".into(),
         _ => "#[cfg(test)] mod tests { use crate::a; }".into(),
     };
