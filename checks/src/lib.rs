@@ -19,6 +19,7 @@ pub mod pinning;
 mod planner;
 mod private;
 pub mod redact;
+pub mod repair;
 pub mod report;
 pub mod shell;
 pub mod tables;

@@ -65,6 +65,17 @@ impl EnvChange {
         }
     }
 
+    /// Whether a variable with this value is as the change would have it.
+    pub fn holds_for(&self, value: Option<&str>) -> bool {
+        match &self.operation {
+            Operation::Set(wanted) => value == Some(wanted),
+            Operation::Prepend(path) => {
+                value.is_some_and(|list| list.split(':').any(|own| own == path.0))
+            }
+            Operation::Unset => value.is_none(),
+        }
+    }
+
     pub fn variable(&self) -> &str {
         &self.variable
     }
@@ -74,7 +85,7 @@ impl EnvChange {
     }
 
     /// The path that it puts at the front of `variable`, if it does.
-    pub(crate) fn prepended_to(&self, variable: &str) -> Option<&FilePath> {
+    pub fn prepended_to(&self, variable: &str) -> Option<&FilePath> {
         match &self.operation {
             Operation::Prepend(path) if self.variable == variable => Some(path),
             _ => None,

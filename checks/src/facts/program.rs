@@ -138,7 +138,11 @@ impl Program {
         self.script.as_ref().unwrap_or(&self.executable).file_name()
     }
 
-    pub(crate) fn pid(&self) -> Option<u32> {
+    pub fn unit(&self) -> Option<&Unit> {
+        if let Source::Unit(unit) = &self.source { Some(unit) } else { None }
+    }
+
+    pub fn pid(&self) -> Option<u32> {
         match &self.source {
             Source::Command => None,
             Source::Process(pid) => Some(*pid),
@@ -156,6 +160,15 @@ impl Program {
 
     pub fn assignment(&self, variable: &str) -> Option<&Assignment> {
         self.assignments.iter().find(|own| own.variable == variable)
+    }
+}
+
+impl Unit {
+    /// The command after which the service runs as its files now say.
+    pub fn restart_command(&self) -> String {
+        let systemctl = if self.is_of_user { "systemctl --user" } else { "sudo systemctl" };
+        let name = crate::shell::quote(&self.name);
+        format!("{systemctl} daemon-reload && {systemctl} restart {name}")
     }
 }
 

@@ -61,7 +61,7 @@ mod runtime_hang;
 mod second_adapter_breaks_enumeration;
 mod segment_types_missing;
 mod smi_needs_amdgpu;
-mod stuck_gpu_process;
+pub(crate) mod stuck_gpu_process;
 mod torch_amdsmi_miscount;
 mod torch_broken;
 mod torch_bundled_hsa_runtime;

@@ -54,9 +54,7 @@ pub(crate) fn can_be_pasted(change: &EnvChange, facts: &Facts) -> bool {
 /// The commands that make all of `changes`. There are none where a shell's exports are enough.
 pub(crate) fn commands(changes: &BTreeSet<EnvChange>, facts: &Facts) -> Vec<String> {
     let Some(program) = &facts.program else { return Vec::new() };
-    let changes = Vec::from_iter(changes);
-    let by_variable = changes.chunk_by(|one, other| one.variable() == other.variable());
-    let actions: Vec<_> = by_variable.flat_map(|own| actions(own, program, facts)).collect();
+    let actions = placed(changes, facts);
     if actions.iter().all(|action| matches!(action, Action::ChangeVariable(_))) {
         return Vec::new();
     }
@@ -68,6 +66,16 @@ pub(crate) fn commands(changes: &BTreeSet<EnvChange>, facts: &Facts) -> Vec<Stri
         }
     }
     commands
+}
+
+/// The actions that make all of `changes` where the program will see them.
+pub(crate) fn placed(changes: &BTreeSet<EnvChange>, facts: &Facts) -> Vec<Action> {
+    let Some(program) = &facts.program else {
+        return changes.iter().cloned().map(Action::ChangeVariable).collect();
+    };
+    let changes = Vec::from_iter(changes);
+    let by_variable = changes.chunk_by(|one, other| one.variable() == other.variable());
+    by_variable.flat_map(|own| actions(own, program, facts)).collect()
 }
 
 /// `changes` are all of one variable. There is always an action.
@@ -141,10 +149,7 @@ fn drop_in(unit: &Unit, change: EnvChange) -> Action {
 }
 
 fn restart(program: &Program) -> Option<Action> {
-    let Source::Unit(unit) = &program.source else { return None };
-    let systemctl = if unit.is_of_user { "systemctl --user" } else { "sudo systemctl" };
-    let command = format!("{systemctl} daemon-reload && {systemctl} restart {}", quote(&unit.name));
-    Some(Action::Manual { command })
+    program.unit().map(|unit| Action::Manual { command: unit.restart_command() })
 }
 
 #[cfg(test)]

@@ -81,6 +81,16 @@ pub fn changes_to_retry(facts: &Facts) -> BTreeSet<EnvChange> {
     program::changes_to_retry(&Vec::from_iter(found.into_iter().map(|own| own.finding)))
 }
 
+/// A run's findings, with their changes of environment not yet turned into edits for the program.
+pub(crate) fn unplaced_findings(facts: &Facts) -> Vec<Finding> {
+    let Some(request) = &facts.request else { return Vec::new() };
+    let (run, mut findings) = (diagnosed_run(facts, request), Vec::new());
+    let shown = rows::shown(&run, &all_found(&run)).into_iter().flat_map(|row| row.findings);
+    shown.for_each(|finding| merge(&mut findings, finding));
+    findings.sort_by_key(|finding| finding.severity);
+    findings
+}
+
 fn all_found(run: &Run) -> Vec<Found> {
     let of_targets = run.targets.iter().flat_map(|target| target.found.iter().cloned());
     // A program's variables say nothing of how the other copies of ROCm would be started.
