@@ -69,7 +69,9 @@ pub fn enter(machine: &Machine, built: &Path, command: &[String]) -> Result<u8> 
         .map(tar_pit::open)
         .transpose()?;
 
+    ensure!(is_real_root || !machine.starts_as_root, "a machine with two accounts needs root");
     let (program, arguments): (_, &[_]) = match is_real_root {
+        true if machine.starts_as_root => ("/usr/bin/env", &[]),
         true => ("/usr/bin/setpriv", &["--reuid=1000", "--regid=1000", "--clear-groups"]),
         false => ("/usr/bin/unshare", &["--map-user=1000", "--map-group=1000"]),
     };

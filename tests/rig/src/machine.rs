@@ -17,6 +17,8 @@ pub struct Machine {
     pub user: String,
     /// Whether the user may write in /etc/systemd, since the rig has no sudo.
     pub owns_services: bool,
+    /// Whether the command starts as root, to stand in for sudo or to mount a small disk.
+    pub starts_as_root: bool,
     /// Keyed, so that a machine can change one field of an adapter that it inherits. Windows lists
     /// them in the order of their keys.
     pub adapter: BTreeMap<String, Adapter>,
