@@ -25,6 +25,9 @@ _rocdxg__doctor() {
             rocdxg__doctor,explain)
                 cmd="rocdxg__doctor__subcmd__explain"
                 ;;
+            rocdxg__doctor,fix)
+                cmd="rocdxg__doctor__subcmd__fix"
+                ;;
             rocdxg__doctor,gpus)
                 cmd="rocdxg__doctor__subcmd__gpus"
                 ;;
@@ -46,6 +49,9 @@ _rocdxg__doctor() {
             rocdxg__doctor__subcmd__help,explain)
                 cmd="rocdxg__doctor__subcmd__help__subcmd__explain"
                 ;;
+            rocdxg__doctor__subcmd__help,fix)
+                cmd="rocdxg__doctor__subcmd__help__subcmd__fix"
+                ;;
             rocdxg__doctor__subcmd__help,gpus)
                 cmd="rocdxg__doctor__subcmd__help__subcmd__gpus"
                 ;;
@@ -65,7 +71,7 @@ _rocdxg__doctor() {
 
     case "${cmd}" in
         rocdxg__doctor)
-            opts="-h -V --help --version run triage gpus explain demo completions help"
+            opts="-h -V --help --version run fix triage gpus explain demo completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -154,6 +160,70 @@ _rocdxg__doctor() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        rocdxg__doctor__subcmd__fix)
+            opts="-y -h --dry-run --yes --undo --only --skip --gpu --sizes --repeat --timeout --deadline --python --app --pid --unit --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --only)
+                    COMPREPLY=($(compgen -W "platform windows-build wsl-config dxg-device adapters wddm-version hws rebar segments vram-avail runtime bridge hsa-agents matmul-ladder rocprofiler-agents torch frameworks gpu-processes kernel smi containers program" -- "${cur}"))
+                    return 0
+                    ;;
+                --skip)
+                    COMPREPLY=($(compgen -W "platform windows-build wsl-config dxg-device adapters wddm-version hws rebar segments vram-avail runtime bridge hsa-agents matmul-ladder rocprofiler-agents torch frameworks gpu-processes kernel smi containers program" -- "${cur}"))
+                    return 0
+                    ;;
+                --gpu)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --sizes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --repeat)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --deadline)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --python)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --app)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --pid)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --unit)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         rocdxg__doctor__subcmd__gpus)
             opts="-h --watch --interval --count --timeout --format --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -185,7 +255,7 @@ _rocdxg__doctor() {
             return 0
             ;;
         rocdxg__doctor__subcmd__help)
-            opts="run triage gpus explain demo completions help"
+            opts="run fix triage gpus explain demo completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -227,6 +297,20 @@ _rocdxg__doctor() {
             return 0
             ;;
         rocdxg__doctor__subcmd__help__subcmd__explain)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        rocdxg__doctor__subcmd__help__subcmd__fix)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )

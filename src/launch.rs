@@ -1,15 +1,27 @@
 //! What a program is started with: its variables, its working folder and its account.
 
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::{CString, OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
+use nix::unistd::{User, getgrouplist};
 use rocdxg_doctor_checks::facts::{EnvChange, Operation};
 
 pub type Variables = BTreeMap<OsString, OsString>;
+
+/// Reads entries such as `A=1`.
+pub fn parse_variables<'a>(entries: impl DoubleEndedIterator<Item = &'a [u8]>) -> Variables {
+    let split = |entry: &[u8]| {
+        let (name, value) = entry.split_at(memchr::memchr(b'=', entry)?);
+        Some((OsStr::from_bytes(name).into(), OsStr::from_bytes(&value[1..]).into()))
+    };
+    // Of two with one name, getenv finds the first.
+    entries.rev().filter_map(split).collect()
+}
 
 #[derive(Clone, Default)]
 pub struct Launch {
@@ -27,6 +39,13 @@ pub struct Account {
 }
 
 impl Account {
+    /// With the groups that the system gives that user; `None` unless the doctor is root.
+    pub fn of(user: &User) -> Option<Self> {
+        let groups = getgrouplist(&CString::new(&*user.name).ok()?, user.gid).ok()?;
+        let groups = Vec::from_iter(groups.into_iter().map(u32::from));
+        Self::for_worker(user.uid.into(), user.gid.into(), &groups)
+    }
+
     /// For a worker that stands in for that user's program; `None` unless the doctor is root.
     pub fn for_worker(user: u32, own_group: u32, other_groups: &[u32]) -> Option<Self> {
         // A worker gets one group, so it had best be the one that opens the GPU on native Linux.

@@ -11,6 +11,7 @@ mod commands;
 mod demo;
 mod dxg;
 mod files;
+mod fix;
 mod launch;
 mod listing;
 mod loader;
@@ -51,6 +52,7 @@ fn dispatch() -> anyhow::Result<Exit> {
     }
     match Cli::parse().command {
         Command::Run(args) => commands::run::main(*args),
+        Command::Fix(args) => commands::fix::main(*args),
         Command::Triage(args) => commands::triage::main(args),
         Command::Gpus(args) => commands::gpus::main(&args),
         Command::Explain { id } => commands::explain::main(id),

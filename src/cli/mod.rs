@@ -1,19 +1,18 @@
 //! The command line. Help, man pages and completions all come from this.
 
+mod target;
 mod values;
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint, value_parser};
-use rocdxg_doctor_checks::CheckId;
 use rocdxg_doctor_checks::facts::Bytes;
+pub use target::TargetArgs;
 pub use values::Topic;
 use values::{Names, seconds};
 
 use crate::demo::Recording;
-use crate::workloads::MAX_SIZE;
 
 /// Finds out why AMD ROCm fails on WSL2, and tests the fix
 #[derive(Parser)]
@@ -25,6 +24,7 @@ use crate::workloads::MAX_SIZE;
 Examples:
   rocdxg-doctor run                      Diagnose this machine
   rocdxg-doctor run -- ./start.sh        Diagnose your own program
+  rocdxg-doctor fix                      Make the fix last; --undo takes it back
   rocdxg-doctor run --format markdown    A report to paste into an issue
   rocdxg-doctor triage crash.log         Diagnose a log from any machine
   rocdxg-doctor demo                     See a verdict on a simulated machine
@@ -52,6 +52,20 @@ Examples:
   rocdxg-doctor run --only matmul-ladder --repeat 50
   rocdxg-doctor run --format github --require-vram 12GiB")]
     Run(Box<RunArgs>),
+
+    /// Diagnose as run does, then make the fix last and prove it; --undo takes it back
+    #[command(after_help = "\
+Examples:
+  rocdxg-doctor fix
+  rocdxg-doctor fix --dry-run -- ./start.sh
+  rocdxg-doctor fix --unit ollama
+  rocdxg-doctor fix --undo
+
+Exit status:
+  0  the fault is gone, or there was none
+  1  it is not gone, or --undo left something alone
+  2  bad usage, or a journal that cannot be read")]
+    Fix(Box<FixArgs>),
 
     /// Diagnose pasted logs, issue text or a saved report
     #[command(after_help = "\
@@ -99,46 +113,11 @@ pub struct RunArgs {
     /// Load no vendor code, and so run no GPU work
     #[arg(long)]
     pub passive: bool,
-    /// Run only these checks; `explain` lists them
-    #[arg(long, value_name = "CHECKS", value_delimiter = ',', value_parser = Names::checks(), hide_possible_values = true)]
-    pub only: Vec<CheckId>,
-    /// Leave out these checks
-    #[arg(long, value_name = "CHECKS", value_delimiter = ',', value_parser = Names::checks(), hide_possible_values = true)]
-    pub skip: Vec<CheckId>,
-    /// Test one GPU: its index in `gpus`, its device id (0x7590), or part of its name
-    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new(), value_hint = ValueHint::Other)]
-    pub gpu: Option<String>,
-    /// The ladder's matrix sizes, each up to 2048
-    #[arg(long, value_delimiter = ',', default_value = "64,511,512,513,1024", value_parser = value_parser!(u32).range(1..=i64::from(MAX_SIZE)))]
-    pub sizes: Vec<u32>,
-    /// Climb the ladder this many times, to catch results that are only sometimes wrong
-    #[arg(long, value_name = "COUNT", default_value_t = 1, value_parser = value_parser!(u32).range(1..=100_000))]
-    pub repeat: u32,
-    /// Call a stage of GPU or driver work hung after this long; loading and compiling get longer
-    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
-    pub timeout: Duration,
-    /// End the whole run within this time [default: 60, or 240 with a Python environment]. With a command, stop that after this time, and then run the checks
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    pub deadline: Option<Duration>,
-    /// Test torch in this interpreter, environment or project folder [default: the active
-    /// environment, or a ROCm build on PATH]
-    #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
-    pub python: Option<PathBuf>,
-    /// Test the ROCm that this program or project folder would load, such as ollama or llama-server
-    #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
-    pub app: Option<PathBuf>,
-    /// Diagnose this running process, with its variables and libraries
-    #[arg(long, value_parser = value_parser!(u32).range(1..), conflicts_with_all = ["python", "app", "unit"])]
-    pub pid: Option<u32>,
-    /// Diagnose this systemd service, running or not, such as ollama
-    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new(), conflicts_with_all = ["python", "app"], value_hint = ValueHint::Other)]
-    pub unit: Option<String>,
+    #[command(flatten)]
+    pub target: TargetArgs,
     /// If the command fails and a fix is found, start it once more with that fix
     #[arg(long, requires = "command")]
     pub retry: bool,
-    /// Start this command once, and diagnose it in the environment that it really has; Ctrl-C stops a server
-    #[arg(last = true, conflicts_with_all = ["python", "app", "pid", "unit"], value_hint = ValueHint::CommandName)]
-    pub command: Vec<OsString>,
     /// Fail unless a GPU has this much memory physically free, such as 12GiB
     #[arg(long, value_name = "SIZE", value_parser = values::size)]
     pub require_vram: Option<Bytes>,
@@ -150,6 +129,21 @@ pub struct RunArgs {
     pub strict: bool,
     #[command(flatten)]
     pub output: OutputArgs,
+}
+
+#[derive(Args)]
+pub struct FixArgs {
+    /// Show the changes as a diff, and make none
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Do not ask before making changes, or before a test that may leave the GPU stuck
+    #[arg(long, short)]
+    pub yes: bool,
+    /// Take back every change that fix has made, except in files that were edited since
+    #[arg(long, conflicts_with = "TargetArgs")]
+    pub undo: bool,
+    #[command(flatten)]
+    pub target: TargetArgs,
 }
 
 #[derive(Args)]

@@ -1,4 +1,4 @@
-//! Asking before a step that may leave the GPU stuck.
+//! Asking before a step that may leave the GPU stuck, or that changes the machine.
 
 use std::io::{IsTerminal, Write, stderr, stdin};
 use std::os::fd::AsFd;
@@ -14,12 +14,16 @@ pub fn to_go_on(risk: &str, is_given: bool, supervisor: &Supervisor) -> bool {
     let mut page = Page::of_width(80);
     page.paragraph("", risk);
     let _ = write!(stderr(), "{}", page.finish());
-    // A job in the background would be stopped for reading the terminal.
-    let is_attended = stderr().is_terminal() && tcgetpgrp(stdin()) == Ok(getpgrp());
-    if is_given || !is_attended {
-        return true;
-    }
-    let _ = write!(stderr(), "Save your work first. Run the GPU tests? [y/N] ");
+    is_given || !is_attended() || ask("Save your work first. Run the GPU tests?", supervisor)
+}
+
+/// A job in the background would be stopped for reading the terminal.
+pub fn is_attended() -> bool {
+    stderr().is_terminal() && tcgetpgrp(stdin()) == Ok(getpgrp())
+}
+
+pub fn ask(question: &str, supervisor: &Supervisor) -> bool {
+    let _ = write!(stderr(), "{question} [y/N] ");
     let answer = read_answer(supervisor);
     if !answer.ends_with('\n') {
         let _ = writeln!(stderr());

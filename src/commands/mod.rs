@@ -4,10 +4,12 @@ mod consent;
 pub mod demo;
 mod destination;
 pub mod explain;
+pub mod fix;
 pub mod gpus;
 mod named;
 mod output;
 pub mod run;
+mod target;
 pub mod triage;
 
 pub use output::print;

@@ -2,81 +2,32 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use rocdxg_doctor_checks::facts::{Cutoff, Facts, GpuChoice, Request};
+use rocdxg_doctor_checks::facts::{Cutoff, Facts};
 use rocdxg_doctor_checks::{CheckId, changes_to_retry};
 
-use super::{Exit, consent, named};
+use super::Exit;
+use super::target::{Found, Start, Target};
 use crate::cli::RunArgs;
 use crate::launch::Launch;
-use crate::probes::install::Programs;
-use crate::probes::{self, Options, processes};
-use crate::program::{self, Subject, Watched};
+use crate::program::Watched;
 
 pub fn main(args: RunArgs) -> Result<Exit> {
-    let mut sizes = args.sizes;
-    sizes.sort_unstable();
-    sizes.dedup();
-    let request = Request {
-        passive: args.passive,
-        only: args.only,
-        skip: args.skip,
-        gpu: args.gpu.map(GpuChoice),
-        sizes,
-        repeat: args.repeat,
-        require_vram: args.require_vram,
-    };
+    let mut target = Target::of(args.target)?;
+    (target.request.passive, target.request.require_vram) = (args.passive, args.require_vram);
     ensure!(
-        request.require_vram.is_none() || request.wants(CheckId::VramAvail),
+        args.require_vram.is_none() || target.request.wants(CheckId::VramAvail),
         "--require-vram is judged by the vram-avail check, which --only or --skip leaves out"
     );
-    let python = args.python.map(named::interpreter).transpose()?;
-    let app = args.app.map(named::app).transpose()?;
     // Any word of the command may name a file that it reads, such as its script.
-    let files = args.command.iter().map(PathBuf::from);
-    args.output.check(&Vec::from_iter(python.iter().chain(&app).cloned().chain(files)))?;
+    let files = target.command.iter().map(PathBuf::from);
+    let inputs = target.python.iter().chain(&target.app).cloned().chain(files);
+    args.output.check(&Vec::from_iter(inputs))?;
 
-    let mut notes = Vec::new();
-    let has_command = !args.command.is_empty();
-    let watched = match has_command.then(processes::first_stuck) {
-        None => None,
-        Some(None) => Some(program::watch(args.command, args.deadline)?),
-        Some(Some(stuck)) => {
-            let who = stuck.label();
-            notes.push(format!(
-                "The command was not started, since it would get stuck behind {who}."
-            ));
-            None
-        }
-    };
-    let is_ollama =
-        |app: &&PathBuf| python.is_none() && app.file_name().is_some_and(|name| name == "ollama");
-    let running = match (args.pid, &args.unit, app.as_ref().filter(is_ollama)) {
-        (Some(pid), ..) => Some(program::of_pid(pid)?),
-        (_, Some(unit), _) => Some(program::of_unit(unit)?),
-        // `--app` names the program, which can be tested even if its service cannot.
-        (.., Some(ollama)) => program::of_ollama(ollama).unwrap_or_else(|why| {
-            notes
-                .push(format!("Ollama was tested with this shell's variables, because of {why:#}"));
-            None
-        }),
-        _ => None,
-    };
-    let subject = watched.as_ref().map(|own| &own.subject).or(running.as_ref());
-    let in_this_shell =
-        || Programs { python, app, launch: Launch::of_the_doctor(), loaded: Vec::new() };
-    let options = Options {
-        request,
-        programs: subject.map_or_else(in_this_shell, Subject::programs),
-        program: subject.map(|own| own.program.clone()),
-        timeout: args.timeout,
-        deadline: args.deadline.filter(|_| !has_command),
-        is_interrupted: watched.as_ref().is_some_and(|own| own.was_terminated),
-    };
-    let (mut facts, identity) =
-        probes::examine(options, |risk, supervisor| consent::to_go_on(risk, args.yes, supervisor))?;
-    if let Some(watched) = watched.filter(|_| args.retry) {
+    let Found { start, mut notes } = target.find(Launch::of_the_doctor())?;
+    let (mut facts, identity) = target.examine(&start, args.yes)?;
+    if let (Start::Watched(watched), true) = (start, args.retry) {
         notes.extend(
-            retry(watched, args.deadline, &mut facts)
+            retry(*watched, target.deadline, &mut facts)
                 .err()
                 .map(|why| format!("The command was not started again: {why:#}.")),
         );

@@ -62,8 +62,8 @@ pub fn start_when_traced() -> u8 {
 }
 
 /// `words` has at least the command's name.
-pub fn watch(words: Vec<OsString>, deadline: Option<Duration>) -> Result<Watched> {
-    run(Invocation { file: words[0].clone(), words, launch: Launch::of_the_doctor() }, deadline)
+pub fn watch(words: Vec<OsString>, launch: Launch, deadline: Option<Duration>) -> Result<Watched> {
+    run(Invocation { file: words[0].clone(), words, launch }, deadline)
 }
 
 impl Watched {
@@ -113,6 +113,7 @@ fn run(command: Invocation, deadline: Option<Duration>) -> Result<Watched> {
     let program = family.into_program().ok_or_else(|| cannot_start(&command, &end_of_command))?;
     let kills = kills_before.zip(procfs::out_of_memory_kills());
     let mut subject = program.snapshot.subject(Source::Command);
+    subject.launch.account = command.launch.account;
     subject.program.execution = Some(Execution {
         end: program.end,
         end_of_command,

@@ -1,29 +1,18 @@
 //! Another process's variables. /proc has only those that it started with, so any that it has set
 //! since are read from its memory, where the C library keeps them.
 
-use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 
-use crate::launch::Variables;
+use crate::launch::{Variables, parse_variables};
 use crate::loader::elf;
 use crate::procfs::Mapping;
 
 /// More than the kernel lets a program start with.
 const MOST_BYTES: usize = 8 << 20;
 
-fn parse<'a>(entries: impl DoubleEndedIterator<Item = &'a [u8]>) -> Variables {
-    let split = |entry: &[u8]| {
-        let (name, value) = entry.split_at(memchr::memchr(b'=', entry)?);
-        Some((OsStr::from_bytes(name).into(), OsStr::from_bytes(&value[1..]).into()))
-    };
-    // Of two with one name, getenv finds the first.
-    entries.rev().filter_map(split).collect()
-}
-
 pub fn at_start(pid: u32) -> std::io::Result<Variables> {
-    Ok(parse(fs::read(format!("/proc/{pid}/environ"))?.split(|byte| *byte == 0)))
+    Ok(parse_variables(fs::read(format!("/proc/{pid}/environ"))?.split(|byte| *byte == 0)))
 }
 
 /// `None` if it has no C library, or we may not read its memory.
@@ -50,7 +39,7 @@ pub fn now(pid: u32, mappings: &[Mapping]) -> Option<Variables> {
         entries.push(entry);
         table += 8;
     }
-    Some(parse(entries.iter().map(Vec::as_slice)))
+    Some(parse_variables(entries.iter().map(Vec::as_slice)))
 }
 
 fn string_at(memory: &File, address: u64, limit: usize) -> Option<Vec<u8>> {
@@ -69,6 +58,7 @@ fn string_at(memory: &File, address: u64, limit: usize) -> Option<Vec<u8>> {
 
 #[cfg(test)]
 mod tests {
+    use std::ffi::OsStr;
     use std::io::{BufRead, BufReader};
     use std::process::{Command, Stdio};
 

@@ -16,9 +16,10 @@ mod unit;
 mod unit_file;
 
 pub use command::{ARGUMENT, Watched, start_when_traced, watch};
+pub use launcher::variables;
 pub use pid::of_pid;
 use rocdxg_doctor_checks::facts::{FilePath, Program};
-pub use unit::{of_ollama, of_unit};
+pub use unit::{of_ollama, of_unit, of_unit_files};
 
 use crate::launch::Launch;
 use crate::probes::install::Programs;

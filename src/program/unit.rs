@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use nix::unistd::{Uid, User, getgrouplist};
+use nix::unistd::{Uid, User};
 use rocdxg_doctor_checks::facts::{Assignment, Fact, FilePath, Hidden, Program, Source, Unit};
 use rocdxg_doctor_checks::shell::quote;
 
@@ -67,6 +67,12 @@ pub fn of_unit(name: &str) -> Result<Subject> {
             .subject(None)
     });
     subject.map_err(|error| with_advice(error, &full)).with_context(|| format!("--unit {name}"))
+}
+
+/// A service as it will next start, whether or not it is running. `name` is a whole one.
+pub fn of_unit_files(name: &str, app: Option<&Path>) -> Result<Subject> {
+    let service = find(name).and_then(|own| own.context("there is no such service"));
+    service.and_then(|own| own.of_files(app)).with_context(|| format!("cannot check {name}"))
 }
 
 fn with_advice(error: anyhow::Error, name: &str) -> anyhow::Error {
@@ -206,11 +212,7 @@ impl Service {
                 .or_else(|| User::from_uid(name.parse::<u32>().ok()?.into()).ok()?)
         };
         let user = self.file.value("User").and_then(by_name);
-        let account = user.as_ref().and_then(|user| {
-            let groups = getgrouplist(&std::ffi::CString::new(&*user.name).ok()?, user.gid).ok()?;
-            let groups = Vec::from_iter(groups.into_iter().map(u32::from));
-            Account::for_worker(user.uid.into(), user.gid.into(), &groups)
-        });
+        let account = user.as_ref().and_then(Account::of);
         let mut launch = Launch { account, ..Launch::default() };
         launch.set("PATH", DEFAULT_PATH);
         match user.filter(|_| account.is_some()) {

@@ -1,6 +1,7 @@
 //! The formats. Renderers read only the report, and decide nothing.
 
 pub mod explain;
+pub mod fix;
 pub mod github;
 pub mod gpus;
 pub mod json;

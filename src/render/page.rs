@@ -122,7 +122,11 @@ impl Page {
 
     /// A line that must not be folded at all.
     pub fn verbatim(&mut self, indent: usize, text: &str) {
-        self.line(&format!("{:indent$}{}", "", printable(text)), Style::new().bold());
+        self.unfolded(&format!("{:indent$}{text}", ""), Style::new().bold());
+    }
+
+    pub fn unfolded(&mut self, text: &str, style: Style) {
+        self.line(&printable(text), style);
     }
 
     /// Rows whose last column wraps. A row's style colours its first cell.

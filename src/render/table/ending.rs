@@ -3,7 +3,7 @@
 use rocdxg_doctor_checks::report::{Finding, Report, Severity, Status, Verdict};
 
 use super::next_step::{NextStep, causes, is_cured, is_gravest};
-use super::style::{claim, colour, instruction};
+use super::style::{claim, colour, instruction, verdict_line};
 use super::tested::Block;
 use crate::render::{Page, status_word};
 
@@ -98,18 +98,11 @@ impl Ending<'_> {
     }
 
     fn verdict(&self, page: &mut Page) {
-        let status = match self.report.verdict {
-            Verdict::Ready => Status::Pass,
-            Verdict::Degraded => Status::Warn,
-            Verdict::Broken => Status::Fail,
-            Verdict::Inconclusive => Status::Unknown,
+        let text = match self.headline {
+            Some(finding) => format!("{}.{}", claim(finding), self.tag(finding)),
+            None => format!("{}.", self.report.summary),
         };
-        let word = self.report.verdict.to_string().to_uppercase();
-        let line = match self.headline {
-            Some(finding) => format!("{word}: {}.{}", claim(finding), self.tag(finding)),
-            None => format!("{word}: {}.", self.report.summary),
-        };
-        page.styled("", &line, colour(status).bold());
+        verdict_line(self.report.verdict, &text, page);
     }
 
     /// The block comes last, so that all that follows its first line can be pasted.

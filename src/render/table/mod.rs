@@ -3,8 +3,8 @@
 mod checks;
 mod details;
 mod ending;
-mod next_step;
-mod style;
+pub(super) mod next_step;
+pub(super) mod style;
 mod tested;
 
 use owo_colors::Style;

@@ -1,7 +1,7 @@
 //! The colours and marks that the parts of the table share.
 
 use owo_colors::Style;
-use rocdxg_doctor_checks::report::{Finding, Fix, Status};
+use rocdxg_doctor_checks::report::{Finding, Fix, Status, Verdict};
 
 use crate::render::{Page, REDACTED};
 
@@ -13,6 +13,17 @@ pub fn colour(status: Status) -> Style {
         Status::Fail => Style::new().red().bold(),
         Status::Skip => Style::new().dimmed(),
     }
+}
+
+pub fn verdict_line(verdict: Verdict, text: &str, page: &mut Page) {
+    let status = match verdict {
+        Verdict::Ready => Status::Pass,
+        Verdict::Degraded => Status::Warn,
+        Verdict::Broken => Status::Fail,
+        Verdict::Inconclusive => Status::Unknown,
+    };
+    let word = verdict.to_string().to_uppercase();
+    page.styled("", &format!("{word}: {text}"), colour(status).bold());
 }
 
 pub fn aside() -> Style {

@@ -1,0 +1,61 @@
+//! `fix`: diagnose, show, ask, change, check again, and take back what did not help.
+
+mod recheck;
+mod rounds;
+mod session;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use rocdxg_doctor_checks::shell::quote;
+use signal_hook::consts::SIGXFSZ;
+
+use super::target::Target;
+use super::{Exit, print};
+use crate::cli::FixArgs;
+use crate::fix::{Journal, PREFIX_VARIABLES, User};
+use crate::render::{Page, fix as render};
+use session::Consent;
+
+pub fn main(args: FixArgs) -> Result<Exit> {
+    // A limit on file size then fails the write, rather than killing us in the middle of it.
+    signal_hook::flag::register(SIGXFSZ, Arc::default())?;
+    let (target, user) = (Target::of(args.target)?, User::find()?);
+    let journal = match args.dry_run {
+        true => Some(Journal::read(&user.state_folder())?),
+        false => Journal::open(&user.state_folder(), &user.home)?,
+    };
+    let Some(mut journal) = journal else {
+        crate::complain("another rocdxg-doctor fix is running; try again when it has ended");
+        return Ok(Exit::Failure);
+    };
+    if args.undo {
+        let results = if args.dry_run { journal.foresee_undo() } else { journal.undo(0) };
+        let (file, page) = (journal.file(), Page::for_stdout());
+        print(&render::undo(&results, args.dry_run, &file, &with_sudo(), page))?;
+        let is_unfinished = results.iter().any(|(_, outcome)| outcome.is_unfinished());
+        return Ok(if is_unfinished { Exit::Failure } else { Exit::Success });
+    }
+    let consent = match (args.dry_run, args.yes) {
+        (true, _) => Consent::DryRun,
+        (_, true) => Consent::Given,
+        _ => Consent::Ask,
+    };
+    session::mend(&target, &user, journal, consent, &with_sudo())
+}
+
+/// This very command under sudo, which would otherwise lose our PATH and the active environment.
+fn with_sudo() -> String {
+    let word = |text: &std::ffi::OsStr| quote(&text.to_string_lossy());
+    let active = PREFIX_VARIABLES.iter().filter_map(|name| {
+        let prefix = std::env::var_os(name).filter(|prefix| !prefix.is_empty())?;
+        Some(format!("{name}={}", word(&prefix)))
+    });
+    let own = std::env::current_exe().unwrap_or("rocdxg-doctor".into());
+    let mut arguments = Vec::from_iter(std::env::args_os().skip(1));
+    let dry_run =
+        arguments.iter().take_while(|own| *own != "--").position(|own| own == "--dry-run");
+    dry_run.map(|at| arguments.remove(at));
+    let words = [own.into_os_string()].into_iter().chain(arguments).map(|own| word(&own));
+    Vec::from_iter(["sudo".into()].into_iter().chain(active).chain(words)).join(" ")
+}

@@ -1,0 +1,97 @@
+//! Making files, links and folders so that a kill or a full disk never leaves one half made.
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, lchown, symlink};
+use std::path::{Path, PathBuf};
+
+use nix::unistd::geteuid;
+
+/// For files and folders that are new. The loader and systemd must be able to read them.
+pub const PUBLIC: u32 = 0o644;
+pub const PRIVATE: u32 = 0o600;
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+/// The name is fixed, so that an undo can clear away what a kill left.
+fn scratch_for(path: &Path) -> PathBuf {
+    let mut name = std::ffi::OsString::from(".");
+    name.extend([path.file_name().unwrap_or_default(), ".rocdxg-doctor-new".as_ref()]);
+    path.with_file_name(name)
+}
+
+pub fn clear_scratch(path: &Path) {
+    let scratch = scratch_for(path);
+    let _ = fs::remove_file(&scratch).or_else(|_| fs::remove_dir(&scratch));
+}
+
+/// Replaces the bytes of `path`, keeping its mode and owner. A new file gets `mode`.
+pub fn write(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+    let old = fs::metadata(path).ok();
+    in_one_step(path, |scratch| {
+        let mode = if old.is_some() { PRIVATE } else { mode };
+        let mut file = OpenOptions::new().write(true).create_new(true).mode(mode).open(scratch)?;
+        file.write_all(bytes)?;
+        match &old {
+            Some(old) => {
+                give_owner(scratch, old)?;
+                // A Windows drive refuses chmod, and gives every file the same mode anyway.
+                if file.metadata()?.mode() != old.mode() {
+                    file.set_permissions(old.permissions())?;
+                }
+            }
+            None => give_folders_owner(scratch)?,
+        }
+        file.sync_all()
+    })
+}
+
+pub fn link(path: &Path, target: &Path) -> io::Result<()> {
+    in_one_step(path, |scratch| symlink(target, scratch).and_then(|()| give_folders_owner(scratch)))
+}
+
+pub fn make_folder(path: &Path) -> io::Result<()> {
+    in_one_step(path, |scratch| {
+        DirBuilder::new().mode(0o755).create(scratch).and_then(|()| give_folders_owner(scratch))
+    })
+}
+
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    fs::rename(from, to).map(|()| sync_folder_of(to))
+}
+
+pub fn remove(path: &Path) -> io::Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+        _ => Ok(sync_folder_of(path)),
+    }
+}
+
+fn in_one_step(path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
+    let scratch = scratch_for(path);
+    clear_scratch(path);
+    make(&scratch).and_then(|()| rename(&scratch, path)).inspect_err(|_| clear_scratch(path))
+}
+
+/// The change is made by now, so a file system that cannot sync a folder is no reason to fail.
+fn sync_folder_of(path: &Path) {
+    let _ = File::open(folder_of(path)).and_then(|folder| folder.sync_all());
+}
+
+/// Under sudo, what is made in the user's folders is the user's.
+fn give_folders_owner(path: &Path) -> io::Result<()> {
+    match geteuid().is_root() {
+        true => give_owner(path, &fs::metadata(folder_of(path))?),
+        false => Ok(()),
+    }
+}
+
+fn give_owner(path: &Path, like: &fs::Metadata) -> io::Result<()> {
+    let own = fs::symlink_metadata(path)?;
+    match (own.uid(), own.gid()) == (like.uid(), like.gid()) {
+        true => Ok(()),
+        false => lchown(path, Some(like.uid()), Some(like.gid())),
+    }
+}

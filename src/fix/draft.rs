@@ -1,0 +1,188 @@
+//! Working out the changes that some edits come to, without making any.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use memchr::memmem;
+use nix::unistd::{AccessFlags, access};
+use rocdxg_doctor_checks::facts::Fact;
+
+use super::atomic::folder_of;
+use super::change::{Change, Contents, MOST_FILE_BYTES, exists};
+use crate::files;
+
+/// The subfolder for what is moved out of the way.
+const ASIDE: &str = "aside";
+
+#[derive(Clone, Default)]
+pub struct Draft {
+    changes: Vec<Change>,
+}
+
+/// A file's lines, each with its own ending. They are bytes, since a script may be in any encoding.
+type Lines = Vec<Vec<u8>>;
+
+impl Draft {
+    /// Only what makes a difference, in an order in which it can be made.
+    pub fn changes(&self) -> Vec<Change> {
+        let is_idle = |change: &&Change| matches!(change, Change::Write { before: Some(before), after, .. } if before == after);
+        self.changes.iter().filter(|change| !is_idle(change)).cloned().collect()
+    }
+
+    pub fn write(&mut self, path: &Path, new: &[String]) -> Result<()> {
+        self.edit(path, |lines| {
+            *lines = new.iter().map(|line| ended(line)).collect();
+            Ok(())
+        })
+    }
+
+    /// Makes sure that the file has `line`, after every other line that mentions `subject`. A file
+    /// that is new or empty starts with `heading`.
+    pub fn end_with(
+        &mut self,
+        path: &Path,
+        line: &str,
+        subject: &str,
+        heading: Option<&str>,
+    ) -> Result<()> {
+        self.edit(path, |lines| {
+            let is_it = |own: &Vec<u8>| own.trim_ascii() == line.as_bytes();
+            let mentions = |own: &Vec<u8>| memmem::find(own, subject.as_bytes()).is_some();
+            if lines.iter().rfind(|own| is_it(own) || mentions(own)).is_some_and(is_it) {
+                return Ok(());
+            }
+            lines.retain(|own| !is_it(own));
+            match lines.last_mut() {
+                None => lines.extend(heading.map(ended)),
+                Some(last) if !last.ends_with(b"\n") => last.push(b'\n'),
+                Some(_) => {}
+            }
+            // A backslash would join our line to the last one.
+            if lines.last().is_some_and(|last| last.ends_with(b"\\\n")) {
+                lines.push(ended(""));
+            }
+            lines.push(ended(line));
+            Ok(())
+        })
+    }
+
+    /// Puts `line` below a script's first line, unless the script has it.
+    pub fn start_with(&mut self, path: &Path, line: &str) -> Result<()> {
+        self.edit(path, |lines| {
+            if !lines.contains(&ended(line)) {
+                lines.insert(lines.len().min(1), ended(line));
+            }
+            Ok(())
+        })
+    }
+
+    /// `number` counts from 1.
+    pub fn replace(&mut self, path: &Path, number: usize, from: &str, to: &str) -> Result<()> {
+        self.edit(path, |lines| {
+            let line = number.checked_sub(1).and_then(|index| lines.get_mut(index));
+            let found = line.and_then(|line| Some((memmem::find(line, from.as_bytes())?, line)));
+            let (at, line) = found.with_context(|| format!("its line {number} has changed"))?;
+            line.splice(at..at + from.len(), to.bytes());
+            Ok(())
+        })
+    }
+
+    /// A real file that has the link's name is moved aside, and not lost.
+    pub fn link(&mut self, link: &Path, target: &Path) -> Result<()> {
+        let path = real(folder_of(link))?.join(link.file_name().unwrap_or_default());
+        let before = fs::read_link(&path).ok();
+        if before.as_deref() == Some(target) || self.has(&path) {
+            return Ok(());
+        }
+        if before.is_none() && exists(&path) {
+            self.move_aside(&path);
+        }
+        self.make_folders_for(&path);
+        self.changes.push(Change::Link { path, before, after: target.into() });
+        Ok(())
+    }
+
+    pub fn move_all_aside(&mut self, folder: &Path, prefix: &str) -> Result<()> {
+        let found = files::starting_with(real(folder)?, prefix);
+        found.iter().filter(|path| !path.is_dir()).for_each(|path| self.move_aside(path));
+        Ok(())
+    }
+
+    fn move_aside(&mut self, path: &Path) {
+        let name = path.file_name().unwrap_or_default();
+        let mut to = path.with_file_name(ASIDE).join(name);
+        // After a reinstall, an older copy may be there.
+        while exists(&to) {
+            to.as_mut_os_string().push("~");
+        }
+        self.make_folders_for(&to);
+        self.changes.push(Change::Move { path: path.into(), to });
+    }
+
+    fn has(&self, path: &Path) -> bool {
+        self.changes.iter().any(|change| change.path() == path)
+    }
+
+    fn make_folders_for(&mut self, path: &Path) {
+        let folders = missing_folders(folder_of(path));
+        let new = Vec::from_iter(folders.into_iter().filter(|folder| !self.has(folder)));
+        self.changes.extend(new.into_iter().map(|path| Change::MakeFolder { path }));
+    }
+
+    fn edit(&mut self, path: &Path, edit: impl FnOnce(&mut Lines) -> Result<()>) -> Result<()> {
+        let edited = real(path).and_then(|path| {
+            if !self.has(&path) {
+                let before = read(&path)?;
+                self.make_folders_for(&path);
+                let after = before.clone().unwrap_or(Contents(Vec::new()));
+                self.changes.push(Change::Write { path: path.clone(), before, after });
+            }
+            let own = self.changes.iter_mut().find(|change| change.path() == path);
+            let Some(Change::Write { after, .. }) = own else { bail!("it is not a file") };
+            let mut lines = after.0.split_inclusive(|byte| *byte == b'\n').map(Vec::from).collect();
+            edit(&mut lines)?;
+            after.0 = lines.concat();
+            Ok(())
+        });
+        edited.with_context(|| format!("{} cannot be edited", path.display()))
+    }
+}
+
+fn ended(line: &str) -> Vec<u8> {
+    format!("{line}\n").into()
+}
+
+/// `folder` and those above it that are not there, the outermost first.
+pub fn missing_folders(folder: &Path) -> Vec<PathBuf> {
+    let missing = folder.ancestors().take_while(|own| !exists(own)).map(PathBuf::from);
+    missing.collect::<Vec<_>>().into_iter().rev().collect()
+}
+
+/// `path` with its links followed, so that a link stays a link and its file gets the change.
+pub fn real(path: &Path) -> Result<PathBuf> {
+    ensure!(path.is_absolute(), "its path is not a whole one");
+    let known = path.ancestors().find(|own| exists(own)).unwrap_or(path);
+    let followed = known.canonicalize().ok();
+    let followed =
+        followed.with_context(|| format!("the link {} leads nowhere", known.display()))?;
+    Ok(followed.components().chain(path.strip_prefix(known)?.components()).collect())
+}
+
+fn read(path: &Path) -> Result<Option<Contents>> {
+    let Ok(metadata) = path.metadata() else { return Ok(None) };
+    access(path, AccessFlags::R_OK).map_err(std::io::Error::from)?;
+    ensure!(metadata.is_file(), "it is not a regular file");
+    ensure!(metadata.len() <= MOST_FILE_BYTES, "it is larger than 1 MiB");
+    ensure!(metadata.nlink() == 1, "it has hard links, which replacing it would break");
+    match files::read(path, MOST_FILE_BYTES) {
+        Fact::Known(bytes) if bytes.contains(&0) => bail!("it is not plain text, or is UTF-16"),
+        Fact::Known(bytes) => Ok(Some(Contents(bytes))),
+        Fact::Absent => Ok(None),
+        Fact::Unknown(reason) => bail!(reason),
+    }
+}
+
+#[cfg(test)]
+mod tests;

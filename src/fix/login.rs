@@ -1,0 +1,150 @@
+//! The person whom a fix is for, and the variables that a new shell of theirs gets.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use nix::sys::memfd::{MFdFlags, memfd_create};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::{self, Pid, geteuid};
+use rocdxg_doctor_checks::facts::Cutoff;
+
+use crate::files;
+use crate::launch::{Account, Launch, Variables, parse_variables};
+use crate::supervise::Supervisor;
+
+const TIME_FOR_A_SHELL: Duration = Duration::from_secs(20);
+/// The answer goes to standard input, so that nothing that the startup files print can mix with it.
+const PRINT_VARIABLES: &str = "/usr/bin/env -0 >&0";
+pub const PREFIX_VARIABLES: [&str; 2] = ["VIRTUAL_ENV", "CONDA_PREFIX"];
+
+pub struct User {
+    pub id: u32,
+    pub home: PathBuf,
+    shell: PathBuf,
+    /// What their programs start with: the doctor's own, or under sudo that of a new shell.
+    pub launch: Launch,
+}
+
+impl User {
+    /// Under sudo it is whoever ran that, and not root.
+    pub fn find() -> Result<Self> {
+        let caller =
+            ["SUDO_USER", "DOAS_USER"].into_iter().find_map(|name| std::env::var(name).ok());
+        let caller = caller.and_then(|name| unistd::User::from_name(&name).ok()?);
+        match caller.and_then(|caller| Some((Account::of(&caller)?, caller))) {
+            Some((account, caller)) => Self::behind_sudo(account, caller),
+            None => Self::with(Launch::of_the_doctor()),
+        }
+    }
+
+    pub fn with(launch: Launch) -> Result<Self> {
+        let entry = unistd::User::from_uid(geteuid()).ok().flatten();
+        let named = |name| launch.get(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let home = named("HOME").or_else(|| Some(entry.as_ref()?.dir.clone()));
+        let home = home.filter(|home| home.is_dir());
+        let shell = named("SHELL").or(entry.map(|entry| entry.shell));
+        Ok(Self {
+            id: launch.account.map_or(geteuid().as_raw(), |account| account.user),
+            home: home.context("fix keeps its journal in the home folder, and HOME names none")?,
+            shell: shell.filter(|own| files::is_program(own)).unwrap_or("/bin/sh".into()),
+            launch,
+        })
+    }
+
+    /// sudo has cleared the user's variables, so a new shell has to supply them.
+    fn behind_sudo(account: Account, caller: unistd::User) -> Result<Self> {
+        let own = Launch::of_the_doctor();
+        let mut launch = Launch { account: Some(account), ..own.clone() };
+        launch.variables.retain(|name, _| !name.as_bytes().starts_with(b"SUDO_"));
+        launch.set("HOME", &caller.dir);
+        launch.set("SHELL", &caller.shell);
+        ["USER", "LOGNAME"].into_iter().for_each(|name| launch.set(name, &caller.name));
+        let mut user = Self::with(launch)?;
+        user.launch.variables = user.new_terminal(&user.launch)?;
+        for name in PREFIX_VARIABLES {
+            if let Some(prefix) = own.get(name) {
+                user.launch.set(name, prefix);
+                user.launch.prepend("PATH", &Path::new(prefix).join("bin").to_string_lossy());
+            }
+        }
+        Ok(user)
+    }
+
+    pub fn folder_in(&self, variable: &str) -> Option<PathBuf> {
+        self.launch.get(variable).map(PathBuf::from).filter(|folder| folder.is_absolute())
+    }
+
+    pub fn config_folder(&self) -> PathBuf {
+        self.folder_in("XDG_CONFIG_HOME").unwrap_or(self.home.join(".config"))
+    }
+
+    pub fn state_folder(&self) -> PathBuf {
+        let folder = self.folder_in("XDG_STATE_HOME").unwrap_or(self.home.join(".local/state"));
+        folder.join("rocdxg-doctor")
+    }
+
+    /// Whether that is their login shell.
+    pub fn uses(&self, shell: &str) -> bool {
+        self.shell.ends_with(shell)
+    }
+
+    pub fn has_shell(&self, shell: &str) -> bool {
+        self.uses(shell) || self.launch.find(shell.as_ref()).is_some()
+    }
+
+    /// What a terminal's shell makes of the variables of `from`. One whose startup files hand over
+    /// to tmux or another shell never runs our command, so then it is asked again with no prompt.
+    pub fn new_terminal(&self, from: &Launch) -> Result<Variables> {
+        let supervisor = Supervisor::new(TIME_FOR_A_SHELL)?;
+        let ask = |options: &[&str]| {
+            let words = options.iter().chain(&["-c", PRINT_VARIABLES]).map(OsStr::new);
+            variables_of(&self.shell, words, from, &supervisor)
+        };
+        let variables = ask(&["-l", "-i"]).or_else(|_| ask(&["-l"]));
+        variables.with_context(|| format!("cannot use a new login shell, {}", self.shell.display()))
+    }
+}
+
+/// What reading `scripts` makes of the variables of `from`.
+pub fn after_sourcing(scripts: &[PathBuf], from: &Launch) -> Result<Variables> {
+    let code = format!(r#"for script; do . "$script"; done; {PRINT_VARIABLES}"#);
+    let words = ["-c", &code, "bash"].map(OsStr::new).into_iter();
+    let words = words.chain(scripts.iter().map(|own| own.as_os_str()));
+    variables_of("bash".as_ref(), words, from, &Supervisor::new(TIME_FOR_A_SHELL)?)
+        .context("cannot activate the Python environment")
+}
+
+fn variables_of<'a>(
+    shell: &Path,
+    words: impl Iterator<Item = &'a OsStr>,
+    from: &Launch,
+    supervisor: &Supervisor,
+) -> Result<Variables> {
+    let mut answer = File::from(memfd_create("variables", MFdFlags::MFD_CLOEXEC)?);
+    // In our session, an interactive shell would take the terminal from us.
+    let mut command =
+        Command::new(files::linux_programs("setsid").next().unwrap_or("setsid".into()));
+    command.arg(shell).args(words).stdin(answer.try_clone()?);
+    from.configure(command.stdout(Stdio::null()).stderr(Stdio::null()));
+    let mut child = command.spawn().context("cannot start setsid")?;
+    let supervisor = supervisor.within(Instant::now(), supervisor.timeout);
+    while child.try_wait()?.is_none() {
+        if let Some(cutoff) = supervisor.cutoff() {
+            let _ = killpg(Pid::from_raw(child.id() as i32), Signal::SIGKILL);
+            ensure!(cutoff == Cutoff::Interrupted, "its startup files do not finish");
+            bail!("it was interrupted");
+        }
+        sleep(Duration::from_millis(5));
+    }
+    let mut bytes = Vec::new();
+    answer.rewind().and_then(|()| answer.read_to_end(&mut bytes))?;
+    ensure!(!bytes.is_empty(), "it ended in its startup files, before it ran a command");
+    Ok(parse_variables(bytes.split(|byte| *byte == 0)))
+}

@@ -1,0 +1,18 @@
+//! The only code that changes the machine: turning repairs into changes of files, and making those
+//! so that they can be taken back.
+
+mod activation;
+mod atomic;
+mod change;
+mod draft;
+mod journal;
+mod login;
+mod placement;
+mod shells;
+#[cfg(test)]
+mod testing;
+
+pub use change::{Change, Contents};
+pub use journal::{Journal, Outcome};
+pub use login::{PREFIX_VARIABLES, User};
+pub use placement::{Obstacle, Place, Places, Plan};

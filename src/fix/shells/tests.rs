@@ -1,0 +1,91 @@
+use std::process::{Command, Stdio};
+
+use serde_json::json;
+
+use super::*;
+use crate::fix::testing::{Home, change};
+use crate::launch::parse_variables;
+
+const AWKWARD: &str = r#"/-n it's "$(touch pwned)" `x` *{a,b} \n ü"#;
+/// Ubuntu's returns early unless the shell is interactive.
+const BASHRC: &[u8] = b"case $- in *i*) ;; *) return ;; esac\necho hello\nexport GONE=1 LIST=/mine";
+const PROFILE: &[u8] = b"[ -n \"$BASH_VERSION\" ] && . ~/.bashrc\nexport GONE=1 LIST=/mine\n";
+
+fn assert_gets_the_variables(shell: &str, files: &[(&str, &[u8])]) {
+    let home = Home::with(files);
+    let user = home.user(shell);
+    let changes = [
+        change("SET", json!({"set": AWKWARD})),
+        change("LIST", json!({"prepend": AWKWARD})),
+        change("NEW", json!({"prepend": "/lib"})),
+        change("GONE", json!("unset")),
+    ];
+    let add_all = |draft: &mut Draft| changes.iter().try_for_each(|own| add(own, &user, draft));
+    home.change(add_all);
+    assert_eq!(home.change(add_all), 0);
+
+    let mut all = vec![user.new_terminal(&user.launch).unwrap()];
+    // dash reads no file of the user's unless it is a login shell.
+    for option in ["-l", "-i"].into_iter().filter(|option| (shell, *option) != ("dash", "-i")) {
+        let mut command = Command::new("setsid");
+        user.launch.configure(command.args([shell, option, "-c", "env -0 > ~/env"]));
+        assert!(command.stdin(Stdio::null()).output().unwrap().status.success());
+        all.push(parse_variables(home.read("env").split(|byte| *byte == 0)));
+    }
+    for variables in all {
+        let get =
+            |name: &str| variables.get(std::ffi::OsStr::new(name)).and_then(|own| own.to_str());
+        let list = format!("{AWKWARD}:/mine");
+        assert_eq!(
+            ["SET", "LIST", "NEW", "GONE"].map(get),
+            [Some(AWKWARD), Some(&list), Some("/lib"), None],
+            "{shell}"
+        );
+    }
+}
+
+#[test]
+fn bash_and_sh_get_each_change_once_whatever_their_files_set_before() {
+    let files = [(".bashrc", BASHRC), (".profile", PROFILE), (".bash_profile", PROFILE)];
+    assert_gets_the_variables("bash", &files[..2]);
+    assert_gets_the_variables("bash", &files);
+    assert_gets_the_variables("dash", &files);
+}
+
+#[test]
+#[ignore = "needs zsh and fish: run tests/run"]
+fn zsh_and_fish_do_too() {
+    let exports = &b"export GONE=1 LIST=/mine"[..];
+    assert_gets_the_variables("zsh", &[(".zshenv", exports), (".zshrc", exports)]);
+    assert_gets_the_variables("zsh", &[(".zlogin", exports), (".zshrc", exports)]);
+    let config = &b"set -gx GONE 1; set -Ux LIST /mine"[..];
+    assert_gets_the_variables("fish", &[(".config/fish/config.fish", config)]);
+}
+
+#[test]
+fn a_line_that_is_left_behind_does_nothing_once_our_file_is_gone() {
+    let home = Home::with(&[]);
+    let user = home.user("bash");
+    home.change(|draft| add(&change("A", json!("unset")), &user, draft));
+    std::fs::remove_file(own_file(&user, Dialect::Posix)).unwrap();
+    let mut command = Command::new("sh");
+    user.launch.configure(command.args(["-euc", ". ~/.profile"]));
+    let ran = command.output().unwrap();
+    assert!(ran.status.success() && ran.stderr.is_empty(), "{ran:?}");
+}
+
+#[test]
+fn a_shell_that_hands_over_to_another_program_is_asked_again_with_no_prompt() {
+    let home = Home::with(&[(".profile", b"export A=1\ncase $- in *i*) exec cat ;; esac")]);
+    let user = home.user("bash");
+    assert_eq!(user.new_terminal(&user.launch).unwrap()[std::ffi::OsStr::new("A")], "1");
+    std::fs::write(home.at(".profile"), "exit").unwrap();
+    assert!(
+        format!("{:#}", user.new_terminal(&user.launch).unwrap_err()).contains("startup files")
+    );
+}
+
+#[test]
+fn a_value_that_not_every_shell_could_read_is_refused() {
+    assert!(Dialect::Posix.line(&change("A", json!({"prepend": "/a\nb"}))).is_err());
+}

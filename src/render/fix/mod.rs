@@ -1,0 +1,108 @@
+//! What `fix` prints, for a person at a terminal. It is not redacted: a diff must be exact.
+
+mod diff;
+mod ending;
+mod undo;
+
+pub use ending::{Dropped, Ending, Stop};
+use rocdxg_doctor_checks::facts::Facts;
+use rocdxg_doctor_checks::repair::Aim;
+use rocdxg_doctor_checks::report::{Action, Finding, Report, Status, Verdict};
+pub use undo::undo;
+
+use super::table::next_step::causes;
+use super::table::style::{claim, colour, instruction, verdict_line};
+use super::{Page, status_word};
+use crate::fix::{Change, Place, Plan};
+
+pub fn diagnosis(report: &Report, notes: &[String], mut page: Page) -> String {
+    let summary = match causes(report).count() {
+        0 => report.summary.clone(),
+        1 => "The checks found one fault".into(),
+        count => format!("The checks found {count} faults"),
+    };
+    verdict_line(report.verdict, &format!("{summary}."), &mut page);
+    list(causes(report), &mut page);
+    // Without a fault, what matters is what the verdict covers.
+    let coverage = report.notes.iter().filter(|_| report.verdict != Verdict::Broken);
+    notes.iter().chain(coverage).for_each(|note| page.note(note));
+    page.finish()
+}
+
+fn list<'a>(findings: impl Iterator<Item = &'a Finding>, page: &mut Page) {
+    let rows = findings.map(|finding| {
+        let status = Status::from(finding.severity);
+        (
+            [status_word(status).into(), format!("{} [{}]", claim(finding), finding.id)],
+            colour(status),
+        )
+    });
+    page.table(&Vec::from_iter(rows));
+}
+
+/// Why there is another round, after the check that gave `now`.
+pub fn sequel(first: &Facts, now: &Report, plans: &[Plan], mut page: Page) -> String {
+    page.paragraph("", "There is more to try, for this:");
+    list(causes(now).filter(|own| plans.iter().any(|plan| plan.repair.is_for(own))), &mut page);
+    for change in plans.iter().flat_map(|plan| plan.repair.variable_changes()) {
+        let name = change.variable();
+        if change.holds_for(first.environment.get(name).map(String::as_str)) {
+            page.paragraph("", &format!("{name} is right in this shell, but not in a new one."));
+        }
+    }
+    format!("\n{}", page.finish())
+}
+
+/// The diff comes first, so that the list of fixes is on the screen with the question.
+pub fn proposal(plans: &[Plan], changes: &[Change], mut page: Page) -> String {
+    diff::write(changes, &mut page);
+    page.blank();
+    let lead = match changes.is_empty() {
+        true => "This is in place already, but only for what starts from now on:",
+        false => "The changes above do this:",
+    };
+    page.styled("", lead, instruction());
+    for (plan, aim) in
+        plans.iter().flat_map(|plan| plan.repair.aims.iter().map(move |aim| (plan, aim)))
+    {
+        let Aim { fix, .. } = aim;
+        page.paragraph(
+            "  - ",
+            &format!("{}{} ({}).", fix.summary, whereabouts(plan), fix.standing()),
+        );
+    }
+    format!("\n{}", page.finish())
+}
+
+/// Where a variable goes, as the end of a sentence.
+fn whereabouts(plan: &Plan) -> String {
+    let in_files = plan.repair.actions.iter().filter_map(|action| match action {
+        Action::EditLine { path, line, .. } => Some(format!("line {line} of {}", path.file_name())),
+        Action::WriteFile { .. } => Some("a drop-in for the service".into()),
+        _ => None,
+    });
+    let ours = plan.places().map(|place| match place {
+        Place::Shells => "every new shell".into(),
+        Place::Activation(own) => format!("the activation of {}", own.prefix.display()),
+        Place::Launcher(script) => script.display().to_string(),
+    });
+    let mut places = Vec::from_iter(in_files.chain(ours));
+    places.dedup();
+    match places.is_empty() || plan.repair.variable_changes().is_empty() {
+        true => String::new(),
+        false => format!(", in {}", places.join(" and ")),
+    }
+}
+
+pub fn promise(manner: &str, mut page: Page) -> String {
+    page.paragraph(
+        "",
+        &format!("The result is checked {manner}. A change that does not help is taken back."),
+    );
+    page.finish()
+}
+
+pub fn checking(manner: &str, mut page: Page) -> String {
+    page.paragraph("", &format!("Checking again, {manner}..."));
+    format!("\n{}", page.finish())
+}

@@ -1,0 +1,85 @@
+//! What `fix --undo` did, or would do.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::diff;
+use crate::fix::{Change, Outcome};
+use crate::render::Page;
+use crate::render::table::style::instruction;
+
+pub fn undo(
+    results: &[(Change, Outcome)],
+    is_a_dry_run: bool,
+    journal: &Path,
+    with_sudo: &str,
+    mut page: Page,
+) -> String {
+    let with = |is_it: fn(&Outcome) -> bool| {
+        let changes =
+            results.iter().filter(|(_, outcome)| is_it(outcome)).map(|(own, _)| own.clone());
+        Vec::from_iter(changes)
+    };
+    let taken_back = with(|own| *own == Outcome::TakenBack);
+    if results.is_empty() {
+        page.paragraph("", "There is nothing to undo.");
+    } else if is_a_dry_run {
+        diff::write_reversed(&taken_back, &mut page);
+        page.blank();
+        page.paragraph("", "This was a dry run, so nothing was changed.");
+    } else {
+        list("These are as they were before the fix:", &taken_back, &mut page);
+        if !taken_back.is_empty() {
+            let rest =
+                "A shell or a service that is running keeps its variables until it starts again.";
+            page.paragraph("", rest);
+        }
+        if taken_back.iter().any(|own| own.path().iter().any(|part| part == "systemd")) {
+            page.paragraph("", "Before you restart the service, run systemctl daemon-reload.");
+        }
+    }
+
+    let overwritten = with(|own| *own == Outcome::Overwritten);
+    list(
+        "These were left alone. They have changed since, and have nothing of the fix:",
+        &overwritten,
+        &mut page,
+    );
+    let edited = with(|own| *own == Outcome::Edited);
+    if list("These were left alone, because they were edited after the fix:", &edited, &mut page) {
+        page.paragraph("", "This is what the fix changed in them, for you to take out by hand:");
+        diff::write(&edited, &mut page);
+        page.paragraph("", &format!("The originals stay in {}.", journal.display()));
+    }
+    for (change, outcome) in results {
+        if let Outcome::Failed(reason) = outcome {
+            page.blank();
+            let path = change.path().display();
+            page.paragraph(
+                "",
+                &format!("{path} could not be put back: {reason}. Mend that, and undo again."),
+            );
+        }
+    }
+    if list("Only root can put these back:", &with(|own| *own == Outcome::NeedsRoot), &mut page) {
+        page.styled("", "To do that, run:", instruction());
+        page.command(4, with_sudo);
+    }
+    page.finish()
+}
+
+/// Says whether there was anything to list.
+fn list(lead: &str, changes: &[Change], page: &mut Page) -> bool {
+    let is_told_by_another = |own: &&Change| {
+        let mut others = changes.iter().filter(|other| other.path() != own.path());
+        matches!(own, Change::MakeFolder { .. }) && others.any(|other| other.touches(own.path()))
+    };
+    let paths: BTreeSet<_> =
+        changes.iter().filter(|own| !is_told_by_another(own)).map(Change::path).collect();
+    if !paths.is_empty() {
+        page.blank();
+        page.paragraph("", lead);
+        paths.iter().for_each(|path| page.paragraph("  ", &path.display().to_string()));
+    }
+    !paths.is_empty()
+}
