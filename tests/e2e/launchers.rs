@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use crate::support::*;
 
-const APP: &str = include_str!("../fixtures/apps/main.py");
+pub const APP: &str = include_str!("../fixtures/apps/main.py");
 
 /// ComfyUI in an environment that is not active, on a machine that is `like` another.
-fn comfy(like: &str, changes: &str, launcher: &str, prelude: &str) -> Rig {
+pub fn comfy(like: &str, changes: &str, launcher: &str, prelude: &str) -> Rig {
     Rig::like(
         like,
         &format!(

@@ -5,7 +5,7 @@ use crate::support::*;
 const DROP_IN: &str = "/etc/systemd/system/ollama.service.d/override.conf";
 
 /// Ollama as its installer leaves it, with `settings` in a drop-in. Its bundle is the real ROCr.
-fn ollama(shell: &str, settings: &[&str]) -> Rig {
+pub fn ollama(shell: &str, settings: &[&str]) -> Rig {
     let lines: String = settings.iter().map(|own| format!("Environment=\"{own}\"\n")).collect();
     Rig::like(
         "rocr-only",
@@ -23,7 +23,7 @@ fn ollama(shell: &str, settings: &[&str]) -> Rig {
 }
 
 /// Stands in for systemd, which the rig lacks: it starts the service with its units' variables.
-const SYSTEMCTL: &str = r#"
+pub const SYSTEMCTL: &str = r#"
     sudo() { "$@"; }
     systemctl() {
         [ "$1" = restart ] || return 0

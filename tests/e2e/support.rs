@@ -18,6 +18,19 @@ pub const WAIT_FOR_A_PRODUCT: &str = "until grep -q multiply /rig/log/events; do
 pub const PASTE_THE_LAST_BLOCK: &str =
     r#"eval "$(tac /rig/share/table | sed -n '/^    /,${/^    /!q;p}' | tac)""#;
 
+/// Defines `tree`, which prints all that is in the home folder and in the system's settings, and
+/// `login`, which runs a command in a new login shell that has none of this one's variables.
+pub const TREE_AND_LOGIN: &str = r#"
+    tree() {
+        find ~ /etc /opt -name __pycache__ -prune -o -printf '%p %y %m %u %l\n' \
+            -type f -size -100 -exec cksum {} + | sort
+    }
+    login() { env -i HOME="$HOME" PATH="$PATH" XDG_CACHE_HOME=/rig/cache bash -lc "$*"; }"#;
+/// For a machine that `starts_as_root`: `user` runs a command as the user, and `sudo` as sudo would.
+pub const USER_AND_SUDO: &str = r#"
+    user() { setpriv --reuid=1000 --regid=1000 --clear-groups "$@"; }
+    sudo() { env -i HOME=/root PATH="$PATH" SUDO_USER="$USER" XDG_CACHE_HOME=/rig/cache "$@"; }"#;
+
 pub fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
