@@ -144,7 +144,8 @@ fn only_the_form_that_suits_the_target_is_shown() {
     let mut report = judge(facts("stacked"));
     let forms = |report: &Report, verbose| {
         let table = plain_table(report, verbose);
-        ["~/.bashrc", "export HSA", "[Service]", "docker run", "sed -i"].map(|s| table.contains(s))
+        ["into your shell", "export HSA", "[Service]", "docker run", "sed -i"]
+            .map(|s| table.contains(s))
     };
     assert_eq!(forms(&report, false), [true, true, false, false, false]);
     assert_eq!(forms(&report, true), [true, true, true, true, false]);

@@ -10,7 +10,7 @@ use crate::shell;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct TestedFixes {
-    /// For a shell now, and for `~/.bashrc` to make them last.
+    /// For a shell. They last until it is closed; `rocdxg-doctor fix` makes them for good.
     pub commands: Vec<String>,
     /// Lines for the `[Service]` section of a systemd unit.
     pub systemd: Vec<String>,

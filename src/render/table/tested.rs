@@ -21,25 +21,26 @@ impl<'a> Block<'a> {
         let is_in_a_container = report.facts.host() == Some(Host::Wsl2Container);
         let is_a_service =
             report.facts.program.as_ref().is_some_and(|own| matches!(own.source, Source::Unit(_)));
-        let has_exports = commands.iter().any(|command| tested.commands.contains(command));
         let lead = match (form, is_in_a_container, is_redacted) {
             (Form::ForProgram, _, false) if is_a_service => {
                 "Paste this, to change the service and restart it"
-            }
-            (Form::ForProgram, false, false) if has_exports => {
-                "Paste this, then start the program again. Put each export in ~/.bashrc too"
             }
             (Form::ForProgram, _, false) => "Paste this, then start the program again",
             (Form::ForProgram, _, true) => "For a shell, before the program is started again",
             (_, true, false) => "Paste this into the container's shell, then start the program",
             (_, true, true) => "For the container's shell",
-            (_, false, false) => "Paste this into your shell, and into ~/.bashrc to make it last",
-            (_, false, true) => "For a shell, and for ~/.bashrc to make it last",
+            (_, false, false) => "Paste this into your shell, if you need it only there",
+            (_, false, true) => "For one shell",
         };
         Some(Self { lead, commands, is_redacted })
     }
 
     pub fn write(&self, page: &mut Page) {
+        page.styled(
+            "",
+            "To make this last, with an undo, use rocdxg-doctor fix in place of run.",
+            instruction(),
+        );
         page.styled("", &format!("{}:", self.lead), instruction());
         self.commands.iter().for_each(|command| page.command(4, command));
         say_if_redacted(self.is_redacted, page);
