@@ -1,7 +1,7 @@
 //! Making files, links and folders so that a kill or a full disk never leaves one half made.
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, lchown, symlink};
 use std::path::{Path, PathBuf};
 
@@ -63,10 +63,7 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 pub fn remove(path: &Path) -> io::Result<()> {
-    match fs::remove_file(path) {
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
-        _ => Ok(sync_folder_of(path)),
-    }
+    fs::remove_file(path).map(|()| sync_folder_of(path))
 }
 
 fn in_one_step(path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {

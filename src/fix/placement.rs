@@ -81,8 +81,8 @@ impl<'a> Places<'a> {
         });
         let variables = variables.collect::<Result<_>>().map_err(|why| obstacle(why, &[]))?;
         let plan = Plan { repair: repair.clone(), variables };
-        let changes =
-            Plan::changes(&[plan.clone()], self.user).map_err(|why| obstacle(why, &[]))?;
+        let changes = Plan::changes(std::slice::from_ref(&plan), self.user)
+            .map_err(|why| obstacle(why, &[]))?;
         for change in &changes {
             let path = change.path().display();
             let refused =

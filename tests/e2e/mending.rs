@@ -79,6 +79,19 @@ fn what_only_one_environment_needs_goes_into_its_activation() {
 
 #[test]
 #[ignore = "needs the rig: run tests/run"]
+fn what_only_one_environment_needs_goes_into_a_launcher_that_activates_nothing() {
+    let files = format!(
+        r##"env.VIRTUAL_ENV = ""
+            files."~/venv/bin/activate" = ""
+            files."~/main.py" = {APP:?}
+            files."~/start" = "#!/bin/sh\nvenv/bin/python main.py""##
+    );
+    let said = assert_mends(&Rig::like("sdk-devel", &files), "-- ./start", "./start");
+    assert_has(said, "library path, in /home/marlo/start");
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
 fn a_variable_that_conda_sets_is_overruled_after_conda_has_set_it() {
     let files = format!(
         r#"files."~/main.py" = {APP:?}
@@ -117,6 +130,40 @@ fn a_service_is_fixed_in_its_unit_and_works_after_the_printed_restart() {
         assert_has(&ran.stdout, "status 0");
         assert_has(rig.read("service"), "gfx1200");
         assert_eq!(rig.read("home"), ".local\n", "a service reads no shell's files");
+    }
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a_service_that_still_runs_with_its_old_variables_is_not_fixed_twice() {
+    let variables = "HSA_ENABLE_DXG_DETECTION=1 ROCR_VISIBLE_DEVICES=1";
+    let lines = variables.replace(' ', "\nEnvironment=");
+    let unit = format!("[Service]\nUser=marlo\nExecStart=/usr/bin/sleep 300\nEnvironment={lines}");
+    let machine =
+        format!("starts_as_root = true\nfiles.\"/etc/systemd/system/a.service\" = {unit:?}");
+    let ran = with_undo(
+        &Rig::like("rocr-only", &machine),
+        &format!(
+            "setpriv --reuid=1000 --regid=1000 --clear-groups env -i {variables} sleep 300 &
+             echo 0::/system.slice/a.service > /tmp/group; mount --bind /tmp/group /proc/$!/cgroup
+             until [ $(cat /proc/$!/comm) = sleep ]; do sleep 0.02; done
+             fix --yes --unit a; tree > /tmp/once; fix --yes --pid $!; tree | diff /tmp/once -"
+        ),
+    );
+    assert_has(&ran.stdout, "+UnsetEnvironment=ROCR_VISIBLE_DEVICES");
+    assert_has(&ran.stdout, "ALREADY FIXED");
+    assert_eq!(ran.stdout.matches("systemctl restart a.service").count(), 2);
+    assert!(ran.stdout.ends_with("status 0\n"), "{}", ran.stdout);
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn an_untested_change_that_makes_things_worse_is_taken_back() {
+    let rig = Rig::like("unlisted-gpu", "starts_as_root = true\nbridge.on_unpin = \"wedges\"");
+    let ran = with_undo(&rig, "fix --yes; tree | diff /rig/share/before -");
+    assert!(ran.stdout.ends_with("status 1\n"), "{}", ran.stdout);
+    for expected in ["+0x73DF,10,3,1", "was taken back", "NOT FIXED", "wsl --shutdown"] {
+        assert_has(ran.prose(), expected);
     }
 }
 

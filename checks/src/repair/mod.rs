@@ -135,7 +135,7 @@ impl Repair {
             return None;
         }
         if let Some(reason) = halt::reason(&last.facts) {
-            return Some(format!("with it, {reason}"));
+            return Some(format!("its check could not be finished: {reason}"));
         }
         if last.verdict == Verdict::Inconclusive {
             return Some("the checks could not show that it helped".into());
@@ -147,7 +147,7 @@ impl Repair {
         };
         let failures = last.findings.iter().filter(|own| own.severity == Severity::Fail);
         let mut new = failures.filter(|own| !self.known.contains(own.id) && !was_hidden(own));
-        new.next().map(|new| format!("with it, [{}] showed", new.id))
+        new.next().map(|new| format!("it brought on [{}]", new.id))
     }
 }
 

@@ -64,9 +64,12 @@ pub fn mend(
         latest: first.clone(),
     };
     let mut stop = session.go_on().unwrap_or_else(|error| Some(Stop::Failed(format!("{error:#}"))));
+    let rounds = session.rounds.count();
     if let Err(error) = session.drop_the_unproved() {
         stop = Some(Stop::Failed(format!("{error:#}")));
     }
+    // The round that went unchecked was the last, so it is the first to go.
+    stop.take_if(|stop| matches!(stop, Stop::Unchecked(_)) && session.rounds.count() < rounds);
 
     let kept = session.rounds.plans();
     let (mut pending, blocked) = session.candidates();
@@ -217,7 +220,7 @@ impl Session<'_> {
             return Ok(());
         };
         self.reports.truncate(round + 1);
-        let built_on_it = "it was built on another change that was taken back";
+        let built_on_it = "it was tested only on top of another that did not help";
         self.drop_from(round, |repair| repair.doubt(&last).or(Some(built_on_it.into())))
     }
 

@@ -38,7 +38,8 @@ proptest! {
                 _ => draft.move_all_aside(&home.at("lib"), ["a", "b", "c", "d"][place]),
             };
             if drafted.is_ok() {
-                home.change(|own| Ok(*own = draft));
+                let mut journal = home.journal();
+ draft.changes().iter().for_each(|change| journal.make(change).unwrap());
             }
         }
         prop_assert!(outcomes(home.journal().undo(0)).iter().all(|own| *own == Outcome::TakenBack));

@@ -67,8 +67,11 @@ impl Ending<'_> {
         }
         page.blank();
         for Dropped { repair, why, was_in_place } in self.dropped {
-            let fate = if *was_in_place { "This does not help" } else { "This was taken back" };
-            page.paragraph("", &format!("{fate}, because {why}: {}.", summaries(repair)));
+            let fate = if *was_in_place { "is in place to no effect" } else { "was taken back" };
+            page.paragraph(
+                "",
+                &format!("The fix \"{}\" {fate}, because {why}.", summaries(repair)),
+            );
         }
         self.outcome(&mut page);
         self.how_to_use_it(&mut page);
@@ -99,7 +102,8 @@ impl Ending<'_> {
             (Some(Stop::Unchecked(why)), ..) => (
                 Status::Warn,
                 format!(
-                    "NOT CHECKED: The tested fixes are in place, but the GPU cannot be tested again now, because {why}."
+                    "NOT CHECKED: The tested fixes are in place, but the GPU cannot be \
+                     tested again now, because {why}."
                 ),
             ),
             (Some(Stop::Failed(why)), ..) => (Status::Fail, format!("NOT FIXED: {why}.")),
