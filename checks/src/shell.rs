@@ -1,4 +1,4 @@
-//! Quoting for the commands that we print.
+//! Quoting and folding for the commands that we print.
 
 // What redaction puts in place of names. Only the first works in a command.
 pub const HOME: &str = "$HOME";
@@ -46,6 +46,42 @@ fn around_homes(text: &str) -> Vec<&str> {
 pub fn is_unprintable(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{200e}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `command` in lines of `width`, broken only between words, with backslashes.
+pub fn folded(command: &str, indent: usize, width: usize) -> Vec<String> {
+    let (words, mut lines) = (words(command), Vec::new());
+    let mut line = " ".repeat(indent);
+    for (index, word) in words.iter().enumerate() {
+        let ending = if index + 1 < words.len() { " \\" } else { "" };
+        if index > 0 && line.len() + word.len() + ending.len() > width {
+            lines.push(format!("{line}\\"));
+            line = " ".repeat(indent + 2);
+        }
+        line = format!("{line}{word} ");
+    }
+    lines.push(line.trim_end().into());
+    lines
+}
+
+/// Splits at the spaces that are outside every kind of quoting.
+pub(crate) fn words(command: &str) -> Vec<&str> {
+    let (mut words, mut start) = (Vec::new(), 0);
+    let (mut open, mut is_escaped): (Vec<char>, bool) = (Vec::new(), false);
+    for (at, c) in command.char_indices() {
+        match (open.last(), c) {
+            _ if is_escaped => is_escaped = false,
+            (Some('\''), '\'') | (Some('"'), '"') | (Some('('), ')') => drop(open.pop()),
+            (Some('\''), _) => {}
+            (_, '\\') => is_escaped = true,
+            (_, '(') if command[..at].ends_with('$') => open.push(c),
+            (None | Some('('), '\'' | '"') => open.push(c),
+            (None, ' ') => words.push(&command[std::mem::replace(&mut start, at + 1)..at]),
+            _ => {}
+        }
+    }
+    words.push(&command[start..]);
+    words
 }
 
 fn quote_literal(text: &str) -> String {

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use comfy_table::{Table, presets};
 use owo_colors::{OwoColorize, Style};
-use rocdxg_doctor_checks::shell::is_unprintable;
+use rocdxg_doctor_checks::shell::{folded, is_unprintable};
 use textwrap::core::display_width;
 
 use super::wrap;
@@ -106,18 +106,9 @@ impl Page {
         if command.starts_with('#') {
             return self.verbatim(indent, command);
         }
-        let command = printable(command);
-        let words = shell_words(&command);
-        let mut line = " ".repeat(indent);
-        for (index, word) in words.iter().enumerate() {
-            let ending = if index + 1 < words.len() { " \\" } else { "" };
-            if index > 0 && line.len() + word.len() + ending.len() > self.width {
-                self.line(&format!("{line}\\"), Style::new().bold());
-                line = " ".repeat(indent + 2);
-            }
-            line = format!("{line}{word} ");
+        for line in folded(&printable(command), indent, self.width) {
+            self.line(&line, Style::new().bold());
         }
-        self.line(&line, Style::new().bold());
     }
 
     /// A line that must not be folded at all.
@@ -168,26 +159,6 @@ fn closing_command(text: &str) -> Option<(&str, &str)> {
         Some(quoted) => after("`").map(|at| (&text[..at], &quoted[at + 1..])),
         None => after(": ").map(|at| (&text[..=at], &text[at + 2..])),
     }
-}
-
-/// Splits at the spaces that are outside every kind of quoting.
-fn shell_words(command: &str) -> Vec<&str> {
-    let (mut words, mut start) = (Vec::new(), 0);
-    let (mut open, mut is_escaped): (Vec<char>, bool) = (Vec::new(), false);
-    for (at, c) in command.char_indices() {
-        match (open.last(), c) {
-            _ if is_escaped => is_escaped = false,
-            (Some('\''), '\'') | (Some('"'), '"') | (Some('('), ')') => drop(open.pop()),
-            (Some('\''), _) => {}
-            (_, '\\') => is_escaped = true,
-            (_, '(') if command[..at].ends_with('$') => open.push(c),
-            (None | Some('('), '\'' | '"') => open.push(c),
-            (None, ' ') => words.push(&command[std::mem::replace(&mut start, at + 1)..at]),
-            _ => {}
-        }
-    }
-    words.push(&command[start..]);
-    words
 }
 
 #[cfg(test)]
