@@ -1,17 +1,15 @@
 use super::native_runtime_on_wsl;
 use crate::facts::{CheckId, Generation};
 use crate::fix::common::examine_the_machine;
-use crate::fix::{Fix, rocm};
+use crate::fix::rocm;
+use crate::fix::system::{DISTRO_RUNTIME, DISTRO_THUNK, remove_distributions};
 use crate::messages::shared::NO_KFD;
 use crate::messages::{Clue, Signature};
 use crate::model::{Detection, Diagnosis, Fault, Input, Likelihood, Rule, Target};
 
-const RUNTIME_PACKAGE: &str = "libhsa-runtime64-1";
-const THUNK_PACKAGE: &str = "libhsakmt1";
-
 static PACKAGES: Clue = Clue::new(
     "clue:distro-packages",
-    &[Signature::new(THUNK_PACKAGE), Signature::new(RUNTIME_PACKAGE)],
+    &[Signature::new(DISTRO_THUNK), Signature::new(DISTRO_RUNTIME)],
 );
 
 pub static FAULT: Fault = Fault::new(
@@ -22,7 +20,7 @@ pub static FAULT: Fault = Fault::new(
      libraries and its rocminfo hide a working install under /opt/rocm.",
 )
 .upstream("andweng/wsl-rocm")
-.reads(&[Input::Package(RUNTIME_PACKAGE), Input::Package(THUNK_PACKAGE)])
+.reads(&[Input::Package(DISTRO_RUNTIME), Input::Package(DISTRO_THUNK)])
 .rules(&[
     Rule::StopsStartup(predict),
     Rule::Notes(&PACKAGES),
@@ -35,24 +33,24 @@ pub static FAULT: Fault = Fault::new(
 .fixes(|_| {
     // Newer distributions have a runtime that works, in a package of the same name.
     let summary =
-        format!("If {RUNTIME_PACKAGE} is from before ROCm 7.1, remove it and {THUNK_PACKAGE}");
+        format!("If {DISTRO_RUNTIME} is from before ROCm 7.1, remove it and {DISTRO_THUNK}");
     vec![examine_the_machine(&summary).by_user("andweng/wsl-rocm")]
 });
 
 fn predict(target: &Target) -> Option<Diagnosis> {
     let runtime = target.runtime_that(Generation::KfdOnly)?;
-    runtime.library.package.as_ref().filter(|package| package.name == RUNTIME_PACKAGE)?;
+    runtime.library.package.as_ref().filter(|package| package.name == DISTRO_RUNTIME)?;
     let name = runtime.label();
     let diagnosis = match target.install()?.wsl_runtimes_on_disk.first() {
         Some(hidden) => Diagnosis::fail(format!(
             "The distribution's {name} hides AMD's, and knows only /dev/kfd"
         ))
         .because(format!("{hidden} could use /dev/dxg"))
-        .fixed_by([remove_packages()]),
+        .fixed_by([remove_distributions()]),
         None => Diagnosis::fail(format!(
             "The distribution's own {name} is installed, and knows only /dev/kfd"
         ))
-        .fixed_by([remove_packages()].into_iter().chain(rocm::install(&target.context)))
+        .fixed_by([remove_distributions()].into_iter().chain(rocm::install(&target.context)))
         .or_else(&native_runtime_on_wsl::FAULT),
     };
     Some(
@@ -60,12 +58,6 @@ fn predict(target: &Target) -> Option<Diagnosis> {
             .because_all(native_runtime_on_wsl::evidence(target, runtime))
             .hiding(&[&native_runtime_on_wsl::FAULT]),
     )
-}
-
-fn remove_packages() -> Fix {
-    Fix::new("remove-distro-runtime", "Remove the distribution's runtime")
-        .run(format!("sudo apt remove {RUNTIME_PACKAGE} {THUNK_PACKAGE}"))
-        .by_user("andweng/wsl-rocm")
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 use super::rocm_missing;
 use crate::facts::{CheckId, Distribution, Version};
-use crate::fix::{Fix, FixContext, Place};
+use crate::fix::common::install_ubuntu;
+use crate::fix::{Fix, FixContext};
 use crate::messages::Signature;
 use crate::model::{Detection, Diagnosis, Fault, Rule, Run};
 use crate::tables::releases::SUPPORTED_UBUNTU;
@@ -46,12 +47,8 @@ fn detect(run: &Run) -> Option<Diagnosis> {
 }
 
 fn fixes(_: &FixContext) -> Vec<Fix> {
-    let fix = Fix::new(
-        "use-supported-ubuntu",
-        "Use a supported Ubuntu, with AMD's repository for that release",
-    )
-    .at(Place::Windows)
-    .run("wsl --install Ubuntu-24.04");
+    let fix =
+        install_ubuntu("Use a supported Ubuntu, with AMD's repository for that release", None);
     vec![fix.by_maintainer("ROCm/legacy-rocm-build/issues/4064")]
 }
 

@@ -1,5 +1,5 @@
 use super::{dxg_detection_unset, gpu_hidden, runtime_error};
-use crate::facts::{Adapter, CheckId, DidsConf, Generation, Gfx, LogFacts};
+use crate::facts::{Adapter, CheckId, DidsConf, Generation, LogFacts};
 use crate::fix::owner::needs_root;
 use crate::fix::{Action, Fix, FixContext, bridge};
 use crate::messages::Signature;
@@ -147,8 +147,8 @@ fn add_to_dids_conf(context: &FixContext) -> Fix {
     const ID: &str = "add-to-dids-conf";
     let path = DidsConf::path_for(&context.bridge_path());
     let fix = match context.device_id.zip(context.gfx) {
-        Some((id, Gfx { major, minor, stepping })) => {
-            let line = format!("{id},{major},{minor},{stepping}");
+        Some((id, gfx)) => {
+            let line = devices::dids_line(id, gfx);
             Fix::new(ID, "Add the GPU to dids.conf (librocdxg 1.2.1 or later)")
                 .then(Action::AppendLine { needs_root: needs_root(&path), path, line })
         }

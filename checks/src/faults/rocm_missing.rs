@@ -1,7 +1,8 @@
 use super::{missing_rocm_libs, native_runtime_on_wsl};
 use crate::facts::{CheckId, ConsumerKind, Discovered, Generation};
-use crate::fix::{Fix, rocm};
+use crate::fix::{Fix, FixContext, rocm};
 use crate::model::{Detection, Diagnosis, Fault, Rule, Run, Target};
+use crate::tables::support::{self, Support};
 
 pub static FAULT: Fault = Fault::new(
     "rocm-missing",
@@ -12,12 +13,12 @@ pub static FAULT: Fault = Fault::new(
      that brings its own ROCm is found, there is no verdict until that is tested.",
 )
 .rules(&[Rule::EachTarget(detect)])
-.fixes(rocm::install);
+.fixes(fixes);
 
 fn detect(target: &Target) -> Vec<Diagnosis> {
     let diagnosis = match with_own_rocm(target) {
         _ if !has_none(target) => return Vec::new(),
-        None => Diagnosis::fail(FAULT.title),
+        None => for_the_gpu(target),
         Some(found) => Diagnosis::info(format!(
             "{} has a ROCm of its own, which was not tested, and the system has none",
             found.software
@@ -26,6 +27,32 @@ fn detect(target: &Target) -> Vec<Diagnosis> {
         .fixed_by([Fix::new("test-what-was-found", "Test it").run(found.command())]),
     };
     vec![diagnosis.because("There is no libhsa-runtime64 on the loader's path or under /opt/rocm")]
+}
+
+fn for_the_gpu(target: &Target) -> Diagnosis {
+    let Some(gpu) = support::best(target.facts.gpus()) else {
+        return Diagnosis::fail(FAULT.title);
+    };
+    let (title, name) = (FAULT.title, gpu.label());
+    let diagnosis = match Support::of(gpu.gfx()) {
+        Support::NoKnownPath => {
+            Diagnosis::fail(format!("{title}, and none is known to work on WSL with the {name}"))
+        }
+        Support::Disputed => {
+            Diagnosis::fail(format!("{title}, and on WSL it works with the {name} only for some"))
+        }
+        _ => Diagnosis::fail(format!("{title} for the {name}")),
+    };
+    diagnosis.fixed_by(fixes(&target.context.clone().for_gpu(gpu)))
+}
+
+/// Most people want PyTorch or Ollama, which need no ROCm on the system, so `setup` comes first.
+fn fixes(context: &FixContext) -> Vec<Fix> {
+    let summary = "Get the whole install for this GPU as one script. It is for PyTorch, unless you \
+                   add --for system, --for ollama or --for docker";
+    let setup = Fix::new("print-the-install", summary).run("rocdxg-doctor setup");
+    let has_a_script = !context.is_native_linux && Support::of(context.gfx) != Support::NoKnownPath;
+    has_a_script.then_some(setup).into_iter().chain(rocm::install(context)).collect()
 }
 
 fn has_none(target: &Target) -> bool {
@@ -59,7 +86,8 @@ pub(super) fn install_failed(run: &Run) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{Machine, commands, known};
+    use crate::facts::Fact;
+    use crate::testing::{Machine, commands, fix_ids, known};
 
     #[test]
     fn no_runtime_anywhere_is_plain_to_see() {
@@ -83,7 +111,36 @@ mod tests {
         let too_old = machine.install(|own| {
             known(&mut own.discovered[0].consumer.runtime).unwrap().generation = Generation::KfdOnly
         });
-        assert_eq!(too_old.assert_has(&FAULT).summary, FAULT.title);
+        assert!(too_old.assert_has(&FAULT).summary.starts_with(FAULT.title));
+    }
+
+    #[test]
+    fn the_gpu_is_named_and_one_with_no_path_is_offered_no_install() {
+        let with = |id, name: &str| {
+            let machine = Machine::recorded("no-rocm").device_id(id);
+            machine.gpu(|gpu| gpu.name = Fact::Known(name.into())).assert_has(&FAULT)
+        };
+        let (new, disputed) = (with(0x7590, "RX 9060 XT"), with(0x73DF, "RX 6700 XT"));
+        assert_eq!(new.summary, "ROCm is not installed for the RX 9060 XT");
+        assert!(disputed.summary.ends_with("the RX 6700 XT only for some"));
+        for finding in [new, disputed] {
+            assert_eq!(fix_ids(&finding), ["print-the-install", "install-rocm"]);
+            assert!(finding.fixes[1].commands[0].starts_with("command -v curl || "));
+        }
+        let old = with(0x67DF, "RX 580");
+        assert!(old.summary.ends_with("none is known to work on WSL with the RX 580"));
+        assert_eq!(fix_ids(&old), ["use-vulkan-or-native-linux"]);
+    }
+
+    #[test]
+    fn rocm_10_1_is_installed_only_once_the_standalone_bridge_is_gone() {
+        let machine = Machine::recorded("no-rocm").package("rocdxg-roct", "1.2.2");
+        let machines =
+            [machine.clone().device_id(0x1902), machine.package("amdgpu-install", "31.60.0-1")];
+        for machine in machines {
+            let commands = commands(&machine.assert_has(&FAULT)).join("\n");
+            assert!(commands.contains("purge rocdxg-roct; } && sudo "), "{commands}");
+        }
     }
 
     #[test]

@@ -5,8 +5,12 @@ use super::{Action, Fix, FixContext, Place};
 use crate::facts::{EnvChange, FilePath};
 use crate::messages::shared::PASSIVE_RUN;
 use crate::shell::quote;
+use crate::tables::packages::USUAL_UBUNTU;
 use crate::tables::releases::FIRST_ROCM_WITHOUT_STANDALONE_BRIDGE;
 use crate::variables::{DETECTION, LIBRARY_PATH, PRELOAD};
+
+pub const DXCORE_MOUNT: &str = "/usr/lib/wsl/lib/libdxcore.so:/usr/lib/libdxcore.so";
+pub const BRIDGE_IN_CONTAINER: &str = "/usr/lib/librocdxg.so";
 
 pub fn add_to_library_path(folder: FilePath) -> Fix {
     Fix::for_change(EnvChange::prepend(LIBRARY_PATH, folder))
@@ -65,6 +69,19 @@ pub fn update_windows() -> Fix {
         .by_user("ROCm/librocdxg/issues/22")
 }
 
+pub fn install_ubuntu(summary: impl Into<String>, name: Option<&str>) -> Fix {
+    let name = name.map_or(String::new(), |name| format!(" --name {name}"));
+    let command = format!("wsl --install Ubuntu-{}{name}", USUAL_UBUNTU.version);
+    Fix::new("use-supported-ubuntu", summary).at(Place::Windows).run(command)
+}
+
+/// For a GPU on which no ROCm is known to work on WSL.
+pub fn do_without_rocm() -> Fix {
+    let summary = "Use Vulkan in Windows itself, as llama.cpp, LM Studio and Ollama can. For \
+                   PyTorch, use native Linux, with an old or community build of ROCm";
+    Fix::new("use-vulkan-or-native-linux", summary)
+}
+
 pub fn close_windows_programs() -> Fix {
     Fix::new("close-windows-programs", "Close the programs that hold video memory")
         .at(Place::Windows)
@@ -88,14 +105,13 @@ pub fn docker_flags(context: &FixContext) -> Vec<Fix> {
             "For {images}, set IMAGE to its name and start it with the distribution's own docker \
              and these flags, in place of /dev/kfd and /dev/dri"
         );
-        let dxcore = "/usr/lib/wsl/lib/libdxcore.so:/usr/lib/libdxcore.so";
         Fix::new(id, summary)
-            .run(format!("docker run -it --device=/dev/dxg -v {dxcore} {flags}\"$IMAGE\""))
+            .run(format!("docker run -it --device=/dev/dxg -v {DXCORE_MOUNT} {flags}\"$IMAGE\""))
     };
     // Inside a container, the paths are not those of the distribution that starts it.
     let outside = Some(context).filter(|context| !context.is_in_a_container);
     let bridge = outside.unwrap_or(&FixContext::default()).bridge_path();
-    let mount = quote(&format!("{bridge}:/usr/lib/librocdxg.so"));
+    let mount = quote(&format!("{bridge}:{BRIDGE_IN_CONTAINER}"));
     let variables = container_flags(&[EnvChange::set(DETECTION, "1")].into()).join(" ");
     let older = start(
         "pass-dxg-to-container",

@@ -10,10 +10,11 @@ pub(crate) mod ollama;
 pub(crate) mod owner;
 #[cfg(test)]
 mod paste_tests;
-mod prerequisite;
+pub(crate) mod prerequisite;
 pub(crate) mod python;
 pub(crate) mod rocm;
 pub(crate) mod standalone;
+pub(crate) mod system;
 #[cfg(test)]
 mod tests;
 
@@ -131,6 +132,10 @@ impl Fix {
     /// Adds a command that only the user can run.
     pub fn run(self, command: impl Into<String>) -> Self {
         self.then(Action::Manual { command: command.into() })
+    }
+
+    pub(crate) fn run_all(self, commands: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        commands.into_iter().fold(self, Self::run)
     }
 
     /// The change of environment that is all there is to it. Only such a fix can be tested.

@@ -1,6 +1,7 @@
 //! Getting a program that a fix needs. No fact says whether it is there, so the shell asks.
 
 use super::FixContext;
+use crate::tables::packages::UV_INSTALLER;
 
 /// The command that installs `package` if `test` fails. It asks no question, since the next pasted
 /// line would be taken for the answer.
@@ -12,8 +13,9 @@ pub(super) fn install_unless(test: &str, package: &str, context: &FixContext) ->
 }
 
 /// The commands after which the shell finds uv. One that is already on the path comes first.
-pub(super) fn uv() -> Vec<String> {
-    let install = "curl -fsSL https://astral.sh/uv/install.sh | UV_INSTALL_DIR=~/.local/bin UV_NO_MODIFY_PATH=1 sh";
+pub(crate) fn uv() -> Vec<String> {
+    let install =
+        format!("curl -fsSL {UV_INSTALLER} | UV_INSTALL_DIR=~/.local/bin UV_NO_MODIFY_PATH=1 sh");
     vec!["PATH=$PATH:~/.local/bin".into(), format!("command -v uv || {install}")]
 }
 

@@ -4,8 +4,8 @@ use super::{Fix, FixContext, prerequisite};
 use crate::facts::{FilePath, Installer, PythonSetup, Version};
 use crate::shell::quote;
 use crate::tables::packages::{
-    RECOMMENDED_WHEELS, VLLM, VLLM_INDEX, VLLM_PYTHON, VLLM_ROCM, WHEEL_INDEX, WHEEL_PYTHONS,
-    WHEELS, Wheels,
+    PYTHON, RECOMMENDED_WHEELS, VLLM, VLLM_INDEX, VLLM_PYTHON, VLLM_ROCM, WHEEL_INDEX,
+    WHEEL_PYTHONS, WHEELS, Wheels,
 };
 
 pub(crate) const SDK_CORE: &str = "rocm-sdk-core";
@@ -143,13 +143,14 @@ pub(crate) fn install_torch(context: &FixContext) -> Vec<Fix> {
     if context.python_env().is_some_and(|python| python.vllm.is_some()) {
         return vec![install_vllm(context)];
     }
-    let device = format!("[device-{}]", context.gfx.map_or("all".into(), String::from));
+    let device = context.gfx.map_or("all".into(), String::from);
     let is_newer = |version: &&str| Version::leading(version) > Some(RECOMMENDED_WHEELS.rocm);
     let wheels = match (installed_wheels(context), sdk_version(context).filter(is_newer)) {
         (Some(wheels), _) => wheels,
         (None, Some(version)) => {
-            let summary =
-                format!("Install torch{device} for ROCm {version}, from where that ROCm came from");
+            let summary = format!(
+                "Install torch[device-{device}] for ROCm {version}, from where that ROCm came from"
+            );
             return vec![Fix::new(ID, summary)];
         }
         (None, None) => &RECOMMENDED_WHEELS,
@@ -161,22 +162,15 @@ pub(crate) fn install_torch(context: &FixContext) -> Vec<Fix> {
     let [oldest, newest] = WHEEL_PYTHONS;
     let name = format!("rocm-{}", wheels.rocm);
     let pip = match setup(context).and_then(|setup| setup.python_version) {
-        Some(own) if own < oldest || own > newest => {
-            Pip::new(&name, Version::new([3, 12]), context)
-        }
+        Some(own) if own < oldest || own > newest => Pip::new(&name, PYTHON, context),
         _ => Pip::of_or_new(&name, context),
     };
-    let Wheels { rocm, torch, torchvision, torchaudio } = wheels;
-    let all = [
-        ("torch", &*device, torch),
-        ("torchvision", &device, torchvision),
-        ("torchaudio", "", torchaudio),
-    ];
-    let is_wanted = |(name, ..): &(&str, _, _)| {
+    let rocm = wheels.rocm;
+    let is_wanted = |(name, _): &(&str, _)| {
         *name == "torch" || setup(context).is_none_or(|setup| setup.package(name).is_some())
     };
-    let pin = |(name, extra, version)| quote(&format!("{name}{extra}=={version}+rocm{rocm}"));
-    let pins: Vec<_> = all.into_iter().filter(is_wanted).map(pin).collect();
+    let pins = wheels.pins(&device).into_iter().filter(is_wanted);
+    let pins: Vec<_> = pins.map(|(_, pin)| quote(&pin)).collect();
     let summary = match pip.is_new() {
         true => format!("Install AMD's PyTorch for ROCm {rocm}"),
         false => format!(
@@ -184,11 +178,16 @@ pub(crate) fn install_torch(context: &FixContext) -> Vec<Fix> {
         ),
     };
     let arguments = format!("--index-url {WHEEL_INDEX} {}", pins.join(" "));
-    // Without this name, the wheels' runtime may load the system's librocdxg, and crash on it.
+    let link = (!context.is_native_linux).then(|| link_own_bridge(&pip.python));
+    vec![pip.install_and_run(ID, &summary, &arguments, link)]
+}
+
+/// Without this name, the wheels' runtime may load the system's librocdxg, and crash on it.
+/// `python` is a word of the shell's.
+pub(crate) fn link_own_bridge(python: &str) -> String {
     let find = "import _rocm_sdk_core as core; print(core.__path__[0])";
     let link = r"xargs -d '\n' -I{} ln -sfn librocdxg.so.1 {}/lib/librocdxg.so";
-    let link = (!context.is_native_linux).then(|| format!("{} -c '{find}' | {link}", pip.python));
-    vec![pip.install_and_run(ID, &summary, &arguments, link)]
+    format!("{python} -c '{find}' | {link}")
 }
 
 /// Whether the environment already has this torch, with its kernels for the GPU.

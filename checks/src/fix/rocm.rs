@@ -1,23 +1,23 @@
 //! Installing ROCm, and replacing a copy of it by way of whoever owns that copy.
 
-use super::common::examine_the_machine;
+use super::common::{do_without_rocm, examine_the_machine, install_ubuntu};
 use super::owner::Owner;
+use super::prerequisite::install_unless;
 use super::standalone::{self, BRIDGE_PACKAGE, RUNTIME_PACKAGE};
-use super::{Action, Fix, FixContext, ollama, python};
+use super::system::{self, INSTALL, Release};
+use super::{Fix, FixContext, ollama, python};
 use crate::facts::{EnvChange, FilePath, Generation, Gfx, Version};
-use crate::tables::packages::{
-    APT_REPOSITORY, PACKAGED_ROCM, STANDALONE_CODENAMES, STANDALONE_INSTALLER, STANDALONE_ROCM,
-    needs_a_later_rocm,
-};
+use crate::tables::packages::{PACKAGED_ROCM, STANDALONE_ROCM, USUAL_UBUNTU, Ubuntu};
 use crate::tables::releases::{
     FIRST_ROCM_WITH_BRIDGE, FIRST_ROCM_WITHOUT_STANDALONE_BRIDGE, INSTALLER_WITHOUT_WSL_USECASE,
-    NEWEST_BRIDGE, SUPPORTED_UBUNTU, release_of_installer,
+    NEWEST_BRIDGE, release_of_installer,
 };
+use crate::tables::support::Support;
 use crate::variables::DETECTION;
 
 pub(crate) const INSTALLER: &str = "amdgpu-install";
+pub(crate) const UNINSTALL: &str = "sudo amdgpu-install --uninstall --rocmrelease=all";
 const ID: &str = "install-rocm";
-const INSTALL: &str = "sudo amdgpu-install -y --usecase=rocm --no-dkms";
 const RUN_AGAIN: &str = "rocdxg-doctor run";
 
 /// For a system that has no ROCm that can use the GPU. Where one is on disk, or a log names one,
@@ -28,6 +28,7 @@ pub(crate) fn install(context: &FixContext) -> Vec<Fix> {
     }
     let names_a_newer = context.rocm >= Some(FIRST_ROCM_WITH_BRIDGE) || context.librocdxg.is_some();
     match &context.install {
+        _ if has_no_path(context) => vec![do_without_rocm()],
         None if names_a_newer => vec![examine_the_machine("Find out which ROCm is installed")],
         Some(_) if has_another_for_wsl(context) => Vec::new(),
         _ if installers_release(context) >= Some(INSTALLER_WITHOUT_WSL_USECASE) => {
@@ -41,29 +42,31 @@ pub(crate) fn install(context: &FixContext) -> Vec<Fix> {
 pub(crate) fn with_the_installer(context: &FixContext) -> Fix {
     let summary = "Install ROCm with the amdgpu-install that you have, then run the doctor again";
     let fix = match installers_release(context) >= Some(FIRST_ROCM_WITHOUT_STANDALONE_BRIDGE) {
-        true => without_standalone_bridge(summary, context),
-        false => Fix::new(ID, summary),
+        true => Fix::new(ID, saying_what_goes(summary, context))
+            .run(system::without_standalone_bridge(INSTALL, context)),
+        false => Fix::new(ID, summary).run(INSTALL),
     };
-    fix.run(INSTALL).run(RUN_AGAIN).by_unlinked_user()
+    fix.run(RUN_AGAIN).by_unlinked_user()
 }
 
 fn installers_release(context: &FixContext) -> Option<Version> {
     context.packages(INSTALLER).find_map(release_of_installer)
 }
 
-/// The start of a fix that installs ROCm 10.1 or later.
-fn without_standalone_bridge(summary: &str, context: &FixContext) -> Fix {
+fn has_no_path(context: &FixContext) -> bool {
+    !context.is_native_linux && Support::of(context.gfx) == Support::NoKnownPath
+}
+
+/// The summary of a fix that installs ROCm 10.1 or later.
+fn saying_what_goes(summary: &str, context: &FixContext) -> String {
     match context.has_package(BRIDGE_PACKAGE) {
-        true => {
-            Fix::new(ID, format!("{summary}. This removes {BRIDGE_PACKAGE}, which would crash it"))
-                .run(format!("sudo apt purge {BRIDGE_PACKAGE}"))
-        }
-        false => Fix::new(ID, summary),
+        true => format!("{summary}. This removes {BRIDGE_PACKAGE}, which would crash it"),
+        false => summary.into(),
     }
 }
 
 /// Whether the system has a ROCm for WSL, other than a legacy one that is the program's.
-fn has_another_for_wsl(context: &FixContext) -> bool {
+pub(crate) fn has_another_for_wsl(context: &FixContext) -> bool {
     let legacy = context.program_runtime().filter(|own| own.generation == Generation::LegacyWsl);
     let own = legacy.map(|runtime| &runtime.library.file);
     let systems = context.system_runtime().filter(|system| Some(&system.library.file) != own);
@@ -73,17 +76,17 @@ fn has_another_for_wsl(context: &FixContext) -> bool {
 }
 
 fn from_nothing(context: &FixContext) -> Fix {
-    let (ubuntu, codename) = match &context.distribution {
-        Some(own) if own.id == "ubuntu" => (&*own.version, &*own.codename),
-        None if !context.without_apt => ("24.04", "noble"),
-        _ => ("", ""),
-    };
-    let suits_7_2 =
-        STANDALONE_CODENAMES.contains(&codename) && !context.gfx.is_some_and(needs_a_later_rocm);
-    match context.gfx {
-        _ if suits_7_2 => with_standalone_bridge(ubuntu, codename, context),
-        Some(gfx) if SUPPORTED_UBUNTU.contains(&ubuntu) => with_own_bridge(ubuntu, gfx, context),
-        _ => {
+    match Release::choose(context) {
+        Some(Release::Standalone(ubuntu)) => with_standalone_bridge(ubuntu, context),
+        Some(Release::Packaged(ubuntu)) => with_own_bridge(ubuntu, context),
+        None if context.gfx.is_some_and(Gfx::is_rdna2) => {
+            let ubuntu = USUAL_UBUNTU.version;
+            let summary = format!(
+                "Use Ubuntu {ubuntu}, which has the ROCm {STANDALONE_ROCM} that this GPU needs"
+            );
+            install_ubuntu(summary, None)
+        }
+        None => {
             let summary = "Install ROCm by AMD's instructions for this distribution, without the \
                            amdgpu kernel module, then run the doctor again";
             Fix::new(ID, summary).run(RUN_AGAIN)
@@ -91,47 +94,29 @@ fn from_nothing(context: &FixContext) -> Fix {
     }
 }
 
-fn with_standalone_bridge(ubuntu: &str, codename: &str, context: &FixContext) -> Fix {
+/// The start of a fix that needs `programs`, each of which is in a package of its name.
+fn needing(programs: &[&str], summary: String, context: &FixContext) -> Fix {
+    let get = |name: &&str| install_unless(&format!("command -v {name}"), name, context);
+    Fix::new(ID, summary).run_all(programs.iter().filter_map(get))
+}
+
+fn with_standalone_bridge(ubuntu: Ubuntu, context: &FixContext) -> Fix {
     let has_bridge = standalone::is_installed(context);
     let and_bridge =
         if has_bridge { String::new() } else { format!(" and librocdxg {NEWEST_BRIDGE}") };
-    let folder = format!("amdgpu-install/{STANDALONE_ROCM}/ubuntu/{codename}");
-    let fix = Fix::new(ID, format!("Install ROCm {STANDALONE_ROCM}{and_bridge} on Ubuntu {ubuntu}"))
-        .run(format!("from=https://repo.radeon.com/{folder}"))
-        .run(format!("curl -fLO \"$from/{STANDALONE_INSTALLER}\""))
-        // Some older installers have higher numbers, and must not run in place of this one.
-        .run(format!("sudo apt update && sudo apt install -y --allow-downgrades ./{STANDALONE_INSTALLER} && {INSTALL}"));
+    let summary =
+        format!("Install ROCm {STANDALONE_ROCM}{and_bridge} on Ubuntu {}", ubuntu.version);
+    let fix = system::install_standalone(needing(&["curl"], summary, context), ubuntu);
     let fix = if has_bridge { fix } else { standalone::install(fix, BRIDGE_PACKAGE, context) };
     let detection = EnvChange::set(DETECTION, "1");
     if context.has(&detection) { fix } else { fix.changing(detection) }.by_unlinked_user()
 }
 
-fn with_own_bridge(ubuntu: &str, gfx: Gfx, context: &FixContext) -> Fix {
-    const KEY: &str = "/etc/apt/keyrings/amdrocm.gpg";
-    let (release, suite) = (PACKAGED_ROCM.truncated(2), ubuntu.replace('.', ""));
-    let summary = format!("Install ROCm {release}, which includes librocdxg, on Ubuntu {ubuntu}");
-    let fix = without_standalone_bridge(&summary, context);
-    let write = |path: &str, lines: &[String]| Action::WriteFile {
-        path: path.into(),
-        lines: lines.into(),
-        needs_root: true,
-    };
-    let source = [
-        "Types: deb".into(),
-        format!("URIs: {APT_REPOSITORY}/core/packages/ubuntu{suite}/"),
-        "Suites: stable".into(),
-        "Components: main".into(),
-        "Architectures: amd64".into(),
-        format!("Signed-By: {KEY}"),
-    ];
-    fix.run("sudo mkdir -p /etc/apt/keyrings")
-        .run(format!(
-            "curl -fsSL {APT_REPOSITORY}/gpg/packages.gpg | sudo gpg --yes --dearmor -o {KEY}"
-        ))
-        .then(write("/etc/apt/sources.list.d/amdrocm.sources", &source))
-        .run(format!("sudo apt update && sudo apt install amdrocm{release}-{gfx}"))
-        .then(write("/etc/ld.so.conf.d/amdrocm.conf", &[format!("/opt/rocm/core-{release}/lib")]))
-        .run("sudo ldconfig")
+fn with_own_bridge(ubuntu: Ubuntu, context: &FixContext) -> Fix {
+    let (release, version) = (PACKAGED_ROCM.truncated(2), ubuntu.version);
+    let summary = format!("Install ROCm {release}, which includes librocdxg, on Ubuntu {version}");
+    let fix = needing(&["curl", "gpg"], saying_what_goes(&summary, context), context);
+    system::install_packaged(fix, ubuntu, context)
 }
 
 /// Replaces the program's runtime, which is too old for WSL or for this GPU.
@@ -147,6 +132,7 @@ pub(crate) fn replace(context: &FixContext) -> Vec<Fix> {
             "upgrade-rocm",
             "This ROCm works in part. To go further, move to ROCm 7.2.4 or later with librocdxg",
         )],
+        _ if has_no_path(context) => vec![do_without_rocm()],
         Owner::Amd => replace_amds(context),
         Owner::Distribution => install(context),
         _ => update_owner(runtime, context),
@@ -167,7 +153,7 @@ fn replace_amds(context: &FixContext) -> Vec<Fix> {
                 "First remove {old}. This removes every ROCm release that amdgpu-install installed"
             ),
         )
-        .run("sudo amdgpu-install --uninstall --rocmrelease=all")
+        .run(UNINSTALL)
         .by_maintainer("ROCm/legacy-rocm-build/issues/5535"),
         false => Fix::new(
             "remove-rocm",

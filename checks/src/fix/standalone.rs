@@ -2,6 +2,7 @@
 
 use super::{Fix, FixContext};
 use crate::facts::{Package, Runtime};
+use crate::tables::packages::BRIDGE_DOWNLOADS;
 use crate::tables::releases::{FIRST_ROCM_WITHOUT_STANDALONE_BRIDGE, NEWEST_BRIDGE};
 
 pub(crate) const BRIDGE_PACKAGE: &str = "rocdxg-roct";
@@ -11,12 +12,16 @@ pub(crate) const SMI_PACKAGE: &str = "rocdxg-amd-smi-lib";
 pub(crate) const IN_TREE_PACKAGE: &str = "amdrocm-wsl";
 pub(crate) const RUNTIME_PACKAGE: &str = "amdrocm-runtime";
 
+/// Adds the commands that fetch `package` of the newest release, and names the file.
+pub(crate) fn download(fix: Fix, package: &str) -> (Fix, String) {
+    let file = format!("{package}_{NEWEST_BRIDGE}_amd64.deb");
+    let fix = fix.run(format!("from={BRIDGE_DOWNLOADS}/v{NEWEST_BRIDGE}"));
+    (fix.run(format!("curl -fLO \"$from/{file}\"")), file)
+}
+
 /// Adds the commands that fetch and install `package` of the newest release.
 pub(crate) fn install(fix: Fix, package: &str, context: &FixContext) -> Fix {
-    let file = format!("{package}_{NEWEST_BRIDGE}_amd64.deb");
-    let fix = fix
-        .run(format!("from=https://github.com/ROCm/librocdxg/releases/download/v{NEWEST_BRIDGE}"))
-        .run(format!("curl -fLO \"$from/{file}\""));
+    let (fix, file) = download(fix, package);
     if context.without_apt {
         fix.run(format!("ar x {file} && sudo tar -C / --keep-directory-symlink -xf data.tar.*"))
             .run("sudo ldconfig")
@@ -26,7 +31,7 @@ pub(crate) fn install(fix: Fix, package: &str, context: &FixContext) -> Fix {
 }
 
 /// Whether dpkg has the newest release of the bridge.
-pub(super) fn is_installed(context: &FixContext) -> bool {
+pub(crate) fn is_installed(context: &FixContext) -> bool {
     context.packages(BRIDGE_PACKAGE).any(|package| package.number() >= Some(NEWEST_BRIDGE))
 }
 

@@ -45,6 +45,10 @@ fn harm(fix: &Fix, setting: &Setting) -> Option<&'static str> {
     let [distribution, ..] = setting.distribution;
     let rules = [
         (
+            "installs ROCm for a GPU that none works on",
+            installs_rocm && setting.device_id == 0x67DF,
+        ),
+        (
             "removes a ROCm that is not at fault",
             runs(fix, UNINSTALL)
                 && (setting.bundle.is_some() || system_is(Generation::LoadsBridge)),

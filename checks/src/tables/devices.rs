@@ -10,6 +10,11 @@ pub struct Model {
     pub built_in_since: Option<Version>,
 }
 
+/// The line of dids.conf that makes librocdxg take a device.
+pub(crate) fn dids_line(id: PciId, Gfx { major, minor, stepping }: Gfx) -> String {
+    format!("{id},{major},{minor},{stepping}")
+}
+
 const CARD: bool = false;
 const APU: bool = true;
 const ALWAYS: Option<Version> = since([0, 0, 0]);
@@ -42,7 +47,12 @@ static MODELS: &[Model] = &[
     // Not built in. Listed so that a fix can name the target.
     model(0x7480, Gfx::new(11, 0, 2), CARD, None),
     model(0x7483, Gfx::new(11, 0, 2), CARD, None),
+    model(0x7489, Gfx::new(11, 0, 2), CARD, None),
+    model(0x7499, Gfx::new(11, 0, 2), CARD, None),
     model(0x15BF, Gfx::new(11, 0, 3), APU, None),
+    model(0x15C8, Gfx::new(11, 0, 3), APU, None),
+    model(0x1901, Gfx::new(11, 0, 3), APU, None),
+    model(0x73A3, Gfx::new(10, 3, 0), CARD, None),
     model(0x73A5, Gfx::new(10, 3, 0), CARD, None),
     model(0x73AF, Gfx::new(10, 3, 0), CARD, None),
     model(0x73BF, Gfx::new(10, 3, 0), CARD, None),
@@ -66,10 +76,16 @@ static MODELS: &[Model] = &[
     model(0x699F, Gfx::new(8, 0, 3), CARD, None),
     model(0x1636, Gfx::new(9, 0, 12), APU, None),
     model(0x1638, Gfx::new(9, 0, 12), APU, None),
+    model(0x164C, Gfx::new(9, 0, 12), APU, None),
+    model(0x15E7, Gfx::new(9, 0, 12), APU, None),
 ];
 
 pub fn find(id: PciId) -> Option<&'static Model> {
     MODELS.iter().find(|model| model.id == id)
+}
+
+pub(crate) fn all() -> impl Iterator<Item = &'static Model> {
+    MODELS.iter()
 }
 
 /// Whether `gfx` is older than everything in librocdxg's table, or a known gap in it.

@@ -5,6 +5,8 @@ use crate::facts::{Adapter, Version};
 
 /// The oldest release that is reported to work with librocdxg.
 pub const OLDEST_FOR_BRIDGE: Version = Version::new([26, 2, 2]);
+/// The release with driver 32.0.31041.3013, which a user's guide gives as the least for ROCm 10.1.
+pub(crate) const OLDEST_FOR_ROCM_10_1: Version = Version::new([26, 9, 1]);
 
 /// The last two parts of a 32.0 driver version, and its Adrenalin release.
 const ADRENALIN: &[([u32; 2], [u32; 3])] = &[

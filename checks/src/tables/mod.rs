@@ -4,7 +4,9 @@
 pub mod devices;
 pub mod drivers;
 pub(crate) mod packages;
+pub(crate) mod products;
 pub mod releases;
+pub mod support;
 pub mod symbols;
 
 /// When the tables were last compared with AMD's releases.

@@ -84,7 +84,7 @@ pub fn any_setting() -> impl Strategy<Value = Setting> {
         prop::bool::weighted(0.15),
         select(distributions.to_vec()),
         select(vec![19045, 26100]),
-        select(vec![0x7590, 0x1586, 0x1902, 0x73DF, 0x1234]),
+        select(vec![0x7590, 0x1586, 0x1902, 0x73DF, 0x67DF, 0x1234]),
     );
     let installed = (
         prop::option::weighted(0.85, select(&RELEASES[..])),
