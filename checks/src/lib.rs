@@ -20,6 +20,7 @@ mod planner;
 mod private;
 pub mod redact;
 pub mod report;
+pub mod setup;
 pub mod shell;
 pub mod tables;
 #[cfg(test)]

@@ -1,0 +1,175 @@
+//! A container that can use the GPU. What it must be given depends on the ROCm in its image.
+
+use super::job::{Job, Obstacle, Outline};
+use super::script::{only_if, quietly, require};
+use crate::facts::{Gfx, Operation, Version};
+use crate::fix::common::{BRIDGE_IN_CONTAINER, DXCORE_MOUNT};
+use crate::fix::standalone::{self, BRIDGE_PACKAGE};
+use crate::fix::{Fix, Place, system};
+use crate::tables::packages::{
+    PACKAGED_IMAGE, PACKAGED_ROCM, STANDALONE_IMAGE, STANDALONE_ROCM, needs_a_later_rocm,
+};
+use crate::tables::releases::{
+    FIRST_ROCM_WITH_BRIDGE, FIRST_ROCM_WITHOUT_STANDALONE_BRIDGE, NEWEST_BRIDGE,
+};
+
+#[derive(Clone, Debug)]
+pub struct Image {
+    name: String,
+    rocm: Version,
+}
+
+impl std::str::FromStr for Image {
+    type Err = &'static str;
+
+    /// Only a name that needs no quoting, in a shell or in YAML, is taken.
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-/:@".contains(c);
+        if !name.chars().all(is_plain) || !name.starts_with(char::is_alphanumeric) {
+            return Err("that is not the name of an image");
+        }
+        let last = name.split('@').next().and_then(|path| path.rsplit('/').next());
+        let tag = last.and_then(|last| last.split_once(':')).map_or("", |(_, tag)| tag);
+        let is_amds_base = name.contains("rocm/dev-") || name.contains("rocm/rocm-terminal");
+        let marked = ["rocm", "rocm-", "rocm_"].iter().find_map(|mark| Version::after(mark, tag));
+        let rocm = marked.or(Version::leading(tag).filter(|_| is_amds_base));
+        let rocm = rocm.filter(|rocm| rocm.parts().len() > 1);
+        let rocm = rocm.ok_or("its tag must name its ROCm release, as in NAME:rocm7.2.4")?;
+        Ok(Self { name: name.into(), rocm })
+    }
+}
+
+impl Image {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+pub(super) fn recipe(job: &mut Job, image: Option<&Image>) -> Result<Outline, Obstacle> {
+    let is_rdna2 = job.card.gfx.is_some_and(Gfx::is_rdna2);
+    // Only the standalone librocdxg is known to read dids.conf, and to work on Windows 10.
+    let suits_older = job.card.known_target().is_some_and(|gfx| !needs_a_later_rocm(gfx));
+    let (name, rocm) = match image {
+        Some(own) => (&*own.name, own.rocm),
+        None if is_rdna2 || (job.is_windows_10 && suits_older) => {
+            (STANDALONE_IMAGE, STANDALONE_ROCM)
+        }
+        None => (PACKAGED_IMAGE, PACKAGED_ROCM),
+    };
+    let has_own_bridge = rocm >= FIRST_ROCM_WITHOUT_STANDALONE_BRIDGE;
+    if rocm < FIRST_ROCM_WITH_BRIDGE || (is_rdna2 && has_own_bridge) {
+        let card = &job.card.name;
+        let why = format!("An image with ROCm {rocm} is not known to reach the {card} on WSL.");
+        return Err(Obstacle::NoPath(why, "Leave out --image, to get one that is"));
+    }
+    get_docker(job);
+    let mut mounts = vec![DXCORE_MOUNT.to_owned()];
+    if !has_own_bridge {
+        mounts.extend(unpack_bridge(job));
+    }
+    let variables = job.variables(Some(rocm));
+    let variables = variables.iter().filter_map(|change| match change.operation() {
+        Operation::Set(value) => Some(format!("{}={value}", change.variable())),
+        _ => None,
+    });
+    let variables: Vec<_> = variables.collect();
+    let show = format!("cat <<END\n{}END", compose(name, &mounts, &variables));
+    job.step(Fix::new("show-compose", "For Compose, this service does the same").run(show));
+    job.note(
+        "Start your own containers with the flags or the Compose service in the script. They \
+         differ by the ROCm in the image, so name another image with --image.",
+    );
+    Ok(Outline {
+        effect: format!("fetches {name}, and tests the GPU in a container"),
+        confirmation: match has_own_bridge {
+            true => "The flags are AMD's own. That this image needs no more is inferred.",
+            false => "The flags are AMD's own, and users report them working on WSL.",
+        },
+        rocm: Some(rocm),
+        test: vec![
+            // Only root and the docker group may use it.
+            "via='env'".into(),
+            format!("{} || via='sudo'", quietly("docker info")),
+            require(r#""$via" docker info >/dev/null"#, "Start Docker, and run this again."),
+            flags(&mounts, &variables),
+            "doctor=$(command -v rocdxg-doctor)".into(),
+            format!(
+                r#""$via" docker run --rm "${{flags[@]}}" -v "$doctor:/usr/local/bin/rocdxg-doctor:ro" --entrypoint '' {name} rocdxg-doctor run"#
+            ),
+        ],
+    })
+}
+
+fn get_docker(job: &mut Job) {
+    let is_there = quietly("command -v docker");
+    let found = job.context.install.as_ref().and_then(|install| install.docker.as_ref());
+    match found {
+        Some(own) if own.0.ends_with(".exe") || own.0.contains("/Program Files/") => {
+            let summary = "Start Docker Desktop, and turn on its WSL integration for this \
+                           distribution. Its Windows client cannot mount the GPU's libraries";
+            job.first.push(Fix::new("enable-docker-integration", summary).at(Place::Windows));
+        }
+        Some(_) => {}
+        None if system::ubuntu(&job.context).is_some() => {
+            let install = ["sudo apt update", "sudo apt install -y docker.io docker-compose-v2"];
+            let commands = only_if(&format!("! {is_there}"), &install.map(String::from));
+            job.step(Fix::new("install-docker", "Install Docker").run_all(commands));
+        }
+        None => {
+            job.first.push(Fix::new("install-docker", "Install Docker in this distribution"));
+            job.script.guards.push(require(&is_there, "Install Docker first."));
+        }
+    }
+}
+
+/// Returns the mounts. In the home folder, it cannot clash with a ROCm on the system.
+fn unpack_bridge(job: &mut Job) -> Vec<String> {
+    job.need_to_fetch_a_deb();
+    let summary = format!("Unpack librocdxg {NEWEST_BRIDGE}, which connects ROCm to Windows");
+    let (step, file) = standalone::download(Fix::new("unpack-librocdxg", summary), BRIDGE_PACKAGE);
+    let unpack = match job.context.without_apt {
+        true => format!(r#"ar x {file} && tar -C "$bridge" -xf data.tar.*"#),
+        false => format!(r#"dpkg -x {file} "$bridge""#),
+    };
+    let folder = format!("bridge=~/.local/share/librocdxg-{NEWEST_BRIDGE}");
+    job.step(step.run(folder).run(r#"mkdir -p "$bridge""#).run(unpack));
+    job.list_the_card_in(r#""$bridge""#, r#""$bridge/dids.conf""#, "");
+
+    let mut mounts = vec![format!("$bridge/opt/rocm/lib/librocdxg.so:{BRIDGE_IN_CONTAINER}")];
+    if !job.card.dids_lines().is_empty() {
+        // It looks above the folder that it was loaded from, which is /lib where /usr is merged.
+        let places = ["/usr/share", "/share"];
+        mounts.extend(places.map(|own| format!("$bridge/dids.conf:{own}/rocdxg/dids.conf")));
+    }
+    mounts
+}
+
+fn flags(mounts: &[String], variables: &[String]) -> String {
+    let mounts = mounts.iter().map(|mount| format!("  -v \"{mount}\"\n"));
+    let variables = variables.iter().map(|variable| format!("  -e {variable}\n"));
+    format!(
+        "flags=(\n  --device=/dev/dxg --ipc=host --shm-size 8G\n  --cap-add=SYS_PTRACE \
+         --security-opt seccomp=unconfined\n{})",
+        String::from_iter(mounts.chain(variables))
+    )
+}
+
+fn compose(image: &str, mounts: &[String], variables: &[String]) -> String {
+    let list = |key: &str, items: &[String]| match items {
+        [] => String::new(),
+        _ => format!("    {key}:\n      - \"{}\"\n", items.join("\"\n      - \"")),
+    };
+    format!(
+        r#"services:
+  rocm:
+    image: {image}
+    devices: [/dev/dxg]
+    ipc: host
+    shm_size: 8G
+    cap_add: [SYS_PTRACE]
+    security_opt: ["seccomp=unconfined"]
+{}{}"#,
+        list("volumes", mounts),
+        list("environment", variables)
+    )
+}

@@ -1,0 +1,279 @@
+//! Whether a GPU can work on WSL, and the whole install for it.
+
+mod card;
+mod docker;
+mod job;
+mod name;
+mod ollama;
+mod pytorch;
+#[cfg(test)]
+mod sandbox;
+mod script;
+#[cfg(test)]
+mod script_tests;
+mod system;
+#[cfg(test)]
+mod tests;
+mod windows;
+
+pub use card::Card;
+use card::Choice;
+pub use docker::Image;
+use job::{Job, Obstacle, Outline};
+use name::Vendor;
+use script::{quietly, require};
+use serde::Serialize;
+
+use crate::facts::{ConsumerKind, Facts, FilePath, Host, Version};
+use crate::fix::common::{do_without_rocm, install_ubuntu};
+use crate::fix::{self, Fix, FixContext};
+use crate::report::SCHEMA;
+use crate::tables::AS_OF;
+use crate::tables::packages::{UBUNTUS, USUAL_UBUNTU};
+use crate::tables::support::Support;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Purpose {
+    #[default]
+    Pytorch,
+    System,
+    Ollama,
+    Docker,
+}
+
+#[derive(Default)]
+pub struct Wish {
+    pub purpose: Purpose,
+    /// A GPU's name as it was typed. Without one, it is the machine's own.
+    pub gpu: Option<String>,
+    pub image: Option<Image>,
+    /// Where the doctor is, if a shell would not find it.
+    pub doctors_folder: Option<FilePath>,
+}
+
+/// The JSON of `rocdxg-doctor setup`.
+#[derive(Debug, Serialize)]
+pub struct Plan {
+    pub schema: u64,
+    /// The date of the tables and the recipes.
+    pub as_of: &'static str,
+    pub purpose: Purpose,
+    /// None if it is not AMD's, or if there is none in sight.
+    pub gpu: Option<Card>,
+    /// The answer, in a sentence or two.
+    pub summary: String,
+    /// What to do before the script, or in place of one.
+    pub first: Vec<Fix>,
+    pub notes: Vec<String>,
+    pub recipe: Option<Recipe>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Recipe {
+    /// What the script does, in a sentence.
+    pub summary: String,
+    pub confirmation: String,
+    /// Whether it is for the distribution that was examined, and not for a new one.
+    pub runs_here: bool,
+    /// For bash.
+    pub script: String,
+}
+
+/// The error says why the name of the GPU cannot be used.
+pub fn plan(facts: &Facts, wish: &Wish) -> Result<Plan, String> {
+    let mut plan = Plan {
+        schema: SCHEMA,
+        as_of: AS_OF,
+        purpose: wish.purpose,
+        gpu: None,
+        summary: String::new(),
+        first: Vec::new(),
+        notes: Vec::new(),
+        recipe: None,
+    };
+    match card::choose(facts, wish.gpu.as_deref())? {
+        Choice::Amd(card) => {
+            plan.summary = outlook(&card);
+            match card.support {
+                Support::NoKnownPath => plan.first.push(do_without_rocm()),
+                _ => add_recipe(&mut plan, &card, facts, wish),
+            }
+            plan.notes.extend(other_gpus(&card, facts).filter(|_| wish.gpu.is_none()));
+            plan.gpu = Some(card);
+        }
+        Choice::Other(name, vendor) => {
+            let (maker, own) = match vendor {
+                Vendor::Nvidia => ("NVIDIA", "CUDA"),
+                Vendor::Intel => ("Intel", "oneAPI"),
+            };
+            plan.summary = format!(
+                "ROCm is only for AMD GPUs, and \"{name}\" is {maker}'s. On WSL, use {own} with it."
+            );
+            if wish.gpu.is_none() {
+                plan.notes.push(
+                    "If this PC also has an AMD GPU, Windows does not offer it to WSL. Check that \
+                     it is enabled, and has AMD's driver."
+                        .into(),
+                );
+            }
+        }
+        Choice::NoneInSight => {
+            plan.summary = match is_wsl(facts) {
+                true => "WSL shows no AMD GPU here, so there is no install to choose yet.".into(),
+                false => "This is not WSL, so there is no GPU to ask Windows about.".into(),
+            };
+            plan.first = windows::repairs(facts, &windows::NO_GPU_IN_SIGHT);
+            plan.notes.push(
+                "To ask about a GPU by its name: rocdxg-doctor setup --gpu 'RX 9070 XT'".into(),
+            );
+        }
+    }
+    Ok(plan)
+}
+
+fn is_wsl(facts: &Facts) -> bool {
+    facts.uses_dxg() || facts.host() == Some(Host::Wsl1)
+}
+
+fn outlook(card: &Card) -> String {
+    let name = card.name.strip_prefix("AMD ").unwrap_or(&card.name);
+    let name = match card.gfx.map(String::from).filter(|gfx| !name.contains(gfx)) {
+        Some(gfx) => format!("{name} ({gfx})"),
+        None => name.into(),
+    };
+    match card.support {
+        Support::Supported if card.inferred => format!(
+            "The {name} has the device id of a GPU that AMD supports on WSL, so it should work \
+             (inferred)."
+        ),
+        Support::Supported => format!("AMD supports the {name} on WSL."),
+        Support::WorksByReport => {
+            format!("AMD does not list the {name} for WSL, but users report that its chip works.")
+        }
+        Support::Unknown => format!(
+            "The {name} is not in the tables of {AS_OF}. If it is newer it may well work, perhaps \
+             only with a later ROCm than the script's."
+        ),
+        Support::Disputed => format!(
+            "AMD does not support the {name} on WSL. GPUs of its series work for some users, and \
+             hang for others; the script ends with a test that tells."
+        ),
+        Support::NoKnownPath => format!("No ROCm is known to work on WSL with the {name}."),
+    }
+}
+
+fn other_gpus(card: &Card, facts: &Facts) -> Option<String> {
+    match Vec::from_iter(facts.gpus().filter(|gpu| Some(gpu.index) != card.adapter))[..] {
+        [] => None,
+        [other] => Some(format!("To ask about the {}, add --gpu {}.", other.label(), other.index)),
+        _ => Some("For another GPU, add --gpu with its number in `rocdxg-doctor gpus`.".into()),
+    }
+}
+
+/// A job that is complete, and the step that installs a distribution for it if this one will not do.
+type Settled<'a> = (Job<'a>, Outline, Option<Fix>);
+
+fn settle<'a>(card: &'a Card, facts: &Facts, wish: &Wish) -> Result<Settled<'a>, Obstacle> {
+    let attempt = |context, folder, install: Option<Fix>| {
+        let mut job = Job::new(card, context, facts.is_windows_10());
+        let outline = steps(&mut job, wish, folder)?;
+        Ok((job, outline, install))
+    };
+    let here = FixContext::of_consumer(facts, facts.consumer(ConsumerKind::System));
+    let is_usual = is_wsl(facts) && fix::system::ubuntu(&here) == Some(USUAL_UBUNTU);
+    let reason = match is_wsl(facts).then(|| attempt(here, wish.doctors_folder.as_ref(), None)) {
+        None => "this machine is not WSL",
+        Some(Err(Obstacle::Distribution(reason))) => reason,
+        Some(outcome) => return outcome,
+    };
+    let summary =
+        format!("Install a new Ubuntu {} for the script, since {reason}", USUAL_UBUNTU.version);
+    // WSL refuses a second distribution of one name.
+    let install = install_ubuntu(summary, is_usual.then_some("rocm"));
+    attempt(FixContext::default(), None, Some(install))
+}
+
+fn add_recipe(plan: &mut Plan, card: &Card, facts: &Facts, wish: &Wish) {
+    let (job, outline, new_distribution) = match settle(card, facts, wish) {
+        Ok(settled) => settled,
+        Err(Obstacle::NoPath(why, instead)) => {
+            plan.summary = why;
+            return plan.first.push(Fix::new("take-another-way", instead));
+        }
+        Err(Obstacle::Distribution(reason)) => {
+            return plan.summary = format!("There is no script for the {}: {reason}.", card.name);
+        }
+    };
+    plan.first = windows::repairs(facts, &[]);
+    plan.first.extend(windows::driver(card, outline.rocm));
+    let runs_here = new_distribution.is_none();
+    plan.first.extend(new_distribution.into_iter().chain(job.first.iter().cloned()));
+    plan.notes = caveats(&job, facts).into_iter().chain(job.notes.iter().cloned()).collect();
+    let system = job.context.distribution.as_ref();
+    let system = system.map_or(format!("Ubuntu {}", USUAL_UBUNTU.version), |own| own.name.clone());
+    plan.recipe = Some(Recipe {
+        summary: format!("The script is for {system}. It {}.", outline.effect),
+        confirmation: format!("{} We have not run it against AMD's servers.", outline.confirmation),
+        runs_here,
+        script: job.script.text(&job.context),
+    });
+}
+
+fn steps(
+    job: &mut Job,
+    wish: &Wish,
+    doctors_folder: Option<&FilePath>,
+) -> Result<Outline, Obstacle> {
+    let ubuntu = job.context.distribution.as_ref().filter(|own| own.id == "ubuntu");
+    let release = ubuntu.and_then(|own| Version::leading(&own.version));
+    if release.is_some() && release < Version::leading(UBUNTUS[0].version) {
+        return Err(Obstacle::Distribution("this one is too old for ROCm"));
+    }
+    let no_gpu = "There is no /dev/dxg. This script is for WSL2 with a GPU.";
+    job.script.guards.push(require(&quietly("ls /dev/dxg"), no_gpu));
+    if job.context.distribution.is_none() {
+        job.require_ubuntu(USUAL_UBUNTU);
+    }
+    // What is installed was not seen, so the script may be run where it would do harm.
+    if job.context.install.is_none() {
+        let has_rocm = "ROCm is here already. Get a new script from rocdxg-doctor setup.";
+        job.script.guards.push(require(&quietly("! ls /opt/rocm"), has_rocm));
+    }
+    job.leave_legacy_runtime();
+    let outline = match wish.purpose {
+        Purpose::Pytorch => pytorch::recipe(job),
+        Purpose::System => system::recipe(job),
+        Purpose::Ollama => ollama::recipe(job),
+        Purpose::Docker => docker::recipe(job, wish.image.as_ref()),
+    }?;
+    let find_the_doctor = match doctors_folder {
+        Some(folder) => format!("PATH=$PATH:{}", folder.quoted()),
+        None => require(
+            &quietly("command -v rocdxg-doctor"),
+            "All is installed. To test it, install rocdxg-doctor here.",
+        ),
+    };
+    job.step(Fix::new("test-the-gpu", "Test the GPU").run(find_the_doctor).run_all(&outline.test));
+    Ok(outline)
+}
+
+fn caveats(job: &Job, facts: &Facts) -> Vec<String> {
+    let ubuntu = fix::system::ubuntu(&job.context);
+    let caveats = [
+        (ubuntu.is_none(), "AMD supports only Ubuntu's LTS releases on WSL. Others can work."),
+        (
+            job.card.integrated && ubuntu == Some(UBUNTUS[0]),
+            "AMD supports integrated GPUs only from Ubuntu 24.04, so prefer that.",
+        ),
+        (
+            job.card.support == Support::Disputed,
+            "If it hangs, use Vulkan in Windows itself, or native Linux.",
+        ),
+        (
+            facts.host() == Some(Host::Wsl2Container),
+            "This is a container. For the flags that it needs, use --for docker outside it.",
+        ),
+    ];
+    caveats.into_iter().filter(|(holds, _)| *holds).map(|(_, text)| text.into()).collect()
+}

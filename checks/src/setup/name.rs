@@ -1,0 +1,99 @@
+//! Reading a GPU's name as people type it.
+
+use crate::facts::{Gfx, PciId};
+use crate::tables::products::{self, Product};
+
+/// Words that tell no two GPUs apart: brands, and the makers of boards.
+const FILLER: &str = "amd radeon tm r rx pro ai graphics series gpu gb oc asrock asus gigabyte msi \
+                      powercolor sapphire xfx";
+const NVIDIA: &str = "nvidia geforce rtx gtx quadro tesla titan";
+const INTEL: &str = "intel arc iris uhd";
+/// The families from before the RX 400 series.
+const ANCIENT: &str = "hd r5 r7 r9 fury firepro";
+
+#[derive(Debug)]
+pub(super) enum Name {
+    Id(PciId),
+    Target(Gfx),
+    /// Every product that fits it, of which there may be none.
+    Products(Vec<Product>),
+    /// An AMD GPU that is too old to be in the tables.
+    Ancient,
+    OfAnother(Vendor),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Vendor {
+    Nvidia,
+    Intel,
+}
+
+pub(super) fn read(text: &str) -> Name {
+    let text = text.trim().to_lowercase();
+    let hex = text.strip_prefix("0x").or(text.strip_prefix("1002:"));
+    if let Some(id) = hex.and_then(|hex| u16::from_str_radix(hex, 16).ok()) {
+        return Name::Id(PciId(id));
+    }
+    if let Some(gfx) = Gfx::find(&text).filter(|gfx| gfx.to_string() == text) {
+        return Name::Target(gfx);
+    }
+    let typed = words(&text);
+    let has = |list: &str| list.split(' ').any(|word| typed.iter().any(|own| own == word));
+    match () {
+        () if has(NVIDIA) => Name::OfAnother(Vendor::Nvidia),
+        () if has(INTEL) => Name::OfAnother(Vendor::Intel),
+        // People also write R7 for Ryzen 7, whose numbers are longer.
+        () if has(ANCIENT) && (has("hd firepro") || numbers(&text).all(|own| own.len() < 4)) => {
+            Name::Ancient
+        }
+        () => Name::Products(fitting(&typed)),
+    }
+}
+
+/// The products that have every word. "RX 9070" is that card alone, and not also the 9070 XT.
+fn fitting(typed: &[String]) -> Vec<Product> {
+    if typed.iter().all(|word| word.len() < 3) {
+        return Vec::new();
+    }
+    let has_all = |product: &Product| typed.iter().all(|word| words(product.name).contains(word));
+    let (whole, partial): (Vec<_>, Vec<_>) =
+        products::all().filter(has_all).partition(|own| words(own.name).len() == typed.len());
+    if whole.is_empty() { partial } else { whole }
+}
+
+/// The products with a number that is also in `text`.
+pub(super) fn similar(text: &str) -> Vec<Product> {
+    let is_typed = |number: &str| number.len() > 2 && numbers(text).any(|own| own == number);
+    products::all().filter(|product| numbers(product.name).any(is_typed)).collect()
+}
+
+fn numbers(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_digit())
+}
+
+/// "RX9070XT 16GB" is 9070 and xt. One letter stays with its number, as in W7900.
+fn words(text: &str) -> Vec<String> {
+    let text = text.to_lowercase();
+    // A processor's name goes on to name its GPU.
+    let text = [" w/", " with "]
+        .iter()
+        .fold(&*text, |text, mark| text.split_once(mark).map_or(text, |(processor, _)| processor));
+    let mut words: Vec<String> = Vec::new();
+    for piece in text.split(|c: char| !c.is_alphanumeric()) {
+        let mut word = String::new();
+        for c in piece.chars() {
+            let after_digit = word.ends_with(|last: char| last.is_ascii_digit());
+            if after_digit != c.is_ascii_digit() && (after_digit || word.len() > 1) {
+                words.push(std::mem::take(&mut word));
+            }
+            word.push(c);
+        }
+        words.push(word);
+    }
+    words.retain(|word| !word.is_empty());
+    if let Some(unit) = words.iter().position(|word| word == "gb").filter(|at| *at > 0) {
+        words.remove(unit - 1);
+    }
+    words.retain(|word| !FILLER.split(' ').any(|filler| filler == word));
+    words
+}

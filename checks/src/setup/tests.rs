@@ -1,0 +1,353 @@
+//! The answers of `setup`, and the machines that its tests share.
+
+use super::*;
+use crate::facts::{Distribution, Fact, Generation, Installer, Ollama, Package, PciId};
+use crate::tables::{devices, products};
+use crate::testing::{Machine, known};
+
+/// Each one's id, version and codename.
+pub const DISTRIBUTIONS: [[&str; 3]; 8] = [
+    ["ubuntu", "24.04", "noble"],
+    ["ubuntu", "22.04", "jammy"],
+    ["ubuntu", "26.04", "resolute"],
+    ["ubuntu", "20.04", "focal"],
+    ["ubuntu", "26.10", "next"],
+    ["debian", "13", "trixie"],
+    ["fedora", "43", ""],
+    ["arch", "", ""],
+];
+
+/// What is installed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum State {
+    Nothing,
+    Legacy,
+    LegacyWithoutInstaller,
+    /// AMD's 6.2, which knows nothing of WSL.
+    Native,
+    NativeWithoutInstaller,
+    Distributions,
+    /// The distribution's, in front of one for WSL.
+    Hidden,
+    BridgeAlone,
+    Rocm7,
+    Rocm7WithoutBridge,
+    Rocm10,
+    Rocm10WithoutBridge,
+    OllamaAlone,
+    OllamaAtHome,
+    OllamaWithBundle,
+    Docker,
+    Uv,
+}
+
+impl State {
+    pub const ALL: [Self; 17] = [
+        Self::Nothing,
+        Self::Legacy,
+        Self::LegacyWithoutInstaller,
+        Self::Native,
+        Self::NativeWithoutInstaller,
+        Self::Distributions,
+        Self::Hidden,
+        Self::BridgeAlone,
+        Self::Rocm7,
+        Self::Rocm7WithoutBridge,
+        Self::Rocm10,
+        Self::Rocm10WithoutBridge,
+        Self::OllamaAlone,
+        Self::OllamaAtHome,
+        Self::OllamaWithBundle,
+        Self::Docker,
+        Self::Uv,
+    ];
+
+    pub fn is_legacy(self) -> bool {
+        matches!(self, Self::Legacy | Self::LegacyWithoutInstaller)
+    }
+
+    pub fn may_be_in_the_way(self) -> bool {
+        self.is_legacy() || matches!(self, Self::Native | Self::Distributions | Self::BridgeAlone)
+    }
+
+    pub fn has_rocm_for_wsl(self) -> bool {
+        use State::*;
+        matches!(self, Hidden | Rocm7 | Rocm7WithoutBridge | Rocm10 | Rocm10WithoutBridge)
+    }
+
+    /// None where the distribution has no such packages.
+    pub fn on(self, machine: Machine) -> Option<Machine> {
+        use Generation::{KfdOnly, LegacyWsl, LoadsBridge};
+        let has_apt = !FixContext::of(&machine.facts).without_apt;
+        let installer = |machine: Machine| machine.package("amdgpu-install", "6.3.60304-1");
+        let without_bridge = |machine: Machine| machine.consumers(|own| own.bridge = Fact::Absent);
+        let ollama = |machine: Machine, folder: &str, has_rocm_bundle| {
+            let (folder, service_enables_detection) = (folder.into(), Fact::Known(false));
+            let own = Ollama {
+                folder,
+                has_rocm_bundle,
+                service_enables_detection,
+                service_igpu_enable: None,
+            };
+            machine.install(|install| install.ollama = Some(own))
+        };
+        let machine = match self {
+            Self::Nothing => machine,
+            Self::Legacy => installer(Self::LegacyWithoutInstaller.on(machine)?),
+            Self::LegacyWithoutInstaller => without_bridge(with_rocm(machine, "6.3.4", LegacyWsl))
+                .package("hsa-runtime-rocr4wsl-amdgpu", "24.30"),
+            Self::Native => installer(Self::NativeWithoutInstaller.on(machine)?),
+            Self::NativeWithoutInstaller => without_bridge(with_rocm(machine, "6.2.4", KfdOnly)),
+            Self::Distributions => {
+                let package = Package { name: "libhsa-runtime64-1".into(), version: "5.7".into() };
+                Self::NativeWithoutInstaller
+                    .on(machine.package(&package.name, "5.7"))?
+                    .runtime(|own| own.library.package = Some(package.clone()))
+            }
+            Self::Hidden => Self::Distributions.on(machine)?.install(|own| {
+                own.wsl_runtimes_on_disk = vec!["/opt/rocm-7.2.4/lib/libhsa-runtime64.so".into()]
+            }),
+            Self::BridgeAlone => machine.package("rocdxg-roct", "1.2.2"),
+            Self::Rocm7 => with_rocm(machine, "7.2.4", LoadsBridge).package("rocdxg-roct", "1.2.2"),
+            Self::Rocm7WithoutBridge => without_bridge(with_rocm(machine, "7.2.4", LoadsBridge)),
+            Self::Rocm10 => {
+                with_rocm(machine, "10.1.0", LoadsBridge).bridge(|own| own.version = None)
+            }
+            Self::Rocm10WithoutBridge => without_bridge(Self::Rocm10.on(machine)?),
+            Self::OllamaAlone => ollama(machine, "/usr/local/lib/ollama", false),
+            Self::OllamaAtHome => ollama(machine, "$HOME/an app/lib/ollama", false),
+            Self::OllamaWithBundle => ollama(machine, "/usr/local/lib/ollama", true),
+            Self::Docker => machine.install(|own| own.docker = Some("/usr/bin/docker".into())),
+            Self::Uv => {
+                let python = Machine::recorded("torch-cpu").facts.python().cloned();
+                let machine = machine.install(|own| own.python = python.into());
+                machine.python_setup(|own| own.installer = Installer::Uv)
+            }
+        };
+        let packages = machine.facts.install.known()?.packages.items();
+        (has_apt || packages.iter().all(|own| own.name == "libstdc++6")).then_some(machine)
+    }
+}
+
+fn with_rocm(machine: Machine, release: &str, generation: Generation) -> Machine {
+    let system = Machine::healthy().facts.consumers()[0].clone();
+    machine.consumers(|own| *own = system.clone()).runtime(|own| {
+        let path = FilePath::from(format!("/opt/rocm-{release}/lib/libhsa-runtime64.so.1"));
+        (own.library.path, own.library.file, own.library.package) = (path.clone(), path, None);
+        (own.rocm, own.generation) = (Version::leading(release), generation);
+    })
+}
+
+/// Ubuntu 24.04 and an RX 9060 XT, with no ROCm.
+pub fn fresh() -> Machine {
+    Machine::recorded("no-rocm").passive()
+}
+
+pub fn on(distribution: [&str; 3]) -> Machine {
+    let [id, version, codename] = distribution.map(String::from);
+    let own = Distribution { name: id.clone(), id, version, codename, like: String::new() };
+    fresh().platform(|platform| platform.distribution = Fact::Known(own))
+}
+
+pub fn wish(purpose: Purpose) -> Wish {
+    Wish { purpose, ..Wish::default() }
+}
+
+fn plan_for(machine: &Machine, purpose: Purpose) -> Plan {
+    plan(&machine.facts, &wish(purpose)).unwrap()
+}
+
+pub fn script_for(machine: &Machine, purpose: Purpose) -> String {
+    plan_for(machine, purpose).recipe.unwrap().script
+}
+
+fn named(machine: &Machine, name: &str) -> Result<Plan, String> {
+    plan(&machine.facts, &Wish { gpu: Some(name.into()), ..Wish::default() })
+}
+
+fn first_ids(plan: &Plan) -> Vec<String> {
+    plan.first.iter().map(|fix| fix.id.to_string()).collect()
+}
+
+#[test]
+fn three_generations_get_three_answers() {
+    let [new, rdna2, old] =
+        [0x7590, 0x73DF, 0x67DF].map(|id| plan_for(&fresh().device_id(id), Purpose::Pytorch));
+    assert!(new.summary.starts_with("AMD supports the Radeon RX 9060 XT (gfx1200)"));
+    assert!(new.recipe.unwrap().script.contains("torch[device-gfx1200]==2.14.0+rocm10.1.0"));
+    assert!(rdna2.summary.contains("hang for others"));
+    assert!(rdna2.recipe.unwrap().script.contains("0x73DF,10,3,1"));
+    assert!(old.recipe.is_none() && old.first[0].summary.contains("Vulkan"));
+}
+
+#[test]
+fn names_are_read_as_people_type_them() {
+    let elsewhere = Machine::recorded("plain-linux");
+    for (typed, name, gfx) in [
+        ("rx 9060 xt", "Radeon RX 9060 XT", "gfx1200"),
+        ("9070XT", "Radeon RX 9070 XT", "gfx1201"),
+        (" rx9070 ", "Radeon RX 9070", "gfx1201"),
+        ("Sapphire RX-9060-XT 16GB", "Radeon RX 9060 XT", "gfx1200"),
+        ("Radeon RX 7900 XTX", "Radeon RX 7900 XTX", "gfx1100"),
+        ("w7800", "Radeon PRO W7800", "gfx1100"),
+        ("7800", "Radeon RX 7800 XT or Radeon RX 7800M", "gfx1101"),
+        ("7700s", "Radeon RX 7700S", "gfx1102"),
+        ("R9700", "Radeon AI PRO R9700", "gfx1201"),
+        ("AMD Radeon(TM) 780M Graphics", "Radeon 780M", "gfx1103"),
+        ("Ryzen AI Max+ 395", "Ryzen AI Max+ 395", "gfx1151"),
+        ("AMD RYZEN AI MAX+ PRO 395 w/ Radeon 8060S", "Ryzen AI Max+ 395", "gfx1151"),
+        ("hx370", "Ryzen AI 9 HX 370", "gfx1150"),
+        ("GFX1201", "AMD gfx1201", "gfx1201"),
+        ("0x7590", "AMD GPU 0x7590", "gfx1200"),
+        ("580", "Radeon RX 580", "gfx803"),
+    ] {
+        let card = named(&elsewhere, typed).unwrap().gpu.unwrap();
+        assert_eq!((&*card.name, &*card.gfx.unwrap().to_string()), (name, gfx), "{typed}");
+    }
+}
+
+#[test]
+fn every_product_is_found_by_its_own_name_and_has_known_ids() {
+    for product in products::all() {
+        assert!(product.ids.iter().all(|id| devices::find(PciId(*id)).is_some()), "{product:?}");
+        let found = name::read(&product.label());
+        assert!(matches!(&found, name::Name::Products(own) if own.len() == 1), "{found:?}");
+    }
+}
+
+#[test]
+fn a_name_that_is_unclear_is_never_guessed_at() {
+    let elsewhere = Machine::recorded("plain-linux");
+    for (typed, answer) in [
+        ("ryzen", "could be the Ryzen AI Max+ 395, "),
+        ("840M", "different chips, gfx1152 and gfx1153"),
+        ("Ryzen 5 7600", "is not a name"),
+        ("R7 7700", "is not a name"),
+        ("RX 9060 XTX", "Did you mean the Radeon RX 9060 XT or Radeon RX 9060?"),
+        ("RX 10070 XT", "A newer GPU may well work"),
+        ("radeon", "is not a name"),
+        ("gfx12", "is not a name"),
+        ("0", "is not a name"),
+    ] {
+        let error = named(&elsewhere, typed).unwrap_err();
+        assert!(error.contains(answer), "{typed}: {error}");
+    }
+}
+
+#[test]
+fn other_makers_and_old_cards_are_told_so_and_newer_ones_are_tried() {
+    for (typed, answer) in [
+        ("rtx4090", "NVIDIA's"),
+        ("Arc B580", "Intel's"),
+        ("R9 390X", "No ROCm is known"),
+        ("HD 7700", "No ROCm is known"),
+        ("gfx90a", "No ROCm is known"),
+    ] {
+        let plan = named(&fresh(), typed).unwrap();
+        assert!(plan.recipe.is_none() && plan.summary.contains(answer), "{plan:?}");
+    }
+    let unlisted = fresh().device_id(0x7600).gpu(|own| own.name = Fact::Known("RX 10070".into()));
+    let plans = ["gfx1300", "gfx1170", "0x7600"].map(|typed| named(&fresh(), typed).unwrap());
+    for plan in plans.into_iter().chain([plan_for(&unlisted, Purpose::Pytorch)]) {
+        assert!(plan.summary.contains("may well work"));
+        assert!(plan.recipe.unwrap().script.contains("torch[device-all]"));
+    }
+    assert!(named(&fresh(), "7700 xt").unwrap().summary.ends_with("(inferred)."));
+}
+
+#[test]
+fn the_likeliest_of_several_gpus_is_chosen_and_another_can_be_named() {
+    let mixed = Machine::recorded("mixed-adapters").passive();
+    let igpu = mixed.facts.gpus().find(|gpu| gpu.is_apu()).unwrap().index;
+    let plan = plan_for(&mixed, Purpose::Pytorch);
+    assert!(!plan.gpu.unwrap().integrated);
+    assert!(plan.notes.concat().contains(&format!("Radeon(TM) Graphics, add --gpu {igpu}.")));
+    assert_eq!(named(&mixed, &igpu.to_string()).unwrap().gpu.unwrap().adapter, Some(igpu));
+
+    let with = |card: u16, apu: u16| {
+        let machine = mixed.clone().dxg(|dxg| {
+            for gpu in
+                known(&mut dxg.answers.adapters).unwrap().iter_mut().filter(|own| own.is_amd())
+            {
+                known(&mut gpu.ids).unwrap().device =
+                    PciId(if gpu.index == igpu { apu } else { card });
+            }
+        });
+        plan_for(&machine, Purpose::Pytorch).gpu.unwrap().device_ids[0].0
+    };
+    assert_eq!(with(0x67DF, 0x150E), 0x150E);
+    assert_eq!(with(0x7480, 0x150E), 0x7480);
+    assert_eq!(with(0x73DF, 0x1506), 0x73DF);
+}
+
+#[test]
+fn what_windows_lacks_comes_first() {
+    let driver = |parts: [u32; 4]| fresh().gpu(|own| own.driver = Fact::Known(Version::new(parts)));
+    let first = |machine: &Machine, purpose| first_ids(&plan_for(machine, purpose));
+    let of_may = driver([32, 0, 31007, 1017]);
+    assert_eq!(first(&of_may, Purpose::Pytorch), ["update-driver"]);
+    assert!(first(&of_may, Purpose::System).is_empty());
+    assert_eq!(first(&driver([32, 0, 21999, 1]), Purpose::System), ["check-driver"]);
+
+    let windows_10 = of_may.windows_build(19045);
+    assert_eq!(first(&windows_10, Purpose::Pytorch), ["update-windows"]);
+    assert!(script_for(&windows_10, Purpose::Pytorch).contains("rocdxg-roct_1.2.2"));
+
+    for (name, id) in [("wsl1", "convert-to-wsl2"), ("no-dxg", "use-stock-kernel")] {
+        let machine = Machine::recorded(name);
+        let (unnamed, with_name) =
+            (plan_for(&machine, Purpose::Pytorch), named(&machine, "9070").unwrap());
+        assert!(unnamed.recipe.is_none() && with_name.recipe.is_some());
+        assert_eq!([&first_ids(&unnamed)[0], &first_ids(&with_name)[0]], [id, id]);
+    }
+}
+
+#[test]
+fn a_new_distribution_is_asked_for_only_where_this_one_will_not_do() {
+    let install = |machine: Machine, purpose| {
+        let plan = plan_for(&machine, purpose);
+        let command = plan.first.iter().flat_map(|fix| &fix.commands).next().cloned();
+        assert_eq!(plan.recipe.unwrap().runs_here, command.is_none());
+        command
+    };
+    let (usual, debian) = ("wsl --install Ubuntu-24.04", ["debian", "13", "trixie"]);
+    assert_eq!(install(on(debian), Purpose::Pytorch), None);
+    assert_eq!(install(State::Rocm7.on(on(debian)).unwrap(), Purpose::System), None);
+    assert_eq!(install(on(debian), Purpose::System).unwrap(), usual);
+    assert_eq!(install(on(DISTRIBUTIONS[2]).device_id(0x73DF), Purpose::Pytorch).unwrap(), usual);
+    let with_10_1 = State::Rocm10.on(fresh()).unwrap();
+    assert_eq!(install(with_10_1, Purpose::Ollama).unwrap(), format!("{usual} --name rocm"));
+}
+
+#[test]
+fn what_is_installed_is_named_and_an_apu_is_warned_of_22_04() {
+    let notes = |machine: Machine| plan_for(&machine, Purpose::Pytorch).notes.concat();
+    assert!(notes(Machine::recorded("found-wheels")).contains("is installed already"));
+    assert!(!notes(Machine::recorded("torch-cpu")).contains("is installed already"));
+    assert!(!script_for(&State::Rocm7.on(fresh()).unwrap(), Purpose::System).contains("sudo"));
+    assert!(notes(on(DISTRIBUTIONS[1]).device_id(0x1586)).contains("only from Ubuntu 24.04"));
+    assert!(!notes(on(DISTRIBUTIONS[1])).contains("only from Ubuntu 24.04"));
+}
+
+#[test]
+fn an_image_gets_the_flags_of_its_generation() {
+    let script = |name: &str| {
+        let wish = Wish { image: Some(name.parse().unwrap()), ..wish(Purpose::Docker) };
+        let script = plan(&fresh().facts, &wish).unwrap().recipe?.script;
+        Some([":/usr/lib/librocdxg.so", "DXG_DETECTION"].map(|own| script.contains(own)))
+    };
+    assert_eq!(script("rocm/dev-ubuntu-24.04:7.2.4-complete"), Some([true, true]));
+    assert_eq!(script("host:5000/vllm:0.29.0-rocm-7.14.1"), Some([true, false]));
+    assert_eq!(script("rocm/vllm:rocm10.2.0_ubuntu24.04"), Some([false, false]));
+    assert_eq!(script("rocm/pytorch:rocm6.4.1_ubuntu24.04"), None);
+    for name in ["rocm/pytorch:latest", "ollama/ollama:0.40.6-rocm", "a:rocm7.2 $(x)", "-v:rocm7.2"]
+    {
+        assert!(name.parse::<Image>().is_err(), "{name}");
+    }
+}
+
+#[test]
+fn ollama_has_no_script_for_a_gpu_that_its_bundle_lacks() {
+    let plan = plan_for(&fresh().device_id(0x1114), Purpose::Ollama);
+    assert!(plan.recipe.is_none() && plan.first[0].summary.contains("Vulkan"));
+}
