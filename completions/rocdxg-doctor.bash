@@ -34,6 +34,9 @@ _rocdxg__doctor() {
             rocdxg__doctor,run)
                 cmd="rocdxg__doctor__subcmd__run"
                 ;;
+            rocdxg__doctor,setup)
+                cmd="rocdxg__doctor__subcmd__setup"
+                ;;
             rocdxg__doctor,triage)
                 cmd="rocdxg__doctor__subcmd__triage"
                 ;;
@@ -55,6 +58,9 @@ _rocdxg__doctor() {
             rocdxg__doctor__subcmd__help,run)
                 cmd="rocdxg__doctor__subcmd__help__subcmd__run"
                 ;;
+            rocdxg__doctor__subcmd__help,setup)
+                cmd="rocdxg__doctor__subcmd__help__subcmd__setup"
+                ;;
             rocdxg__doctor__subcmd__help,triage)
                 cmd="rocdxg__doctor__subcmd__help__subcmd__triage"
                 ;;
@@ -65,7 +71,7 @@ _rocdxg__doctor() {
 
     case "${cmd}" in
         rocdxg__doctor)
-            opts="-h -V --help --version run triage gpus explain demo completions help"
+            opts="-h -V --help --version run triage gpus setup explain demo completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -185,7 +191,7 @@ _rocdxg__doctor() {
             return 0
             ;;
         rocdxg__doctor__subcmd__help)
-            opts="run triage gpus explain demo completions help"
+            opts="run triage gpus setup explain demo completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -269,6 +275,20 @@ _rocdxg__doctor() {
             return 0
             ;;
         rocdxg__doctor__subcmd__help__subcmd__run)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        rocdxg__doctor__subcmd__help__subcmd__setup)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -388,6 +408,38 @@ _rocdxg__doctor() {
                     fi
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        rocdxg__doctor__subcmd__setup)
+            opts="-h --for --gpu --image --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --for)
+                    COMPREPLY=($(compgen -W "pytorch system ollama docker" -- "${cur}"))
+                    return 0
+                    ;;
+                --gpu)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --image)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
                     fi
                     return 0
                     ;;

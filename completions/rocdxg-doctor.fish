@@ -29,6 +29,7 @@ complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -s V -l versio
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "run" -d 'Check this machine, run real GPU work, and name the cause and the fix'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "triage" -d 'Diagnose pasted logs, issue text or a saved report'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "gpus" -d 'Show adapters, memory and sensors; needs no ROCm'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "setup" -d 'Say whether a GPU can work, and print the whole install as a script'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "explain" -d 'Describe a check or a finding in full, or list them all'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "demo" -d 'Judge a bundled recording of a simulated machine'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "completions" -d 'Print a shell\'s completion script'
@@ -118,6 +119,14 @@ json\t''"
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -l watch -d 'Keep sampling, and add the load; with --json, write a line for each sample'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -l json -d 'Short for --format json'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -s h -l help -d 'Print help'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand setup" -l for -d 'What to install' -r -f -a "pytorch\t'PyTorch, torchvision and torchaudio in a new virtual environment'
+system\t'ROCm in /opt/rocm, for HIP programs such as llama.cpp'
+ollama\t'Ollama and its own ROCm'
+docker\t'A container that can use the GPU'"
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand setup" -l gpu -d 'Answer for this GPU, on any machine: its name (RX 9070 XT), target (gfx1201), device id (0x7550), or index in `gpus`' -r -f
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand setup" -l image -d 'With --for docker, the image to use; its tag must name its ROCm release' -r -f
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand setup" -l json -d 'Print the answer and the script as JSON'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand setup" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand explain" -s h -l help -d 'Print help'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand demo" -l format -d 'How to write the report [default: table]' -r -f -a "table\t''
 json\t''
@@ -129,12 +138,13 @@ complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand demo" -s v -
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand demo" -l no-redact -d 'Keep user names, host name, home paths and credentials in the report'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand demo" -s h -l help -d 'Print help'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand completions" -s h -l help -d 'Print help'
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run triage gpus explain demo completions help" -f -a "run" -d 'Check this machine, run real GPU work, and name the cause and the fix'
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run triage gpus explain demo completions help" -f -a "triage" -d 'Diagnose pasted logs, issue text or a saved report'
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run triage gpus explain demo completions help" -f -a "gpus" -d 'Show adapters, memory and sensors; needs no ROCm'
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run triage gpus explain demo completions help" -f -a "explain" -d 'Describe a check or a finding in full, or list them all'
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run triage gpus explain demo completions help" -f -a "demo" -d 'Judge a bundled recording of a simulated machine'
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run triage gpus explain demo completions help" -f -a "completions" -d 'Print a shell\'s completion script'
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run triage gpus explain demo completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run triage gpus setup explain demo completions help" -f -a "run" -d 'Check this machine, run real GPU work, and name the cause and the fix'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run triage gpus setup explain demo completions help" -f -a "triage" -d 'Diagnose pasted logs, issue text or a saved report'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run triage gpus setup explain demo completions help" -f -a "gpus" -d 'Show adapters, memory and sensors; needs no ROCm'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run triage gpus setup explain demo completions help" -f -a "setup" -d 'Say whether a GPU can work, and print the whole install as a script'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run triage gpus setup explain demo completions help" -f -a "explain" -d 'Describe a check or a finding in full, or list them all'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run triage gpus setup explain demo completions help" -f -a "demo" -d 'Judge a bundled recording of a simulated machine'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run triage gpus setup explain demo completions help" -f -a "completions" -d 'Print a shell\'s completion script'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run triage gpus setup explain demo completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c rocdxg-doctor -n "__fish_seen_subcommand_from explain" -f -a "platform windows-build wsl-config dxg-device adapters wddm-version hws rebar segments vram-avail runtime bridge hsa-agents matmul-ladder rocprofiler-agents torch frameworks gpu-processes kernel smi containers program not-wsl wsl1 process-limit-too-low windows-too-old interop-failed wsl-config-malformed dxg-not-exposed host-unresponsive gpu-device-lost no-amd-adapter host-driver-mismatch driver-timeout-tdr wddm-too-old hws-off rebar-off segment-types-missing amdgpu-module-on-wsl rocm-missing native-runtime-on-wsl torch-bundled-hsa-runtime distro-rocm-packages-shadow conda-glibcxx missing-rocm-libs library-unloadable wsl-package-not-published wsl-usecase-removed distro-unsupported smi-needs-amdgpu librocdxg-missing librocdxg-not-on-loader-path librocdxg-abi-mismatch libdxcore-missing dids-line-ignored two-hsa-runtimes librocdxg-build-needs-sdk gpu-not-in-device-table second-adapter-breaks-enumeration container-missing-bridge container-dev-kfd dxg-detection-unset gpu-hidden gfx-override-assert rocprofiler-agent-abort expandable-segments win10-vram-zero free-vram-lower-than-windows apu-pool-capped apu-memory-exceeds-vm-ram free-vram-does-not-track vram-below-required vram-overcommit-paging runtime-crash runtime-hang runtime-error pinned-copy-hang win10-exit-hang rdna2-compute-hang compute-hang intermittent-stall wrong-result hip-too-old-for-runtime hip-broken stuck-gpu-process idle-cpu-spin output-flood cuda-build-installed missing-gfx-kernels torch-device-query-hang torch-amdsmi-miscount torch-broken vllm-platform-undetected vllm-uva-unavailable jax-kfd-check app-gpu-detection-misses-wsl ollama-skips-integrated-gpu vm-out-of-memory cpu-fallback program-failed harmless-message"
 complete -c rocdxg-doctor -n "__fish_seen_subcommand_from demo" -f -a "a a2 b c d e stacked"

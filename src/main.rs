@@ -53,6 +53,7 @@ fn dispatch() -> anyhow::Result<Exit> {
         Command::Run(args) => commands::run::main(*args),
         Command::Triage(args) => commands::triage::main(args),
         Command::Gpus(args) => commands::gpus::main(&args),
+        Command::Setup(args) => commands::setup::main(&args),
         Command::Explain { id } => commands::explain::main(id),
         Command::Demo { case, output } => commands::demo::main(case, &output),
         Command::Completions { shell } => {

@@ -1,5 +1,6 @@
 //! The command line. Help, man pages and completions all come from this.
 
+mod setup;
 mod values;
 
 use std::ffi::OsString;
@@ -9,6 +10,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint, value_parser};
 use rocdxg_doctor_checks::CheckId;
 use rocdxg_doctor_checks::facts::Bytes;
+pub use setup::SetupArgs;
 pub use values::Topic;
 use values::{Names, seconds};
 
@@ -67,6 +69,19 @@ Examples:
   rocdxg-doctor gpus --watch
   rocdxg-doctor gpus --watch --json > samples.jsonl")]
     Gpus(GpusArgs),
+
+    /// Say whether a GPU can work, and print the whole install as a script
+    #[command(after_help = "\
+Examples:
+  rocdxg-doctor setup
+  rocdxg-doctor setup --for ollama > install.sh
+  rocdxg-doctor setup --gpu 'RX 9070 XT'
+
+Exit status:
+  0  there is a script
+  1  there is no known path, or no AMD GPU
+  2  bad usage, or a name that is unknown or ambiguous")]
+    Setup(SetupArgs),
 
     /// Describe a check or a finding in full, or list them all
     #[command(after_help = "Examples:\n  rocdxg-doctor explain win10-vram-zero")]

@@ -8,6 +8,7 @@ pub mod gpus;
 mod named;
 mod output;
 pub mod run;
+pub mod setup;
 pub mod triage;
 
 pub use output::print;

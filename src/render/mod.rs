@@ -6,6 +6,7 @@ pub mod gpus;
 pub mod json;
 pub mod markdown;
 mod page;
+pub mod setup;
 pub mod table;
 mod wrap;
 

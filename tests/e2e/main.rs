@@ -15,6 +15,7 @@ mod output;
 mod privacy;
 mod running;
 mod saved_reports;
+mod setup;
 mod stuck;
 mod support;
 mod thunk;

@@ -1,0 +1,44 @@
+//! The options of `setup`.
+
+use clap::builder::NonEmptyStringValueParser;
+use clap::{Args, ValueEnum, ValueHint};
+use rocdxg_doctor_checks::setup::{Image, Purpose};
+
+#[derive(Args)]
+pub struct SetupArgs {
+    /// What to install
+    #[arg(long = "for", value_name = "PURPOSE", default_value = "pytorch", ignore_case = true)]
+    pub purpose: For,
+    /// Answer for this GPU, on any machine: its name (RX 9070 XT), target (gfx1201), device id (0x7550), or index in `gpus`
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new(), value_hint = ValueHint::Other)]
+    pub gpu: Option<String>,
+    /// With --for docker, the image to use; its tag must name its ROCm release
+    #[arg(long, value_name = "NAME", value_hint = ValueHint::Other)]
+    pub image: Option<Image>,
+    /// Print the answer and the script as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum For {
+    /// PyTorch, torchvision and torchaudio in a new virtual environment
+    Pytorch,
+    /// ROCm in /opt/rocm, for HIP programs such as llama.cpp
+    System,
+    /// Ollama and its own ROCm
+    Ollama,
+    /// A container that can use the GPU
+    Docker,
+}
+
+impl From<For> for Purpose {
+    fn from(purpose: For) -> Self {
+        match purpose {
+            For::Pytorch => Self::Pytorch,
+            For::System => Self::System,
+            For::Ollama => Self::Ollama,
+            For::Docker => Self::Docker,
+        }
+    }
+}

@@ -1,0 +1,78 @@
+use std::io::{IsTerminal, stdout};
+use std::time::Duration;
+
+use anyhow::{Error, Result, ensure};
+use clap::ValueEnum;
+use rocdxg_doctor_checks::facts::{Cutoff, Facts, FilePath, Request};
+use rocdxg_doctor_checks::report::TOOL_NAME;
+use rocdxg_doctor_checks::setup::{self, Purpose, Wish};
+use rocdxg_doctor_checks::shell::quote;
+
+use super::{Exit, print};
+use crate::cli::SetupArgs;
+use crate::files;
+use crate::launch::Launch;
+use crate::probes::install::Programs;
+use crate::probes::{self, Options};
+use crate::render::{self, Page, json};
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+
+pub fn main(args: &SetupArgs) -> Result<Exit> {
+    let wish = Wish {
+        purpose: args.purpose.into(),
+        gpu: args.gpu.clone(),
+        image: args.image.clone(),
+        doctors_folder: folder_off_path(),
+    };
+    ensure!(wish.image.is_none() || wish.purpose == Purpose::Docker, "--image needs --for docker");
+    let facts = examine()?;
+    if facts.cutoff == Some(Cutoff::Interrupted) {
+        return Ok(Exit::Interrupted);
+    }
+    let plan = setup::plan(&facts, &wish).map_err(Error::msg)?;
+    if args.json {
+        print(&json::pretty(&plan)?)?;
+    } else if stdout().is_terminal() {
+        print(&render::setup::for_terminal(&plan, &command(args), Page::for_stdout()))?;
+    } else {
+        print(&render::setup::for_file(&plan))?;
+        if plan.recipe.is_none() {
+            // Standard output may be a file that nobody reads before running it.
+            crate::complain(&format!("there is no script. {}", plan.summary));
+        }
+    }
+    Ok(if plan.recipe.is_some() { Exit::Success } else { Exit::Failure })
+}
+
+fn examine() -> Result<Facts> {
+    let launch = Launch::of_the_doctor();
+    let options = Options {
+        request: Request { passive: true, ..Request::default() },
+        programs: Programs { python: None, app: None, launch, loaded: Vec::new() },
+        program: None,
+        timeout: TIMEOUT,
+        deadline: None,
+        is_interrupted: false,
+    };
+    Ok(probes::examine(options, |_, _| false)?.0)
+}
+
+fn folder_off_path() -> Option<FilePath> {
+    let own = std::env::current_exe().ok().filter(|own| own.ends_with(TOOL_NAME))?;
+    own.parent().filter(|_| files::linux_programs(TOOL_NAME).next().is_none()).map(FilePath::from)
+}
+
+/// The command that prints the same script.
+fn command(args: &SetupArgs) -> String {
+    let purpose = args.purpose.to_possible_value();
+    let purpose = purpose.filter(|_| Purpose::from(args.purpose) != Purpose::default());
+    let options = [
+        ("--for", purpose.as_ref().map(|own| own.get_name())),
+        ("--gpu", args.gpu.as_deref()),
+        ("--image", args.image.as_ref().map(|own| own.name())),
+    ];
+    let options =
+        options.iter().filter_map(|(name, own)| Some(format!(" {name} {}", quote((*own)?))));
+    format!("{TOOL_NAME} setup{}", String::from_iter(options))
+}
