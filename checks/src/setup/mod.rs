@@ -3,6 +3,8 @@
 mod card;
 mod docker;
 mod job;
+#[cfg(test)]
+mod machines;
 mod name;
 mod ollama;
 mod pytorch;

@@ -8,8 +8,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::machines::{DISTRIBUTIONS, State, fresh, on, script_for, wish};
 use super::sandbox::{Ran, STAND_IN, Sandbox};
-use super::tests::{DISTRIBUTIONS, State, fresh, on, script_for, wish};
 use super::*;
 use crate::facts::Gfx;
 use crate::tables::devices;
