@@ -34,7 +34,7 @@ pub(super) fn recipe(job: &mut Job) -> Result<Outline, Obstacle> {
                 job,
                 &[
                     format!(
-                        r"own=$({program} --version | grep -oE '[0-9]+(\.[0-9]+)+' | tail -n 1)"
+                        r"own=$({program} --version | grep -oE '[0-9]+(\.[0-9]+)+' | tail -n 1) || own=0"
                     ),
                     format!(r#"version=$(printf '%s\n' {OLLAMA} "$own" | sort -V | tail -n 1)"#),
                 ],

@@ -254,11 +254,13 @@ fn a_script_for_a_new_distribution_does_not_run_in_the_old_one() {
 }
 
 #[test]
-fn a_later_ollama_is_not_taken_back() {
+fn a_later_ollama_is_not_taken_back_and_a_broken_one_is_replaced() {
     let machine = State::OllamaAlone.on(fresh()).unwrap();
     let sandbox = Sandbox::like(&machine.facts).set("OLLAMA_HERE", "0.40.16");
     let calls = sandbox.run(&script_for(&machine, Purpose::Ollama)).calls;
     assert!(calls.contains("installer 0.40.16\n") && calls.contains("?version=0.40.16\n"));
+    let ran = sandbox.set("FAILING", "ollama *").run(&script_for(&machine, Purpose::Ollama));
+    assert!(ran.succeeded && ran.calls.contains("installer 0.40.6\n"), "{ran:#?}");
 }
 
 #[test]
