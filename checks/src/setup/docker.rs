@@ -76,7 +76,7 @@ pub(super) fn recipe(job: &mut Job, image: Option<&Image>) -> Result<Outline, Ob
     let show = format!("cat <<END\n{}END", compose(name, &mounts, &variables));
     job.step(Fix::new("show-compose", "For Compose, this service does the same").run(show));
     job.note(
-        "Start your own containers with the flags or the Compose service in the script. They \
+        "It has the flags for your own containers, and prints them as a Compose service. They \
          differ by the ROCm in the image, so name another image with --image.",
     );
     Ok(Outline {

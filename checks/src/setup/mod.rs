@@ -214,9 +214,16 @@ fn add_recipe(plan: &mut Plan, card: &Card, facts: &Facts, wish: &Wish) {
     plan.notes = caveats(&job, facts).into_iter().chain(job.notes.iter().cloned()).collect();
     let system = job.context.distribution.as_ref();
     let system = system.map_or(format!("Ubuntu {}", USUAL_UBUNTU.version), |own| own.name.clone());
+    let doubt = match card.support {
+        Support::Supported => "",
+        _ => " That is for supported GPUs; for this one, the steps are in part inferred.",
+    };
     plan.recipe = Some(Recipe {
         summary: format!("The script is for {system}. It {}.", outline.effect),
-        confirmation: format!("{} We have not run it against AMD's servers.", outline.confirmation),
+        confirmation: format!(
+            "{}{doubt} We have not run it against AMD's servers.",
+            outline.confirmation
+        ),
         runs_here,
         script: job.script.text(&job.context),
     });

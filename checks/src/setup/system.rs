@@ -49,7 +49,10 @@ pub(super) fn recipe(job: &mut Job) -> Result<Outline, Obstacle> {
             job.script.need_curl();
             job.script.need(Need::program("gpg", "gpg"));
             if job.context.has_package(BRIDGE_PACKAGE) {
-                job.note(format!("It removes {BRIDGE_PACKAGE}, which would crash this ROCm."));
+                job.note(format!(
+                    "It removes {BRIDGE_PACKAGE}, which would crash this ROCm. Ollama, and other \
+                     programs that bring an older ROCm, will then stop using the GPU."
+                ));
             }
             let release = PACKAGED_ROCM.truncated(2);
             let step = Fix::new("install-rocm", format!("Install ROCm {release}"));

@@ -21,6 +21,7 @@ fn three_generations_get_three_answers() {
     assert!(new.summary.starts_with("AMD supports the Radeon RX 9060 XT (gfx1200)"));
     assert!(new.recipe.unwrap().script.contains("torch[device-gfx1200]==2.14.0+rocm10.1.0"));
     assert!(rdna2.summary.contains("hang for others"));
+    assert!(rdna2.recipe.as_ref().unwrap().confirmation.contains("in part inferred"));
     assert!(rdna2.recipe.unwrap().script.contains("0x73DF,10,3,1"));
     assert!(old.recipe.is_none() && old.first[0].summary.contains("Vulkan"));
 }
