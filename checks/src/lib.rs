@@ -21,6 +21,7 @@ mod private;
 pub mod redact;
 pub mod repair;
 pub mod report;
+pub mod setup;
 pub mod shell;
 pub mod tables;
 #[cfg(test)]

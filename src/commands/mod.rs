@@ -9,6 +9,7 @@ pub mod gpus;
 mod named;
 mod output;
 pub mod run;
+pub mod setup;
 mod target;
 pub mod triage;
 
