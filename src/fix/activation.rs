@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use rocdxg_doctor_checks::facts::EnvChange;
 
+use super::dialect::{Dialect, HEADING, Setting};
 use super::draft::Draft;
-use super::shells::{Dialect, HEADING};
 use crate::files;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -48,8 +47,8 @@ impl Activation {
         files.any(|file| files::text_or_empty(file).contains(variable))
     }
 
-    pub fn add(&self, change: &EnvChange, has_fish: bool, draft: &mut Draft) -> Result<()> {
-        let name = change.variable();
+    pub fn add(&self, setting: &Setting, has_fish: bool, draft: &mut Draft) -> Result<()> {
+        let subject = setting.subject();
         for dialect in [Dialect::Posix].into_iter().chain(has_fish.then_some(Dialect::Fish)) {
             let of_venv = match dialect {
                 Dialect::Posix => self.script(),
@@ -58,9 +57,9 @@ impl Activation {
             if self.is_conda {
                 let hook = self.folder_of_hooks().join("zz-rocdxg-doctor");
                 let hook = hook.with_extension(dialect.extension());
-                draft.end_with(&hook, &dialect.line(change)?, name, Some(HEADING))?;
+                draft.end_with(&hook, &dialect.line(setting)?, subject, Some(HEADING))?;
             } else if of_venv.is_file() {
-                draft.end_with(&of_venv, &dialect.marked_line(change)?, name, None)?;
+                draft.end_with(&of_venv, &dialect.marked_line(setting)?, subject, None)?;
             }
         }
         Ok(())

@@ -139,10 +139,13 @@ impl Change {
     }
 }
 
-/// Whether `now` has a line that only `after` had.
+/// Whether `now` has a line that only `after` had, with or without its comment.
 fn has_a_trace(now: &Contents, before: &Option<Contents>, after: &Contents) -> bool {
     fn lines(contents: &Contents) -> impl Iterator<Item = &[u8]> {
-        contents.0.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii)
+        let lines = contents.0.split(|byte| *byte == b'\n');
+        lines.map(|line| {
+            line[..memchr::memmem::find(line, b" #").unwrap_or(line.len())].trim_ascii()
+        })
     }
     let old: HashSet<_> = before.iter().flat_map(lines).chain([&b""[..]]).collect();
     let added: HashSet<_> = lines(after).filter(|line| !old.contains(line)).collect();

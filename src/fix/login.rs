@@ -24,6 +24,14 @@ const TIME_FOR_A_SHELL: Duration = Duration::from_secs(20);
 const PRINT_VARIABLES: &str = "/usr/bin/env -0 >&0";
 pub const PREFIX_VARIABLES: [&str; 2] = ["VIRTUAL_ENV", "CONDA_PREFIX"];
 
+/// The two kinds of login shell, which read different parts of the startup files.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shell {
+    Terminal,
+    /// As in `bash -lc`, which is how shortcuts and editors start programs.
+    NoPrompt,
+}
+
 pub struct User {
     pub id: u32,
     pub home: PathBuf,
@@ -38,6 +46,8 @@ impl User {
         let caller =
             ["SUDO_USER", "DOAS_USER"].into_iter().find_map(|name| std::env::var(name).ok());
         let caller = caller.and_then(|name| unistd::User::from_name(&name).ok()?);
+        let command = std::env::var("SUDO_COMMAND").unwrap_or_default();
+        let caller = caller.filter(|_| !opens_a_root_shell(&command));
         match caller.and_then(|caller| Some((Account::of(&caller)?, caller))) {
             Some((account, caller)) => Self::behind_sudo(account, caller),
             None => Self::with(Launch::of_the_doctor()),
@@ -67,7 +77,7 @@ impl User {
         launch.set("SHELL", &caller.shell);
         ["USER", "LOGNAME"].into_iter().for_each(|name| launch.set(name, &caller.name));
         let mut user = Self::with(launch)?;
-        user.launch.variables = user.new_terminal(&user.launch)?;
+        user.launch.variables = user.new_shell(Shell::Terminal, &user.launch)?;
         for name in PREFIX_VARIABLES {
             if let Some(prefix) = own.get(name) {
                 user.launch.set(name, prefix);
@@ -99,17 +109,27 @@ impl User {
         self.uses(shell) || self.launch.find(shell.as_ref()).is_some()
     }
 
-    /// What a terminal's shell makes of the variables of `from`. One whose startup files hand over
-    /// to tmux or another shell never runs our command, so then it is asked again with no prompt.
-    pub fn new_terminal(&self, from: &Launch) -> Result<Variables> {
+    /// What a new shell makes of the variables of `from`. A terminal's may hand over to tmux or
+    /// another shell, and never run our command; then it is asked again with no prompt.
+    pub fn new_shell(&self, shell: Shell, from: &Launch) -> Result<Variables> {
         let supervisor = Supervisor::new(TIME_FOR_A_SHELL)?;
         let ask = |options: &[&str]| {
             let words = options.iter().chain(&["-c", PRINT_VARIABLES]).map(OsStr::new);
             variables_of(&self.shell, words, from, &supervisor)
         };
-        let variables = ask(&["-l", "-i"]).or_else(|_| ask(&["-l"]));
+        let variables = match shell {
+            Shell::Terminal => ask(&["-l", "-i"]).or_else(|_| ask(&["-l"])),
+            Shell::NoPrompt => ask(&["-l"]),
+        };
         variables.with_context(|| format!("cannot use a new login shell, {}", self.shell.display()))
     }
+}
+
+/// After `sudo -i` or `sudo su`, the shell that needs fixing is root's own.
+fn opens_a_root_shell(sudo_command: &str) -> bool {
+    let (program, rest) = sudo_command.split_once(' ').unwrap_or((sudo_command, ""));
+    (program.ends_with("/su") || program.ends_with("sh") && !program.ends_with(".sh"))
+        && rest.split_whitespace().all(|word| ["-", "-l", "-i", "root"].contains(&word))
 }
 
 /// What reading `scripts` makes of the variables of `from`.
@@ -147,4 +167,19 @@ fn variables_of<'a>(
     answer.rewind().and_then(|()| answer.read_to_end(&mut bytes))?;
     ensure!(!bytes.is_empty(), "it ended in its startup files, before it ran a command");
     Ok(parse_variables(bytes.split(|byte| *byte == 0)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shell_that_sudo_opened_is_roots_but_a_command_that_it_ran_is_the_callers() {
+        assert!(
+            ["/bin/bash", "/usr/bin/su -", "/usr/bin/zsh -l"].into_iter().all(opens_a_root_shell)
+        );
+        for command in ["", "/usr/bin/rocdxg-doctor fix", "/bin/sh -c x", "./mend.sh"] {
+            assert!(!opens_a_root_shell(command), "{command}");
+        }
+    }
 }

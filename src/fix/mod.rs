@@ -4,15 +4,18 @@
 mod activation;
 mod atomic;
 mod change;
+mod dialect;
 mod draft;
 mod journal;
 mod login;
 mod placement;
+mod plan;
 mod shells;
 #[cfg(test)]
 mod testing;
 
 pub use change::{Change, Contents};
 pub use journal::{Journal, Outcome};
-pub use login::{PREFIX_VARIABLES, User};
-pub use placement::{Obstacle, Place, Places, Plan};
+pub use login::{PREFIX_VARIABLES, Shell, User};
+pub use placement::{Obstacle, Places};
+pub use plan::{Place, Plan};

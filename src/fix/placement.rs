@@ -1,9 +1,10 @@
 //! Choosing the file for each action of a repair, and telling which repairs can be made from here.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use rocdxg_doctor_checks::facts::{ConsumerKind, EnvChange, Facts, Operation};
 use rocdxg_doctor_checks::repair::Repair;
 use rocdxg_doctor_checks::report::Action;
@@ -11,9 +12,10 @@ use rocdxg_doctor_checks::variables::PRELOAD;
 
 use super::activation::Activation;
 use super::change::{Change, needs_root};
-use super::draft::Draft;
-use super::login::{self, PREFIX_VARIABLES, User};
-use super::shells::{self, Dialect};
+use super::dialect::{Dialect, Setting};
+use super::login::{self, PREFIX_VARIABLES, Shell, User};
+use super::plan::{Place, Plan};
+use super::shells;
 use crate::files;
 use crate::launch::Launch;
 
@@ -24,15 +26,9 @@ pub struct Places<'a> {
     environment: Option<(Activation, bool)>,
     /// The shell script that the command starts with.
     launcher: Option<PathBuf>,
+    is_a_program: bool,
     /// Whether the target is a process of another account, which our user's shells do not start.
     is_anothers: bool,
-}
-
-#[derive(Clone, PartialEq)]
-pub enum Place {
-    Shells,
-    Activation(Activation),
-    Launcher(PathBuf),
 }
 
 /// Why a repair cannot be made from here.
@@ -43,15 +39,8 @@ pub enum Obstacle {
     Other(String),
 }
 
-/// A repair, with the place of each variable that it leaves to us.
-#[derive(Clone)]
-pub struct Plan {
-    pub repair: Repair,
-    variables: Vec<(EnvChange, Place)>,
-}
-
 impl<'a> Places<'a> {
-    pub fn new(user: &'a User, facts: &Facts, command: Option<&Path>, owner: Option<u32>) -> Self {
+    pub fn new(user: &'a User, facts: &Facts, command: &[OsString], owner: Option<u32>) -> Self {
         let is_python = facts.targets().iter().any(|own| own.kind == ConsumerKind::Python);
         let interpreter = facts.python().filter(|_| is_python).map(|own| &own.interpreter);
         let environment =
@@ -61,23 +50,21 @@ impl<'a> Places<'a> {
                 PREFIX_VARIABLES.iter().filter_map(|name| facts.environment.get(*name));
             active.any(|prefix| Path::new(prefix) == own.prefix)
         };
-        let launcher = command.and_then(|word| user.launch.find(word.as_os_str()));
         Self {
             user,
             environment: environment.map(|own| (own.clone(), is_active(&own))),
-            launcher: launcher
-                .filter(|file| is_a_shell_script(file))
-                .and_then(|own| own.canonicalize().ok()),
+            launcher: launcher_in(command, &user.launch),
+            is_a_program: facts.program.is_some(),
             is_anothers: owner.is_some_and(|owner| owner != user.id),
         }
     }
 
-    pub fn plan(&self, repair: &Repair) -> Result<Plan, Obstacle> {
-        let variables = repair.actions.iter().filter_map(|action| match action {
-            Action::ChangeVariable(change) => {
-                Some(self.place(change).map(|to| (change.clone(), to)))
-            }
-            _ => None,
+    /// `facts` are those that the repair was chosen from.
+    pub fn plan(&self, repair: &Repair, facts: &Facts) -> Result<Plan, Obstacle> {
+        let variables = repair.actions.iter().filter_map(|action| {
+            let Action::ChangeVariable(change) = action else { return None };
+            let wrong_value = facts.environment.get(change.variable()).cloned();
+            Some(self.place(change).map(|to| (Setting { change: change.clone(), wrong_value }, to)))
         });
         let variables = variables.collect::<Result<_>>().map_err(|why| obstacle(why, &[]))?;
         let plan = Plan { repair: repair.clone(), variables };
@@ -95,7 +82,10 @@ impl<'a> Places<'a> {
     /// A library that one program needs can break others, so it is kept out of the shells' files.
     fn place(&self, change: &EnvChange) -> Result<Place> {
         let is_a_preload = change.prepended_to(PRELOAD).is_some();
-        let is_inside = |own: &Activation| matches!(change.operation(), Operation::Prepend(path) if path.as_path().starts_with(&own.prefix));
+        let is_inside = |own: &Activation| match change.operation() {
+            Operation::Prepend(path) => path.as_path().starts_with(&own.prefix),
+            _ => false,
+        };
         let is_private =
             is_a_preload || self.environment.as_ref().is_some_and(|(own, _)| is_inside(own));
         Ok(match (&self.environment, &self.launcher) {
@@ -103,6 +93,10 @@ impl<'a> Places<'a> {
                 Place::Activation(own.clone())
             }
             (_, Some(script)) if is_private => Place::Launcher(script.clone()),
+            (Some(_), _) if is_private && self.is_a_program => bail!(
+                "it could break other programs, so it belongs in the activation of the Python \
+                 environment. Activate that, and use fix again"
+            ),
             (Some((own, _)), _) if is_private => Place::Activation(own.clone()),
             _ => {
                 ensure!(
@@ -118,10 +112,10 @@ impl<'a> Places<'a> {
         })
     }
 
-    /// The variables that the target gets when it is next started from a terminal, after `plans`.
+    /// The variables that the target gets when it is next started from `shell`, after `plans`.
     /// `from` has those of this shell that a new one would inherit.
-    pub fn next_start(&self, plans: &[Plan], from: Launch) -> Result<Launch> {
-        let mut launch = Launch { variables: self.user.new_terminal(&from)?, ..from };
+    pub fn next_start(&self, plans: &[Plan], shell: Shell, from: Launch) -> Result<Launch> {
+        let mut launch = Launch { variables: self.user.new_shell(shell, &from)?, ..from };
         let active = PREFIX_VARIABLES.iter().find_map(|name| self.user.folder_in(name));
         let environment = self.to_activate(plans).or(active.and_then(|own| Activation::of(&own)));
         if let Some(environment) = environment {
@@ -142,6 +136,19 @@ impl<'a> Places<'a> {
         })
     }
 
+    /// What the user must know to get the good of `plans`.
+    pub fn caveats(&self, plans: &[Plan]) -> Vec<String> {
+        let is_inactive = matches!(self.environment, Some((_, false)));
+        let activation = self
+            .to_activate(plans)
+            .filter(|_| is_inactive)
+            .map(|own| format!("The fix works only while {} is activated.", own.prefix.display()));
+        let skipped = if is_in_shells(plans) { shells::skipped(self.user) } else { Vec::new() };
+        let skipped =
+            skipped.into_iter().map(|why| format!("One shell's file was left out: {why}."));
+        activation.into_iter().chain(skipped).collect()
+    }
+
     /// The commands that give this shell the variables of `plans`.
     pub fn commands_for_this_shell(&self, plans: &[Plan]) -> Vec<String> {
         let dialect = if self.user.uses("fish") { Dialect::Fish } else { Dialect::Posix };
@@ -150,56 +157,12 @@ impl<'a> Places<'a> {
             Dialect::Posix => Some(format!(". {}", word(file)?)),
             Dialect::Fish => Some(format!("source {}", word(&file.with_extension("fish"))?)),
         };
-        let is_in_shells = plans.iter().any(|plan| plan.places().any(|own| *own == Place::Shells));
-        let own = source(&shells::own_file(self.user, dialect)).filter(|_| is_in_shells);
+        let own = source(&shells::own_file(self.user, dialect)).filter(|_| is_in_shells(plans));
         let activation = self.to_activate(plans).and_then(|own| match own.is_conda {
             true => Some(format!("conda deactivate; conda activate {}", word(&own.prefix)?)),
             false => source(&own.script()),
         });
         own.into_iter().chain(activation).collect()
-    }
-}
-
-impl Plan {
-    pub fn places(&self) -> impl Iterator<Item = &Place> {
-        self.variables.iter().map(|(_, place)| place)
-    }
-
-    pub fn edits_the_launcher(&self) -> bool {
-        self.repair.actions.iter().any(|action| matches!(action, Action::EditLine { .. }))
-            || self.places().any(|place| matches!(place, Place::Launcher(_)))
-    }
-
-    /// What `plans` come to, on the files as they are now.
-    pub fn changes(plans: &[Self], user: &User) -> Result<Vec<Change>> {
-        let mut draft = Draft::default();
-        // Lines are edited by their numbers, so none is added before that.
-        for action in plans.iter().flat_map(|plan| &plan.repair.actions) {
-            add(action, &mut draft)?;
-        }
-        for (change, place) in plans.iter().flat_map(|plan| &plan.variables) {
-            match place {
-                Place::Shells => shells::add(change, user, &mut draft),
-                Place::Activation(own) => own.add(change, user.has_shell("fish"), &mut draft),
-                Place::Launcher(file) => {
-                    draft.start_with(file, &Dialect::Posix.marked_line(change)?)
-                }
-            }?;
-        }
-        Ok(draft.changes())
-    }
-}
-
-fn add(action: &Action, draft: &mut Draft) -> Result<()> {
-    match action {
-        Action::WriteFile { path, lines, .. } => draft.write(path.as_path(), lines),
-        Action::AppendLine { path, line, .. } => draft.end_with(path.as_path(), line, line, None),
-        Action::EditLine { path, line, from, to, .. } => {
-            draft.replace(path.as_path(), *line, from, to)
-        }
-        Action::Link { link, target, .. } => draft.link(link.as_path(), target.as_path()),
-        Action::MoveAside { folder, prefix } => draft.move_all_aside(folder.as_path(), prefix),
-        Action::ChangeVariable(_) | Action::Manual { .. } => Ok(()),
     }
 }
 
@@ -211,8 +174,23 @@ fn obstacle(error: anyhow::Error, changes: &[Change]) -> Obstacle {
     }
 }
 
-fn is_a_shell_script(file: &Path) -> bool {
-    let text = files::text_or_empty(file);
-    let first = text.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or_default();
-    first.split([' ', '/']).any(|word| ["sh", "dash", "bash", "zsh"].contains(&word))
+fn is_in_shells(plans: &[Plan]) -> bool {
+    plans.iter().flat_map(Plan::places).any(|place| *place == Place::Shells)
+}
+
+/// The script of `./start.sh` or `bash start.sh`.
+fn launcher_in(command: &[OsString], launch: &Launch) -> Option<PathBuf> {
+    const SHELLS: [&str; 4] = ["sh", "dash", "bash", "zsh"];
+    let first = launch.find(command.first()?)?;
+    let script = match SHELLS.iter().any(|shell| first.ends_with(shell)) {
+        true => command.get(1)?.into(),
+        false => first,
+    };
+    // Our line goes below the first, which must not be one that does anything.
+    let text = files::text_or_empty(&script);
+    let interpreter = text.lines().next()?.strip_prefix("#!")?;
+    script
+        .canonicalize()
+        .ok()
+        .filter(|_| interpreter.split([' ', '/']).any(|own| SHELLS.contains(&own)))
 }

@@ -1,76 +1,20 @@
-//! The files that shells read when they start, and the lines that we put into them.
+//! The files that shells read when they start, and our own file that we have them read.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-use rocdxg_doctor_checks::facts::{EnvChange, Operation};
-use rocdxg_doctor_checks::shell::{HOME, is_unprintable, quote};
+use anyhow::{Result, bail};
+use rocdxg_doctor_checks::shell::HOME;
 
+use super::dialect::{Dialect, HEADING, Setting, word};
 use super::draft::Draft;
 use super::login::User;
 
-pub const HEADING: &str = "# Written by rocdxg-doctor fix. To remove it: rocdxg-doctor fix --undo";
-const MARK: &str = "# rocdxg-doctor fix";
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Dialect {
-    /// sh, bash and zsh.
-    Posix,
-    Fish,
-}
-
-impl Dialect {
-    pub fn extension(self) -> &'static str {
-        match self {
-            Self::Posix => "sh",
-            Self::Fish => "fish",
-        }
-    }
-
-    /// One line that makes `change`, and does no more when it is read a second time.
-    pub fn line(self, change: &EnvChange) -> Result<String> {
-        let name = change.variable();
-        Ok(match (self, change.operation()) {
-            (Self::Posix, Operation::Set(value)) => format!("export {name}={}", word(value)?),
-            (Self::Posix, Operation::Unset) => format!("unset {name}"),
-            (Self::Posix, Operation::Prepend(path)) => {
-                let path = word(&path.0)?;
-                format!(
-                    r#"case "${{{name}-}}:" in {path}:*) ;; *) export {name}={path}"${{{name}:+:${name}}}" ;; esac"#
-                )
-            }
-            (Self::Fish, Operation::Set(value)) => format!("set -gx {name} {}", word(value)?),
-            // Without -g it could erase a universal variable, which no undo would bring back.
-            (Self::Fish, Operation::Unset) => format!("not set -qg {name}; or set -eg {name}"),
-            (Self::Fish, Operation::Prepend(path)) => {
-                let path = word(&path.0)?;
-                format!(
-                    r#"set -gx {name} (string join : -- {path} (string split -n : -- "${name}" | string match -v -- {path}))"#
-                )
-            }
-        })
-    }
-
-    /// The same, for a file that is not ours.
-    pub fn marked_line(self, change: &EnvChange) -> Result<String> {
-        Ok(format!("{}  {MARK}", self.line(change)?))
-    }
-
-    /// It must do nothing once our file is gone, since an undo leaves an edited file alone.
-    fn hook(self, file: &str) -> String {
-        match self {
-            Self::Posix => format!("[ ! -r {file} ] || . {file}  {MARK}"),
-            Self::Fish => format!("not test -r {file}; or source {file}  {MARK}"),
-        }
-    }
-}
-
-/// `quote` has a form for other text that only bash and zsh know.
-fn word(text: &str) -> Result<String> {
-    let word = quote(text);
-    let is_portable = !text.contains(is_unprintable) && !word.contains("$'");
-    ensure!(is_portable, "{text:?} cannot be written in a way that every shell reads");
-    Ok(word)
+struct StartupFile {
+    path: PathBuf,
+    dialect: Dialect,
+    /// Whether the user's login shell reads it.
+    is_needed: bool,
 }
 
 /// Our own file of variables.
@@ -86,33 +30,62 @@ pub fn path_word(user: &User, path: &Path) -> Result<String> {
 
 /// For each shell that is installed, the file that a login shell reads last, and the one that an
 /// interactive shell does. Both are needed: Ubuntu's .bashrc returns early when there is no prompt.
-fn startup_files(user: &User) -> Vec<(PathBuf, Dialect)> {
+fn startup_files(user: &User) -> Vec<StartupFile> {
     let of_login = [".bash_profile", ".bash_login"].map(|name| user.home.join(name));
-    let profile = of_login.into_iter().find(|file| file.exists());
-    let mut files = Vec::from_iter(profile);
+    let mut of_bash = Vec::from_iter(of_login.into_iter().find(|file| file.exists()));
     // sh reads .profile even where bash does not.
-    if files.is_empty() || user.uses("sh") || user.uses("dash") {
-        files.push(user.home.join(".profile"));
+    if of_bash.is_empty() || user.uses("sh") || user.uses("dash") {
+        of_bash.push(user.home.join(".profile"));
     }
-    files.push(user.home.join(".bashrc"));
-    if user.has_shell("zsh") {
-        let folder = user.folder_in("ZDOTDIR").unwrap_or(user.home.clone());
-        let last = Some(folder.join(".zlogin")).filter(|file| file.exists());
-        files.extend([last.unwrap_or(folder.join(".zprofile")), folder.join(".zshrc")]);
-    }
+    of_bash.push(user.home.join(".bashrc"));
+    let folder = user.folder_in("ZDOTDIR").unwrap_or(user.home.clone());
+    let last = Some(folder.join(".zlogin")).filter(|file| file.exists());
+    let of_zsh = vec![last.unwrap_or(folder.join(".zprofile")), folder.join(".zshrc")];
     // fish reads conf.d before config.fish, which would then have the last word.
-    let of_fish = user.config_folder().join("fish/config.fish");
-    let of_fish = user.has_shell("fish").then_some((of_fish, Dialect::Fish));
-    files.into_iter().map(|file| (file, Dialect::Posix)).chain(of_fish).collect()
+    let of_fish = vec![user.config_folder().join("fish/config.fish")];
+
+    let shells = [
+        (of_bash, Dialect::Posix, true, !user.uses("zsh") && !user.uses("fish")),
+        (of_zsh, Dialect::Posix, user.has_shell("zsh"), user.uses("zsh")),
+        (of_fish, Dialect::Fish, user.has_shell("fish"), user.uses("fish")),
+    ];
+    let installed = shells.into_iter().filter(|(_, _, is_installed, _)| *is_installed);
+    let files = installed.flat_map(|(paths, dialect, _, is_needed)| {
+        paths.into_iter().map(move |path| StartupFile { path, dialect, is_needed })
+    });
+    files.collect()
 }
 
-/// Makes `change` in every shell that the user starts from now on.
-pub fn add(change: &EnvChange, user: &User, draft: &mut Draft) -> Result<()> {
-    let name = change.variable();
-    for (file, dialect) in startup_files(user) {
-        let own = own_file(user, dialect);
-        draft.end_with(&own, &dialect.line(change)?, name, Some(HEADING))?;
-        draft.end_with(&file, &dialect.hook(&path_word(user, &own)?), name, None)?;
+impl StartupFile {
+    /// A file that is read-only or somebody else's is kept so on purpose, as Nix keeps its own.
+    /// So this holds for root too.
+    fn refusal(&self, user: &User) -> Option<String> {
+        let (own, home) = (self.path.metadata().ok(), user.home.metadata().ok()?);
+        let is_locked = own.is_some_and(|own| own.uid() != home.uid() || own.mode() & 0o200 == 0);
+        match is_locked {
+            true => Some(format!("{} is read-only, or is not yours", self.path.display())),
+            false => Draft::default().write(&self.path, &[]).err().map(|why| format!("{why:#}")),
+        }
+    }
+}
+
+/// Why the files of shells other than the login shell are left out, for each that is.
+pub fn skipped(user: &User) -> Vec<String> {
+    startup_files(user).iter().filter_map(|file| file.refusal(user)).collect()
+}
+
+/// Makes `setting` in every shell that the user starts from now on.
+pub fn add(setting: &Setting, user: &User, draft: &mut Draft) -> Result<()> {
+    let name = setting.change.variable();
+    for file in startup_files(user) {
+        match file.refusal(user) {
+            Some(why) if file.is_needed => bail!(why),
+            Some(_) => continue,
+            None => {}
+        }
+        let own = own_file(user, file.dialect);
+        draft.end_with(&own, &file.dialect.line(setting)?, setting.subject(), Some(HEADING))?;
+        draft.end_with(&file.path, &file.dialect.hook(&path_word(user, &own)?), name, None)?;
     }
     Ok(())
 }

@@ -5,10 +5,10 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use rocdxg_doctor_checks::facts::EnvChange;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use super::dialect::Setting;
 use super::draft::Draft;
 use super::{Journal, User};
 use crate::launch::Launch;
@@ -79,6 +79,7 @@ impl Home {
 }
 
 /// `operation` is as in a report: `"unset"`, `{"set": "1"}` or `{"prepend": "/lib"}`.
-pub fn change(variable: &str, operation: Value) -> EnvChange {
-    serde_json::from_value(json!({"variable": variable, "operation": operation})).unwrap()
+pub fn setting(variable: &str, operation: Value, wrong_value: Option<&str>) -> Setting {
+    let change = serde_json::from_value(json!({"variable": variable, "operation": operation}));
+    Setting { change: change.unwrap(), wrong_value: wrong_value.map(String::from) }
 }

@@ -55,6 +55,33 @@ fn three_stacked_faults_are_fixed_for_a_login_shell_that_never_reads_bashrc() {
 
 #[test]
 #[ignore = "needs the rig: run tests/run"]
+fn a_variable_that_only_bashrc_has_is_passed_on_to_a_shell_with_no_prompt() {
+    let files = UBUNTUS_FILES.replace("esac", "esac; export HSA_ENABLE_DXG_DETECTION=1");
+    let machine = format!("{files}\nenv.SHELL = \"/bin/bash\"\nfiles.\"~/main.py\" = {APP:?}");
+    let said = assert_mends(&Rig::like("case-c", &machine), "", "venv/bin/python main.py");
+    assert_has(said, "differs from it in HSA_ENABLE_DXG_DETECTION");
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a_value_that_was_tried_in_this_shell_does_not_cost_the_user_their_own() {
+    let profile = "export HSA_ENABLE_DXG_DETECTION=1 ROCR_VISIBLE_DEVICES=0";
+    let rig = Rig::like("gpu-hidden", &format!("files.\"~/.profile\" = {profile:?}"));
+    let ran = with_undo(&rig, "fix --yes; tree | diff /rig/share/before -");
+    assert!(ran.stdout.ends_with("status 0\n"), "{}", ran.stdout);
+    assert_has(ran.prose(), "Use a new terminal, since ROCR_VISIBLE_DEVICES is wrong in this one");
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a_command_that_is_stopped_before_it_loads_rocm_proves_nothing() {
+    let ran = with_undo(&Rig::new("detection-unset"), "fix --yes --deadline 0.3 -- sleep 300");
+    assert!(ran.stdout.ends_with("status 1\n"), "{}", ran.stdout);
+    assert_has(ran.prose(), "NOT CHECKED");
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
 fn a_launcher_is_fixed_in_its_own_lines() {
     let overrides = "export HSA_OVERRIDE_GFX_VERSION=11.0.0\nexec venv/bin/python main.py";
     let overwrites = "export LD_LIBRARY_PATH=/usr/lib/wsl/lib
@@ -86,8 +113,14 @@ fn what_only_one_environment_needs_goes_into_a_launcher_that_activates_nothing()
             files."~/main.py" = {APP:?}
             files."~/start" = "#!/bin/sh\nvenv/bin/python main.py""##
     );
-    let said = assert_mends(&Rig::like("sdk-devel", &files), "-- ./start", "./start");
+    let rig = Rig::like("sdk-devel", &files);
+    let said = assert_mends(&rig, "-- sh start", "./start");
     assert_has(said, "library path, in /home/marlo/start");
+
+    let ran =
+        with_undo(&rig, "fix --yes -- venv/bin/python main.py; tree | diff /rig/share/before -");
+    assert!(ran.stdout.ends_with("status 1\n"), "{}", ran.stdout);
+    assert_has(ran.prose(), "Activate that, and use fix again");
 }
 
 #[test]
@@ -194,6 +227,10 @@ fn nothing_is_changed_on_a_healthy_machine_in_a_dry_run_or_without_consent() {
     }
     let ran = with_undo(&Rig::new("detection-unset"), &format!("echo y | {terminal}"));
     assert_has(ran.prose(), "FIXED: ROCm runs real work");
+    assert_has(ran.prose(), "PyTorch and your own app were not tested");
+    let hidden = terminal.replace("' /dev/null", " > /dev/null' /dev/null");
+    let ran = with_undo(&Rig::new("detection-unset"), &format!("echo n | {hidden}"));
+    assert_has(ran.stdout, "+export HSA_ENABLE_DXG_DETECTION=1");
 }
 
 #[test]

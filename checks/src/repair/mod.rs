@@ -5,7 +5,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-use crate::facts::{CheckId, Cutoff, EnvChange, Facts};
+use crate::facts::{CheckId, Cutoff, End, EnvChange, Facts};
 use crate::fix::{Action, Fix, launcher};
 use crate::model::{Finding, Severity};
 use crate::report::{Report, Verdict};
@@ -68,6 +68,22 @@ pub fn reason_not_to_check(facts: &Facts) -> Option<&'static str> {
     halt::reason(facts).filter(|_| facts.cutoff != Some(Cutoff::Deadline))
 }
 
+/// Why a run that started the user's command says nothing about that, as a clause.
+pub fn reason_it_proves_nothing(facts: &Facts) -> Option<&'static str> {
+    let program = facts.program.as_ref().filter(|own| !own.has_loaded_rocm())?;
+    let was_stopped = matches!(program.execution.as_ref()?.end, End::Stopped | End::LeftRunning);
+    was_stopped.then_some("the command had not loaded ROCm yet when it was stopped")
+}
+
+/// Whether the target does its work on the GPU. A warning may remain, unless it is about the
+/// user's own program, such as that it ran on the CPU.
+pub fn works(report: &Report) -> bool {
+    let is_about_it =
+        |own: &Finding| own.severity == Severity::Warn && check(own) == Some(CheckId::Program);
+    matches!(report.verdict, Verdict::Ready | Verdict::Degraded)
+        && !report.findings.iter().any(is_about_it)
+}
+
 /// What a run left behind, which taking a repair back does not clear away.
 pub fn aftermath(report: &Report) -> Option<&Finding> {
     report.findings.iter().find(|own| own.id == faults::stuck_gpu_process::FAULT.id)
@@ -115,7 +131,10 @@ impl Repair {
         };
         let lost = self.variable_changes().into_iter().find(is_lost).filter(|_| has_its_variables);
         if let Some(change) = lost {
-            return Some(format!("something else has the last word on {}", change.variable()));
+            return Some(format!(
+                "a startup file or the command itself has the last word on {}",
+                change.variable()
+            ));
         }
         let next = repairs(&after.facts, &[]);
         // A link can be right, and yet leave a folder to be put on the library path.

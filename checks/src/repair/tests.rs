@@ -100,3 +100,10 @@ fn an_untested_repair_is_kept_only_if_the_last_run_bears_it_out() {
     assert!(doubt("ollama-igpu", Machine::healthy().watching(End::Exited(1), "")).is_some());
     assert_eq!(doubt("case-c", Machine::recorded("bridge-missing")), None);
 }
+
+#[test]
+fn a_program_that_ran_on_the_cpu_does_not_work_but_one_beside_a_warning_does() {
+    assert!(works(&Machine::recorded("win10-working").report()));
+    let on_the_cpu = Machine::healthy().watching(End::Exited(0), "Device: cpu").report();
+    assert!(on_the_cpu.verdict == Verdict::Degraded && !works(&on_the_cpu));
+}

@@ -1,5 +1,6 @@
 //! `fix`: diagnose, show, ask, change, check again, and take back what did not help.
 
+mod asking;
 mod recheck;
 mod rounds;
 mod session;
@@ -15,7 +16,7 @@ use super::{Exit, print};
 use crate::cli::FixArgs;
 use crate::fix::{Journal, PREFIX_VARIABLES, User};
 use crate::render::{Page, fix as render};
-use session::Consent;
+use asking::Consent;
 
 pub fn main(args: FixArgs) -> Result<Exit> {
     // A limit on file size then fails the write, rather than killing us in the middle of it.

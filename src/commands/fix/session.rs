@@ -1,33 +1,23 @@
 //! From the first diagnosis to the last, one round of repairs at a time.
 
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
-use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use rocdxg_doctor_checks::facts::Cutoff;
+use rocdxg_doctor_checks::facts::{Cutoff, EnvChange};
 use rocdxg_doctor_checks::judge;
-use rocdxg_doctor_checks::repair::{Repair, aftermath, reason_not_to_check, repairs};
+use rocdxg_doctor_checks::repair::{
+    Repair, aftermath, reason_it_proves_nothing, reason_not_to_check, repairs, works,
+};
 use rocdxg_doctor_checks::report::Report;
 
+use super::asking::{Consent, Signals};
 use super::recheck::Recheck;
 use super::rounds::Rounds;
 use crate::commands::target::{Found, Start, Target};
-use crate::commands::{Exit, consent, print};
-use crate::fix::{Journal, Obstacle, Places, Plan, User};
+use crate::commands::{Exit, print};
+use crate::fix::{Journal, Obstacle, Places, Plan, Shell, User};
 use crate::render::Page;
 use crate::render::fix::{self as render, Dropped, Ending, Stop};
-use crate::supervise::Supervisor;
-
-/// An answer that comes later would be about a machine that may have changed.
-const LONGEST_WAIT_FOR_AN_ANSWER: Duration = Duration::from_secs(3600);
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Consent {
-    Given,
-    Ask,
-    DryRun,
-}
 
 struct Session<'a> {
     recheck: Recheck<'a>,
@@ -38,6 +28,8 @@ struct Session<'a> {
     dropped: Vec<Dropped>,
     /// The last check of all, which may have had changes in place that were taken back since.
     latest: Report,
+    /// A variable that has another value in a new terminal than in this shell.
+    odd_variable: Option<String>,
 }
 
 pub fn mend(
@@ -47,29 +39,35 @@ pub fn mend(
     consent: Consent,
     with_sudo: &str,
 ) -> Result<Exit> {
-    let Found { start, notes } = target.find(user.launch.clone())?;
+    let Found { start, mut notes } = target.find(user.launch.clone())?;
     let first = judge(target.examine(&start, consent == Consent::Given)?.0);
+    let home = user.home.display();
+    notes.extend(
+        user.launch.account.map(|_| format!("Under sudo, fix works for the owner of {home}.")),
+    );
     print(&render::diagnosis(&first, &notes, Page::for_stdout()))?;
 
     let pid =
         first.facts.program.as_ref().filter(|own| own.unit().is_none()).and_then(|own| own.pid());
     let owner = pid.and_then(|pid| Some(std::fs::metadata(format!("/proc/{pid}")).ok()?.uid()));
-    let places = Places::new(user, &first.facts, target.command.first().map(Path::new), owner);
+    let places = Places::new(user, &first.facts, &target.command, owner);
     let mut session = Session {
-        recheck: Recheck { target, user, places: &places, first: &start, facts: &first.facts },
+        recheck: Recheck {
+            target,
+            user,
+            places: &places,
+            first: &start,
+            facts: &first.facts,
+            shell: Shell::Terminal,
+        },
         consent,
         rounds: Rounds::new(journal, user),
         reports: vec![first.clone()],
         dropped: Vec::new(),
         latest: first.clone(),
+        odd_variable: None,
     };
-    let mut stop = session.go_on().unwrap_or_else(|error| Some(Stop::Failed(format!("{error:#}"))));
-    let rounds = session.rounds.count();
-    if let Err(error) = session.drop_the_unproved() {
-        stop = Some(Stop::Failed(format!("{error:#}")));
-    }
-    // The round that went unchecked was the last, so it is the first to go.
-    stop.take_if(|stop| matches!(stop, Stop::Unchecked(_)) && session.rounds.count() < rounds);
+    let stop = session.run().unwrap_or_else(|error| Some(Stop::Failed(format!("{error:#}"))));
 
     let kept = session.rounds.plans();
     let (mut pending, blocked) = session.candidates();
@@ -79,6 +77,9 @@ pub fn mend(
         report: session.now(),
         aftermath: aftermath(&session.latest),
         was_in_place: (0..session.rounds.count()).all(|round| session.rounds.was_idle(round)),
+        odd_variable: session.odd_variable.as_deref(),
+        works_in_a_terminal: session.recheck.shell == Shell::NoPrompt,
+        caveats: places.caveats(&kept),
         for_this_shell: places.commands_for_this_shell(&kept),
         can_be_undone: session.rounds.can_be_undone(),
         kept: &kept,
@@ -110,7 +111,7 @@ impl Session<'_> {
             if self.recheck.is_in_the_unit(&repair) {
                 repair.actions.clear();
             }
-            match self.recheck.places.plan(&repair) {
+            match self.recheck.places.plan(&repair, &self.now().facts) {
                 Ok(plan) => plans.push(plan),
                 Err(obstacle) => blocked.push((repair, obstacle)),
             }
@@ -119,13 +120,79 @@ impl Session<'_> {
     }
 
     /// Returns what stopped it before it ran out of repairs.
-    fn go_on(&mut self) -> Result<Option<Stop>> {
+    fn run(&mut self) -> Result<Option<Stop>> {
         if self.now().facts.cutoff == Some(Cutoff::Interrupted) {
             return Ok(Some(Stop::Interrupted));
         }
+        let stop = match self.leave_an_odd_shell()? {
+            None => self.go_on(|_| true),
+            stop => Ok(stop),
+        };
+        let rounds = self.rounds.count();
+        self.drop_the_unproved()?;
+        match stop? {
+            // The round that went unchecked was the last, so it was the first to go.
+            Some(Stop::Unchecked(_)) if self.rounds.count() < rounds => Ok(None),
+            None if self.rounds.count() > 0 && works(self.now()) => self.reach_every_shell(),
+            stop => Ok(stop),
+        }
+    }
+
+    /// What lasts must suit a new terminal, and not a value that was tried out in this one.
+    fn leave_an_odd_shell(&mut self) -> Result<Option<Stop>> {
+        let can_be_checked = reason_not_to_check(&self.latest.facts).is_none();
+        let odd = self.recheck.odd_variable(&self.candidates().0).filter(|_| can_be_checked);
+        let Some(name) = odd else { return Ok(None) };
+        self.odd_variable = Some(name.clone());
+        self.diagnose_anew(&format!("A new terminal has another {name} than this shell."))
+    }
+
+    /// Ubuntu's .bashrc gives its variables to a terminal only. Those that are needed are passed
+    /// on, which changes nothing for the terminal.
+    fn reach_every_shell(&mut self) -> Result<Option<Stop>> {
+        let names = self.recheck.only_in_a_terminal(&self.rounds.plans()).join(", ");
+        if names.is_empty() {
+            return Ok(None);
+        }
+        let terminal = self.now().facts.environment.clone();
+        self.recheck.shell = Shell::NoPrompt;
+        let why = format!(
+            "A terminal works now, but a shell with no prompt, such as bash -lc, \
+             differs from it in {names}."
+        );
+        if let Some(stop) = self.diagnose_anew(&why)? {
+            return Ok(Some(stop));
+        }
+        self.go_on(|repair| {
+            let holds =
+                |own: &EnvChange| own.holds_for(terminal.get(own.variable()).map(String::as_str));
+            repair.is_tested() && repair.variable_changes().iter().all(holds)
+        })
+    }
+
+    /// Makes a check with no new change the one to go on from.
+    fn diagnose_anew(&mut self, why: &str) -> Result<Option<Stop>> {
+        print(&render::aside(why, Page::for_stdout()))?;
+        let signals = Signals::from_now()?;
+        if let Some(stop) = self.refusal(None, &signals) {
+            return Ok(Some(stop));
+        }
+        self.latest = match self.check_again(&self.rounds.plans(), &signals) {
+            Err(_) if signals.has_interrupted() => return Ok(Some(Stop::Interrupted)),
+            after => after?,
+        };
+        if self.latest.facts.cutoff == Some(Cutoff::Interrupted) {
+            return Ok(Some(Stop::Interrupted));
+        }
+        self.reports.splice(self.reports.len() - 1.., [self.latest.clone()]);
+        Ok(reason_it_proves_nothing(&self.latest.facts).map(Stop::Unchecked))
+    }
+
+    fn go_on(&mut self, is_wanted: impl Fn(&Repair) -> bool) -> Result<Option<Stop>> {
         loop {
             // Tested repairs were proved together. Any other goes alone, so that it can be judged.
             let (mut plans, _) = self.candidates();
+            plans.retain(|plan| is_wanted(&plan.repair));
             plans.truncate(plans.iter().filter(|plan| plan.repair.is_tested()).count().max(1));
             let can_be_checked = reason_not_to_check(&self.latest.facts).is_none();
             plans.retain(|plan| can_be_checked || plan.repair.is_tested());
@@ -143,37 +210,42 @@ impl Session<'_> {
         if self.rounds.count() > 0 {
             print(&render::sequel(self.recheck.facts, self.now(), &plans, Page::for_stdout()))?;
         }
-        print(&render::proposal(&plans, &changes, Page::for_stdout()))?;
-        let signals = Supervisor::new(LONGEST_WAIT_FOR_AN_ANSWER)?
-            .within(Instant::now(), LONGEST_WAIT_FOR_AN_ANSWER);
-        let is_interrupted = || signals.cutoff() == Some(Cutoff::Interrupted);
-        if let Some(stop) = self.refusal(changes.is_empty(), &signals)? {
-            return Ok(Some(if is_interrupted() { Stop::Interrupted } else { stop }));
+        let proposal = render::proposal(&plans, &changes, Page::for_stdout());
+        print(&proposal)?;
+        let signals = Signals::from_now()?;
+        if let Some(stop) = self.refusal(changes.first().map(|_| &*proposal), &signals) {
+            return Ok(Some(stop));
         }
-        let round = self.rounds.count();
+        let (round, is_tested) = (self.rounds.count(), plans[0].repair.is_tested());
         let excuse = reason_not_to_check(&self.latest.facts);
         let after = self.rounds.make(plans, &changes).and_then(|()| {
             let plans = self.rounds.plans();
             match excuse {
                 Some(_) => self.recheck.check_the_variables(&plans).map(|()| None),
-                None => self.check_again(&plans, is_interrupted).map(Some),
+                None => self.check_again(&plans, &signals).map(Some),
             }
         });
+        let taken_back =
+            |why: &str| Stop::Failed(format!("The changes were taken back, because {why}"));
         let stop = match after {
             Ok(None) => return Ok(excuse.map(Stop::Unchecked)),
             Ok(Some(after)) if after.facts.cutoff == Some(Cutoff::Interrupted) => Stop::Interrupted,
-            Ok(Some(after)) => return self.drop_the_failed(after).map(|()| None),
-            Err(_) if is_interrupted() => Stop::Interrupted,
-            Err(error) => Stop::Failed(format!("{error:#}. So the changes were taken back")),
+            Ok(Some(after)) => match reason_it_proves_nothing(&after.facts) {
+                None => return self.drop_the_failed(after).map(|()| None),
+                Some(why) if is_tested => return Ok(Some(Stop::Unchecked(why))),
+                Some(why) => taken_back(why),
+            },
+            Err(_) if signals.has_interrupted() => Stop::Interrupted,
+            Err(error) => taken_back(&format!("of this error: {error:#}")),
         };
         self.rounds.take_back(round, |_| false).map(|()| Some(stop))
     }
 
-    fn check_again(&self, plans: &[Plan], is_interrupted: impl Fn() -> bool) -> Result<Report> {
+    fn check_again(&self, plans: &[Plan], signals: &Signals) -> Result<Report> {
         print(&render::checking(self.recheck.manner(), Page::for_stdout()))?;
         let next = self.recheck.next_start(plans)?;
         // From here on, Ctrl-C may be meant only to stop a server.
-        ensure!(!is_interrupted(), "it was interrupted");
+        ensure!(!signals.has_interrupted(), "it was interrupted");
         let start = match next {
             Start::InShell(shell) => self.recheck.target.find(shell)?.start,
             elsewhere => elsewhere,
@@ -181,19 +253,12 @@ impl Session<'_> {
         Ok(judge(self.recheck.target.examine(&start, self.consent == Consent::Given)?.0))
     }
 
-    /// Checking what is in place already needs no consent, unless that starts the command again.
-    fn refusal(&self, is_in_place: bool, signals: &Supervisor) -> Result<Option<Stop>> {
-        let is_harmless = is_in_place && self.recheck.target.command.is_empty();
-        Ok(match self.consent {
-            Consent::DryRun if !is_harmless => Some(Stop::DryRun),
-            Consent::Ask if !is_harmless && !consent::is_attended() => Some(Stop::NoTerminal),
-            Consent::Ask if !is_harmless => {
-                print(&render::promise(self.recheck.manner(), Page::for_stdout()))?;
-                let question = if is_in_place { "Check it now?" } else { "Make these changes?" };
-                (!consent::ask(question, signals)).then_some(Stop::Declined)
-            }
-            _ => None,
-        })
+    /// A check with no change needs no consent, unless it starts the command again.
+    fn refusal(&self, proposal: Option<&str>, signals: &Signals) -> Option<Stop> {
+        match proposal.is_none() && self.recheck.target.command.is_empty() {
+            true => None,
+            false => self.consent.refusal(proposal, self.recheck.manner(), signals),
+        }
     }
 
     /// An earlier round's repair can fail only now, where another fault had hidden its own.

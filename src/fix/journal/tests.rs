@@ -53,7 +53,7 @@ fn a_file_that_was_edited_since_is_left_alone_until_nothing_of_the_fix_is_in_it(
     let home = Home::with(&[("rc", b"mine\n")]);
     add(&home, "rc", "one");
     add(&home, "new/file", "ours");
-    add(&home, "rc", "two");
+    add(&home, "rc", "two # ours");
     fs::write(home.at("rc"), "mine\none\ntwo\nmore\n").unwrap();
     let expected = [Outcome::Edited, Outcome::TakenBack, Outcome::TakenBack];
     assert_eq!(outcomes(home.journal().foresee_undo()), expected);

@@ -1,9 +1,11 @@
+use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 
 use serde_json::json;
 
 use super::*;
-use crate::fix::testing::{Home, change};
+use crate::fix::Shell;
+use crate::fix::testing::{Home, setting};
 use crate::launch::parse_variables;
 
 const AWKWARD: &str = r#"/-n it's "$(touch pwned)" `x` *{a,b} \n ü"#;
@@ -15,16 +17,17 @@ fn assert_gets_the_variables(shell: &str, files: &[(&str, &[u8])]) {
     let home = Home::with(files);
     let user = home.user(shell);
     let changes = [
-        change("SET", json!({"set": AWKWARD})),
-        change("LIST", json!({"prepend": AWKWARD})),
-        change("NEW", json!({"prepend": "/lib"})),
-        change("GONE", json!("unset")),
+        setting("SET", json!({"set": AWKWARD}), None),
+        setting("LIST", json!({"prepend": AWKWARD}), None),
+        setting("NEW", json!({"prepend": "/lib"}), None),
+        setting("GONE", json!("unset"), Some("1")),
+        setting("LIST", json!("unset"), Some("/another")),
     ];
     let add_all = |draft: &mut Draft| changes.iter().try_for_each(|own| add(own, &user, draft));
     home.change(add_all);
     assert_eq!(home.change(add_all), 0);
 
-    let mut all = vec![user.new_terminal(&user.launch).unwrap()];
+    let mut all = vec![user.new_shell(Shell::Terminal, &user.launch).unwrap()];
     // dash reads no file of the user's unless it is a login shell.
     for option in ["-l", "-i"].into_iter().filter(|option| (shell, *option) != ("dash", "-i")) {
         let mut command = Command::new("setsid");
@@ -66,7 +69,7 @@ fn zsh_and_fish_do_too() {
 fn a_line_that_is_left_behind_does_nothing_once_our_file_is_gone() {
     let home = Home::with(&[]);
     let user = home.user("bash");
-    home.change(|draft| add(&change("A", json!("unset")), &user, draft));
+    home.change(|draft| add(&setting("A", json!("unset"), None), &user, draft));
     std::fs::remove_file(own_file(&user, Dialect::Posix)).unwrap();
     let mut command = Command::new("sh");
     user.launch.configure(command.args(["-euc", ". ~/.profile"]));
@@ -78,14 +81,34 @@ fn a_line_that_is_left_behind_does_nothing_once_our_file_is_gone() {
 fn a_shell_that_hands_over_to_another_program_is_asked_again_with_no_prompt() {
     let home = Home::with(&[(".profile", b"export A=1\ncase $- in *i*) exec cat ;; esac")]);
     let user = home.user("bash");
-    assert_eq!(user.new_terminal(&user.launch).unwrap()[std::ffi::OsStr::new("A")], "1");
+    assert_eq!(
+        user.new_shell(Shell::Terminal, &user.launch).unwrap()[std::ffi::OsStr::new("A")],
+        "1"
+    );
     std::fs::write(home.at(".profile"), "exit").unwrap();
     assert!(
-        format!("{:#}", user.new_terminal(&user.launch).unwrap_err()).contains("startup files")
+        format!("{:#}", user.new_shell(Shell::Terminal, &user.launch).unwrap_err())
+            .contains("startup files")
     );
 }
 
 #[test]
 fn a_value_that_not_every_shell_could_read_is_refused() {
-    assert!(Dialect::Posix.line(&change("A", json!({"prepend": "/a\nb"}))).is_err());
+    assert!(Dialect::Posix.line(&setting("A", json!({"prepend": "/a\nb"}), None)).is_err());
+}
+
+#[test]
+fn a_locked_file_is_left_out_unless_the_login_shell_needs_it() {
+    let home = Home::with(&[(".bashrc", b""), (".profile", b"")]);
+    std::fs::set_permissions(home.at(".bashrc"), PermissionsExt::from_mode(0o444)).unwrap();
+    let change = setting("A", json!("unset"), None);
+    let error = add(&change, &home.user("bash"), &mut Draft::default()).unwrap_err();
+    assert!(error.to_string().contains(".bashrc is read-only"), "{error}");
+
+    let zsh = home.at("zsh");
+    std::os::unix::fs::symlink("/bin/sh", &zsh).unwrap();
+    let user = home.user(zsh.to_str().unwrap());
+    home.change(|draft| add(&change, &user, draft));
+    assert!(home.read(".bashrc").is_empty() && !home.read(".zshrc").is_empty());
+    assert_eq!(skipped(&user).len(), 1);
 }

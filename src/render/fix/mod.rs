@@ -47,7 +47,10 @@ pub fn sequel(first: &Facts, now: &Report, plans: &[Plan], mut page: Page) -> St
     for change in plans.iter().flat_map(|plan| plan.repair.variable_changes()) {
         let name = change.variable();
         if change.holds_for(first.environment.get(name).map(String::as_str)) {
-            page.paragraph("", &format!("{name} is right in this shell, but not in a new one."));
+            page.paragraph(
+                "",
+                &format!("{name} is right in this shell, but not in every new one."),
+            );
         }
     }
     format!("\n{}", page.finish())
@@ -102,7 +105,11 @@ pub fn promise(manner: &str, mut page: Page) -> String {
     page.finish()
 }
 
-pub fn checking(manner: &str, mut page: Page) -> String {
-    page.paragraph("", &format!("Checking again, {manner}..."));
+pub fn checking(manner: &str, page: Page) -> String {
+    aside(&format!("Checking again, {manner}..."), page)
+}
+
+pub fn aside(text: &str, mut page: Page) -> String {
+    page.paragraph("", text);
     format!("\n{}", page.finish())
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use rocdxg_doctor_checks::facts::FilePath;
+
 use super::diff;
 use crate::fix::{Change, Outcome};
 use crate::render::Page;
@@ -20,7 +22,10 @@ pub fn undo(
             results.iter().filter(|(_, outcome)| is_it(outcome)).map(|(own, _)| own.clone());
         Vec::from_iter(changes)
     };
-    let taken_back = with(|own| *own == Outcome::TakenBack);
+    let (mut taken_back, left) =
+        (with(|own| *own == Outcome::TakenBack), with(Outcome::is_unfinished));
+    // A file can lose a later fix and keep an earlier one.
+    taken_back.retain(|own| is_a_dry_run || left.iter().all(|other| other.path() != own.path()));
     if results.is_empty() {
         page.paragraph("", "There is nothing to undo.");
     } else if is_a_dry_run {
@@ -34,8 +39,16 @@ pub fn undo(
                 "A shell or a service that is running keeps its variables until it starts again.";
             page.paragraph("", rest);
         }
-        if taken_back.iter().any(|own| own.path().iter().any(|part| part == "systemd")) {
-            page.paragraph("", "Before you restart the service, run systemctl daemon-reload.");
+        let is_in = |folder: &str| {
+            taken_back.iter().any(|own| own.path().to_string_lossy().contains(folder))
+        };
+        for (folder, systemctl) in
+            [("/systemd/system/", "sudo systemctl"), ("/systemd/user/", "systemctl --user")]
+        {
+            if is_in(folder) {
+                page.paragraph("", "Before you restart the service, run:");
+                page.command(4, &format!("{systemctl} daemon-reload"));
+            }
         }
     }
 
@@ -45,7 +58,20 @@ pub fn undo(
         &overwritten,
         &mut page,
     );
-    let edited = with(|own| *own == Outcome::Edited);
+    let mut edited = with(|own| *own == Outcome::Edited);
+    for moved in edited.extract_if(.., |own| matches!(own, Change::Move { .. })) {
+        let Change::Move { path, to } = moved else { continue };
+        page.blank();
+        let path = path.display();
+        page.paragraph(
+            "",
+            &format!(
+                "{path} was left alone, because it was installed again after the \
+ fix. If you do not need the old copy, run this and undo again:"
+            ),
+        );
+        page.command(4, &format!("rm {}", FilePath::from(to).quoted()));
+    }
     if list("These were left alone, because they were edited after the fix:", &edited, &mut page) {
         page.paragraph("", "This is what the fix changed in them, for you to take out by hand:");
         diff::write(&edited, &mut page);

@@ -1,14 +1,16 @@
-//! The last screen of `fix`: how it went, and what is left for the user to do, in order.
+//! The last screen of `fix`: how it went, and how to get the good of it.
+
+mod steps;
 
 use rocdxg_doctor_checks::facts::{Host, Source};
-use rocdxg_doctor_checks::repair::Repair;
-use rocdxg_doctor_checks::report::{Finding, Fix, Report, Status, Verdict};
+use rocdxg_doctor_checks::repair::{Repair, works};
+use rocdxg_doctor_checks::report::{Finding, Report, Status, Verdict};
 
 use super::diff;
 use crate::fix::{Obstacle, Plan};
+use crate::render::Page;
 use crate::render::table::next_step::causes;
-use crate::render::table::style::{claim, colour, commands_of, instruction};
-use crate::render::{Page, place_words};
+use crate::render::table::style::{colour, instruction};
 
 /// Why `fix` stopped before it had made and checked every repair.
 pub enum Stop {
@@ -42,6 +44,11 @@ pub struct Ending<'a> {
     pub pending: &'a [Plan],
     pub blocked: &'a [(Repair, Obstacle)],
     pub stop: Option<&'a Stop>,
+    /// A variable whose value in this shell was passed over for that in a new terminal.
+    pub odd_variable: Option<&'a str>,
+    /// Whether a terminal is known to work, and `report` is about a shell with no prompt.
+    pub works_in_a_terminal: bool,
+    pub caveats: Vec<String>,
     pub for_this_shell: Vec<String>,
     pub can_be_undone: bool,
     pub with_sudo: &'a str,
@@ -52,7 +59,7 @@ impl Ending<'_> {
     pub fn is_fault_gone(&self) -> bool {
         let was_tried =
             |finding: &Finding| self.dropped.iter().any(|own| own.repair.is_for(finding));
-        matches!(self.report.verdict, Verdict::Ready | Verdict::Degraded)
+        works(self.report)
             && self.stop.is_none()
             && self.aftermath.is_none()
             && self.blocked.is_empty()
@@ -66,6 +73,12 @@ impl Ending<'_> {
             }
         }
         page.blank();
+        // The first diagnosis has said what it covers, if it was the last.
+        let has_changed = !self.kept.is_empty() || self.odd_variable.is_some();
+        if has_changed && works(self.report) {
+            self.report.notes.iter().for_each(|note| page.note(note));
+            page.blank();
+        }
         for Dropped { repair, why, was_in_place } in self.dropped {
             let fate = if *was_in_place { "is in place to no effect" } else { "was taken back" };
             page.paragraph(
@@ -84,7 +97,11 @@ impl Ending<'_> {
     }
 
     fn outcome(&self, page: &mut Page) {
-        let Report { summary, .. } = self.report;
+        // A degraded report's summary is its warning, which is listed further down.
+        let summary = match self.report.verdict {
+            Verdict::Ready => &self.report.summary,
+            _ => "ROCm works now, though a warning remains",
+        };
         let nothing =
             if self.kept.is_empty() { "Nothing was changed" } else { "No more was changed" };
         let (status, line) = match (self.stop, self.kept.is_empty(), self.is_fault_gone()) {
@@ -102,11 +119,14 @@ impl Ending<'_> {
             (Some(Stop::Unchecked(why)), ..) => (
                 Status::Warn,
                 format!(
-                    "NOT CHECKED: The tested fixes are in place, but the GPU cannot be \
-                     tested again now, because {why}."
+                    "NOT CHECKED: The tested fixes were kept, but their result could not be \
+                     checked, because {why}."
                 ),
             ),
             (Some(Stop::Failed(why)), ..) => (Status::Fail, format!("NOT FIXED: {why}.")),
+            (None, true, true) if self.odd_variable.is_some() => {
+                (Status::Pass, "A new terminal works, so nothing was changed.".into())
+            }
             (None, true, true) if causes(self.report).count() == 0 => {
                 return self.nothing_to_fix(page);
             }
@@ -118,6 +138,12 @@ impl Ending<'_> {
             }
             (None, false, true) => (Status::Pass, format!("FIXED: {summary}.")),
             (None, true, false) => (Status::Fail, "NOT FIXED: The machine is as it was.".into()),
+            (None, false, false) if self.works_in_a_terminal => (
+                Status::Warn,
+                "PARTLY FIXED: A new terminal works, but a shell with no prompt does not. Move the \
+                 variables that it lacks from ~/.bashrc to ~/.profile."
+                    .into(),
+            ),
             (None, false, false) => (
                 Status::Warn,
                 "PARTLY FIXED: The changes were kept, but they are not enough yet.".into(),
@@ -141,10 +167,18 @@ impl Ending<'_> {
 
     /// What is running has its old variables.
     fn how_to_use_it(&self, page: &mut Page) {
+        if let Some(name) = self.odd_variable {
+            page.styled(
+                "",
+                &format!("Use a new terminal, since {name} is wrong in this one."),
+                instruction(),
+            );
+        }
         if self.kept.is_empty() {
             return;
         }
-        if !self.for_this_shell.is_empty() {
+        self.caveats.iter().for_each(|caveat| page.paragraph("", caveat));
+        if self.odd_variable.is_none() && !self.for_this_shell.is_empty() {
             page.styled(
                 "",
                 "This shell does not have the new variables yet. To give it them, run:",
@@ -165,102 +199,10 @@ impl Ending<'_> {
         }
         if self.report.facts.host() == Some(Host::Wsl2Container) {
             page.note(
-                "The changes end with this container. For the flags that a new one needs, undo \
-                 them and run: rocdxg-doctor run --verbose",
+                "The changes end with this container, and reach only what a login or interactive \
+                 shell starts, not an entrypoint or docker exec of a program. For the flags of \
+                 docker run, use this in a new container: rocdxg-doctor run --verbose",
             );
-        }
-    }
-
-    fn needs_root(&self, finding: &Finding) -> bool {
-        let is_it = |(repair, why): &(Repair, Obstacle)| {
-            repair.is_for(finding) && matches!(why, Obstacle::NeedsRoot(_))
-        };
-        self.blocked.iter().any(is_it)
-    }
-
-    fn steps(&self, page: &mut Page) {
-        let unchecked = self.kept.iter().filter(|_| matches!(self.stop, Some(Stop::Unchecked(_))));
-        let dealt_with = self.pending.iter().chain(unchecked);
-        let is_left = |own: &&Finding| !dealt_with.clone().any(|plan| plan.repair.is_for(own));
-        let mut left: Vec<&Finding> = Vec::new();
-        // One command does all that needs root, and one update of Windows cures several faults.
-        let is_the_same = |one: &Finding, other: &Finding| match self.needs_root(one) {
-            true => self.needs_root(other),
-            false => {
-                !self.fixes_for(one).is_empty() && self.fixes_for(one) == self.fixes_for(other)
-            }
-        };
-        for finding in self.aftermath.into_iter().chain(causes(self.report)).filter(is_left) {
-            if !left.iter().any(|earlier| is_the_same(earlier, finding)) {
-                left.push(finding);
-            }
-        }
-        if matches!(self.stop, Some(Stop::Interrupted)) {
-            return;
-        }
-        page.blank();
-        if left.is_empty() && self.report.verdict == Verdict::Inconclusive {
-            page.paragraph("", &format!("The last check had no verdict: {}.", self.report.summary));
-            page.note("To see how far each check gets, run: rocdxg-doctor run --verbose");
-        }
-        for (index, finding) in left.iter().enumerate() {
-            if index == 0 {
-                let order = if left.len() > 1 { ", in this order" } else { "" };
-                page.styled("", &format!("This is left for you to do{order}:"), instruction());
-            }
-            self.step(&format!("{}. ", index + 1), finding, page);
-        }
-        if left.iter().any(|finding| !self.needs_root(finding)) {
-            page.paragraph(
-                "",
-                "Then run this command again. rocdxg-doctor run shows other fixes too.",
-            );
-        }
-    }
-
-    fn step(&self, lead: &str, finding: &Finding, page: &mut Page) {
-        if self.needs_root(finding) {
-            let repairs =
-                self.blocked.iter().filter(|(_, why)| matches!(why, Obstacle::NeedsRoot(_)));
-            let what = Vec::from_iter(repairs.map(|(repair, _)| summaries(repair))).join(". ");
-            page.paragraph(
-                lead,
-                &format!("{what}. That takes root, which fix never asks for by itself:"),
-            );
-            return page.command(4, self.with_sudo);
-        }
-        page.paragraph(lead, &format!("{}. [{}]", claim(finding), finding.id));
-        for (repair, obstacle) in self.blocked.iter().filter(|(own, _)| own.is_for(finding)) {
-            if let Obstacle::Other(why) = obstacle {
-                page.paragraph(
-                    "   ",
-                    &format!("fix cannot do this ({}): {why}.", summaries(repair)),
-                );
-            }
-        }
-        let fixes = self.fixes_for(finding);
-        for fix in &fixes {
-            let place = place_words(fix.place);
-            page.paragraph("   ", &format!("Fix{place}: {} ({}).", fix.summary, fix.standing()));
-            commands_of(fix, page);
-        }
-        if fixes.is_empty() {
-            let explain = format!("rocdxg-doctor explain {}", finding.id);
-            page.command(4, finding.decide_with.unwrap_or(&explain));
-        }
-    }
-
-    /// Its tested fixes, or else the first that has not just failed. None, if its cause is open.
-    fn fixes_for<'f>(&self, finding: &'f Finding) -> Vec<&'f Fix> {
-        let tested = Vec::from_iter(finding.fixes.iter().filter(|fix| fix.tested));
-        let has_failed = |fix: &Fix| {
-            let mut aims = self.dropped.iter().flat_map(|own| &own.repair.aims);
-            aims.any(|aim| aim.finding.id == finding.id && aim.fix.id == fix.id)
-        };
-        let is_open = finding.decide_with.is_some() && !finding.also_possible.is_empty();
-        match tested.is_empty() && !is_open {
-            true => finding.fixes.iter().filter(|fix| !has_failed(fix)).take(1).collect(),
-            false => tested,
         }
     }
 }

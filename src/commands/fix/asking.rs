@@ -1,0 +1,57 @@
+//! Getting consent for a change, or for another start of the user's command.
+
+use std::io::{IsTerminal, Write, stdout};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use rocdxg_doctor_checks::facts::Cutoff;
+
+use crate::commands::consent;
+use crate::render::Page;
+use crate::render::fix::{self as render, Stop};
+use crate::supervise::Supervisor;
+
+/// An answer that comes later would be about a machine that may have changed.
+const LONGEST_WAIT_FOR_AN_ANSWER: Duration = Duration::from_secs(3600);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Consent {
+    Given,
+    Ask,
+    DryRun,
+}
+
+/// Only later signals count, since an earlier Ctrl-C may have been meant to stop a server.
+pub struct Signals(Supervisor);
+
+impl Signals {
+    pub fn from_now() -> Result<Self> {
+        let unbounded = Supervisor::new(LONGEST_WAIT_FOR_AN_ANSWER)?;
+        Ok(Self(unbounded.within(Instant::now(), LONGEST_WAIT_FOR_AN_ANSWER)))
+    }
+
+    pub fn has_interrupted(&self) -> bool {
+        self.0.cutoff() == Some(Cutoff::Interrupted)
+    }
+}
+
+impl Consent {
+    /// `proposal` has been printed, if anything is to be changed. `manner` is how that is checked.
+    pub fn refusal(self, proposal: Option<&str>, manner: &str, signals: &Signals) -> Option<Stop> {
+        match self {
+            Self::Given => None,
+            Self::DryRun => Some(Stop::DryRun),
+            Self::Ask if !consent::is_attended() => Some(Stop::NoTerminal),
+            Self::Ask => {
+                let unseen = proposal.filter(|_| !stdout().is_terminal()).unwrap_or_default();
+                let promise = render::promise(manner, Page::for_stdout());
+                let _ = write!(anstream::stderr(), "{unseen}{promise}");
+                let question = proposal.map_or("Check it now?", |_| "Make these changes?");
+                match (consent::ask(question, &signals.0), signals.has_interrupted()) {
+                    (_, true) => Some(Stop::Interrupted),
+                    (is_agreed, _) => (!is_agreed).then_some(Stop::Declined),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! What is left for the user to do, in order.
+
+use rocdxg_doctor_checks::repair::Repair;
+use rocdxg_doctor_checks::report::{Finding, Fix, Verdict};
+
+use super::{Ending, Stop, summaries};
+use crate::fix::Obstacle;
+use crate::render::table::next_step::causes;
+use crate::render::table::style::{claim, commands_of, instruction};
+use crate::render::{Page, place_words};
+
+impl Ending<'_> {
+    fn needs_root(&self, finding: &Finding) -> bool {
+        let is_it = |(repair, why): &(Repair, Obstacle)| {
+            repair.is_for(finding) && matches!(why, Obstacle::NeedsRoot(_))
+        };
+        self.blocked.iter().any(is_it)
+    }
+
+    pub(super) fn steps(&self, page: &mut Page) {
+        let unchecked = self.kept.iter().filter(|_| matches!(self.stop, Some(Stop::Unchecked(_))));
+        let dealt_with = self.pending.iter().chain(unchecked);
+        let is_left = |own: &&Finding| !dealt_with.clone().any(|plan| plan.repair.is_for(own));
+        let mut left: Vec<&Finding> = Vec::new();
+        // One command does all that needs root, and one update of Windows cures several faults.
+        let is_the_same = |one: &Finding, other: &Finding| match self.needs_root(one) {
+            true => self.needs_root(other),
+            false => {
+                !self.fixes_for(one).is_empty() && self.fixes_for(one) == self.fixes_for(other)
+            }
+        };
+        for finding in self.aftermath.into_iter().chain(causes(self.report)).filter(is_left) {
+            if !left.iter().any(|earlier| is_the_same(earlier, finding)) {
+                left.push(finding);
+            }
+        }
+        if matches!(self.stop, Some(Stop::Interrupted)) {
+            return;
+        }
+        page.blank();
+        if left.is_empty() && self.report.verdict == Verdict::Inconclusive {
+            page.paragraph("", &format!("The last check had no verdict: {}.", self.report.summary));
+            page.note("To see how far each check gets, run: rocdxg-doctor run --verbose");
+        }
+        for (index, finding) in left.iter().enumerate() {
+            if index == 0 {
+                let order = if left.len() > 1 { ", in this order" } else { "" };
+                page.styled("", &format!("This is left for you to do{order}:"), instruction());
+            }
+            self.step(&format!("{}. ", index + 1), finding, page);
+        }
+        if left.iter().any(|finding| !self.needs_root(finding)) {
+            page.paragraph(
+                "",
+                "Then run this command again. rocdxg-doctor run shows other fixes too.",
+            );
+        }
+    }
+
+    fn step(&self, lead: &str, finding: &Finding, page: &mut Page) {
+        if self.needs_root(finding) {
+            let repairs =
+                self.blocked.iter().filter(|(_, why)| matches!(why, Obstacle::NeedsRoot(_)));
+            let what = Vec::from_iter(repairs.map(|(repair, _)| summaries(repair))).join(". ");
+            page.paragraph(
+                lead,
+                &format!("{what}. That takes root, which fix never asks for by itself:"),
+            );
+            return page.command(4, self.with_sudo);
+        }
+        page.paragraph(lead, &format!("{}. [{}]", claim(finding), finding.id));
+        for (repair, obstacle) in self.blocked.iter().filter(|(own, _)| own.is_for(finding)) {
+            if let Obstacle::Other(why) = obstacle {
+                page.paragraph(
+                    "   ",
+                    &format!("fix cannot do this ({}): {why}.", summaries(repair)),
+                );
+            }
+        }
+        let fixes = self.fixes_for(finding);
+        for fix in &fixes {
+            let place = place_words(fix.place);
+            page.paragraph("   ", &format!("Fix{place}: {} ({}).", fix.summary, fix.standing()));
+            commands_of(fix, page);
+        }
+        if fixes.is_empty() {
+            let explain = format!("rocdxg-doctor explain {}", finding.id);
+            page.command(4, finding.decide_with.unwrap_or(&explain));
+        }
+    }
+
+    /// Its tested fixes, or else the first that has not just failed. None, if its cause is open.
+    fn fixes_for<'f>(&self, finding: &'f Finding) -> Vec<&'f Fix> {
+        let tested = Vec::from_iter(finding.fixes.iter().filter(|fix| fix.tested));
+        let has_failed = |fix: &Fix| {
+            let mut aims = self.dropped.iter().flat_map(|own| &own.repair.aims);
+            aims.any(|aim| aim.finding.id == finding.id && aim.fix.id == fix.id)
+        };
+        let is_open = finding.decide_with.is_some() && !finding.also_possible.is_empty();
+        match tested.is_empty() && !is_open {
+            true => finding.fixes.iter().filter(|fix| !has_failed(fix)).take(1).collect(),
+            false => tested,
+        }
+    }
+}
