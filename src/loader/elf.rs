@@ -8,10 +8,12 @@ use std::os::unix::fs::FileExt;
 
 use object::elf::{self, FileHeader64};
 use object::read::elf::{Dyn, FileHeader, ProgramHeader, SectionHeader, SectionTable, Sym};
-use object::{LittleEndian as LE, ReadCache, ReadRef};
+use object::{LittleEndian as LE, ReadCache, ReadRef, SectionIndex, StringTable};
+
+use super::window::Window;
 
 type Header = FileHeader64<LE>;
-type Data<'a> = &'a ReadCache<&'a File>;
+type Data<'a> = &'a ReadCache<Window<'a>>;
 
 const MOST_TABLE_BYTES: u64 = 8 << 20;
 const MOST_SCANNED_BYTES: u64 = 64 << 20;
@@ -42,14 +44,12 @@ pub struct Dynamic {
 }
 
 pub fn dynamic(file: &File) -> Result<Dynamic, Unloadable> {
-    let mut ident = [0; 20];
-    file.read_exact_at(&mut ident, 0).map_err(|_| Unloadable::Damaged)?;
-    match ident {
+    let data = &ReadCache::new(Window::new(file));
+    match data.read_bytes_at(0, 20).map_err(|()| Unloadable::Damaged)? {
         [0x7f, b'E', b'L', b'F', 2, 1, .., 62, 0] => {}
         [0x7f, b'E', b'L', b'F', ..] => return Err(Unloadable::Foreign),
         _ => return Err(Unloadable::Damaged),
     }
-    let data = &ReadCache::new(file);
     let length = data.len().map_err(|()| Unloadable::Damaged)?;
     let header = Header::parse(data)?;
     let segments = header.program_headers(LE, data)?;
@@ -99,7 +99,7 @@ fn with_sections<T>(
     file: &File,
     read: impl for<'a> FnOnce(SectionTable<'a, Header, Data<'a>>, Data<'a>) -> object::Result<T>,
 ) -> Option<T> {
-    let data = &ReadCache::new(file);
+    let data = &ReadCache::new(Window::new(file));
     let header = Header::parse(data).ok()?;
     let headers = header.section_headers(LE, data).ok().filter(|headers| !headers.is_empty())?;
     let is_table = |section: &&elf::SectionHeader64<LE>| {
@@ -111,6 +111,16 @@ fn with_sections<T>(
         return None;
     }
     read(header.sections(LE, data).ok()?, data).ok()
+}
+
+/// For a few strings of a table that may be large.
+fn lazy_strings<'a>(
+    sections: &SectionTable<'a, Header, Data<'a>>,
+    data: Data<'a>,
+    table: SectionIndex,
+) -> object::Result<StringTable<'a, Data<'a>>> {
+    let (start, size) = sections.section(table)?.file_range(LE).unwrap_or_default();
+    Ok(StringTable::lazy(data, start, start.saturating_add(size)))
 }
 
 fn name(bytes: &[u8]) -> String {
@@ -144,7 +154,7 @@ pub fn versions_defined(file: &File) -> Option<Vec<String>> {
         let Some((mut definitions, link)) = sections.gnu_verdef(LE, data)? else {
             return Ok(found);
         };
-        let strings = sections.strings(LE, data, link)?;
+        let strings = lazy_strings(&sections, data, link)?;
         while let Some((_, mut names)) = definitions.next()? {
             found.extend(names.next()?.map(|entry| entry.name(LE, strings).map(name)).transpose()?);
         }
@@ -156,7 +166,7 @@ pub fn versions_needed(file: &File) -> Option<Vec<String>> {
     with_sections(file, |sections, data| {
         let mut found = Vec::new();
         let Some((mut needs, link)) = sections.gnu_verneed(LE, data)? else { return Ok(found) };
-        let strings = sections.strings(LE, data, link)?;
+        let strings = lazy_strings(&sections, data, link)?;
         while let Some((_, mut names)) = needs.next()? {
             while let Some(entry) = names.next()? {
                 found.push(name(entry.name(LE, strings)?));

@@ -6,6 +6,7 @@ pub mod cache;
 pub mod elf;
 #[cfg(test)]
 mod tests;
+mod window;
 
 use std::cell::RefCell;
 use std::collections::{HashMap, VecDeque};
