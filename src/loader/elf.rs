@@ -179,15 +179,19 @@ pub fn versions_needed(file: &File) -> Option<Vec<String>> {
 /// Shows `visit` the parts of the file that can hold string constants, in overlapping pieces, so
 /// that any string of up to 128 bytes is whole in one of them.
 pub fn scan_constants(file: &File, mut visit: impl FnMut(&[u8])) {
-    const PIECE: u64 = 128 << 10;
+    const PIECE: u64 = 32 << 10;
     const OVERLAP: u64 = 128;
-    let holds_no_constant = |section: &&elf::SectionHeader64<LE>| {
-        let flags = section.sh_flags(LE);
-        flags.contains(elf::SHF_EXECINSTR)
-            || !flags.contains(elf::SHF_ALLOC)
-            || section.sh_type(LE) == elf::SHT_RELA
-    };
+    const FOR_UNWINDING: [&[u8]; 3] = [b".eh_frame", b".eh_frame_hdr", b".gcc_except_table"];
     let skipped = with_sections(file, |sections, _| {
+        let holds_no_constant = |section: &&elf::SectionHeader64<LE>| {
+            let flags = section.sh_flags(LE);
+            flags.contains(elf::SHF_EXECINSTR)
+                // Most of ROCr is writable: it keeps its GPU kernels there.
+                || flags.contains(elf::SHF_WRITE)
+                || !flags.contains(elf::SHF_ALLOC)
+                || section.sh_type(LE) == elf::SHT_RELA
+                || sections.section_name(LE, section).is_ok_and(|own| FOR_UNWINDING.contains(&own))
+        };
         let ranges =
             sections.iter().filter(holds_no_constant).filter_map(|section| section.file_range(LE));
         Ok(ranges

@@ -41,6 +41,8 @@ impl Strings {
                 [DXCORE, HANDSHAKE, OVERRIDE_ASSERTION, DIDS_CONF, RUNTIME_BUILD, BRIDGE_BUILD];
             let mut builder = AhoCorasick::builder();
             builder.match_kind(aho_corasick::MatchKind::LeftmostFirst);
+            // The quickest to build. Its prefilter does the searching.
+            builder.kind(Some(aho_corasick::AhoCorasickKind::NoncontiguousNFA));
             builder
                 .build([&single[..], &DXG_MARKS, &THUNK_PREFIXES].concat())
                 .expect("a few short patterns")
