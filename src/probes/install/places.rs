@@ -2,6 +2,9 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use nix::errno::Errno;
+use nix::fcntl::{AT_FDCWD, OFlag, OpenHow, ResolveFlag, openat2};
+
 use crate::files;
 use crate::launch::Launch;
 
@@ -24,6 +27,15 @@ pub fn working_folder(launch: &Launch) -> Option<PathBuf> {
 /// Whether `path` exists and no link takes it through /mnt, where a look is slow or hangs. Links
 /// are followed by hand, since the kernel would go there.
 pub fn is_local(path: &Path) -> bool {
+    // Most paths have no link in them, and then one call settles it.
+    if !path.starts_with("/mnt") && !path.components().any(|part| part == Component::ParentDir) {
+        let how = OpenHow::new().flags(OFlag::O_PATH | OFlag::O_CLOEXEC);
+        match openat2(AT_FDCWD, path, how.resolve(ResolveFlag::RESOLVE_NO_SYMLINKS)) {
+            Ok(_) => return true,
+            Err(Errno::ENOENT) => return false,
+            Err(_) => {}
+        }
+    }
     let mut path = path.to_owned();
     'resolving: for _ in 0..MOST_LINKS {
         let (mut reached, mut parts) = (PathBuf::new(), path.components());
