@@ -1,6 +1,7 @@
 //! A Python environment, read without running its interpreter.
 
 use std::cell::OnceCell;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rocdxg_doctor_checks::facts::{
@@ -28,6 +29,8 @@ const WSL_AMDSMI_PATH_FILE: &str = "zz-wsl-amdsmi.pth";
 
 pub struct Environment {
     pub interpreter: PathBuf,
+    /// The interpreter, with links followed.
+    real: PathBuf,
     /// In the order of `sys.path`.
     folders: Vec<PathBuf>,
     /// Listed only when needed, since most environments are passed over without it.
@@ -66,9 +69,8 @@ fn version_in(path: &Path) -> Option<Version> {
         .filter(|version| version.parts().len() == 2)
 }
 
-fn site_folders(interpreter: &Path, launch: &Launch) -> Vec<PathBuf> {
-    let real = interpreter.canonicalize().unwrap_or(interpreter.into());
-    let own = version_in(&real);
+fn site_folders(interpreter: &Path, real: &Path, launch: &Launch) -> Vec<PathBuf> {
+    let own = version_in(real);
     let under = |prefix: PathBuf, any_version: bool| {
         let versions = files::starting_with(prefix.join("lib"), "python3")
             .into_iter()
@@ -94,21 +96,22 @@ fn site_folders(interpreter: &Path, launch: &Launch) -> Vec<PathBuf> {
     }
     if sees_the_system {
         folders.extend(user_base(launch).into_iter().flat_map(|base| under(base, false)));
-        folders.extend(under(prefix_of(&real).join("local"), false));
-        folders.extend(under(prefix_of(&real), false));
-        if prefix_of(interpreter) != prefix_of(&real) {
+        folders.extend(under(prefix_of(real).join("local"), false));
+        folders.extend(under(prefix_of(real), false));
+        if prefix_of(interpreter) != prefix_of(real) {
             folders.extend(under(prefix_of(interpreter), false));
         }
     }
     let mut seen = std::collections::HashSet::new();
-    folders.retain(|folder| folder.canonicalize().is_ok_and(|real| seen.insert(real)));
+    folders.retain(|folder| folder.metadata().is_ok_and(|own| seen.insert((own.dev(), own.ino()))));
     folders
 }
 
 impl Environment {
     pub fn of(interpreter: PathBuf, launch: &Launch) -> Self {
-        let folders = site_folders(&interpreter, launch);
-        Self { interpreter, folders, entries: OnceCell::new() }
+        let real = interpreter.canonicalize().unwrap_or(interpreter.clone());
+        let folders = site_folders(&interpreter, &real, launch);
+        Self { interpreter, real, folders, entries: OnceCell::new() }
     }
 
     fn list(&self) -> Vec<PathBuf> {
@@ -236,11 +239,10 @@ impl Environment {
     }
 
     fn setup(&self) -> PythonSetup {
-        let real = self.interpreter.canonicalize().unwrap_or(self.interpreter.clone());
         let mut of_folders = self.folders.iter().filter_map(|site| version_in(site.parent()?));
-        let python_version = version_in(&real).or_else(|| of_folders.next());
+        let python_version = version_in(&self.real).or_else(|| of_folders.next());
         let is_managed = |version| {
-            prefix_of(&real).join(format!("lib/python{version}/EXTERNALLY-MANAGED")).exists()
+            prefix_of(&self.real).join(format!("lib/python{version}/EXTERNALLY-MANAGED")).exists()
         };
         let is_uvs = |line: &str| line.split('=').next().is_some_and(|key| key.trim() == "uv");
         let installer = match files::text(prefix_of(&self.interpreter).join("pyvenv.cfg")).known() {
