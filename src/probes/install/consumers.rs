@@ -33,11 +33,11 @@ pub struct Resolver<'a> {
 }
 
 /// The files in `folder` of the library that `stem` names, the least versioned first.
-fn versions_in(folder: &Path, stem: &str) -> Vec<PathBuf> {
-    let names = ["", ".1", ".7", ".6", ".5", ".0"]
-        .into_iter()
-        .map(|suffix| folder.join(format!("{stem}{suffix}")));
-    names.filter(|file| file.symlink_metadata().is_ok()).collect()
+fn versions_in(folder: &Path, stem: &str) -> impl Iterator<Item = PathBuf> {
+    let suffixes =
+        folder.is_dir().then_some(["", ".1", ".7", ".6", ".5", ".0"]).into_iter().flatten();
+    let names = suffixes.map(move |suffix| folder.join(format!("{stem}{suffix}")));
+    names.filter(|file| file.symlink_metadata().is_ok())
 }
 
 /// The first of `names` that the loader finds, or fails on.
