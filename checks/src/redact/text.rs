@@ -15,14 +15,21 @@ pub(super) struct Redactor<'a> {
     identity: &'a Identity,
     names: &'a [Name],
     aliases: RefCell<HashMap<String, usize>>,
+    /// Programs share most of their libraries, so most strings come several times.
+    done: RefCell<HashMap<(String, Kind), String>>,
 }
 
 impl<'a> Redactor<'a> {
     pub fn new(identity: &'a Identity, names: &'a [Name]) -> Self {
-        Self { identity, names, aliases: RefCell::default() }
+        Self { identity, names, aliases: RefCell::default(), done: RefCell::default() }
     }
 
     pub fn hide(&self, text: &str, kind: Kind) -> String {
+        let mut done = self.done.borrow_mut();
+        done.entry((text.into(), kind)).or_insert_with(|| self.hide_anew(text, kind)).clone()
+    }
+
+    fn hide_anew(&self, text: &str, kind: Kind) -> String {
         if kind == Kind::Secret {
             return HIDDEN.into();
         }

@@ -9,7 +9,7 @@ use serde_json::{Error, Map, Value};
 use crate::facts::{Gfx, Version};
 use crate::private::secrets::is_secret_name;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
     Path,
     /// One word or a list of paths, which a fix may put in a command.
