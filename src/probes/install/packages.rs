@@ -50,6 +50,8 @@ pub fn installed(mut status: impl BufRead) -> Vec<Package> {
     let (mut name, mut is_installed) = (None, false);
     let mut line = Vec::new();
     let heading = Finder::new(b"\nPackage:");
+    // There are thousands of packages, and a list is quicker to go through than the set.
+    let wanted = Vec::from_iter(faults::recorded().packages.iter().map(String::as_bytes));
     while found.len() < MOST_PACKAGES
         && status.read_until(b'\n', &mut line).is_ok_and(|length| length > 0)
     {
@@ -59,8 +61,9 @@ pub fn installed(mut status: impl BufRead) -> Vec<Package> {
                     .into_owned(),
             )
         };
-        if let Some(package) = field("Package:") {
-            name = faults::recorded().has_package(&package).then_some(package);
+        if let Some(package) = line.strip_prefix(b"Package:").map(<[u8]>::trim_ascii) {
+            let is_wanted = wanted.iter().any(|start| package.starts_with(start));
+            name = is_wanted.then(|| String::from_utf8_lossy(package).into_owned());
         } else if name.is_some() {
             // A module that failed to build leaves its package half configured.
             is_installed = field("Status:").map_or(is_installed, |s| {
