@@ -55,9 +55,8 @@ impl Cache {
         let entry = self.entries()?.iter().find(|entry| {
             entry.flags == X86_64_LIBRARY
                 && entry.hardware_capabilities == 0
-                && from(entry.name)
-                    .strip_prefix(name.as_bytes())
-                    .is_some_and(|rest| rest.starts_with(&[0]))
+                && from(entry.name).get(name.len()) == Some(&0)
+                && from(entry.name).starts_with(name.as_bytes())
         })?;
         Some(
             OsStr::from_bytes(CStr::from_bytes_until_nul(from(entry.path)).ok()?.to_bytes()).into(),
