@@ -34,8 +34,7 @@ pub struct Resolver<'a> {
 
 /// The files in `folder` of the library that `stem` names, the least versioned first.
 fn versions_in(folder: &Path, stem: &str) -> impl Iterator<Item = PathBuf> {
-    let suffixes =
-        folder.is_dir().then_some(["", ".1", ".7", ".6", ".5", ".0"]).into_iter().flatten();
+    let suffixes = ["", ".1", ".7", ".6", ".5", ".0"].into_iter();
     let names = suffixes.map(move |suffix| folder.join(format!("{stem}{suffix}")));
     names.filter(|file| file.symlink_metadata().is_ok())
 }
@@ -128,7 +127,8 @@ impl<'a> Resolver<'a> {
         // AMD's wheels load their libraries by full path before torch asks for them by name.
         let wheels = environment.wheel_library_folders();
         let mut image = self.start(&environment.interpreter, wheels.clone(), seen);
-        let torch = environment.torch_folder().map(|torch| torch.join("lib"));
+        let torch =
+            environment.torch_folder().map(|torch| torch.join("lib")).filter(|lib| lib.is_dir());
         let stems = ["libtorch_global_deps.so", "libtorch_hip.so", "libc10_hip.so"];
         let entry_points = torch.iter().flat_map(|folder| stems.map(|stem| folder.join(stem)));
         let homes = || torch.iter().chain(&wheels);
