@@ -56,7 +56,9 @@ const LOOK_AHEAD: usize = 200;
 pub fn is_secret_name(name: &str) -> bool {
     let lower = name.to_ascii_lowercase().replace(['-', '.'], "_");
     // A language model's tokens are no secret.
-    let plain = ["tokens", "tokeniz", "token_id"].iter().fold(lower, |name, w| name.replace(w, ""));
+    let plain = ["tokens", "tokeniz", "token_id"]
+        .iter()
+        .fold(lower, |name, word| if name.contains(word) { name.replace(word, "") } else { name });
     ANYWHERE_IN_A_NAME.iter().any(|word| plain.contains(word))
         || name.ends_with("Key") && name != "Key"
         || plain
