@@ -34,7 +34,7 @@ impl Tail {
             .filter(|_| is_cut)
             .map_or(&*decoded, |(_, rest)| rest);
         let mut lines: Vec<String> = Vec::new();
-        for line in whole.rsplit(['\n', '\r']) {
+        for line in whole.rsplit(['\n', '\r']).filter(|line| !line.is_empty()) {
             let telling = logs::signatures().find(|(_, signature)| signature.matches(line));
             let has_room = lines.len()
                 < LAST_LINES + if logs::is_telling(line) { EARLIER_TELLING_LINES } else { 0 };
