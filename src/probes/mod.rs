@@ -57,8 +57,11 @@ pub fn examine(
         supervisor.interrupt();
     }
     let launch = options.programs.launch.clone();
-    let mut identity = environment::identity();
-    identity.secrets.extend(environment::secrets(&launch));
+    let identify = || {
+        let mut identity = environment::identity();
+        identity.secrets.extend(environment::secrets(&launch));
+        identity
+    };
     let mut facts = Facts {
         request: Some(options.request),
         platform: Fact::Known(platform::probe()),
@@ -71,11 +74,13 @@ pub fn examine(
     if matches!(facts.host(), Some(Host::Wsl1 | Host::PlainLinux))
         || facts.limits.iter().any(Limit::forbids_reading_files)
     {
-        return Ok((facts, identity));
+        return Ok((facts, identify()));
     }
 
-    let install = Background::start(move || install::probe(&options.programs));
+    // The survey, which takes longest, waits for the processes.
     let processes = Background::start(processes::probe);
+    let install = Background::start(move || install::probe(&options.programs));
+    let mut identity = identify();
     let finish_processes = |facts: &mut Facts| {
         facts.gpu_processes = processes.finish(&supervisor).and_then(|processes| processes);
         facts.inspected_all_processes = processes::can_inspect_all();
