@@ -34,8 +34,12 @@ pub fn open_any(path: &Path) -> Fact<File> {
 }
 
 pub fn open_regular(path: &Path) -> Fact<File> {
+    open_with_length(path).map(|(file, _)| file)
+}
+
+fn open_with_length(path: &Path) -> Fact<(File, u64)> {
     open_any(path).and_then(|file| match file.metadata() {
-        Ok(metadata) if metadata.is_file() => Fact::Known(file),
+        Ok(metadata) if metadata.is_file() => Fact::Known((file, metadata.len())),
         Ok(metadata) if metadata.is_dir() => {
             Fact::Unknown(format!("{} is a folder", path.display()))
         }
@@ -45,9 +49,9 @@ pub fn open_regular(path: &Path) -> Fact<File> {
 
 pub fn read(path: impl AsRef<Path>, limit: u64) -> Fact<Vec<u8>> {
     let path = path.as_ref();
-    open_regular(path).and_then(|file| {
-        let mut bytes =
-            Vec::with_capacity(file.metadata().map_or(0, |m| m.len().min(limit)) as usize + 1);
+    open_with_length(path).and_then(|(file, length)| {
+        // A file of /proc claims to be empty, and would be read a few bytes at a time.
+        let mut bytes = Vec::with_capacity(length.min(limit).max(4096) as usize + 1);
         match file.take(limit + 1).read_to_end(&mut bytes) {
             Ok(length) if length as u64 > limit => {
                 Fact::Unknown(format!("{} is implausibly large", path.display()))

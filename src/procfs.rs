@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::fs;
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 
 use nix::libc::SIGKILL;
@@ -22,7 +23,10 @@ pub struct Stat {
 
 impl Stat {
     pub fn read(folder: &str) -> Option<Self> {
-        Self::parse(&String::from_utf8_lossy(&fs::read(format!("{folder}/stat")).ok()?))
+        // This is done for every process, and one read has all the fields that we use.
+        let mut start = [0; 512];
+        let length = fs::File::open(format!("{folder}/stat")).ok()?.read(&mut start).ok()?;
+        Self::parse(&String::from_utf8_lossy(&start[..length]))
     }
 
     /// The name is in brackets, and may hold brackets and spaces of its own.
