@@ -51,36 +51,34 @@ pub fn examine(
     may_risk: impl Fn(&str, &Supervisor) -> bool,
 ) -> Result<(Facts, Identity)> {
     let mut start = Instant::now();
+    let (limits, launch) = (limits::probe(), options.programs.launch.clone());
+    // These set the time of a passive run, so they start before we know what machine this is.
+    let readers = (!limits.iter().any(Limit::forbids_reading_files)).then(|| {
+        // The survey waits for this one, so it must not queue behind the longer.
+        let processes = Background::start(processes::probe);
+        (Background::start(move || install::probe(&options.programs)), processes)
+    });
     let mut unbounded = Supervisor::new(options.timeout)?;
     let supervisor = unbounded.within(start, options.deadline.unwrap_or(DEFAULT_DEADLINE));
     if options.is_interrupted {
         supervisor.interrupt();
     }
-    let launch = options.programs.launch.clone();
-    let identify = || {
-        let mut identity = environment::identity();
-        identity.secrets.extend(environment::secrets(&launch));
-        identity
-    };
+    let mut identity = environment::identity();
+    identity.secrets.extend(environment::secrets(&launch));
     let mut facts = Facts {
         request: Some(options.request),
         platform: Fact::Known(platform::probe()),
         recorded: Some(faults::recorded().clone()),
         environment: environment::recorded_variables(&launch),
         program: options.program,
-        limits: limits::probe(),
+        limits,
         ..Facts::default()
     };
-    if matches!(facts.host(), Some(Host::Wsl1 | Host::PlainLinux))
-        || facts.limits.iter().any(Limit::forbids_reading_files)
-    {
-        return Ok((facts, identify()));
-    }
+    let can_have_rocm = !matches!(facts.host(), Some(Host::Wsl1 | Host::PlainLinux));
+    let Some((install, processes)) = readers.filter(|_| can_have_rocm) else {
+        return Ok((facts, identity));
+    };
 
-    // The survey, which takes longest, waits for the processes.
-    let processes = Background::start(processes::probe);
-    let install = Background::start(move || install::probe(&options.programs));
-    let mut identity = identify();
     let finish_processes = |facts: &mut Facts| {
         facts.gpu_processes = processes.finish(&supervisor).and_then(|processes| processes);
         facts.inspected_all_processes = processes::can_inspect_all();
