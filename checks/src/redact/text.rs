@@ -43,7 +43,8 @@ impl<'a> Redactor<'a> {
         }
         // Where a name or a secret ends is a guess, which must not take a fault's message with it.
         let phrases = logs::signatures().map(|(_, signature)| signature.phrase);
-        let mut lost = phrases.filter(|own| own.contains(' ') && !hidden.contains(own));
+        let mut lost =
+            phrases.filter(|own| text.contains(own) && own.contains(' ') && !hidden.contains(own));
         match lost.find_map(|phrase| Some((phrase, text.split_once(phrase)?))) {
             Some((phrase, (before, after))) => {
                 self.by_shape_and_name(before, kind) + phrase + &self.by_shape_and_name(after, kind)
