@@ -47,16 +47,15 @@ pub(super) fn of(identity: &Identity) -> Vec<Name> {
 
 /// Hiding an ordinary word of a report would garble it, and give the name away by its place.
 fn is_distinctive(name: &str) -> bool {
-    static ORDINARY: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    static ORDINARY: LazyLock<String> = LazyLock::new(|| {
         let ours = faults::all().map(|fault| fault.id).chain(Collector::default().phrases());
-        ours.chain([COMMON_WORDS])
-            .flat_map(|own| own.split(|c: char| !c.is_alphanumeric()))
-            .collect()
+        Vec::from_iter(ours.chain([COMMON_WORDS])).join(" ").to_ascii_lowercase()
     });
+    let lower = name.to_ascii_lowercase();
+    // Few names are even part of a word, and that is much quicker to see.
+    let is_ordinary = ORDINARY.contains(&lower)
+        && ORDINARY.split(|c: char| !c.is_alphanumeric()).any(|word| word == lower);
     // Two characters of Chinese are a whole name.
     let is_long = name.chars().count() > 2 || name.chars().count() == 2 && name.len() > 4;
-    is_long
-        && name.contains(char::is_alphabetic)
-        && !name.starts_with("gfx")
-        && !ORDINARY.iter().any(|word| word.eq_ignore_ascii_case(name))
+    is_long && name.contains(char::is_alphabetic) && !name.starts_with("gfx") && !is_ordinary
 }
