@@ -1,7 +1,8 @@
 //! What a library is, by its symbols and strings before its name.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
@@ -9,7 +10,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 use rocdxg_doctor_checks::facts::{
-    Bridge, DidsConf, Fact, FilePath, Generation, Library, Need, Runtime, Version,
+    Bridge, DidsConf, Fact, FilePath, Generation, Library, Need, Package, Runtime, Version,
 };
 
 use super::dids;
@@ -91,15 +92,18 @@ pub struct Inspector<'a> {
     packages: &'a Packages,
     /// Consumers often share a file.
     scanned: Memory<Strings>,
-    real_paths: Memory<PathBuf>,
-    exports: Memory<Option<BTreeSet<String>>>,
+    /// Each one's real path, and the package that it is from.
+    origins: Memory<(PathBuf, Option<Package>)>,
+    releases: Memory<Option<Version>>,
+    /// Also by the runtime that loads it, which decides what it lacks.
+    bridges: RefCell<BTreeMap<(FilePath, Option<FilePath>), Bridge>>,
     versions_defined: Memory<Option<Vec<String>>>,
     versions_needed: Memory<Option<Vec<String>>>,
 }
 
 /// What was learnt of each file.
 #[derive(Default)]
-struct Memory<T>(RefCell<HashMap<PathBuf, Rc<T>>>);
+struct Memory<T>(RefCell<HashMap<OsString, Rc<T>>>);
 
 impl<T> Memory<T> {
     fn of(&self, file: &Path, learn: impl FnOnce(&Path) -> T) -> Rc<T> {
@@ -112,8 +116,9 @@ impl<'a> Inspector<'a> {
         Self {
             packages,
             scanned: Memory::default(),
-            real_paths: Memory::default(),
-            exports: Memory::default(),
+            origins: Memory::default(),
+            releases: Memory::default(),
+            bridges: RefCell::default(),
             versions_defined: Memory::default(),
             versions_needed: Memory::default(),
         }
@@ -124,12 +129,15 @@ impl<'a> Inspector<'a> {
     }
 
     pub fn library(&self, object: &Object) -> Library {
-        let file =
-            self.real_paths.of(&object.path, |path| path.canonicalize().unwrap_or(path.into()));
+        let (file, package) = &*self.origins.of(&object.path, |path| {
+            let file = path.canonicalize().unwrap_or(path.into());
+            let package = self.packages.owner(&file);
+            (file, package)
+        });
         Library {
             path: tidy(&object.path).into(),
             found_by: object.found_by,
-            package: self.packages.owner(&file),
+            package: package.clone(),
             file: file.as_path().into(),
         }
     }
@@ -149,7 +157,9 @@ impl<'a> Inspector<'a> {
         let runtime = Runtime {
             generation,
             hsa_version: strings.version_after(RUNTIME_BUILD),
-            rocm: rocm_release(&library)
+            rocm: self
+                .releases
+                .of(library.file.as_path(), |_| rocm_release(&library))
                 .filter(|rocm| built_for.is_none_or(|own| own.truncated(2) == rocm.truncated(2)))
                 .or(built_for),
             has_abi_handshake: strings.has(HANDSHAKE),
@@ -162,8 +172,16 @@ impl<'a> Inspector<'a> {
 
     pub fn bridge(&self, object: &Object, runtime: Option<&InspectedRuntime>) -> Bridge {
         let library = self.library(object);
+        let pair = (library.path.clone(), runtime.map(|own| own.runtime.library.file.clone()));
+        let mut bridges = self.bridges.borrow_mut();
+        let known =
+            bridges.entry(pair).or_insert_with(|| self.read_bridge(library.clone(), runtime));
+        Bridge { library, ..known.clone() }
+    }
+
+    fn read_bridge(&self, library: Library, runtime: Option<&InspectedRuntime>) -> Bridge {
         let strings = self.strings(&library.file);
-        let exports = self.exports.of(&object.path, |path| elf::exports(&open(path)?));
+        let exports = open(library.file.as_path()).and_then(|file| elf::exports(&file));
         let named = runtime.iter().flat_map(|runtime| {
             THUNK_PREFIXES.iter().flat_map(|prefix| runtime.strings.starting_with(prefix))
         });
@@ -173,9 +191,9 @@ impl<'a> Inspector<'a> {
                 && !THUNK_PREFIXES.contains(name)
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         };
-        let lacks = named.filter(is_a_name).filter(|name| {
-            Option::as_ref(&exports).is_some_and(|exports| !exports.contains(*name))
-        });
+        let lacks = named
+            .filter(is_a_name)
+            .filter(|name| exports.as_ref().is_some_and(|exports| !exports.contains(*name)));
         Bridge {
             version: strings.version_after(BRIDGE_BUILD),
             lacks: lacks.take(MOST_LACKING).map(String::from).collect(),
