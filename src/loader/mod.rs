@@ -10,6 +10,7 @@ mod window;
 
 use std::cell::RefCell;
 use std::collections::{HashMap, VecDeque};
+use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -33,7 +34,7 @@ pub struct Loader {
     /// The value of `$LIB`, which also says which folders are searched by default.
     lib: &'static str,
     /// What is at each path that was looked at, since programs share most of their libraries.
-    opened: RefCell<HashMap<PathBuf, Result<Object, Miss>>>,
+    opened: RefCell<HashMap<OsString, Result<Object, Miss>>>,
 }
 
 impl Loader {
@@ -55,8 +56,9 @@ impl Loader {
 
     fn open(&self, path: PathBuf, found_by: FoundBy) -> Result<Object, Miss> {
         let mut opened = self.opened.borrow_mut();
-        let known =
-            opened.entry(path.clone()).or_insert_with(|| Object::open(path.clone(), found_by));
+        let known = opened
+            .entry(path.clone().into())
+            .or_insert_with(|| Object::open(path.clone(), found_by));
         known.clone().map(|object| Object { path, found_by, ..object })
     }
 
