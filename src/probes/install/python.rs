@@ -33,6 +33,7 @@ pub struct Environment {
     real: PathBuf,
     /// In the order of `sys.path`.
     folders: Vec<PathBuf>,
+    torch_folder: Option<PathBuf>,
     /// Listed only when needed, since most environments are passed over without it.
     entries: OnceCell<Vec<PathBuf>>,
 }
@@ -107,11 +108,16 @@ fn site_folders(interpreter: &Path, real: &Path, launch: &Launch) -> Vec<PathBuf
     folders
 }
 
+fn package_in(folders: &[PathBuf], name: &str) -> Option<PathBuf> {
+    folders.iter().map(|folder| folder.join(name)).find(|package| package.is_dir())
+}
+
 impl Environment {
     pub fn of(interpreter: PathBuf, launch: &Launch) -> Self {
         let real = interpreter.canonicalize().unwrap_or(interpreter.clone());
         let folders = site_folders(&interpreter, &real, launch);
-        Self { interpreter, real, folders, entries: OnceCell::new() }
+        let torch_folder = package_in(&folders, "torch");
+        Self { interpreter, real, folders, torch_folder, entries: OnceCell::new() }
     }
 
     fn list(&self) -> Vec<PathBuf> {
@@ -131,8 +137,11 @@ impl Environment {
     /// The real folder of its GPU framework, found without listing its packages.
     pub fn framework(&self) -> Option<PathBuf> {
         let for_jax = ["jax_plugins/xla_rocm7", "jax_plugins/xla_rocm60", "jax_plugins/xla_rocm"];
-        let mut names = ["torch", "vllm", "_rocm_sdk_core"].into_iter().chain(for_jax);
-        names.find_map(|name| self.package(name))?.canonicalize().ok()
+        let mut names = ["vllm", "_rocm_sdk_core"].into_iter().chain(for_jax);
+        self.torch_folder()
+            .or_else(|| names.find_map(|name| self.package(name)))?
+            .canonicalize()
+            .ok()
     }
 
     pub fn is_built_for_rocm(&self) -> bool {
@@ -148,11 +157,11 @@ impl Environment {
     }
 
     pub fn package(&self, name: &str) -> Option<PathBuf> {
-        self.folders.iter().map(|folder| folder.join(name)).find(|package| package.is_dir())
+        package_in(&self.folders, name)
     }
 
     pub fn torch_folder(&self) -> Option<PathBuf> {
-        self.package("torch")
+        self.torch_folder.clone()
     }
 
     fn entries(&self, start: &str) -> impl Iterator<Item = (&PathBuf, &str)> {
