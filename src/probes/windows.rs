@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
 use rocdxg_doctor_checks::facts::{
@@ -20,8 +20,9 @@ const GRAPHICS_KEY: &str = r"HKLM\SYSTEM\CurrentControlSet\Control\GraphicsDrive
 
 pub struct Interop<'a> {
     supervisor: &'a Supervisor,
-    /// Where each Windows drive is mounted, C first.
-    drives: Vec<(char, PathBuf)>,
+    /// Where each Windows drive is mounted, C first. Read on first use, so that the survey does not
+    /// wait for it.
+    drives: LazyLock<Vec<(char, PathBuf)>>,
     failed: Mutex<Vec<FailedProgram>>,
 }
 
@@ -29,7 +30,7 @@ impl<'a> Interop<'a> {
     pub fn new(supervisor: &'a Supervisor) -> Self {
         Self {
             supervisor,
-            drives: drives(&files::text_or_empty("/proc/self/mountinfo")),
+            drives: LazyLock::new(|| drives(&files::text_or_empty("/proc/self/mountinfo"))),
             failed: Mutex::default(),
         }
     }
