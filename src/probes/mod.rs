@@ -99,10 +99,13 @@ pub fn examine(
     let usual =
         if facts.python().is_some() { DEFAULT_DEADLINE_WITH_TORCH } else { DEFAULT_DEADLINE };
     let from = |start| unbounded.within(start, options.deadline.unwrap_or(usual));
-    let (mut supervisor, mut risk) = (from(start), hazard(&facts));
+    let (mut supervisor, mut is_before_trials) = (from(start), true);
     check_gpu_choice(&facts)?;
     while let Some(probe) = next(&facts) {
-        if let Some(risk) = risk.take_if(|_| matches!(probe, Probe::Trial(_))) {
+        if matches!(probe, Probe::Trial(_))
+            && std::mem::take(&mut is_before_trials)
+            && let Some(risk) = hazard(&facts)
+        {
             let asked = Instant::now();
             let waiting =
                 unbounded.within(start, options.deadline.unwrap_or(LONGEST_WAIT_FOR_AN_ANSWER));
