@@ -51,12 +51,18 @@ pub fn examine(
     may_risk: impl Fn(&str, &Supervisor) -> bool,
 ) -> Result<(Facts, Identity)> {
     let mut start = Instant::now();
+    let (limits, launch) = (limits::probe(), options.programs.launch.clone());
+    // These set the time of a passive run, so they start before we know what machine this is.
+    let readers = (!limits.iter().any(Limit::forbids_reading_files)).then(|| {
+        // The survey waits for this one, so it must not queue behind the longer.
+        let processes = Background::start(processes::probe);
+        (Background::start(move || install::probe(&options.programs)), processes)
+    });
     let mut unbounded = Supervisor::new(options.timeout)?;
     let supervisor = unbounded.within(start, options.deadline.unwrap_or(DEFAULT_DEADLINE));
     if options.is_interrupted {
         supervisor.interrupt();
     }
-    let launch = options.programs.launch.clone();
     let mut identity = environment::identity();
     identity.secrets.extend(environment::secrets(&launch));
     let mut facts = Facts {
@@ -65,17 +71,14 @@ pub fn examine(
         recorded: Some(faults::recorded().clone()),
         environment: environment::recorded_variables(&launch),
         program: options.program,
-        limits: limits::probe(),
+        limits,
         ..Facts::default()
     };
-    if matches!(facts.host(), Some(Host::Wsl1 | Host::PlainLinux))
-        || facts.limits.iter().any(Limit::forbids_reading_files)
-    {
+    let can_have_rocm = !matches!(facts.host(), Some(Host::Wsl1 | Host::PlainLinux));
+    let Some((install, processes)) = readers.filter(|_| can_have_rocm) else {
         return Ok((facts, identity));
-    }
+    };
 
-    let install = Background::start(move || install::probe(&options.programs));
-    let processes = Background::start(processes::probe);
     let finish_processes = |facts: &mut Facts| {
         facts.gpu_processes = processes.finish(&supervisor).and_then(|processes| processes);
         facts.inspected_all_processes = processes::can_inspect_all();
@@ -96,10 +99,13 @@ pub fn examine(
     let usual =
         if facts.python().is_some() { DEFAULT_DEADLINE_WITH_TORCH } else { DEFAULT_DEADLINE };
     let from = |start| unbounded.within(start, options.deadline.unwrap_or(usual));
-    let (mut supervisor, mut risk) = (from(start), hazard(&facts));
+    let (mut supervisor, mut is_before_trials) = (from(start), true);
     check_gpu_choice(&facts)?;
     while let Some(probe) = next(&facts) {
-        if let Some(risk) = risk.take_if(|_| matches!(probe, Probe::Trial(_))) {
+        if matches!(probe, Probe::Trial(_))
+            && std::mem::take(&mut is_before_trials)
+            && let Some(risk) = hazard(&facts)
+        {
             let asked = Instant::now();
             let waiting =
                 unbounded.within(start, options.deadline.unwrap_or(LONGEST_WAIT_FOR_AN_ANSWER));

@@ -1,6 +1,7 @@
 //! A Python environment, read without running its interpreter.
 
 use std::cell::OnceCell;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rocdxg_doctor_checks::facts::{
@@ -28,8 +29,11 @@ const WSL_AMDSMI_PATH_FILE: &str = "zz-wsl-amdsmi.pth";
 
 pub struct Environment {
     pub interpreter: PathBuf,
+    /// The interpreter, with links followed.
+    real: PathBuf,
     /// In the order of `sys.path`.
     folders: Vec<PathBuf>,
+    torch_folder: Option<PathBuf>,
     /// Listed only when needed, since most environments are passed over without it.
     entries: OnceCell<Vec<PathBuf>>,
 }
@@ -66,9 +70,8 @@ fn version_in(path: &Path) -> Option<Version> {
         .filter(|version| version.parts().len() == 2)
 }
 
-fn site_folders(interpreter: &Path, launch: &Launch) -> Vec<PathBuf> {
-    let real = interpreter.canonicalize().unwrap_or(interpreter.into());
-    let own = version_in(&real);
+fn site_folders(interpreter: &Path, real: &Path, launch: &Launch) -> Vec<PathBuf> {
+    let own = version_in(real);
     let under = |prefix: PathBuf, any_version: bool| {
         let versions = files::starting_with(prefix.join("lib"), "python3")
             .into_iter()
@@ -94,21 +97,27 @@ fn site_folders(interpreter: &Path, launch: &Launch) -> Vec<PathBuf> {
     }
     if sees_the_system {
         folders.extend(user_base(launch).into_iter().flat_map(|base| under(base, false)));
-        folders.extend(under(prefix_of(&real).join("local"), false));
-        folders.extend(under(prefix_of(&real), false));
-        if prefix_of(interpreter) != prefix_of(&real) {
+        folders.extend(under(prefix_of(real).join("local"), false));
+        folders.extend(under(prefix_of(real), false));
+        if prefix_of(interpreter) != prefix_of(real) {
             folders.extend(under(prefix_of(interpreter), false));
         }
     }
     let mut seen = std::collections::HashSet::new();
-    folders.retain(|folder| folder.canonicalize().is_ok_and(|real| seen.insert(real)));
+    folders.retain(|folder| folder.metadata().is_ok_and(|own| seen.insert((own.dev(), own.ino()))));
     folders
+}
+
+fn package_in(folders: &[PathBuf], name: &str) -> Option<PathBuf> {
+    folders.iter().map(|folder| folder.join(name)).find(|package| package.is_dir())
 }
 
 impl Environment {
     pub fn of(interpreter: PathBuf, launch: &Launch) -> Self {
-        let folders = site_folders(&interpreter, launch);
-        Self { interpreter, folders, entries: OnceCell::new() }
+        let real = interpreter.canonicalize().unwrap_or(interpreter.clone());
+        let folders = site_folders(&interpreter, &real, launch);
+        let torch_folder = package_in(&folders, "torch");
+        Self { interpreter, real, folders, torch_folder, entries: OnceCell::new() }
     }
 
     fn list(&self) -> Vec<PathBuf> {
@@ -128,8 +137,11 @@ impl Environment {
     /// The real folder of its GPU framework, found without listing its packages.
     pub fn framework(&self) -> Option<PathBuf> {
         let for_jax = ["jax_plugins/xla_rocm7", "jax_plugins/xla_rocm60", "jax_plugins/xla_rocm"];
-        let mut names = ["torch", "vllm", "_rocm_sdk_core"].into_iter().chain(for_jax);
-        names.find_map(|name| self.package(name))?.canonicalize().ok()
+        let mut names = ["vllm", "_rocm_sdk_core"].into_iter().chain(for_jax);
+        self.torch_folder()
+            .or_else(|| names.find_map(|name| self.package(name)))?
+            .canonicalize()
+            .ok()
     }
 
     pub fn is_built_for_rocm(&self) -> bool {
@@ -145,11 +157,11 @@ impl Environment {
     }
 
     pub fn package(&self, name: &str) -> Option<PathBuf> {
-        self.folders.iter().map(|folder| folder.join(name)).find(|package| package.is_dir())
+        package_in(&self.folders, name)
     }
 
     pub fn torch_folder(&self) -> Option<PathBuf> {
-        self.package("torch")
+        self.torch_folder.clone()
     }
 
     fn entries(&self, start: &str) -> impl Iterator<Item = (&PathBuf, &str)> {
@@ -236,11 +248,10 @@ impl Environment {
     }
 
     fn setup(&self) -> PythonSetup {
-        let real = self.interpreter.canonicalize().unwrap_or(self.interpreter.clone());
         let mut of_folders = self.folders.iter().filter_map(|site| version_in(site.parent()?));
-        let python_version = version_in(&real).or_else(|| of_folders.next());
+        let python_version = version_in(&self.real).or_else(|| of_folders.next());
         let is_managed = |version| {
-            prefix_of(&real).join(format!("lib/python{version}/EXTERNALLY-MANAGED")).exists()
+            prefix_of(&self.real).join(format!("lib/python{version}/EXTERNALLY-MANAGED")).exists()
         };
         let is_uvs = |line: &str| line.split('=').next().is_some_and(|key| key.trim() == "uv");
         let installer = match files::text(prefix_of(&self.interpreter).join("pyvenv.cfg")).known() {
