@@ -133,11 +133,13 @@ mod tests {
     }
 
     #[test]
-    fn rocm_10_1_is_installed_only_once_the_standalone_bridge_is_gone() {
+    fn rocm_is_installed_only_once_the_standalone_bridge_is_gone() {
         let machine = Machine::recorded("no-rocm").package("rocdxg-roct", "1.2.2");
-        let machines =
-            [machine.clone().device_id(0x1902), machine.package("amdgpu-install", "31.60.0-1")];
-        for machine in machines {
+        let after = commands(&machine.assert_has(&FAULT)).join("\n");
+        assert!(after.split_once("--no-dkms").unwrap().1.contains("dpkg -i rocdxg-roct_1.2.2"));
+        let with_installer = |version| machine.clone().package("amdgpu-install", version);
+        let installers = ["7.2.4.70204-1", "31.60.0-1"].map(with_installer);
+        for machine in installers.into_iter().chain([machine.clone().device_id(0x1902), machine]) {
             let commands = commands(&machine.assert_has(&FAULT)).join("\n");
             assert!(commands.contains("purge rocdxg-roct; } && sudo "), "{commands}");
         }

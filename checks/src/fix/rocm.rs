@@ -9,8 +9,7 @@ use super::{Fix, FixContext, ollama, python};
 use crate::facts::{EnvChange, FilePath, Generation, Gfx, Version};
 use crate::tables::packages::{PACKAGED_ROCM, STANDALONE_ROCM, USUAL_UBUNTU, Ubuntu};
 use crate::tables::releases::{
-    FIRST_ROCM_WITH_BRIDGE, FIRST_ROCM_WITHOUT_STANDALONE_BRIDGE, INSTALLER_WITHOUT_WSL_USECASE,
-    NEWEST_BRIDGE, release_of_installer,
+    FIRST_ROCM_WITH_BRIDGE, INSTALLER_WITHOUT_WSL_USECASE, NEWEST_BRIDGE, release_of_installer,
 };
 use crate::tables::support::Support;
 use crate::variables::DETECTION;
@@ -41,12 +40,10 @@ pub(crate) fn install(context: &FixContext) -> Vec<Fix> {
 /// The installer's release decides which librocdxg goes with it, so that waits for the next run.
 pub(crate) fn with_the_installer(context: &FixContext) -> Fix {
     let summary = "Install ROCm with the amdgpu-install that you have, then run the doctor again";
-    let fix = match installers_release(context) >= Some(FIRST_ROCM_WITHOUT_STANDALONE_BRIDGE) {
-        true => Fix::new(ID, saying_what_goes(summary, context))
-            .run(system::without_standalone_bridge(INSTALL, context)),
-        false => Fix::new(ID, summary).run(INSTALL),
-    };
-    fix.run(RUN_AGAIN).by_unlinked_user()
+    Fix::new(ID, saying_what_goes(summary, context))
+        .run(system::without_standalone_bridge(INSTALL, context))
+        .run(RUN_AGAIN)
+        .by_unlinked_user()
 }
 
 fn installers_release(context: &FixContext) -> Option<Version> {
@@ -57,10 +54,11 @@ fn has_no_path(context: &FixContext) -> bool {
     !context.is_native_linux && Support::of(context.gfx) == Support::NoKnownPath
 }
 
-/// The summary of a fix that installs ROCm 10.1 or later.
 fn saying_what_goes(summary: &str, context: &FixContext) -> String {
     match context.has_package(BRIDGE_PACKAGE) {
-        true => format!("{summary}. This removes {BRIDGE_PACKAGE}, which would crash it"),
+        true => format!(
+            "{summary}. This first removes {BRIDGE_PACKAGE} and its dids.conf, which are in the way"
+        ),
         false => summary.into(),
     }
 }
@@ -101,13 +99,12 @@ fn needing(programs: &[&str], summary: String, context: &FixContext) -> Fix {
 }
 
 fn with_standalone_bridge(ubuntu: Ubuntu, context: &FixContext) -> Fix {
-    let has_bridge = standalone::is_installed(context);
-    let and_bridge =
-        if has_bridge { String::new() } else { format!(" and librocdxg {NEWEST_BRIDGE}") };
+    let version = ubuntu.version;
     let summary =
-        format!("Install ROCm {STANDALONE_ROCM}{and_bridge} on Ubuntu {}", ubuntu.version);
-    let fix = system::install_standalone(needing(&["curl"], summary, context), ubuntu);
-    let fix = if has_bridge { fix } else { standalone::install(fix, BRIDGE_PACKAGE, context) };
+        format!("Install ROCm {STANDALONE_ROCM} and librocdxg {NEWEST_BRIDGE} on Ubuntu {version}");
+    let fix = needing(&["curl"], saying_what_goes(&summary, context), context);
+    let fix = system::install_standalone(fix, ubuntu, context);
+    let fix = standalone::install(fix, BRIDGE_PACKAGE, context);
     let detection = EnvChange::set(DETECTION, "1");
     if context.has(&detection) { fix } else { fix.changing(detection) }.by_unlinked_user()
 }

@@ -45,15 +45,15 @@ pub(crate) fn ubuntu(context: &FixContext) -> Option<Ubuntu> {
     }
 }
 
-/// Adds the commands, which need curl. librocdxg must come after them: where it comes first it
-/// makes /opt/rocm a folder, and ROCm then cannot make that its link.
-pub(crate) fn install_standalone(fix: Fix, ubuntu: Ubuntu) -> Fix {
+/// Adds the commands, which need curl. librocdxg must be installed after them.
+pub(crate) fn install_standalone(fix: Fix, ubuntu: Ubuntu, context: &FixContext) -> Fix {
     let folder = format!("amdgpu-install/{STANDALONE_ROCM}/ubuntu/{}", ubuntu.codename);
     // Some older installers have higher numbers, and must not run in place of this one.
     let installer = format!("sudo apt install -y --allow-downgrades ./{STANDALONE_INSTALLER}");
+    let install = without_standalone_bridge(INSTALL, context);
     fix.run(format!("from={STANDALONE_REPOSITORY}/{folder}"))
         .run(format!("curl -fLO \"$from/{STANDALONE_INSTALLER}\""))
-        .run(format!("sudo apt update && {installer} && {INSTALL}"))
+        .run(format!("sudo apt update && {installer} && {install}"))
 }
 
 /// Adds the commands, which need curl and gpg.
@@ -87,7 +87,8 @@ pub(crate) fn install_packaged(fix: Fix, ubuntu: Ubuntu, context: &FixContext) -
         .run("sudo ldconfig")
 }
 
-/// `install`, of ROCm 10.1 or later, so that it runs only once the standalone librocdxg is gone.
+/// `install`, so that it runs only once the standalone librocdxg is gone. That crashes ROCm 10.1,
+/// and has made folders of /opt/rocm and its lib, one of which each release needs for a link.
 pub(super) fn without_standalone_bridge(install: &str, context: &FixContext) -> String {
     let is_gone = format!("! dpkg -s {BRIDGE_PACKAGE} >/dev/null 2>&1");
     match context.has_package(BRIDGE_PACKAGE) {

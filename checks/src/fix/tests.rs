@@ -68,13 +68,15 @@ fn harm(fix: &Fix, setting: &Setting) -> Option<&'static str> {
         ),
         (
             "puts ROCm 10.1 beside the standalone bridge",
-            installs_10_1
-                && (runs(fix, INSTALL_STANDALONE)
-                    || (setting.standalone.is_some() && !runs(fix, "purge rocdxg-roct"))),
+            installs_10_1 && runs(fix, INSTALL_STANDALONE),
         ),
         (
             "installs the bridge that is there",
-            runs(fix, INSTALL_STANDALONE) && setting.standalone == Some("1.2.2"),
+            runs(fix, INSTALL_STANDALONE) && setting.standalone == Some("1.2.2") && !installs_rocm,
+        ),
+        (
+            "installs ROCm where the standalone bridge has made /opt/rocm a folder",
+            installs_rocm && setting.standalone.is_some() && !runs(fix, "purge rocdxg-roct"),
         ),
         (
             "mounts ROCm 10.1's bridge into an older image",

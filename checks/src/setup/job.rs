@@ -137,15 +137,12 @@ impl<'a> Job<'a> {
         self.require_ubuntu(ubuntu);
         self.remove_native_runtime();
         if self.context.has_package(BRIDGE_PACKAGE) {
-            let purge = [format!("sudo apt purge {BRIDGE_PACKAGE}")];
-            let step = Fix::new("remove-librocdxg", "Remove librocdxg, which must come after ROCm");
-            self.script.removals.push(step.run_all(only_if(&has_package(BRIDGE_PACKAGE), &purge)));
             self.note(format!(
                 "It removes {BRIDGE_PACKAGE}, with its dids.conf, and installs it again after ROCm."
             ));
         }
         let step = Fix::new("install-rocm", format!("Install ROCm {STANDALONE_ROCM}"));
-        self.step(system::install_standalone(step, ubuntu));
+        self.step(system::install_standalone(step, ubuntu, &self.context));
         self.install_bridge();
         self.list_the_card();
     }

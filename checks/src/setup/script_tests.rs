@@ -151,6 +151,10 @@ fn broken_rule(case: &Case, calls: &str) -> Option<&'static str> {
                 && (case.state != State::BridgeAlone || precedes("purge rocdxg-roct", rocm_10)),
         ),
         (
+            "leaves /opt/rocm free for the link of ROCm 7.2.4",
+            case.state != State::BridgeAlone || precedes("purge rocdxg-roct", rocm_7),
+        ),
+        (
             "names the target",
             !has(rocm_10) || case.gfx.is_none() || has(&format!("10.1-{target}\n")),
         ),
