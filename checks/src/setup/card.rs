@@ -20,7 +20,7 @@ pub struct Card {
     pub device_ids: Vec<PciId>,
     pub integrated: bool,
     pub support: Support,
-    /// Whether AMD's list has only another product with the same id.
+    /// Whether it may be a product that AMD's list lacks, with the id of one that is in it.
     pub inferred: bool,
     /// Its index in `gpus`, if this machine has it.
     pub adapter: Option<usize>,
@@ -159,7 +159,7 @@ fn of_products(products: &[Product]) -> Result<Card, Unclear> {
 }
 
 fn are_inferred(products: &[Product]) -> bool {
-    matches!(products, [only] if only.is_supported_by_inference())
+    products.iter().any(|own| own.is_supported_by_inference())
 }
 
 fn listed(products: &[Product]) -> String {

@@ -104,7 +104,13 @@ fn other_makers_and_old_cards_are_told_so_and_newer_ones_are_tried() {
         assert!(plan.summary.contains("may well work"));
         assert!(plan.recipe.unwrap().script.contains("torch[device-all]"));
     }
-    assert!(named(&fresh(), "7700 xt").unwrap().summary.ends_with("(inferred)."));
+}
+
+#[test]
+fn amd_is_said_to_support_only_what_is_in_its_list() {
+    let is_inferred = |typed| named(&fresh(), typed).unwrap().summary.ends_with("(inferred).");
+    assert!(["7700 xt", "R9600D", "RX 9050", "7900"].into_iter().all(is_inferred));
+    assert!(!["7800 xt", "R9700S", "RX 9060 XT"].into_iter().any(is_inferred));
 }
 
 #[test]

@@ -52,7 +52,8 @@ const PRODUCTS: &[(&[u16], &str)] = &[
 ];
 
 /// AMD's list for WSL leaves these out, though each has the id of a product that is in it.
-const SUPPORTED_BY_INFERENCE: [&str; 4] = ["RX 7900M", "RX 7800M", "RX 7700 XT", "RX 7700"];
+const SUPPORTED_BY_INFERENCE: [&str; 7] =
+    ["AI PRO R9600D", "RX 9060 XT LP", "RX 9050", "RX 7900M", "RX 7800M", "RX 7700 XT", "RX 7700"];
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Product {
