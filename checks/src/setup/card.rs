@@ -191,9 +191,9 @@ impl Unclear {
                     similar => format!(" Did you mean the {similar}?"),
                 };
                 format!(
-                    "--gpu '{typed}' is not a name in the tables of {AS_OF}.{hint} A newer GPU \
-                     may well work: give its target (gfx1201) or its id (0x7550), or leave out \
-                     --gpu on the machine that has it"
+                    "--gpu '{typed}' is not a name in the tables of {AS_OF}.{hint} For a \
+                     processor, name its GPU (780M). A newer GPU may well work: give its target \
+                     (gfx1201) or its id (0x7550), or leave out --gpu on the machine that has it"
                 )
             }
         }

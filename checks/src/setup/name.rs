@@ -4,8 +4,10 @@ use crate::facts::{Gfx, PciId};
 use crate::tables::products::{self, Product};
 
 /// Words that tell no two GPUs apart: brands, and the makers of boards.
-const FILLER: &str = "amd radeon tm r rx pro ai graphics series gpu gb oc asrock asus gigabyte msi \
-                      powercolor sapphire xfx";
+const FILLER: &str = "amd radeon tm r rx pro ai graphics series gpu oc dual slot asrock asus \
+                      gigabyte msi powercolor sapphire xfx";
+/// What shows a name to be a Radeon's, and not a processor's or another maker's.
+const RADEON: [&str; 4] = ["radeon", "rx", "xt", "gre"];
 const NVIDIA: &str = "nvidia geforce rtx gtx quadro tesla titan";
 const INTEL: &str = "intel arc iris uhd";
 /// The families from before the RX 400 series.
@@ -46,18 +48,33 @@ pub(super) fn read(text: &str) -> Name {
         () if has(ANCIENT) && (has("hd firepro") || numbers(&text).all(|own| own.len() < 4)) => {
             Name::Ancient
         }
-        () => Name::Products(fitting(&typed)),
+        () if RADEON.iter().any(|mark| text.contains(mark)) && !has("ryzen max hx") => {
+            Name::Products(fitting_radeons(typed))
+        }
+        () => Name::Products(fitting(&typed, products::all())),
     }
 }
 
+/// A shop's name has words of the board's own, as in "Nitro+" and "MERC 310". One or two letters
+/// may mean another chip, so they stay.
+fn fitting_radeons(mut typed: Vec<String>) -> Vec<Product> {
+    let radeons = || products::all().filter(|own| !own.is_processor());
+    let known: Vec<_> = radeons().flat_map(|own| words(own.name)).collect();
+    let is_model = |word: &String| word.len() > 2 && word.contains(|c: char| c.is_ascii_digit());
+    if typed.iter().any(|word| is_model(word) && known.contains(word)) {
+        typed.retain(|word| word.len() < 3 || known.contains(word));
+    }
+    fitting(&typed, radeons())
+}
+
 /// The products that have every word. "RX 9070" is that card alone, and not also the 9070 XT.
-fn fitting(typed: &[String]) -> Vec<Product> {
+fn fitting(typed: &[String], all: impl Iterator<Item = Product>) -> Vec<Product> {
     if typed.iter().all(|word| word.len() < 3) {
         return Vec::new();
     }
     let has_all = |product: &Product| typed.iter().all(|word| words(product.name).contains(word));
     let (whole, partial): (Vec<_>, Vec<_>) =
-        products::all().filter(has_all).partition(|own| words(own.name).len() == typed.len());
+        all.filter(has_all).partition(|own| words(own.name).len() == typed.len());
     if whole.is_empty() { partial } else { whole }
 }
 
@@ -91,8 +108,9 @@ fn words(text: &str) -> Vec<String> {
         words.push(word);
     }
     words.retain(|word| !word.is_empty());
-    if let Some(unit) = words.iter().position(|word| word == "gb").filter(|at| *at > 0) {
-        words.remove(unit - 1);
+    let is_memory = |pair: &[String]| pair[0].len() < 3 && ["g", "gb"].contains(&&*pair[1]);
+    if let Some(at) = words.windows(2).position(is_memory) {
+        words.drain(at..at + 2);
     }
     words.retain(|word| !FILLER.split(' ').any(|filler| filler == word));
     words

@@ -63,8 +63,12 @@ pub(crate) struct Product {
 }
 
 impl Product {
+    pub fn is_processor(self) -> bool {
+        self.name.starts_with("Ryzen") || self.name.starts_with("Strix")
+    }
+
     pub fn label(self) -> String {
-        match self.name.starts_with("Ryzen") || self.name.starts_with("Strix") {
+        match self.is_processor() {
             true => self.name.into(),
             false => format!("Radeon {}", self.name),
         }
