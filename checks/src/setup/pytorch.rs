@@ -82,7 +82,8 @@ fn give_the_system_rocm(job: &mut Job) -> Result<(), Obstacle> {
     Ok(())
 }
 
-/// Returns the command that installs into it. uv fetches the Python that a distribution lacks.
+/// Returns the command that installs into it. The first Python on the path may be conda's, whose
+/// libstdc++ can be too old for ROCm, so it takes Ubuntu's or has uv fetch one.
 fn make_environment(folder: &str, job: &mut Job) -> String {
     job.script.guards.extend([
         require(
@@ -105,12 +106,14 @@ fn make_environment(folder: &str, job: &mut Job) -> String {
         job.script.need(Need::program("tar", "tar"));
         job.note("It uses uv, and installs that in ~/.local/bin if it is missing.");
         // With pip in it, so that a later `pip install` does not go to another Python.
-        let make = format!(r#"uv venv --seed --allow-existing --python {PYTHON} "$venv""#);
+        let make = format!(
+            r#"uv venv --seed --allow-existing --python-preference only-managed --python {PYTHON} "$venv""#
+        );
         job.step(step.run_all(prerequisite::uv()).run(make));
         format!("uv pip install --python {INTERPRETER}")
     } else {
         job.script.need(Need::package([&format!("python{PYTHON}-venv"); 2]));
-        job.step(step.run(format!(r#"python{PYTHON} -m venv "$venv""#)));
+        job.step(step.run(format!(r#"/usr/bin/python{PYTHON} -m venv "$venv""#)));
         format!("{INTERPRETER} -m pip install")
     }
 }

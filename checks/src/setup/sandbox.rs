@@ -42,7 +42,7 @@ impl Sandbox {
         sandbox.write("system/dev/dxg", "");
         sandbox.provide(EVERYWHERE);
         sandbox.provide(match &*own.id {
-            "ubuntu" if own.codename == "noble" => "sudo apt dpkg python3.12",
+            "ubuntu" if own.codename == "noble" => "sudo apt dpkg system-python3.12",
             "ubuntu" | "debian" => "sudo apt dpkg",
             "fedora" => "sudo dnf",
             // The script cannot install these, and looks for them.
@@ -121,6 +121,7 @@ impl Sandbox {
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
+        let script = script.replace("/usr/bin/python", "system-python");
         bash.stdin.take().unwrap().write_all(script.as_bytes()).unwrap();
         let output = bash.wait_with_output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
