@@ -142,14 +142,14 @@ fn unchained(command: &str) -> Vec<String> {
     links.map(|link: String| format!("{indent}{link}")).collect()
 }
 
-/// A command of several lines is laid out already. A long one breaks after its `||` first.
+/// A command of several lines is laid out already. A long one breaks after its last `||` first.
 fn lines(command: &str) -> Vec<String> {
     if command.contains('\n') {
         return vec![command.into()];
     }
     let words = words(command.trim_start());
     let indent = command.len() - command.trim_start().len();
-    let end = words.iter().position(|word| *word == "||").filter(|_| command.len() > WIDTH);
+    let end = words.iter().rposition(|word| *word == "||").filter(|_| command.len() > WIDTH);
     let (head, rest) = words.split_at(end.map_or(words.len(), |at| at + 1));
     let rest = (!rest.is_empty()).then(|| folded(&rest.join(" "), indent + 2, WIDTH));
     [folded(&head.join(" "), indent, WIDTH), rest.unwrap_or_default()].concat()

@@ -219,3 +219,9 @@ fn ollama_has_no_script_for_a_gpu_that_its_bundle_lacks() {
     let plan = plan_for(&fresh().device_id(0x1114), Purpose::Ollama);
     assert!(plan.recipe.is_none() && plan.first[0].summary.contains("Vulkan"));
 }
+
+#[test]
+fn a_test_with_two_conditions_stays_on_one_line() {
+    let script = script_for(&fresh(), Purpose::Pytorch);
+    assert!(script.contains("\n[[ $(id -u) != 0 || -z ${SUDO_USER-} ]] ||\n  stop "), "{script}");
+}
