@@ -154,6 +154,8 @@ fn what_windows_lacks_comes_first() {
     let first = |machine: &Machine, purpose| first_ids(&plan_for(machine, purpose));
     let of_may = driver([32, 0, 31007, 1017]);
     assert_eq!(first(&of_may, Purpose::Pytorch), ["update-driver"]);
+    assert_eq!(first(&driver([32, 0, 31041, 3013]), Purpose::Pytorch), ["update-driver"]);
+    assert!(first(&driver([32, 0, 32015, 7029]), Purpose::Pytorch).is_empty());
     assert!(first(&of_may, Purpose::System).is_empty());
     assert_eq!(first(&driver([32, 0, 21999, 1]), Purpose::System), ["check-driver"]);
 

@@ -5,8 +5,9 @@ use crate::facts::{Adapter, Version};
 
 /// The oldest release that is reported to work with librocdxg.
 pub const OLDEST_FOR_BRIDGE: Version = Version::new([26, 2, 2]);
-/// The release with driver 32.0.31041.3013, which a user's guide gives as the least for ROCm 10.1.
-pub(crate) const OLDEST_FOR_ROCM_10_1: Version = Version::new([26, 9, 1]);
+/// AMD names a driver of its own for ROCm 10.1, 26.10.41.05. This is the first usual release after
+/// it, and is reported to work.
+pub(crate) const OLDEST_FOR_ROCM_10_1: Version = Version::new([26, 10, 1]);
 
 /// The last two parts of a 32.0 driver version, and its Adrenalin release.
 const ADRENALIN: &[([u32; 2], [u32; 3])] = &[
