@@ -32,7 +32,7 @@ use crate::fix::{self, Fix, FixContext};
 use crate::report::SCHEMA;
 use crate::tables::AS_OF;
 use crate::tables::packages::{UBUNTUS, USUAL_UBUNTU};
-use crate::tables::support::Support;
+use crate::tables::support::{self, Support};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -101,7 +101,7 @@ pub fn plan(facts: &Facts, wish: &Wish) -> Result<Plan, String> {
                 Support::NoKnownPath => plan.first.push(do_without_rocm()),
                 _ => add_recipe(&mut plan, &card, facts, wish),
             }
-            plan.notes.extend(other_gpus(&card, facts).filter(|_| wish.gpu.is_none()));
+            plan.notes.extend(other_gpus(&card, facts, wish));
             plan.gpu = Some(card);
         }
         Choice::Other(name, vendor) => {
@@ -165,7 +165,11 @@ fn outlook(card: &Card) -> String {
     }
 }
 
-fn other_gpus(card: &Card, facts: &Facts) -> Option<String> {
+fn other_gpus(card: &Card, facts: &Facts, wish: &Wish) -> Option<String> {
+    if wish.gpu.is_some() {
+        let own = support::best(facts.gpus()).filter(|_| card.adapter.is_none())?.label();
+        return Some(format!("That is not this machine's GPU. For its {own}, leave out --gpu."));
+    }
     match Vec::from_iter(facts.gpus().filter(|gpu| Some(gpu.index) != card.adapter))[..] {
         [] => None,
         [other] => Some(format!("To ask about the {}, add --gpu {}.", other.label(), other.index)),

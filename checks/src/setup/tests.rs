@@ -227,3 +227,9 @@ fn a_test_with_two_conditions_stays_on_one_line() {
     let script = script_for(&fresh(), Purpose::Pytorch);
     assert!(script.contains("\n[[ $(id -u) != 0 || -z ${SUDO_USER-} ]] ||\n  stop "), "{script}");
 }
+
+#[test]
+fn a_named_gpu_that_is_not_the_machines_own_is_pointed_out() {
+    let is_another = |typed| named(&fresh(), typed).unwrap().notes.concat().contains("is not this");
+    assert!(is_another("6700 xt") && !is_another("9060 xt") && !is_another("gfx1200"));
+}
