@@ -31,7 +31,7 @@ use crate::fix::common::{do_without_rocm, install_ubuntu};
 use crate::fix::{self, Fix, FixContext};
 use crate::report::SCHEMA;
 use crate::tables::AS_OF;
-use crate::tables::packages::{UBUNTUS, USUAL_UBUNTU};
+use crate::tables::packages::{STANDALONE_ROCM, UBUNTUS, USUAL_UBUNTU, needs_a_later_rocm};
 use crate::tables::support::{self, Support};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -215,7 +215,8 @@ fn add_recipe(plan: &mut Plan, card: &Card, facts: &Facts, wish: &Wish) {
     plan.first.extend(windows::driver(card, outline.rocm));
     let runs_here = new_distribution.is_none();
     plan.first.extend(new_distribution.into_iter().chain(job.first.iter().cloned()));
-    plan.notes = caveats(&job, facts).into_iter().chain(job.notes.iter().cloned()).collect();
+    plan.notes =
+        caveats(&job, outline.rocm, facts).into_iter().chain(job.notes.iter().cloned()).collect();
     let system = job.context.distribution.as_ref();
     let system = system.map_or(format!("Ubuntu {}", USUAL_UBUNTU.version), |own| own.name.clone());
     let doubt = match card.support {
@@ -271,13 +272,19 @@ fn steps(
     Ok(outline)
 }
 
-fn caveats(job: &Job, facts: &Facts) -> Vec<String> {
+fn caveats(job: &Job, rocm: Option<Version>, facts: &Facts) -> Vec<String> {
     let ubuntu = fix::system::ubuntu(&job.context);
     let caveats = [
         (ubuntu.is_none(), "AMD supports only Ubuntu's LTS releases on WSL. Others can work."),
         (
             job.card.integrated && ubuntu == Some(UBUNTUS[0]),
             "AMD supports integrated GPUs only from Ubuntu 24.04, so prefer that.",
+        ),
+        (
+            job.card.support == Support::Supported
+                && job.card.gfx.is_some_and(needs_a_later_rocm)
+                && rocm.is_some_and(|own| own <= STANDALONE_ROCM),
+            "AMD supports this GPU only with a later ROCm, so this one may have no code for it.",
         ),
         (
             job.card.support == Support::Disputed,

@@ -233,3 +233,13 @@ fn a_named_gpu_that_is_not_the_machines_own_is_pointed_out() {
     let is_another = |typed| named(&fresh(), typed).unwrap().notes.concat().contains("is not this");
     assert!(is_another("6700 xt") && !is_another("9060 xt") && !is_another("gfx1200"));
 }
+
+#[test]
+fn a_rocm_from_before_the_gpu_is_warned_of() {
+    let warns = |state: State, id| {
+        let machine = state.on(fresh().device_id(id)).unwrap();
+        plan_for(&machine, Purpose::System).notes.concat().contains("only with a later ROCm")
+    };
+    assert!(warns(State::Rocm7, 0x1114));
+    assert!(!warns(State::Rocm7, 0x7590) && !warns(State::Nothing, 0x1114));
+}
