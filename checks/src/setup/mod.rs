@@ -26,13 +26,14 @@ use name::Vendor;
 use script::{quietly, require};
 use serde::Serialize;
 
-use crate::facts::{ConsumerKind, Facts, FilePath, Host, Version};
+use crate::facts::{Adapter, ConsumerKind, Facts, FilePath, Gfx, Host, Version};
 use crate::fix::common::{do_without_rocm, install_ubuntu};
 use crate::fix::{self, Fix, FixContext};
 use crate::report::SCHEMA;
 use crate::tables::AS_OF;
 use crate::tables::packages::{STANDALONE_ROCM, UBUNTUS, USUAL_UBUNTU, needs_a_later_rocm};
 use crate::tables::support::{self, Support};
+use crate::variables::GFX_OVERRIDE;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -274,7 +275,17 @@ fn steps(
 
 fn caveats(job: &Job, rocm: Option<Version>, facts: &Facts) -> Vec<String> {
     let ubuntu = fix::system::ubuntu(&job.context);
+    let overrides = job.variables(rocm).iter().any(|change| change.variable() == GFX_OVERRIDE);
+    let series = |gfx: Gfx| (gfx.major, gfx.minor);
+    let is_of_another_series = |gpu: &Adapter| {
+        Support::of(gpu.gfx()) <= Support::WorksByReport
+            && gpu.gfx().map(series) != job.card.gfx.map(series)
+    };
     let caveats = [
+        (
+            overrides && job.card.adapter.is_some() && facts.gpus().any(is_of_another_series),
+            "It sets HSA_OVERRIDE_GFX_VERSION, with which your other AMD GPU will not work.",
+        ),
         (ubuntu.is_none(), "AMD supports only Ubuntu's LTS releases on WSL. Others can work."),
         (
             job.card.integrated && ubuntu == Some(UBUNTUS[0]),

@@ -130,7 +130,9 @@ fn the_likeliest_of_several_gpus_is_chosen_and_another_can_be_named() {
     let plan = plan_for(&mixed, Purpose::Pytorch);
     assert!(!plan.gpu.unwrap().integrated);
     assert!(plan.notes.concat().contains(&format!("Radeon(TM) Graphics, add --gpu {igpu}.")));
-    assert_eq!(named(&mixed, &igpu.to_string()).unwrap().gpu.unwrap().adapter, Some(igpu));
+    let other = named(&mixed, &igpu.to_string()).unwrap();
+    assert_eq!(other.gpu.unwrap().adapter, Some(igpu));
+    assert!(other.notes[0].ends_with("your other AMD GPU will not work."));
 
     let with = |card: u16, apu: u16| {
         let machine = mixed.clone().dxg(|dxg| {
