@@ -30,7 +30,7 @@ pub(super) fn recipe(job: &mut Job) -> Result<Outline, Obstacle> {
         true => (
             STANDALONE_ROCM,
             STANDALONE_WHEELS[0][1],
-            "The pins are AMD's own, and users report them working on WSL.",
+            "The wheels are AMD's own, and users report those of ROCm 7.2 working on WSL.",
         ),
         false => (
             RECOMMENDED_WHEELS.rocm,

@@ -23,7 +23,7 @@ pub(super) fn recipe(job: &mut Job) -> Result<Outline, Obstacle> {
                 "keeps {}, which is installed already, adds only what it lacks, and tests it",
                 runtime.label()
             );
-            (effect, "The steps follow from AMD's notes for that release.", runtime.rocm)
+            (effect, "The steps are inferred from AMD's notes for that release.", runtime.rocm)
         }
         (None, _) if has_another_for_wsl(&job.context) || would_harm_the_system(&job.context) => {
             return Ok(Outline {
@@ -57,7 +57,8 @@ pub(super) fn recipe(job: &mut Job) -> Result<Outline, Obstacle> {
             let release = PACKAGED_ROCM.truncated(2);
             let step = Fix::new("install-rocm", format!("Install ROCm {release}"));
             job.step(system::install_packaged(step, ubuntu, &job.context));
-            let confirmation = "The steps are AMD's own, and a user reports them working on WSL.";
+            let confirmation =
+                "The packages are AMD's own, and a user reports them working on WSL.";
             (format!("installs ROCm {release} in /opt/rocm"), confirmation, Some(PACKAGED_ROCM))
         }
         (None, None) => return Err(lacks_packages()),

@@ -245,3 +245,9 @@ fn a_rocm_from_before_the_gpu_is_warned_of() {
     assert!(warns(State::Rocm7, 0x1114));
     assert!(!warns(State::Rocm7, 0x7590) && !warns(State::Nothing, 0x1114));
 }
+
+#[test]
+fn steps_that_nobody_reported_are_called_inferred() {
+    let plan = plan_for(&State::Rocm7WithoutBridge.on(fresh()).unwrap(), Purpose::System);
+    assert!(plan.recipe.unwrap().confirmation.starts_with("The steps are inferred"));
+}
