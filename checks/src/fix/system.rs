@@ -81,7 +81,8 @@ pub(crate) fn install_packaged(fix: Fix, ubuntu: Ubuntu, context: &FixContext) -
         .run(format!(
             "curl -fsSL {APT_REPOSITORY}/gpg/packages.gpg | sudo gpg --yes --dearmor -o {KEY}"
         ))
-        .then(write("/etc/apt/sources.list.d/amdrocm.sources", &source))
+        // AMD's instructions use this name, and apt complains of a source that it has twice.
+        .then(write("/etc/apt/sources.list.d/amdrocm-stable.sources", &source))
         .run(format!("sudo apt update && {}", without_standalone_bridge(&install, context)))
         .then(write("/etc/ld.so.conf.d/amdrocm.conf", &[format!("/opt/rocm/core-{release}/lib")]))
         .run("sudo ldconfig")
