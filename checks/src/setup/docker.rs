@@ -110,6 +110,9 @@ fn get_docker(job: &mut Job) {
             job.first.push(Fix::new("enable-docker-integration", summary).at(Place::Windows));
         }
         Some(_) => {}
+        None if job.context.is_in_a_container => {
+            job.script.guards.push(require(&is_there, "Leave this container first."));
+        }
         None if system::ubuntu(&job.context).is_some() => {
             let install = ["sudo apt update", "sudo apt install -y docker.io docker-compose-v2"];
             let commands = only_if(&format!("! {is_there}"), &install.map(String::from));

@@ -303,7 +303,7 @@ fn caveats(job: &Job, rocm: Option<Version>, facts: &Facts) -> Vec<String> {
         ),
         (
             facts.host() == Some(Host::Wsl2Container),
-            "This is a container. For the flags that it needs, use --for docker outside it.",
+            "This is a container. Run the script of --for docker outside it, for its flags.",
         ),
     ];
     caveats.into_iter().filter(|(holds, _)| *holds).map(|(_, text)| text.into()).collect()

@@ -251,3 +251,9 @@ fn steps_that_nobody_reported_are_called_inferred() {
     let plan = plan_for(&State::Rocm7WithoutBridge.on(fresh()).unwrap(), Purpose::System);
     assert!(plan.recipe.unwrap().confirmation.starts_with("The steps are inferred"));
 }
+
+#[test]
+fn docker_is_not_installed_inside_a_container() {
+    let script = script_for(&Machine::recorded("container"), Purpose::Docker);
+    assert!(script.contains("Leave this container") && !script.contains("docker.io"));
+}
