@@ -72,6 +72,18 @@ mod tests {
     use crate::testing::{Machine, commands, fix_ids};
 
     #[test]
+    fn a_gpu_that_the_wheels_cannot_reach_is_not_offered_them() {
+        let first = |id| {
+            let finding = Machine::recorded("torch-cpu").passive().device_id(id).assert_has(&FAULT);
+            finding.fixes[0].id.to_string()
+        };
+        assert_eq!(
+            [0x7590, 0x73DF, 0x67DF].map(first),
+            ["install-rocm-torch", "print-the-install", "use-vulkan-or-native-linux"]
+        );
+    }
+
+    #[test]
     fn a_torch_without_hip_fails_and_one_beside_nvidia_packages_does_not() {
         assert_eq!(Machine::recorded("torch-cpu").assert_has(&FAULT).severity, Severity::Fail);
         Machine::recorded("torch").assert_lacks(&FAULT);

@@ -1,12 +1,14 @@
 //! Installing into a Python environment, with the installer that it has.
 
+use super::common::do_without_rocm;
 use super::{Fix, FixContext, prerequisite};
 use crate::facts::{FilePath, Installer, PythonSetup, Version};
 use crate::shell::quote;
 use crate::tables::packages::{
-    PYTHON, RECOMMENDED_WHEELS, VLLM, VLLM_INDEX, VLLM_PYTHON, VLLM_ROCM, WHEEL_INDEX,
-    WHEEL_PYTHONS, WHEELS, Wheels,
+    PYTHON, RECOMMENDED_WHEELS, STANDALONE_ROCM, VLLM, VLLM_INDEX, VLLM_PYTHON, VLLM_ROCM,
+    WHEEL_INDEX, WHEEL_PYTHONS, WHEELS, Wheels,
 };
+use crate::tables::support::Support;
 
 pub(crate) const SDK_CORE: &str = "rocm-sdk-core";
 
@@ -139,6 +141,20 @@ pub(crate) fn installed_wheels(context: &FixContext) -> Option<&'static Wheels> 
 /// each works only with the torch that it was built with.
 pub(crate) fn install_torch(context: &FixContext) -> Vec<Fix> {
     const ID: &str = "install-rocm-torch";
+    // A log may be from native Linux, where these GPUs can work.
+    if context.install.is_some() && !context.is_native_linux {
+        match Support::of(context.gfx) {
+            Support::NoKnownPath if !context.computes => return vec![do_without_rocm()],
+            // The wheels' own librocdxg is not known to read the dids.conf that these need.
+            Support::Disputed if sdk_version(context).is_none() => {
+                let summary = format!(
+                    "Get a script for PyTorch on ROCm {STANDALONE_ROCM}, which this GPU needs"
+                );
+                return vec![Fix::new("print-the-install", summary).run("rocdxg-doctor setup")];
+            }
+            _ => {}
+        }
+    }
     // vLLM works only with the torch that it pins.
     if context.python_env().is_some_and(|python| python.vllm.is_some()) {
         return vec![install_vllm(context)];
