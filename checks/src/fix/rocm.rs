@@ -127,7 +127,10 @@ pub(crate) fn replace(context: &FixContext) -> Vec<Fix> {
     match context.owner_of(runtime) {
         _ if context.computes => vec![Fix::new(
             "upgrade-rocm",
-            "This ROCm works in part. To go further, move to ROCm 7.2.4 or later with librocdxg",
+            format!(
+                "This ROCm works in part. To go further, move to ROCm {STANDALONE_ROCM} or later \
+                 with librocdxg"
+            ),
         )],
         _ if has_no_path(context) => vec![do_without_rocm()],
         Owner::Amd => replace_amds(context),

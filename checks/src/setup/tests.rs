@@ -257,3 +257,11 @@ fn docker_is_not_installed_inside_a_container() {
     let script = script_for(&Machine::recorded("container"), Purpose::Docker);
     assert!(script.contains("Leave this container") && !script.contains("docker.io"));
 }
+
+#[test]
+fn every_file_of_a_recipe_is_for_the_release_that_it_names() {
+    use crate::tables::packages::*;
+    assert!(STANDALONE_INSTALLER.contains(&format!("_{STANDALONE_ROCM}.")));
+    assert!(STANDALONE_IMAGE.contains(&format!(":rocm{STANDALONE_ROCM}_")));
+    assert!(PACKAGED_IMAGE.contains(&format!(":rocm{PACKAGED_ROCM}_")));
+}
