@@ -8,6 +8,8 @@ use rocdxg_doctor_checks::tables::support::Support;
 use super::{Page, place_words};
 
 const COMMENT_WIDTH: usize = 78;
+/// Not install.sh, which many an app's folder has already.
+const FILE: &str = "rocdxg-setup.sh";
 
 /// The script comes first, so that the answer is what stays on the screen. `command` prints it again.
 pub fn for_terminal(plan: &Plan, command: &str, mut page: Page) -> String {
@@ -22,8 +24,8 @@ pub fn for_terminal(plan: &Plan, command: &str, mut page: Page) -> String {
     let place = if recipe.runs_here { "" } else { " in the new distribution" };
     let instruction = format!("Nothing was changed. Save the script above, and run it{place}:");
     page.styled("", &instruction, Style::new().green().bold());
-    page.command(4, &format!("{command} > install.sh"));
-    page.command(4, "bash install.sh");
+    page.command(4, &format!("{command} > {FILE}"));
+    page.command(4, &format!("bash {FILE}"));
     page.finish()
 }
 
