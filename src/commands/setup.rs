@@ -34,7 +34,9 @@ pub fn main(args: &SetupArgs) -> Result<Exit> {
     if args.json {
         print(&json::pretty(&plan)?)?;
     } else if stdout().is_terminal() {
-        print(&render::setup::for_terminal(&plan, &command(args), Page::for_stdout()))?;
+        let runs_here = plan.recipe.as_ref().is_some_and(|recipe| recipe.runs_here);
+        let command = command(args, wish.doctors_folder.as_ref().filter(|_| runs_here));
+        print(&render::setup::for_terminal(&plan, &command, Page::for_stdout()))?;
     } else {
         print(&render::setup::for_file(&plan))?;
         if plan.recipe.is_none() {
@@ -63,8 +65,9 @@ fn folder_off_path() -> Option<FilePath> {
     own.parent().filter(|_| files::linux_programs(TOOL_NAME).next().is_none()).map(FilePath::from)
 }
 
-/// The command that prints the same script.
-fn command(args: &SetupArgs) -> String {
+/// The command that prints the same script, with a doctor that is in `folder` or on the path.
+fn command(args: &SetupArgs, folder: Option<&FilePath>) -> String {
+    let program = folder.map_or(TOOL_NAME.into(), |own| own.join(TOOL_NAME).quoted());
     let purpose = args.purpose.to_possible_value();
     let purpose = purpose.filter(|_| Purpose::from(args.purpose) != Purpose::default());
     let options = [
@@ -74,5 +77,22 @@ fn command(args: &SetupArgs) -> String {
     ];
     let options =
         options.iter().filter_map(|(name, own)| Some(format!(" {name} {}", quote((*own)?))));
-    format!("{TOOL_NAME} setup{}", String::from_iter(options))
+    format!("{program} setup{}", String::from_iter(options))
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Args, Command, FromArgMatches};
+
+    use super::*;
+
+    #[test]
+    fn the_command_finds_a_doctor_that_is_off_the_path() {
+        let typed = ["setup", "--for", "OLLAMA", "--gpu", "9070 xt"];
+        let matches = SetupArgs::augment_args(Command::new("setup")).get_matches_from(typed);
+        assert_eq!(
+            command(&SetupArgs::from_arg_matches(&matches).unwrap(), Some(&"/my tools".into())),
+            "'/my tools/rocdxg-doctor' setup --for ollama --gpu '9070 xt'"
+        );
+    }
 }

@@ -21,9 +21,11 @@ pub fn for_terminal(plan: &Plan, command: &str, mut page: Page) -> String {
     page.blank();
     answer(plan, &mut page);
     page.blank();
-    let place = if recipe.runs_here { "" } else { " in the new distribution" };
-    let instruction = format!("Nothing was changed. Save the script above, and run it{place}:");
-    page.styled("", &instruction, Style::new().green().bold());
+    let instruction = match recipe.runs_here {
+        true => "Nothing was changed. Save the script above, and run it:",
+        false => "Nothing was changed. Install rocdxg-doctor in the new distribution, and there:",
+    };
+    page.styled("", instruction, Style::new().green().bold());
     page.command(4, &format!("{command} > {FILE}"));
     page.command(4, &format!("bash {FILE}"));
     page.finish()
@@ -105,6 +107,15 @@ mod tests {
                 let rows: usize = answer.lines().map(|own| own.len().div_ceil(80).max(1)).sum();
                 assert!(rows <= 23, "{name}:\n{answer}");
             }
+        }
+    }
+
+    #[test]
+    fn the_last_lines_say_where_to_save_and_run_the_script() {
+        let commands = ":\n    rocdxg-doctor setup > rocdxg-setup.sh\n    bash rocdxg-setup.sh\n";
+        for (machine, place) in [("no-rocm", "and run it"), ("old-ubuntu", "and there")] {
+            let text = on_a_terminal(&plan(&facts(machine), &Wish::default()).unwrap());
+            assert!(text.ends_with(&format!("{place}{commands}")), "{text}");
         }
     }
 
