@@ -26,13 +26,14 @@ use name::Vendor;
 use script::{quietly, require};
 use serde::Serialize;
 
-use crate::facts::{ConsumerKind, Facts, FilePath, Host, Version};
+use crate::facts::{Adapter, ConsumerKind, Facts, FilePath, Gfx, Host, Version};
 use crate::fix::common::{do_without_rocm, install_ubuntu};
 use crate::fix::{self, Fix, FixContext};
 use crate::report::SCHEMA;
 use crate::tables::AS_OF;
-use crate::tables::packages::{UBUNTUS, USUAL_UBUNTU};
-use crate::tables::support::Support;
+use crate::tables::packages::{STANDALONE_ROCM, UBUNTUS, USUAL_UBUNTU, needs_a_later_rocm};
+use crate::tables::support::{self, Support};
+use crate::variables::GFX_OVERRIDE;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -101,7 +102,7 @@ pub fn plan(facts: &Facts, wish: &Wish) -> Result<Plan, String> {
                 Support::NoKnownPath => plan.first.push(do_without_rocm()),
                 _ => add_recipe(&mut plan, &card, facts, wish),
             }
-            plan.notes.extend(other_gpus(&card, facts).filter(|_| wish.gpu.is_none()));
+            plan.notes.extend(other_gpus(&card, facts, wish));
             plan.gpu = Some(card);
         }
         Choice::Other(name, vendor) => {
@@ -165,7 +166,11 @@ fn outlook(card: &Card) -> String {
     }
 }
 
-fn other_gpus(card: &Card, facts: &Facts) -> Option<String> {
+fn other_gpus(card: &Card, facts: &Facts, wish: &Wish) -> Option<String> {
+    if wish.gpu.is_some() {
+        let own = support::best(facts.gpus()).filter(|_| card.adapter.is_none())?.label();
+        return Some(format!("That is not this machine's GPU. For its {own}, leave out --gpu."));
+    }
     match Vec::from_iter(facts.gpus().filter(|gpu| Some(gpu.index) != card.adapter))[..] {
         [] => None,
         [other] => Some(format!("To ask about the {}, add --gpu {}.", other.label(), other.index)),
@@ -211,7 +216,8 @@ fn add_recipe(plan: &mut Plan, card: &Card, facts: &Facts, wish: &Wish) {
     plan.first.extend(windows::driver(card, outline.rocm));
     let runs_here = new_distribution.is_none();
     plan.first.extend(new_distribution.into_iter().chain(job.first.iter().cloned()));
-    plan.notes = caveats(&job, facts).into_iter().chain(job.notes.iter().cloned()).collect();
+    plan.notes =
+        caveats(&job, outline.rocm, facts).into_iter().chain(job.notes.iter().cloned()).collect();
     let system = job.context.distribution.as_ref();
     let system = system.map_or(format!("Ubuntu {}", USUAL_UBUNTU.version), |own| own.name.clone());
     let doubt = match card.support {
@@ -267,13 +273,29 @@ fn steps(
     Ok(outline)
 }
 
-fn caveats(job: &Job, facts: &Facts) -> Vec<String> {
+fn caveats(job: &Job, rocm: Option<Version>, facts: &Facts) -> Vec<String> {
     let ubuntu = fix::system::ubuntu(&job.context);
+    let overrides = job.variables(rocm).iter().any(|change| change.variable() == GFX_OVERRIDE);
+    let series = |gfx: Gfx| (gfx.major, gfx.minor);
+    let is_of_another_series = |gpu: &Adapter| {
+        Support::of(gpu.gfx()) <= Support::WorksByReport
+            && gpu.gfx().map(series) != job.card.gfx.map(series)
+    };
     let caveats = [
+        (
+            overrides && job.card.adapter.is_some() && facts.gpus().any(is_of_another_series),
+            "It sets HSA_OVERRIDE_GFX_VERSION, with which your other AMD GPU will not work.",
+        ),
         (ubuntu.is_none(), "AMD supports only Ubuntu's LTS releases on WSL. Others can work."),
         (
             job.card.integrated && ubuntu == Some(UBUNTUS[0]),
             "AMD supports integrated GPUs only from Ubuntu 24.04, so prefer that.",
+        ),
+        (
+            job.card.support == Support::Supported
+                && job.card.gfx.is_some_and(needs_a_later_rocm)
+                && rocm.is_some_and(|own| own <= STANDALONE_ROCM),
+            "AMD supports this GPU only with a later ROCm, so this one may have no code for it.",
         ),
         (
             job.card.support == Support::Disputed,
@@ -281,7 +303,7 @@ fn caveats(job: &Job, facts: &Facts) -> Vec<String> {
         ),
         (
             facts.host() == Some(Host::Wsl2Container),
-            "This is a container. For the flags that it needs, use --for docker outside it.",
+            "This is a container. Run the script of --for docker outside it, for its flags.",
         ),
     ];
     caveats.into_iter().filter(|(holds, _)| *holds).map(|(_, text)| text.into()).collect()

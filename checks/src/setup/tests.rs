@@ -35,6 +35,12 @@ fn names_are_read_as_people_type_them() {
         (" rx9070 ", "Radeon RX 9070", "gfx1201"),
         ("Sapphire RX-9060-XT 16GB", "Radeon RX 9060 XT", "gfx1200"),
         ("Radeon RX 7900 XTX", "Radeon RX 7900 XTX", "gfx1100"),
+        ("9070 xt nitro+", "Radeon RX 9070 XT", "gfx1201"),
+        ("Gigabyte RX 9060 XT Gaming OC 16G", "Radeon RX 9060 XT", "gfx1200"),
+        ("XFX Speedster MERC 310 7900 XTX", "Radeon RX 7900 XTX", "gfx1100"),
+        ("ASUS ROG Strix RX 6700 XT", "Radeon RX 6700 XT", "gfx1031"),
+        ("W7900 Dual Slot", "Radeon PRO W7900", "gfx1100"),
+        ("RX 580 2048SP", "Radeon RX 580 2048SP", "gfx803"),
         ("w7800", "Radeon PRO W7800", "gfx1100"),
         ("7800", "Radeon RX 7800 XT or Radeon RX 7800M", "gfx1101"),
         ("7700s", "Radeon RX 7700S", "gfx1102"),
@@ -43,6 +49,11 @@ fn names_are_read_as_people_type_them() {
         ("Ryzen AI Max+ 395", "Ryzen AI Max+ 395", "gfx1151"),
         ("AMD RYZEN AI MAX+ PRO 395 w/ Radeon 8060S", "Ryzen AI Max+ 395", "gfx1151"),
         ("hx370", "Ryzen AI 9 HX 370", "gfx1150"),
+        ("Ryzen AI Max+ 392", "Ryzen AI Max+ 392", "gfx1151"),
+        ("Ryzen AI 9 HX PRO 470", "Ryzen AI 9 HX 470", "gfx1150"),
+        ("Ryzen AI 7 445", "Ryzen AI 7 445", "gfx1153"),
+        ("470", "Radeon RX 470", "gfx803"),
+        ("0x6FDF", "AMD GPU 0x6FDF", "gfx803"),
         ("GFX1201", "AMD gfx1201", "gfx1201"),
         ("0x7590", "AMD GPU 0x7590", "gfx1200"),
         ("580", "Radeon RX 580", "gfx803"),
@@ -67,10 +78,15 @@ fn a_name_that_is_unclear_is_never_guessed_at() {
     for (typed, answer) in [
         ("ryzen", "could be the Ryzen AI Max+ 395, "),
         ("840M", "different chips, gfx1152 and gfx1153"),
+        ("820M", "different chips, gfx1152 and gfx1153"),
         ("Ryzen 5 7600", "is not a name"),
         ("R7 7700", "is not a name"),
-        ("RX 9060 XTX", "Did you mean the Radeon RX 9060 XT or Radeon RX 9060?"),
+        ("RX 9060 XTX", "Did you mean the Radeon RX 9060 XT, "),
         ("RX 10070 XT", "A newer GPU may well work"),
+        ("RX 10070 XTX Nitro", "is not a name"),
+        ("RX 390", "is not a name"),
+        ("7600X with Radeon Graphics", "is not a name"),
+        ("Adreno 740", "is not a name"),
         ("radeon", "is not a name"),
         ("gfx12", "is not a name"),
         ("0", "is not a name"),
@@ -98,7 +114,13 @@ fn other_makers_and_old_cards_are_told_so_and_newer_ones_are_tried() {
         assert!(plan.summary.contains("may well work"));
         assert!(plan.recipe.unwrap().script.contains("torch[device-all]"));
     }
-    assert!(named(&fresh(), "7700 xt").unwrap().summary.ends_with("(inferred)."));
+}
+
+#[test]
+fn amd_is_said_to_support_only_what_is_in_its_list() {
+    let is_inferred = |typed| named(&fresh(), typed).unwrap().summary.ends_with("(inferred).");
+    assert!(["7700 xt", "R9600D", "RX 9050", "7900"].into_iter().all(is_inferred));
+    assert!(!["7800 xt", "R9700S", "RX 9060 XT"].into_iter().any(is_inferred));
 }
 
 #[test]
@@ -108,7 +130,9 @@ fn the_likeliest_of_several_gpus_is_chosen_and_another_can_be_named() {
     let plan = plan_for(&mixed, Purpose::Pytorch);
     assert!(!plan.gpu.unwrap().integrated);
     assert!(plan.notes.concat().contains(&format!("Radeon(TM) Graphics, add --gpu {igpu}.")));
-    assert_eq!(named(&mixed, &igpu.to_string()).unwrap().gpu.unwrap().adapter, Some(igpu));
+    let other = named(&mixed, &igpu.to_string()).unwrap();
+    assert_eq!(other.gpu.unwrap().adapter, Some(igpu));
+    assert!(other.notes[0].ends_with("your other AMD GPU will not work."));
 
     let with = |card: u16, apu: u16| {
         let machine = mixed.clone().dxg(|dxg| {
@@ -132,6 +156,8 @@ fn what_windows_lacks_comes_first() {
     let first = |machine: &Machine, purpose| first_ids(&plan_for(machine, purpose));
     let of_may = driver([32, 0, 31007, 1017]);
     assert_eq!(first(&of_may, Purpose::Pytorch), ["update-driver"]);
+    assert_eq!(first(&driver([32, 0, 31041, 3013]), Purpose::Pytorch), ["update-driver"]);
+    assert!(first(&driver([32, 0, 32015, 7029]), Purpose::Pytorch).is_empty());
     assert!(first(&of_may, Purpose::System).is_empty());
     assert_eq!(first(&driver([32, 0, 21999, 1]), Purpose::System), ["check-driver"]);
 
@@ -196,4 +222,46 @@ fn an_image_gets_the_flags_of_its_generation() {
 fn ollama_has_no_script_for_a_gpu_that_its_bundle_lacks() {
     let plan = plan_for(&fresh().device_id(0x1114), Purpose::Ollama);
     assert!(plan.recipe.is_none() && plan.first[0].summary.contains("Vulkan"));
+}
+
+#[test]
+fn a_test_with_two_conditions_stays_on_one_line() {
+    let script = script_for(&fresh(), Purpose::Pytorch);
+    assert!(script.contains("\n[[ $(id -u) != 0 || -z ${SUDO_USER-} ]] ||\n  stop "), "{script}");
+}
+
+#[test]
+fn a_named_gpu_that_is_not_the_machines_own_is_pointed_out() {
+    let is_another = |typed| named(&fresh(), typed).unwrap().notes.concat().contains("is not this");
+    assert!(is_another("6700 xt") && !is_another("9060 xt") && !is_another("gfx1200"));
+}
+
+#[test]
+fn a_rocm_from_before_the_gpu_is_warned_of() {
+    let warns = |state: State, id| {
+        let machine = state.on(fresh().device_id(id)).unwrap();
+        plan_for(&machine, Purpose::System).notes.concat().contains("only with a later ROCm")
+    };
+    assert!(warns(State::Rocm7, 0x1114));
+    assert!(!warns(State::Rocm7, 0x7590) && !warns(State::Nothing, 0x1114));
+}
+
+#[test]
+fn steps_that_nobody_reported_are_called_inferred() {
+    let plan = plan_for(&State::Rocm7WithoutBridge.on(fresh()).unwrap(), Purpose::System);
+    assert!(plan.recipe.unwrap().confirmation.starts_with("The steps are inferred"));
+}
+
+#[test]
+fn docker_is_not_installed_inside_a_container() {
+    let script = script_for(&Machine::recorded("container"), Purpose::Docker);
+    assert!(script.contains("Leave this container") && !script.contains("docker.io"));
+}
+
+#[test]
+fn every_file_of_a_recipe_is_for_the_release_that_it_names() {
+    use crate::tables::packages::*;
+    assert!(STANDALONE_INSTALLER.contains(&format!("_{STANDALONE_ROCM}.")));
+    assert!(STANDALONE_IMAGE.contains(&format!(":rocm{STANDALONE_ROCM}_")));
+    assert!(PACKAGED_IMAGE.contains(&format!(":rocm{PACKAGED_ROCM}_")));
 }
