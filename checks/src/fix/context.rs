@@ -6,6 +6,7 @@ use crate::facts::{
     LogFacts, Operation, Origin, Package, PciId, PythonEnv, Runtime, Version,
 };
 use crate::messages::clues::rocm_of_wheel;
+use crate::tables::support;
 
 /// What a fix needs to know about the machine. A fix that could do harm is offered only where this
 /// shows it to be safe.
@@ -48,7 +49,7 @@ impl FixContext {
         let runtime = consumer.and_then(|consumer| consumer.runtime.known());
         let bridge = consumer.and_then(|consumer| consumer.bridge.known());
         let kind = consumer.map(|consumer| consumer.kind);
-        let gpu = facts.gpus().find(|gpu| !gpu.is_apu()).or(facts.gpus().next());
+        let gpu = support::best(facts.gpus());
         let measured = facts.trials.iter().flat_map(|trial| &trial.observed.devices).next();
         let distribution = facts.platform.known().and_then(|p| p.distribution.known());
         let is_debian = |name: &str| name.contains("debian") || name.contains("ubuntu");
@@ -163,5 +164,19 @@ impl FixContext {
             false => Some("apt"),
             true => self.distribution.as_ref().is_none_or(has_dnf).then_some("dnf"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Machine, known};
+
+    #[test]
+    fn fixes_are_for_a_supported_apu_and_not_for_a_card_beside_it_that_cannot_work() {
+        let old_card = Machine::healthy().device_id(0x67DF).facts.adapters()[0].clone();
+        let machine = Machine::recorded("case-c")
+            .dxg(|dxg| known(&mut dxg.answers.adapters).unwrap().insert(0, old_card));
+        assert_eq!(FixContext::of(&machine.facts).device_id, Some(PciId(0x150E)));
     }
 }
