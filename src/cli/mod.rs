@@ -88,7 +88,7 @@ Examples:
     #[command(after_help = "\
 Examples:
   rocdxg-doctor setup
-  rocdxg-doctor setup --for ollama > install.sh
+  rocdxg-doctor setup --for ollama > rocdxg-setup.sh
   rocdxg-doctor setup --gpu 'RX 9070 XT'
 
 Exit status:
