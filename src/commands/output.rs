@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use anstream::AutoStream;
 use anyhow::{Context, Result, anyhow, bail};
 use rocdxg_doctor_checks::facts::Facts;
 use rocdxg_doctor_checks::judge;
@@ -19,8 +20,11 @@ use crate::render::{Page, github, json, markdown, table};
 
 /// Prints in colour on a terminal only. Returns false if the reader has gone, which is no error.
 pub fn print(text: &str) -> Result<bool> {
-    let mut stdout = anstream::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    let mut stdout = io::stdout().lock();
+    // Stripped first, so that it takes one write and not one for each piece between colours.
+    let mut bytes = AutoStream::new(Vec::new(), AutoStream::choice(&stdout));
+    bytes.write_all(text.as_bytes())?;
+    match stdout.write_all(&bytes.into_inner()).and_then(|()| stdout.flush()) {
         Ok(()) => Ok(true),
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
         Err(error) => bail!("cannot write to standard output: {}", files::reason(&error)),

@@ -15,12 +15,15 @@ const NARROWEST_COLUMN: usize = 10;
 /// `text` with every character that would act on a terminal, or on a CI runner that reads our
 /// output, turned into one that shows.
 pub fn printable(text: &str) -> String {
-    let show = |c: char| match c {
-        '\t' => " ".into(),
-        _ if is_unprintable(c) => c.escape_default().to_string(),
-        _ => c.to_string(),
-    };
-    text.chars().map(show).collect::<String>().replace("##[", "## [")
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '\t' => shown.push(' '),
+            _ if is_unprintable(c) => shown.extend(c.escape_default()),
+            _ => shown.push(c),
+        }
+    }
+    shown.replace("##[", "## [")
 }
 
 /// It is always coloured; the stream that prints it strips that where it does not belong.

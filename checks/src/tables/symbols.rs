@@ -58,7 +58,8 @@ pub fn required_by_7_2() -> impl Iterator<Item = &'static str> {
 
 /// Whether a runtime that names `symbol` cannot start without it.
 pub fn is_required(symbol: &str) -> bool {
-    REQUIRED_LATER.contains(&symbol) || required_by_7_2().any(|name| name == symbol)
+    REQUIRED_LATER.contains(&symbol)
+        || REQUIRED_BY_7_2.contains(symbol) && required_by_7_2().any(|name| name == symbol)
 }
 
 #[cfg(test)]
