@@ -26,6 +26,8 @@ const MULTIARCH: &str = "lib/x86_64-linux-gnu";
 const MOST_CACHE_BYTES: u64 = 8 << 20;
 const MOST_OBJECTS: usize = 1000;
 
+type Candidate = (PathBuf, FoundBy);
+
 /// What every process on the machine shares.
 pub struct Loader {
     library_path: String,
@@ -35,6 +37,8 @@ pub struct Loader {
     lib: &'static str,
     /// What is at each path that was looked at, since programs share most of their libraries.
     opened: RefCell<HashMap<OsString, Result<Object, Miss>>>,
+    /// The system's own places for each name that was asked for.
+    of_system: RefCell<HashMap<String, Rc<[Candidate]>>>,
 }
 
 impl Loader {
@@ -51,15 +55,26 @@ impl Loader {
                 .and_then(|bytes| Cache::parse(bytes).map_or_else(damaged, Fact::Known)),
             lib: if Path::new("/usr").join(MULTIARCH).is_dir() { MULTIARCH } else { "lib64" },
             opened: RefCell::default(),
+            of_system: RefCell::default(),
         }
     }
 
-    fn open(&self, path: PathBuf, found_by: FoundBy) -> Result<Object, Miss> {
+    fn open(&self, path: &Path, found_by: FoundBy) -> Result<Object, Miss> {
         let mut opened = self.opened.borrow_mut();
-        let known = opened
-            .entry(path.clone().into())
-            .or_insert_with(|| Object::open(path.clone(), found_by));
-        known.clone().map(|object| Object { path, found_by, ..object })
+        let known =
+            opened.entry(path.into()).or_insert_with(|| Object::open(path.into(), found_by));
+        known.clone().map(|object| Object { found_by, ..object })
+    }
+
+    /// The cache's entry, and then the default folders.
+    fn system_candidates(&self, name: &str) -> Rc<[Candidate]> {
+        let find = || {
+            let cached = self.cache.known().and_then(|cache| cache.find(name));
+            let defaults = [("/", self.lib), ("/usr", self.lib), ("/", "lib"), ("/usr", "lib")]
+                .map(|(root, lib)| (PathBuf::from_iter([root, lib, name]), FoundBy::DefaultFolder));
+            cached.map(|path| (path, FoundBy::Cache)).into_iter().chain(defaults).collect()
+        };
+        self.of_system.borrow_mut().entry(name.into()).or_insert_with(find).clone()
     }
 
     /// This machine's, for a program that is started so.
@@ -73,7 +88,7 @@ impl Loader {
     /// `launcher_path` is what its launcher puts before `LD_LIBRARY_PATH`.
     pub fn start(&self, program: Option<&Path>, launcher_path: Vec<PathBuf>) -> Image<'_> {
         let real = program.and_then(|program| program.canonicalize().ok());
-        let opened = real.and_then(|path| self.open(path, FoundBy::FullPath).ok());
+        let opened = real.and_then(|path| self.open(&path, FoundBy::FullPath).ok());
         let mut image = Image {
             loader: self,
             launcher_path,
@@ -234,16 +249,13 @@ impl Image<'_> {
     fn load_dependencies(&mut self, first: usize) {
         let mut queue: VecDeque<_> = (first..self.objects.len()).map(ObjectId).collect();
         while let Some(id) = queue.pop_front().filter(|_| self.objects.len() < MOST_OBJECTS) {
-            for name in self[id].dynamic.needed.clone() {
+            for name in &self[id].dynamic.clone().needed {
                 let known = self.objects.len();
-                match self.map(&name, id, true) {
+                let failure = |reason| Failure { name: name.clone(), needed_by: id, reason };
+                match self.map(name, id, true) {
                     Fact::Known(new) => queue.extend((new.0 >= known).then_some(new)),
-                    Fact::Absent => {
-                        self.failures.push(Failure { name, needed_by: id, reason: None })
-                    }
-                    Fact::Unknown(why) => {
-                        self.failures.push(Failure { name, needed_by: id, reason: Some(why) })
-                    }
+                    Fact::Absent => self.failures.push(failure(None)),
+                    Fact::Unknown(why) => self.failures.push(failure(Some(why))),
                 }
             }
         }
@@ -272,14 +284,16 @@ impl Image<'_> {
 
     fn search(&mut self, name: &str, requester: ObjectId) -> Fact<Object> {
         let mut doubt = None;
-        for (path, found_by) in self.candidates(name, requester) {
-            match self.loader.open(path.clone(), found_by) {
+        let of_system = (!name.contains('/')).then(|| self.loader.system_candidates(name));
+        let own = self.own_candidates(name, requester);
+        for (path, found_by) in own.iter().chain(of_system.as_deref().unwrap_or_default()) {
+            match self.loader.open(path, *found_by) {
                 Ok(object) => return Fact::Known(object),
                 Err(Miss::Absent) => {}
                 Err(Miss::PassedOver(reason)) => doubt = doubt.or(Some(reason)),
                 Err(Miss::Fatal(reason)) => {
                     self.damaged_files
-                        .extend((!self.damaged_files.contains(&path)).then_some(path));
+                        .extend((!self.damaged_files.contains(path)).then(|| path.clone()));
                     return Fact::Unknown(reason);
                 }
                 Err(Miss::Folder(path)) => {
@@ -296,7 +310,8 @@ impl Image<'_> {
         doubt.or(cache_fault).map_or(Fact::Absent, Fact::Unknown)
     }
 
-    fn candidates(&self, name: &str, requester: ObjectId) -> Vec<(PathBuf, FoundBy)> {
+    /// The places that come before the system's.
+    fn own_candidates(&self, name: &str, requester: ObjectId) -> Vec<Candidate> {
         if name.contains('/') {
             return vec![(self.expand(name, requester), FoundBy::FullPath)];
         }
@@ -306,9 +321,6 @@ impl Image<'_> {
             self.folders(&self.loader.library_path, MAIN, &[':', ';']),
         ]
         .concat();
-        let lib = self.loader.lib;
-        let defaults = [format!("/{lib}"), format!("/usr/{lib}"), "/lib".into(), "/usr/lib".into()]
-            .map(PathBuf::from);
         let within = |folders: Vec<PathBuf>, by| {
             folders.into_iter().map(move |folder| (folder.join(name), by))
         };
@@ -318,14 +330,6 @@ impl Image<'_> {
         )
         .chain(within(library_path, FoundBy::LibraryPath))
         .chain(within(self.folders(runpath, requester, &[':']), FoundBy::Runpath))
-        .chain(
-            self.loader
-                .cache
-                .known()
-                .and_then(|cache| cache.find(name))
-                .map(|path| (path, FoundBy::Cache)),
-        )
-        .chain(within(defaults.into(), FoundBy::DefaultFolder))
         .collect()
     }
 

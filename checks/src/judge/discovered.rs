@@ -1,7 +1,7 @@
 //! What the report says of software that was found or named, and that the verdict does not cover.
 
 use super::startup;
-use crate::facts::{CheckId, ConsumerKind, Discovered, Fact, Facts, Software};
+use crate::facts::{CheckId, ConsumerKind, Discovered, Fact, Software};
 use crate::model::{Run, Target};
 use crate::report::Report;
 
@@ -41,12 +41,14 @@ fn first_fault(run: &Run, found: &Discovered) -> Option<String> {
     if !found.consumer.links_rocm {
         return None;
     }
-    let mut install = run.facts.install.known()?.clone();
+    let mut facts = run.facts.clone();
+    let Fact::Known(install) = &mut facts.install else { return None };
     install.consumers.retain(|consumer| consumer.kind == ConsumerKind::System);
     install.consumers.push(found.consumer.clone());
     install.python = found.python.clone().into();
     install.bridges_on_disk = found.bridges_on_disk.clone();
-    let facts = Facts { install: Fact::Known(install), trials: Vec::new(), ..run.facts.clone() };
+    install.discovered.clear();
+    facts.trials.clear();
     let target = Target::new(&facts, run.request, &found.consumer, |_| false);
     // A server is usually a service, whose variables are not those of this shell.
     let is_a_server = matches!(found.software, Software::Ollama | Software::Lemonade);

@@ -11,7 +11,7 @@ use rocdxg_doctor_checks::tables::releases::{
     FIRST_ROCM_WITH_IN_TREE_BRIDGE, FIRST_ROCM_WITH_VERSIONED_BRIDGE,
 };
 
-use super::libraries::{self, Inspector};
+use super::libraries::{self, Inspector, Memory};
 use super::packages::Packages;
 use super::python::Environment;
 use super::{lemonade, ollama};
@@ -30,6 +30,8 @@ pub struct Resolver<'a> {
     pub rocm_folders: Vec<PathBuf>,
     /// The libraries that the user's program was seen to load.
     seen: &'a [PathBuf],
+    /// What is beside each runtime, by its folder joined to a stem. Programs share the system's.
+    companions: Memory<Vec<PathBuf>>,
 }
 
 /// The files in `folder` of the library that `stem` names, the least versioned first.
@@ -70,7 +72,13 @@ impl<'a> Resolver<'a> {
         rocm_folders: Vec<PathBuf>,
         seen: &'a [PathBuf],
     ) -> Self {
-        Self { loader, inspector: Inspector::new(packages), rocm_folders, seen }
+        Self {
+            loader,
+            inspector: Inspector::new(packages),
+            rocm_folders,
+            seen,
+            companions: Memory::default(),
+        }
     }
 
     /// What rocminfo would load, since that is what people take for "the system's ROCm".
@@ -268,7 +276,10 @@ impl<'a> Resolver<'a> {
         let links_all_it_uses = links_rocm && kind == ConsumerKind::App;
         let mut companion = |stem: &'static str, suffixes: &[&str]| match image.loaded(stem) {
             Fact::Absent if !(links_all_it_uses || lacks(&image, stem)) => {
-                let beside = home.iter().flat_map(|home| versions_in(home, stem));
+                let beside = home.iter().flat_map(|home| {
+                    let list = |_: &Path| versions_in(home, stem).collect();
+                    self.companions.of(&home.join(stem), list).to_vec()
+                });
                 let suffixes = if is_private { &[] } else { suffixes };
                 let by_name = suffixes.iter().map(|suffix| format!("{stem}{suffix}").into());
                 first_of(&mut image, MAIN, beside.chain(by_name))

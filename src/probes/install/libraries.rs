@@ -103,10 +103,10 @@ pub struct Inspector<'a> {
 
 /// What was learnt of each file.
 #[derive(Default)]
-struct Memory<T>(RefCell<HashMap<OsString, Rc<T>>>);
+pub struct Memory<T>(RefCell<HashMap<OsString, Rc<T>>>);
 
 impl<T> Memory<T> {
-    fn of(&self, file: &Path, learn: impl FnOnce(&Path) -> T) -> Rc<T> {
+    pub fn of(&self, file: &Path, learn: impl FnOnce(&Path) -> T) -> Rc<T> {
         self.0.borrow_mut().entry(file.into()).or_insert_with(|| learn(file).into()).clone()
     }
 }
