@@ -16,6 +16,7 @@ use signal_hook::consts::SIGXFSZ;
 use super::destination::{Destination, is_the_input, step_summary};
 use crate::cli::{Format, OutputArgs};
 use crate::files;
+use crate::probes::threads::side_by_side;
 use crate::render::{Page, github, json, markdown, table};
 
 /// Prints in colour on a terminal only. Returns false if the reader has gone, which is no error.
@@ -56,13 +57,15 @@ impl OutputArgs {
         identity: &Identity,
         notes: Vec<String>,
     ) -> Result<Verdict> {
-        let real = judge(facts);
-        let report = |format: Format| -> Result<Report> {
+        let draft = || (!self.no_redact).then(|| identity.draft(&facts)).transpose();
+        let (draft, real) = side_by_side(draft, || judge(facts.clone()));
+        let draft = draft.context("cannot redact the report")?;
+        let report = |format: Format, draft| -> Result<Report> {
             let reader = if format == Format::Table { Reader::Owner } else { Reader::Public };
-            let (mut report, notes) = match self.no_redact {
-                true => (real.clone(), notes.clone()),
-                false => (
-                    identity.redact_report(&real, reader).context("cannot redact the report")?,
+            let (mut report, notes) = match draft {
+                None => (real.clone(), notes.clone()),
+                Some(draft) => (
+                    identity.finish(draft, &real, reader).context("cannot redact the report")?,
                     notes.iter().map(|note| identity.redact_text(note)).collect(),
                 ),
             };
@@ -82,9 +85,9 @@ impl OutputArgs {
         // Whichever of these fails, the others are still done, so that the run is not lost.
         let saved = self.file().map_or(Ok(()), |path| {
             let format = chosen.filter(|own| *own != Format::Github).unwrap_or(format_of(path));
-            self.save(&report(format)?, format, path)
+            self.save(&report(format, draft.clone())?, format, path)
         });
-        let report = report(shown)?;
+        let report = report(shown, draft)?;
         let summarised =
             if shown == Format::Github { append_step_summary(&report) } else { Ok(()) };
         print(&self.render(&report, shown, Page::for_stdout())?)?;

@@ -8,7 +8,7 @@ mod limits;
 mod platform;
 pub mod processes;
 pub mod smi;
-mod threads;
+pub mod threads;
 mod trials;
 pub mod windows;
 

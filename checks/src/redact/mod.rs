@@ -5,7 +5,7 @@ mod report;
 mod text;
 mod tree;
 
-pub use report::Reader;
+pub use report::{Draft, Reader};
 use text::Redactor;
 use tree::Kind;
 

@@ -8,6 +8,7 @@ use super::Identity;
 use super::names::{self, Name};
 use super::text::Redactor;
 use super::tree::{self, Kind};
+use crate::facts::Facts;
 use crate::judge;
 use crate::report::{Fix, Form, Report};
 use crate::shell::{HIDDEN, HOME};
@@ -25,10 +26,23 @@ pub enum Reader {
     Public,
 }
 
+/// The report on the redacted facts, not yet checked against the real one.
+#[derive(Clone)]
+pub struct Draft(Report);
+
 impl Identity {
     /// `real` is what [`judge()`] made of the real facts.
     pub fn redact_report(&self, real: &Report, reader: Reader) -> Result<Report, Error> {
-        let mut shown = self.reworded(real)?;
+        self.finish(self.draft(&real.facts)?, real, reader)
+    }
+
+    /// The first half of redacting. It needs no real report, so it can go on beside that one.
+    pub fn draft(&self, facts: &Facts) -> Result<Draft, Error> {
+        self.hiding(&names::of(self), facts).map(Draft)
+    }
+
+    pub fn finish(&self, draft: Draft, real: &Report, reader: Reader) -> Result<Report, Error> {
+        let mut shown = self.reworded(draft.0, real)?;
         let mut has_real_paths = false;
         let home = self.shells_home();
         for (fix, real) in fixes_of(&mut shown).zip(fixes_in(real)) {
@@ -69,12 +83,13 @@ impl Identity {
         self.homes.first().map_or(HOME, |home| home.trim_end_matches('/'))
     }
 
-    fn reworded(&self, real: &Report) -> Result<Report, Error> {
-        let hiding = |names: &[Name]| {
-            let redactor = Redactor::new(self, names);
-            let facts = tree::map(&real.facts, &|text, kind| redactor.hide(text, kind))?;
-            Ok::<_, Error>(if facts == real.facts { real.clone() } else { judge(facts) })
-        };
+    fn hiding(&self, names: &[Name], facts: &Facts) -> Result<Report, Error> {
+        let redactor = Redactor::new(self, names);
+        tree::map(facts, &|text, kind| redactor.hide(text, kind)).map(judge)
+    }
+
+    fn reworded(&self, thorough: Report, real: &Report) -> Result<Report, Error> {
+        let hiding = |names: &[Name]| self.hiding(names, &real.facts);
         // A host called noble must not get the commands for another release of Ubuntu.
         let is_the_real_fix = |(fix, real): (&Fix, &Fix)| {
             fix.redacted
@@ -85,11 +100,10 @@ impl Identity {
             conclusions(report) == conclusions(real)
                 && fixes_in(report).zip(fixes_in(real)).all(is_the_real_fix)
         };
-        let names = names::of(self);
-        let thorough = hiding(&names)?;
         if is_faithful(&thorough) {
             return Ok(thorough);
         }
+        let names = names::of(self);
         // A name that a fault looks for, such as part of a library's, is an ordinary word after all.
         let (mut hidden, mut report) = (Vec::new(), hiding(&[])?);
         if !is_faithful(&report) {
