@@ -24,10 +24,26 @@ pub struct Contents(#[serde(with = "hex")] pub Vec<u8>);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Change {
-    MakeFolder { path: PathBuf },
-    Write { path: PathBuf, before: Option<Contents>, after: Contents },
-    Link { path: PathBuf, before: Option<PathBuf>, after: PathBuf },
-    Move { path: PathBuf, to: PathBuf },
+    MakeFolder {
+        path: PathBuf,
+    },
+    Write {
+        path: PathBuf,
+        // A key that is missing must not read as "there was no file", which an undo would then remove.
+        #[serde(deserialize_with = "Option::deserialize")]
+        before: Option<Contents>,
+        after: Contents,
+    },
+    Link {
+        path: PathBuf,
+        #[serde(deserialize_with = "Option::deserialize")]
+        before: Option<PathBuf>,
+        after: PathBuf,
+    },
+    Move {
+        path: PathBuf,
+        to: PathBuf,
+    },
 }
 
 /// What the disk says of a change.

@@ -109,6 +109,10 @@ fn a_journal_that_is_damaged_or_newer_is_named_and_left_as_it_is() {
         ("", "damaged"),
         (r#"{"version":1,"own_folders":[],"chan"#, "damaged"),
         (relative, "damaged"),
+        (
+            &relative.replace(r#""make_folder","path":"a""#, r#""write","path":"/a","after":"""#),
+            "damaged",
+        ),
         (r#"{"version":2,"steps":[]}"#, "version 2"),
     ] {
         let home = Home::with(&[(FILE, text.as_bytes())]);
