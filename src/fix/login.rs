@@ -17,12 +17,14 @@ use rocdxg_doctor_checks::facts::Cutoff;
 
 use crate::files;
 use crate::launch::{Account, Launch, Variables, parse_variables};
+use crate::probes::environment;
+use crate::probes::install::places;
+use crate::probes::install::python::PREFIX_VARIABLES;
 use crate::supervise::Supervisor;
 
 const TIME_FOR_A_SHELL: Duration = Duration::from_secs(20);
 /// The answer goes to standard input, so that nothing that the startup files print can mix with it.
 const PRINT_VARIABLES: &str = "/usr/bin/env -0 >&0";
-pub const PREFIX_VARIABLES: [&str; 2] = ["VIRTUAL_ENV", "CONDA_PREFIX"];
 
 /// The two kinds of login shell, which read different parts of the startup files.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,9 +45,7 @@ pub struct User {
 impl User {
     /// Under sudo it is whoever ran that, and not root.
     pub fn find() -> Result<Self> {
-        let caller =
-            ["SUDO_USER", "DOAS_USER"].into_iter().find_map(|name| std::env::var(name).ok());
-        let caller = caller.and_then(|name| unistd::User::from_name(&name).ok()?);
+        let caller = environment::caller().and_then(|name| unistd::User::from_name(&name).ok()?);
         let command = std::env::var("SUDO_COMMAND").unwrap_or_default();
         let caller = caller.filter(|_| !opens_a_root_shell(&command));
         match caller.and_then(|caller| Some((Account::of(&caller)?, caller))) {
@@ -106,7 +106,7 @@ impl User {
     }
 
     pub fn has_shell(&self, shell: &str) -> bool {
-        self.uses(shell) || self.launch.find(shell.as_ref()).is_some()
+        self.uses(shell) || places::on_path(shell, &self.launch).next().is_some()
     }
 
     /// What a new shell makes of the variables of `from`. A terminal's may hand over to tmux or

@@ -16,6 +16,6 @@ mod testing;
 
 pub use change::{Change, Contents};
 pub use journal::{Journal, Outcome};
-pub use login::{PREFIX_VARIABLES, Shell, User};
+pub use login::{Shell, User};
 pub use placement::{Obstacle, Places};
 pub use plan::{Place, Plan};

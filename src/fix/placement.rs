@@ -13,11 +13,12 @@ use rocdxg_doctor_checks::variables::PRELOAD;
 use super::activation::Activation;
 use super::change::{Change, needs_root};
 use super::dialect::{Dialect, Setting};
-use super::login::{self, PREFIX_VARIABLES, Shell, User};
+use super::login::{self, Shell, User};
 use super::plan::{Place, Plan};
 use super::shells;
 use crate::files;
 use crate::launch::Launch;
+use crate::probes::install::python::PREFIX_VARIABLES;
 
 /// Where a variable can go for one target, if no line of its own decides it.
 pub struct Places<'a> {

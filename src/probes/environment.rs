@@ -29,11 +29,16 @@ fn bounded(value: &str) -> String {
     kept.map_or_else(|| excerpt(value, ""), |(whole, _)| format!("{whole}:..."))
 }
 
+/// The name of whoever ran sudo or doas.
+pub fn caller() -> Option<String> {
+    ["SUDO_USER", "DOAS_USER"].into_iter().find_map(|name| env::var(name).ok())
+}
+
 pub fn identity() -> Identity {
     let account = User::from_uid(Uid::current()).ok().flatten();
     let home = env::var_os("HOME").map(PathBuf::from);
     let own_home = account.as_ref().map(|account| account.dir.clone());
-    let caller = ["SUDO_USER", "DOAS_USER"].into_iter().find_map(|name| env::var(name).ok());
+    let caller = caller();
     let callers_home = caller.as_ref().and_then(|name| Some(User::from_name(name).ok()??.dir));
     // Under sudo, commands may be pasted into a shell of either account.
     let unknown = caller.as_ref().map(|_| PathBuf::new());

@@ -31,7 +31,7 @@ const DEFAULT_DEADLINE_WITH_TORCH: Duration = Duration::from_secs(240);
 /// There, killing a worker can block the driver for every program, so it is worth a longer wait.
 const TIME_TO_UNWIND_ON_WINDOWS_10: Duration = Duration::from_secs(8);
 /// How long a question may go unanswered, where no deadline was asked for.
-const LONGEST_WAIT_FOR_AN_ANSWER: Duration = Duration::from_secs(3600);
+pub const LONGEST_WAIT_FOR_AN_ANSWER: Duration = Duration::from_secs(3600);
 const LONGEST_FENCE_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Options {

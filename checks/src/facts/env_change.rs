@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
@@ -74,6 +76,11 @@ impl EnvChange {
             }
             Operation::Unset => value.is_none(),
         }
+    }
+
+    /// The same, among the variables of a report.
+    pub fn holds_in(&self, environment: &BTreeMap<String, String>) -> bool {
+        self.holds_for(environment.get(&self.variable).map(String::as_str))
     }
 
     pub fn variable(&self) -> &str {

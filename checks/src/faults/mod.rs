@@ -213,6 +213,11 @@ pub fn all() -> impl Iterator<Item = &'static Fault> {
     ALL.iter().copied()
 }
 
+/// The check that a finding's fault usually comes under.
+pub(crate) fn check_of(finding: &crate::model::Finding) -> Option<crate::facts::CheckId> {
+    find(finding.id)?.check()
+}
+
 pub fn find(id: &str) -> Option<&'static Fault> {
     all().find(|fault| fault.id == id)
 }

@@ -1,5 +1,6 @@
 use super::{missing_rocm_libs, native_runtime_on_wsl};
 use crate::facts::{CheckId, ConsumerKind, Discovered, Generation};
+use crate::fix::common::print_the_install;
 use crate::fix::{Fix, FixContext, rocm};
 use crate::model::{Detection, Diagnosis, Fault, Rule, Run, Target};
 use crate::tables::support::{self, Support};
@@ -50,7 +51,7 @@ fn for_the_gpu(target: &Target) -> Diagnosis {
 fn fixes(context: &FixContext) -> Vec<Fix> {
     let summary = "Get the whole install for this GPU as one script. It is for PyTorch, unless you \
                    add --for system, --for ollama or --for docker";
-    let setup = Fix::new("print-the-install", summary).run("rocdxg-doctor setup");
+    let setup = print_the_install(summary);
     let has_a_script = !context.is_native_linux && Support::of(context.gfx) != Support::NoKnownPath;
     has_a_script.then_some(setup).into_iter().chain(rocm::install(context)).collect()
 }

@@ -88,6 +88,10 @@ pub fn close_windows_programs() -> Fix {
         .by_user("ROCm/librocdxg/issues/57")
 }
 
+pub fn print_the_install(summary: impl Into<String>) -> Fix {
+    Fix::new("print-the-install", summary).run("rocdxg-doctor setup")
+}
+
 pub fn repeat_the_test(summary: &str) -> Fix {
     Fix::new("repeat-the-test", summary).run("rocdxg-doctor run --repeat 50 --deadline 600")
 }

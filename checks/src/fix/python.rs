@@ -1,6 +1,6 @@
 //! Installing into a Python environment, with the installer that it has.
 
-use super::common::do_without_rocm;
+use super::common::{do_without_rocm, print_the_install};
 use super::{Fix, FixContext, prerequisite};
 use crate::facts::{FilePath, Installer, PythonSetup, Version};
 use crate::shell::quote;
@@ -150,7 +150,7 @@ pub(crate) fn install_torch(context: &FixContext) -> Vec<Fix> {
                 let summary = format!(
                     "Get a script for PyTorch on ROCm {STANDALONE_ROCM}, which this GPU needs"
                 );
-                return vec![Fix::new("print-the-install", summary).run("rocdxg-doctor setup")];
+                return vec![print_the_install(summary)];
             }
             _ => {}
         }

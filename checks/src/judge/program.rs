@@ -68,21 +68,18 @@ fn messages(run: &Run, execution: &Execution) -> Vec<Finding> {
     let origin = Some(if run.facts.uses_dxg() { Origin::Wsl } else { Origin::NativeLinux });
     let log = LogFacts { origin, ..execution.messages.clone() };
     let mut findings = log::findings_for(&log, &run.context);
-    findings
-        .retain(|own| own.severity != Severity::Info && check_of(own) != Some(CheckId::Platform));
+    findings.retain(|own| {
+        own.severity != Severity::Info && faults::check_of(own) != Some(CheckId::Platform)
+    });
     findings
 }
 
 /// Whether the trials leave room for it. GPU work that verified rules out whatever stops ROCm
 /// starting, and every guess at a message with several causes.
 fn is_open(finding: &Finding, run: &Run) -> bool {
-    let stops_startup = check_of(finding)
+    let stops_startup = faults::check_of(finding)
         .is_some_and(|own| own <= CheckId::HsaAgents || own == CheckId::RocprofilerAgents);
     !run.compute_verified() || !(stops_startup || finding.decide_with.is_some())
-}
-
-fn check_of(finding: &Finding) -> Option<CheckId> {
-    faults::find(finding.id)?.check()
 }
 
 fn place(finding: Finding) -> Found {

@@ -78,8 +78,9 @@ pub fn reason_it_proves_nothing(facts: &Facts) -> Option<&'static str> {
 /// Whether the target does its work on the GPU. A warning may remain, unless it is about the
 /// user's own program, such as that it ran on the CPU.
 pub fn works(report: &Report) -> bool {
-    let is_about_it =
-        |own: &Finding| own.severity == Severity::Warn && check(own) == Some(CheckId::Program);
+    let is_about_it = |own: &Finding| {
+        own.severity == Severity::Warn && faults::check_of(own) == Some(CheckId::Program)
+    };
     matches!(report.verdict, Verdict::Ready | Verdict::Degraded)
         && !report.findings.iter().any(is_about_it)
 }
@@ -126,9 +127,7 @@ impl Repair {
     pub fn failure(&self, after: &Report) -> Option<String> {
         // A command is not started on a stuck machine, so its variables are then not known.
         let has_its_variables = after.facts.program.is_some() == self.is_for_a_program;
-        let is_lost = |change: &EnvChange| {
-            !change.holds_for(after.facts.environment.get(change.variable()).map(String::as_str))
-        };
+        let is_lost = |change: &EnvChange| !change.holds_in(&after.facts.environment);
         let lost = self.variable_changes().into_iter().find(is_lost).filter(|_| has_its_variables);
         if let Some(change) = lost {
             return Some(format!(
@@ -136,10 +135,9 @@ impl Repair {
                 change.variable()
             ));
         }
-        let next = repairs(&after.facts, &[]);
         // A link can be right, and yet leave a folder to be put on the library path.
         let has_moved_on = |aim: &Aim, now: &Finding| {
-            let mut others = next.iter().flat_map(|repair| &repair.aims);
+            let mut others = repairs(&after.facts, &[]).into_iter().flat_map(|repair| repair.aims);
             now.summary != aim.finding.summary
                 && others.any(|other| other.finding.id == now.id && other.fix.id != aim.fix.id)
         };
@@ -161,7 +159,9 @@ impl Repair {
         }
         // Only behind a failure, and in a later check, can a new failure have been hidden before.
         let was_hidden = |new: &Finding| {
-            let hid_it = |old: &Finding| old.severity == Severity::Fail && check(old) < check(new);
+            let hid_it = |old: &Finding| {
+                old.severity == Severity::Fail && faults::check_of(old) < faults::check_of(new)
+            };
             self.aims.iter().any(|aim| hid_it(&aim.finding))
         };
         let failures = last.findings.iter().filter(|own| own.severity == Severity::Fail);
@@ -175,8 +175,4 @@ impl Aim {
         let Finding { id, severity, .. } = &self.finding;
         report.findings.iter().find(|own| own.id == *id && own.severity <= *severity)
     }
-}
-
-fn check(finding: &Finding) -> Option<CheckId> {
-    faults::find(finding.id)?.check()
 }

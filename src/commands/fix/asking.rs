@@ -1,18 +1,16 @@
 //! Getting consent for a change, or for another start of the user's command.
 
 use std::io::{IsTerminal, Write, stdout};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 use rocdxg_doctor_checks::facts::Cutoff;
 
 use crate::commands::consent;
+use crate::probes::LONGEST_WAIT_FOR_AN_ANSWER;
 use crate::render::Page;
 use crate::render::fix::{self as render, Stop};
 use crate::supervise::Supervisor;
-
-/// An answer that comes later would be about a machine that may have changed.
-const LONGEST_WAIT_FOR_AN_ANSWER: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Consent {

@@ -14,7 +14,8 @@ use signal_hook::consts::SIGXFSZ;
 use super::target::Target;
 use super::{Exit, print};
 use crate::cli::FixArgs;
-use crate::fix::{Journal, PREFIX_VARIABLES, User};
+use crate::fix::{Journal, User};
+use crate::probes::install::python::PREFIX_VARIABLES;
 use crate::render::{Page, fix as render};
 use asking::Consent;
 

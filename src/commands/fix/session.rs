@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 
 use anyhow::{Result, ensure};
-use rocdxg_doctor_checks::facts::{Cutoff, EnvChange};
+use rocdxg_doctor_checks::facts::Cutoff;
 use rocdxg_doctor_checks::judge;
 use rocdxg_doctor_checks::repair::{
     Repair, aftermath, reason_it_proves_nothing, reason_not_to_check, repairs, works,
@@ -164,9 +164,8 @@ impl Session<'_> {
             return Ok(Some(stop));
         }
         self.go_on(|repair| {
-            let holds =
-                |own: &EnvChange| own.holds_for(terminal.get(own.variable()).map(String::as_str));
-            repair.is_tested() && repair.variable_changes().iter().all(holds)
+            repair.is_tested()
+                && repair.variable_changes().iter().all(|own| own.holds_in(&terminal))
         })
     }
 

@@ -8,7 +8,7 @@ pub mod lemonade;
 mod libraries;
 mod ollama;
 pub mod packages;
-mod places;
+pub mod places;
 pub mod python;
 pub mod shims;
 

@@ -23,6 +23,8 @@ const OF_INTEREST: [&str; 7] = [
     "torchvision-",
     "torchaudio-",
 ];
+/// These name the environment that is active.
+pub const PREFIX_VARIABLES: [&str; 2] = ["VIRTUAL_ENV", "CONDA_PREFIX"];
 const DEVEL_WHEEL: &str = "_rocm_sdk_devel";
 /// The amdsmi for WSL puts this into site-packages, and so itself ahead of any other.
 const WSL_AMDSMI_PATH_FILE: &str = "zz-wsl-amdsmi.pth";
@@ -39,7 +41,7 @@ pub struct Environment {
 }
 
 pub fn active_interpreter(launch: &Launch) -> Option<PathBuf> {
-    let prefixes = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(|name| launch.get(name));
+    let prefixes = PREFIX_VARIABLES.into_iter().filter_map(|name| launch.get(name));
     prefixes
         .filter(|prefix| !prefix.is_empty())
         .find_map(|prefix| interpreter_in(Path::new(&prefix)))

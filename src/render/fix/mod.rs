@@ -46,7 +46,7 @@ pub fn sequel(first: &Facts, now: &Report, plans: &[Plan], mut page: Page) -> St
     list(causes(now).filter(|own| plans.iter().any(|plan| plan.repair.is_for(own))), &mut page);
     for change in plans.iter().flat_map(|plan| plan.repair.variable_changes()) {
         let name = change.variable();
-        if change.holds_for(first.environment.get(name).map(String::as_str)) {
+        if change.holds_in(&first.environment) {
             page.paragraph(
                 "",
                 &format!("{name} is right in this shell, but not in every new one."),
