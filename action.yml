@@ -4,11 +4,20 @@ inputs:
   require-vram:
     description: Fail unless this much video memory is physically free, such as 12GiB
     default: ""
+  require-gpus:
+    description: Fail unless this many GPUs give correct results
+    default: ""
+  allow:
+    description: The ids of findings that do not fail the step, separated by commas or white space
+    default: ""
+  junit:
+    description: A file in which to write the report as JUnit XML too
+    default: ""
   python:
-    description: An interpreter whose torch is to be tested
+    description: A Python interpreter whose PyTorch is to be tested
     default: ""
   strict:
-    description: Fail on a degraded verdict too
+    description: Fail on a warning too, and if a GPU that AMD supports cannot be used
     default: "false"
   args:
     description: Further options of `rocdxg-doctor run`, separated by white space
@@ -31,6 +40,9 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/action/preflight"
       env:
         INPUT_REQUIRE_VRAM: ${{ inputs.require-vram }}
+        INPUT_REQUIRE_GPUS: ${{ inputs.require-gpus }}
+        INPUT_ALLOW: ${{ inputs.allow }}
+        INPUT_JUNIT: ${{ inputs.junit }}
         INPUT_PYTHON: ${{ inputs.python }}
         INPUT_STRICT: ${{ inputs.strict }}
         INPUT_ARGS: ${{ inputs.args }}

@@ -118,7 +118,7 @@ _rocdxg__doctor() {
             fi
             case "${prev}" in
                 --format)
-                    COMPREPLY=($(compgen -W "table json markdown github reply" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "table json markdown github reply junit" -- "${cur}"))
                     return 0
                     ;;
                 --output)
@@ -177,7 +177,7 @@ _rocdxg__doctor() {
             return 0
             ;;
         rocdxg__doctor__subcmd__explain)
-            opts="-h --help platform windows-build wsl-config dxg-device adapters wddm-version hws rebar segments vram-avail runtime bridge hsa-agents matmul-ladder vram-test bandwidth dxg-memory d3d12 rocprofiler-agents torch frameworks gpu-processes kernel smi containers program not-wsl wsl1 process-limit-too-low windows-too-old interop-failed wsl-config-malformed dxg-not-exposed host-unresponsive gpu-device-lost paging-stalled gpu-fails-without-rocm no-amd-adapter host-driver-mismatch driver-timeout-tdr wddm-too-old hws-off rebar-off segment-types-missing amdgpu-module-on-wsl dxg-channel-congested dxg-allocation-failed dxg-call-failed rocm-missing native-runtime-on-wsl torch-bundled-hsa-runtime distro-rocm-packages-shadow conda-glibcxx missing-rocm-libs library-unloadable wsl-package-not-published wsl-usecase-removed distro-unsupported amdgpu-repo-404 hip-toolchain-missing cmake-hsa-version-mismatch smi-needs-amdgpu librocdxg-missing librocdxg-not-on-loader-path librocdxg-abi-mismatch libdxcore-missing dids-line-ignored two-hsa-runtimes librocdxg-build-needs-sdk gpu-not-in-device-table second-adapter-breaks-enumeration second-gpu-context-fails container-missing-bridge container-dev-kfd dxg-detection-unset gpu-hidden gfx-override-assert rocprofiler-agent-abort expandable-segments debug-variable-set win10-vram-zero free-vram-lower-than-windows apu-pool-capped apu-memory-exceeds-vm-ram free-vram-does-not-track vram-below-required vram-overcommit-paging va-pool-exhausted scratch-overflow gpu-out-of-memory vram-corrupt vram-as-slow-as-bus runtime-crash runtime-hang runtime-error pinned-copy-hang win10-exit-hang rdna2-compute-hang compute-hang intermittent-stall wrong-result gpu-error-under-load hip-too-old-for-runtime hip-broken stuck-gpu-process idle-cpu-spin output-flood gpu-memory-fault cuda-build-installed integrated-gpu-chosen missing-gfx-kernels miopen-broken torch-operation-failed torch-operation-wrong torch-operation-slow torch-operation-not-offered torchvision-mismatch triton-toolchain-missing extension-without-rocm torch-device-query-hang torch-amdsmi-miscount torch-broken vllm-platform-undetected vllm-uva-unavailable jax-kfd-check app-gpu-detection-misses-wsl ollama-skips-integrated-gpu vm-out-of-memory model-on-windows-drive cpu-fallback program-failed harmless-message"
+            opts="-h --help platform windows-build wsl-config dxg-device adapters wddm-version hws rebar segments vram-avail runtime bridge hsa-agents matmul-ladder vram-test bandwidth dxg-memory d3d12 rocprofiler-agents torch frameworks gpu-processes kernel smi containers program not-wsl wsl1 process-limit-too-low windows-too-old interop-failed wsl-config-malformed dxg-not-exposed host-unresponsive gpu-device-lost paging-stalled gpu-fails-without-rocm no-amd-adapter host-driver-mismatch driver-timeout-tdr wddm-too-old hws-off rebar-off segment-types-missing amdgpu-module-on-wsl dxg-channel-congested dxg-allocation-failed dxg-call-failed rocm-missing native-runtime-on-wsl torch-bundled-hsa-runtime distro-rocm-packages-shadow conda-glibcxx missing-rocm-libs library-unloadable wsl-package-not-published wsl-usecase-removed distro-unsupported amdgpu-repo-404 hip-toolchain-missing cmake-hsa-version-mismatch smi-needs-amdgpu librocdxg-missing librocdxg-not-on-loader-path librocdxg-abi-mismatch libdxcore-missing dids-line-ignored two-hsa-runtimes librocdxg-build-needs-sdk gpu-not-in-device-table second-adapter-breaks-enumeration second-gpu-context-fails container-missing-bridge container-dev-kfd dxg-detection-unset gpu-hidden gfx-override-assert rocprofiler-agent-abort expandable-segments debug-variable-set win10-vram-zero free-vram-lower-than-windows apu-pool-capped apu-memory-exceeds-vm-ram free-vram-does-not-track vram-below-required vram-overcommit-paging va-pool-exhausted scratch-overflow gpu-out-of-memory vram-corrupt vram-as-slow-as-bus runtime-crash runtime-hang runtime-error pinned-copy-hang win10-exit-hang rdna2-compute-hang compute-hang intermittent-stall wrong-result gpu-error-under-load hip-too-old-for-runtime hip-broken stuck-gpu-process idle-cpu-spin output-flood gpu-memory-fault gpus-below-required cuda-build-installed integrated-gpu-chosen missing-gfx-kernels miopen-broken torch-operation-failed torch-operation-wrong torch-operation-slow torch-operation-not-offered torchvision-mismatch triton-toolchain-missing extension-without-rocm torch-device-query-hang torch-amdsmi-miscount torch-broken vllm-platform-undetected vllm-uva-unavailable jax-kfd-check app-gpu-detection-misses-wsl ollama-skips-integrated-gpu vm-out-of-memory model-on-windows-drive cpu-fallback program-failed harmless-message"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -439,7 +439,7 @@ _rocdxg__doctor() {
             return 0
             ;;
         rocdxg__doctor__subcmd__run)
-            opts="-y -o -v -h --passive --only --skip --gpu --sizes --repeat --timeout --deadline --python --app --pid --unit --deep --duration --retry --require-vram --yes --strict --format --json --output --verbose --no-redact --help"
+            opts="-y -o -v -h --passive --only --skip --gpu --sizes --repeat --timeout --deadline --python --app --pid --unit --deep --duration --retry --yes --allow --require-gpus --require-vram --strict --format --json --output --verbose --no-redact --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -499,12 +499,20 @@ _rocdxg__doctor() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --allow)
+                    COMPREPLY=($(compgen -W "not-wsl wsl1 process-limit-too-low windows-too-old interop-failed wsl-config-malformed dxg-not-exposed host-unresponsive gpu-device-lost paging-stalled gpu-fails-without-rocm no-amd-adapter host-driver-mismatch driver-timeout-tdr wddm-too-old hws-off rebar-off segment-types-missing amdgpu-module-on-wsl dxg-channel-congested dxg-allocation-failed dxg-call-failed rocm-missing native-runtime-on-wsl torch-bundled-hsa-runtime distro-rocm-packages-shadow conda-glibcxx missing-rocm-libs library-unloadable wsl-package-not-published wsl-usecase-removed distro-unsupported amdgpu-repo-404 hip-toolchain-missing cmake-hsa-version-mismatch smi-needs-amdgpu librocdxg-missing librocdxg-not-on-loader-path librocdxg-abi-mismatch libdxcore-missing dids-line-ignored two-hsa-runtimes librocdxg-build-needs-sdk gpu-not-in-device-table second-adapter-breaks-enumeration second-gpu-context-fails container-missing-bridge container-dev-kfd dxg-detection-unset gpu-hidden gfx-override-assert rocprofiler-agent-abort expandable-segments debug-variable-set win10-vram-zero free-vram-lower-than-windows apu-pool-capped apu-memory-exceeds-vm-ram free-vram-does-not-track vram-below-required vram-overcommit-paging va-pool-exhausted scratch-overflow gpu-out-of-memory vram-corrupt vram-as-slow-as-bus runtime-crash runtime-hang runtime-error pinned-copy-hang win10-exit-hang rdna2-compute-hang compute-hang intermittent-stall wrong-result gpu-error-under-load hip-too-old-for-runtime hip-broken stuck-gpu-process idle-cpu-spin output-flood gpu-memory-fault gpus-below-required cuda-build-installed integrated-gpu-chosen missing-gfx-kernels miopen-broken torch-operation-failed torch-operation-wrong torch-operation-slow torch-operation-not-offered torchvision-mismatch triton-toolchain-missing extension-without-rocm torch-device-query-hang torch-amdsmi-miscount torch-broken vllm-platform-undetected vllm-uva-unavailable jax-kfd-check app-gpu-detection-misses-wsl ollama-skips-integrated-gpu vm-out-of-memory model-on-windows-drive cpu-fallback program-failed harmless-message" -- "${cur}"))
+                    return 0
+                    ;;
+                --require-gpus)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --require-vram)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --format)
-                    COMPREPLY=($(compgen -W "table json markdown github reply" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "table json markdown github reply junit" -- "${cur}"))
                     return 0
                     ;;
                 --output)
@@ -584,7 +592,7 @@ _rocdxg__doctor() {
             fi
             case "${prev}" in
                 --format)
-                    COMPREPLY=($(compgen -W "table json markdown github reply" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "table json markdown github reply junit" -- "${cur}"))
                     return 0
                     ;;
                 --output)

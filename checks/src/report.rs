@@ -84,4 +84,6 @@ pub struct CheckResult {
     pub status: Status,
     pub summary: String,
     pub evidence: Vec<String>,
+    /// The ids of the findings that come under it.
+    pub findings: Vec<&'static str>,
 }

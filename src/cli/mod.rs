@@ -155,17 +155,30 @@ pub struct RunArgs {
     /// If the command fails and a fix is found, start it once more with that fix
     #[arg(long, requires = "command")]
     pub retry: bool,
-    /// Fail unless a GPU has this much memory physically free, such as 12GiB
-    #[arg(long, value_name = "SIZE", value_parser = values::size)]
-    pub require_vram: Option<Bytes>,
     /// Do not ask before a test that may leave the GPU stuck, as it can on Windows 10
     #[arg(long, short)]
     pub yes: bool,
-    /// Exit with 1 on a degraded verdict too
-    #[arg(long)]
-    pub strict: bool,
+    #[command(flatten)]
+    pub ci: CiArgs,
     #[command(flatten)]
     pub output: OutputArgs,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "For CI")]
+pub struct CiArgs {
+    /// Accept these findings: they are still listed, but do not count towards the verdict
+    #[arg(long, value_name = "IDS", value_delimiter = ',', value_parser = Names::findings(), hide_possible_values = true)]
+    pub allow: Vec<&'static str>,
+    /// Fail unless this many GPUs give correct results
+    #[arg(long, value_name = "COUNT", value_parser = value_parser!(u32).range(1..), conflicts_with = "passive")]
+    pub require_gpus: Option<u32>,
+    /// Fail unless a GPU has this much free memory, such as 12GiB
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    pub require_vram: Option<Bytes>,
+    /// Fail on a warning too, and if a GPU that AMD supports cannot be used
+    #[arg(long)]
+    pub strict: bool,
 }
 
 #[derive(Args)]
@@ -244,6 +257,7 @@ pub enum Format {
     Markdown,
     Github,
     Reply,
+    Junit,
 }
 
 #[derive(Args)]

@@ -60,6 +60,13 @@ impl Names<CheckId> {
     }
 }
 
+impl Names<&'static str> {
+    pub fn findings() -> Self {
+        let entries = faults::all().map(|fault| (fault.id, fault.id)).collect();
+        Self { what: "finding", listed_by: "explain", entries }
+    }
+}
+
 impl Names<Topic> {
     pub fn topics() -> Self {
         let checks = CheckId::ALL.iter().map(|check| (check.name(), Topic::Check(*check)));

@@ -13,6 +13,6 @@ pub fn main(recording: &Recording, output: &OutputArgs) -> Result<Exit> {
         recording.about,
         names.join(", ")
     );
-    output.deliver(recording.facts()?, &Identity::default(), vec![note])?;
+    output.deliver(recording.facts()?, &Identity::default(), vec![note], false)?;
     Ok(Exit::Success)
 }

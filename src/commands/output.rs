@@ -9,14 +9,15 @@ use anstream::AutoStream;
 use anyhow::{Result, anyhow, bail};
 use rocdxg_doctor_checks::facts::Facts;
 use rocdxg_doctor_checks::redact::{Identity, Reader};
-use rocdxg_doctor_checks::report::{Report, Verdict};
+use rocdxg_doctor_checks::report::Report;
 use signal_hook::consts::SIGXFSZ;
 
+use super::Exit;
 use super::destination::{Destination, is_the_input, step_summary};
 use super::judged::Judged;
 use crate::cli::{Format, OutputArgs};
 use crate::files;
-use crate::render::{Page, github, json, markdown, reply, table};
+use crate::render::{Page, github, json, junit, markdown, reply, table};
 
 /// Prints in colour on a terminal only. Returns false if the reader has gone, which is no error.
 pub fn print(text: &str) -> Result<bool> {
@@ -49,13 +50,15 @@ impl OutputArgs {
         Destination::of(path).and_then(Destination::check).map_err(|e| cannot_write(path, &e))
     }
 
-    /// Judges, redacts and prints. `notes` come before the report's own.
+    /// Judges, redacts and prints. `notes` come before the report's own, and with `strict` a
+    /// warning is a failure.
     pub(super) fn deliver(
         &self,
         facts: Facts,
         identity: &Identity,
         notes: Vec<String>,
-    ) -> Result<Verdict> {
+        strict: bool,
+    ) -> Result<Exit> {
         let judged = Judged::new(facts, (!self.no_redact).then_some(identity), notes)?;
         let report = |format: Format| {
             judged.report(if format == Format::Table { Reader::Owner } else { Reader::Public })
@@ -64,13 +67,13 @@ impl OutputArgs {
         survive_size_limit()?;
         // Whichever of these fails, the others are still done, so that the run is not lost.
         let saved = self.saved_format().map_or(Ok(()), |format| {
-            self.save(&self.render(&report(format)?, format, Page::of_width(80))?)
+            self.save(&self.render(&report(format)?, format, strict, Page::of_width(80))?)
         });
         let report = report(shown)?;
         let summarised =
             if shown == Format::Github { append_step_summary(&report) } else { Ok(()) };
-        print(&self.render(&report, shown, Page::for_stdout())?)?;
-        saved.and(summarised).map(|()| judged.verdict())
+        print(&self.render(&report, shown, strict, Page::for_stdout())?)?;
+        saved.and(summarised).map(|()| Exit::for_verdict(judged.verdict(), strict))
     }
 
     fn chosen_format(&self) -> Option<Format> {
@@ -93,13 +96,14 @@ impl OutputArgs {
         self.file().map(|path| chosen.unwrap_or(format_of(path)))
     }
 
-    fn render(&self, report: &Report, format: Format, page: Page) -> Result<String> {
+    fn render(&self, report: &Report, format: Format, strict: bool, page: Page) -> Result<String> {
         match format {
             Format::Table => Ok(table::render(report, self.verbose, page)),
             Format::Json => json::pretty(report),
             Format::Markdown => markdown::render(report),
             Format::Reply => Ok(reply::render(report)),
             Format::Github => Ok(github::render(report)),
+            Format::Junit => junit::render(report, strict),
         }
     }
 

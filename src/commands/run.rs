@@ -1,23 +1,21 @@
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use rocdxg_doctor_checks::facts::{Cutoff, Depth, Facts};
+use rocdxg_doctor_checks::facts::{Cutoff, Depth, Facts, Request};
 use rocdxg_doctor_checks::{CheckId, changes_to_retry};
 
 use super::Exit;
 use super::target::{Found, Start, Target};
-use crate::cli::RunArgs;
+use crate::cli::{CiArgs, RunArgs};
 use crate::launch::Launch;
 use crate::program::Watched;
 
 pub fn main(args: RunArgs) -> Result<Exit> {
     let mut target = Target::of(args.target)?;
-    (target.request.passive, target.request.require_vram) = (args.passive, args.require_vram);
-    ensure!(
-        args.require_vram.is_none() || target.request.wants(CheckId::VramAvail),
-        "--require-vram is judged by the vram-avail check, which --only or --skip leaves out"
-    );
+    target.request.passive = args.passive;
+    add_requirements(&args.ci, &mut target.request)?;
     if args.deep {
         target.request.depth = Depth::Deep;
     }
@@ -38,8 +36,23 @@ pub fn main(args: RunArgs) -> Result<Exit> {
         );
     }
     let was_interrupted = facts.cutoff == Some(Cutoff::Interrupted);
-    let verdict = args.output.deliver(facts, &identity, notes)?;
-    Ok(if was_interrupted { Exit::Interrupted } else { Exit::for_verdict(verdict, args.strict) })
+    let exit = args.output.deliver(facts, &identity, notes, args.ci.strict)?;
+    Ok(if was_interrupted { Exit::Interrupted } else { exit })
+}
+
+fn add_requirements(ci: &CiArgs, request: &mut Request) -> Result<()> {
+    ensure!(
+        ci.require_vram.is_none() || request.wants(CheckId::VramAvail),
+        "--require-vram needs the vram-avail check, which --only or --skip leaves out"
+    );
+    ensure!(
+        ci.require_gpus.is_none() || request.wants(CheckId::MatmulLadder),
+        "--require-gpus needs the matmul-ladder check, which --only or --skip leaves out"
+    );
+    (request.require_vram, request.require_gpus) = (ci.require_vram, ci.require_gpus);
+    request.allow = Vec::from_iter(BTreeSet::from_iter(ci.allow.iter().map(|id| id.to_string())));
+    request.strict = ci.strict;
+    Ok(())
 }
 
 fn check_long_tests(Target { request, deadline, command, .. }: &Target) -> Result<()> {

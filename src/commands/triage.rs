@@ -16,5 +16,5 @@ pub fn main(args: TriageArgs) -> Result<Exit> {
     let Reading { facts, notes, .. } = triage::read(paths.iter().map(|path| input::open(path)))?;
     // Any input may be from this machine, even a report, if it was saved with --no-redact.
     let identity = environment::identity();
-    Ok(Exit::for_verdict(args.output.deliver(facts, &identity, notes)?, args.strict))
+    args.output.deliver(facts, &identity, notes, args.strict)
 }

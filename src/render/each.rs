@@ -5,7 +5,8 @@ use rocdxg_doctor_checks::report::{Report, SCHEMA, Severity, Status, Verdict};
 use serde::Serialize;
 
 use super::Page;
-use super::table::style::{claim, colour, verdict_colour};
+use super::finding::claim;
+use super::table::style::{colour, verdict_colour};
 
 /// As JSON it is a report with one more key, so that `triage` and `diff` can read it again.
 #[derive(Serialize)]

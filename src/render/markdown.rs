@@ -5,6 +5,7 @@ use rocdxg_doctor_checks::facts::Facts;
 use rocdxg_doctor_checks::report::{Finding, Form, Report, Status, TestedFixes};
 use rocdxg_doctor_checks::tables::drivers;
 
+use super::finding::qualifiers;
 use super::{REDACTED, json, log_details, place_words, printable, status_word, suitable_form};
 
 /// GitHub takes 65,536 characters, and the reporter needs some for their own words.
@@ -149,7 +150,7 @@ fn environment(facts: &Facts) -> String {
 
 fn finding(finding: &Finding) -> String {
     let severity = status_word(finding.severity.into()).to_uppercase();
-    let basis = if finding.inferred { " (inferred)" } else { "" };
+    let basis = qualifiers(finding);
     let mut parts = vec![format!(
         "### {severity}: `{}`{basis}\n\n**{}.**\n",
         finding.id,
@@ -164,7 +165,9 @@ fn finding(finding: &Finding) -> String {
     if !finding.also_possible.is_empty() {
         parts.push(format!("Also possible: `{}`.\n", finding.also_possible.join("`, `")));
     }
-    parts.extend(finding.decide_with.map(|command| format!("`{command}` would decide.\n")));
+    parts.extend(
+        finding.decide_with.map(|command| format!("To find out which it is, run `{command}`.\n")),
+    );
     for fix in &finding.fixes {
         let source = fix.source.as_ref().map_or(String::new(), |url| format!("; [source]({url})"));
         parts.push(format!(

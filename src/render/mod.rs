@@ -3,10 +3,12 @@
 pub mod diff;
 pub mod each;
 pub mod explain;
+mod finding;
 pub mod fix;
 pub mod github;
 pub mod gpus;
 pub mod json;
+pub mod junit;
 pub mod markdown;
 mod page;
 pub mod reply;

@@ -1,4 +1,4 @@
-//! The GitHub format, and the action's script.
+//! The options for CI, the GitHub format, and the action's script.
 
 use crate::support::*;
 
@@ -17,8 +17,43 @@ fn annotations_are_one_line_each_whatever_the_log_holds() {
     assert!(!ran.stdout.contains("##["));
 }
 
+#[test]
+fn options_that_cannot_be_met_or_name_nothing_are_refused() {
+    for (options, why) in [
+        ("--allow rebar-of", "there is no finding 'rebar-of'; did you mean 'rebar-off'?"),
+        ("--allow hws-off,torch", "there is no finding 'torch'"),
+        ("--require-gpus 0", "0 is not in 1.."),
+        ("--require-gpus 1 --passive", "cannot be used with '--passive'"),
+        ("--require-gpus 1 --skip matmul-ladder", "needs the matmul-ladder check"),
+    ] {
+        let ran = doctor(&Vec::from_iter(["run"].into_iter().chain(options.split(' '))), "");
+        assert_eq!((ran.status, &*ran.stdout), (2, ""), "{options}");
+        assert_has(ran.stderr, why);
+    }
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn an_allowed_failure_passes_until_its_gpu_is_required() {
+    let rig = Rig::new("second-radeon-wrong");
+    let run = |more: &str| {
+        rig.sh(&format!("rocdxg-doctor run --json --sizes 64 --allow wrong-result,hws-off {more}"))
+    };
+    let (one, two) = (run("--require-gpus 1 --strict"), run("--require-gpus 2"));
+    assert_eq!((one.status, &*outline(&one.json())), (0, "ready: fail:wrong-result"));
+    assert_eq!(one.json()["findings"][0]["allowed"], true);
+    assert_has(&one.json()["notes"], "--allow names hws-off, which no longer occurs");
+    assert_fits_the_schema(&one.json());
+    assert_eq!(doctor(&["triage"], &one.stdout).status, 0);
+    let expected = "broken: fail:gpus-below-required fail:wrong-result";
+    assert_eq!((two.status, &*outline(&two.json())), (1, expected));
+}
+
 fn action(machine: &str, inputs: &str) -> (Ran, String, String) {
-    let rig = Rig::new(machine);
+    action_on(&Rig::new(machine), inputs)
+}
+
+fn action_on(rig: &Rig, inputs: &str) -> (Ran, String, String) {
     std::fs::copy(checkout().join("action/preflight"), rig.shared("preflight")).unwrap();
     // A runner reads the step's output until every writer has closed it.
     let ran = rig.sh(&format!(
@@ -44,6 +79,24 @@ fn the_action_fails_and_ends_though_a_worker_is_stuck() {
     let (ran, output, _) = action("case-a", &format!("INPUT_ARGS='{QUICK}'"));
     assert!(ran.status == 1 && output.starts_with("verdict=broken\n"));
     assert_has(ran.stdout, "::error title=rocdxg-doctor%3A pinned-copy-hang::");
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn the_action_allows_findings_counts_gpus_and_writes_junit() {
+    let rig = Rig::new("build-22000");
+    let run = |more: &str| {
+        let inputs = "INPUT_STRICT=true INPUT_JUNIT='my report.xml' INPUT_ARGS='--sizes 64' \
+                      INPUT_ALLOW=$'windows-too-old, hws-off\\nsegment-types-missing,wddm-too-old\\n'";
+        action_on(&rig, &format!("{inputs} {more}")).0
+    };
+    let ran = run("INPUT_REQUIRE_GPUS=1");
+    assert_eq!(ran.status, 0, "{}", ran.stdout);
+    assert_has(ran.stdout, "::notice title=rocdxg-doctor%3A windows-too-old::");
+    assert_has(rig.read("my report.xml"), r#"failures="0" errors="0""#);
+    assert_eq!(run("INPUT_REQUIRE_GPUS=2").status, 1);
+    assert_has(rig.read("my report.xml"), "[gpus-below-required]");
+    assert_eq!(run("INPUT_JUNIT=/no/such/report.xml").status, 2);
 }
 
 #[test]

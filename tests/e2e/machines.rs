@@ -254,8 +254,9 @@ fn every_machine_is_listed() {
 }
 
 /// These need an option, a limit or another process, and are shown in this folder's other files.
-const SHOWN_ELSEWHERE: [&str; 6] = [
+const SHOWN_ELSEWHERE: [&str; 7] = [
     "vram-below-required",
+    "gpus-below-required",
     "process-limit-too-low",
     "idle-cpu-spin",
     "program-failed",

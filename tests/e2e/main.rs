@@ -11,6 +11,7 @@ mod discovery;
 mod each;
 mod fixes;
 mod gpus;
+mod junit;
 mod launchers;
 mod machines;
 mod mending;

@@ -54,6 +54,9 @@ fn options(request: &Request, other: &Request) -> Vec<String> {
         (request.depth == Depth::Deep).then(|| "--deep".into()),
         request.duration_seconds.map(|seconds| format!("--duration {seconds}")),
         request.require_vram.map(|size| format!("--require-vram {size}")),
+        request.require_gpus.map(|count| format!("--require-gpus {count}")),
+        list("--allow", request.allow.clone()),
+        request.strict.then(|| "--strict".into()),
         list("--sizes", sizes).filter(|_| request.sizes != other.sizes),
         (request.repeat > 1).then(|| format!("--repeat {}", request.repeat)),
     ];

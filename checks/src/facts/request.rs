@@ -10,7 +10,7 @@ pub struct Request {
     pub only: Vec<CheckId>,
     pub skip: Vec<CheckId>,
     pub gpu: Option<GpuChoice>,
-    /// The ladder's matrix sizes, ascending.
+    /// The sizes of the matrix test, ascending.
     pub sizes: Vec<u32>,
     pub repeat: u32,
     pub require_vram: Option<Bytes>,
@@ -19,9 +19,18 @@ pub struct Request {
     /// How long to keep verified work going on each GPU.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub duration_seconds: Option<u64>,
+    /// The ids of the findings that do not count towards the verdict.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allow: Vec<String>,
+    /// How many GPUs must give correct results.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub require_gpus: Option<u32>,
+    /// Whether every GPU that AMD supports must be usable.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub strict: bool,
 }
 
-/// Which tests a run has beside the ladder.
+/// Which tests a run has beside the matrix test.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize, JsonSchema,
 )]
@@ -44,6 +53,10 @@ impl Request {
 
     pub fn wants_deep_tests(&self) -> bool {
         self.wants(CheckId::VramTest) || self.wants(CheckId::Bandwidth)
+    }
+
+    pub fn allows(&self, finding: &str) -> bool {
+        self.allow.iter().any(|id| id == finding)
     }
 
     pub fn is_partial(&self) -> bool {

@@ -36,6 +36,7 @@ mod gpu_hidden;
 mod gpu_memory_fault;
 mod gpu_not_in_device_table;
 mod gpu_out_of_memory;
+mod gpus_below_required;
 mod harmless_message;
 mod hip_broken;
 mod hip_too_old_for_runtime;
@@ -210,6 +211,7 @@ static ALL: &[&Fault] = &[
     &idle_cpu_spin::FAULT,
     &output_flood::FAULT,
     &gpu_memory_fault::FAULT,
+    &gpus_below_required::FAULT,
     // Frameworks and apps.
     &cuda_build_installed::FAULT,
     &integrated_gpu_chosen::FAULT,

@@ -8,7 +8,8 @@ use crate::trials::{Series, pairing};
 const ADVICE: &str = "If your app still fails, start it this way: rocdxg-doctor run -- COMMAND";
 
 pub(super) fn notes(run: &Run, report: &Report) -> Vec<String> {
-    let has_failure = report.findings.iter().any(|finding| finding.severity == Severity::Fail);
+    let has_failure =
+        report.findings.iter().any(|own| own.counts() && own.severity == Severity::Fail);
     if report.verdict != Verdict::Ready || has_failure {
         return Vec::new();
     }

@@ -68,6 +68,7 @@ fn with_trials(
         severity: diagnosis.severity,
         summary: diagnosis.summary,
         inferred: diagnosis.inferred,
+        allowed: false,
         evidence: evidence.chain(diagnosis.closing_evidence).chain(foreign).collect(),
         also_possible: diagnosis.also_possible,
         decide_with: None,

@@ -1,5 +1,6 @@
 //! From facts to a report: ask every fault, put the findings under their checks, give the verdict.
 
+mod allowed;
 mod coverage;
 mod discovered;
 mod failures;
@@ -14,6 +15,7 @@ use std::collections::BTreeSet;
 
 pub(crate) use findings::finding;
 use findings::merge;
+use rows::Row;
 
 use crate::facts::{Cutoff, EnvChange, Facts, Request};
 use crate::fix::{FixContext, TestedFixes, launcher};
@@ -50,9 +52,11 @@ pub fn judge(facts: Facts) -> Report {
             None => merge(&mut report.findings, new),
         }
     }
-    report.findings.sort_by_key(|finding| finding.severity);
+    facts.request.iter().for_each(|request| allowed::mark(request, &mut report.findings));
+    report.findings.sort_by_key(|finding| (!finding.counts(), finding.severity));
     let is_a_log = facts.request.is_none();
-    match report.findings.first().map(|finding| (finding.severity, finding.summary.clone())) {
+    let gravest = report.findings.iter().find(|finding| !finding.allowed);
+    match gravest.map(|finding| (finding.severity, finding.summary.clone())) {
         Some((Severity::Fail, summary)) => {
             (report.verdict, report.summary) = (Verdict::Broken, summary)
         }
@@ -64,11 +68,12 @@ pub fn judge(facts: Facts) -> Report {
         }
         _ => {}
     }
+    facts.request.iter().for_each(|request| allowed::explain(request, &mut report));
     let is_undecided = is_a_log && report.verdict == Verdict::Inconclusive;
     let error = facts.log.as_ref().and_then(logs::first_error);
     match error.filter(|_| is_undecided || report.verdict == Verdict::Ready) {
         Some(line) => report.notes.extend([
-            format!("The doctor does not know the first error, at {}", line.quote()),
+            format!("The doctor does not recognise the first error, at {}", line.quote()),
             "To tell whether ROCm is at fault, start the program this way: rocdxg-doctor run -- COMMAND".into(),
         ]),
         None if is_undecided => {
@@ -101,10 +106,17 @@ pub fn changes_to_retry(facts: &Facts) -> BTreeSet<EnvChange> {
 /// A run's findings, with their changes of environment not yet turned into edits for the program.
 pub(crate) fn unplaced_findings(facts: &Facts) -> Vec<Finding> {
     let Some(request) = &facts.request else { return Vec::new() };
-    let (run, mut findings) = (diagnosed_run(facts, request), Vec::new());
-    let shown = rows::shown(&run, &all_found(&run)).into_iter().flat_map(|row| row.findings);
-    shown.for_each(|finding| merge(&mut findings, finding));
+    let run = diagnosed_run(facts, request);
+    let mut findings = findings_of(&rows::shown(&run, &all_found(&run)));
     findings.sort_by_key(|finding| finding.severity);
+    findings
+}
+
+fn findings_of(rows: &[Row]) -> Vec<Finding> {
+    let mut shown = Vec::from_iter(rows.iter().flat_map(|row| &row.found));
+    shown.sort_by_key(|own| own.placement.is_a_consequence);
+    let mut findings = Vec::new();
+    shown.into_iter().for_each(|own| merge(&mut findings, own.finding.clone()));
     findings
 }
 
@@ -121,15 +133,16 @@ fn all_found(run: &Run) -> Vec<Found> {
 fn judge_run(run: &Run, report: &mut Report) {
     let found = all_found(run);
     let excuse = found.iter().find(|own| own.placement.leaves_no_verdict);
-    let mut unanswered = excuse.map(|own| own.finding.summary.clone());
-    for row in rows::shown(run, &found) {
-        if row.is_a_missing_essential {
-            let (id, summary) = (row.result.id, &row.result.summary);
-            unanswered.get_or_insert(format!("The {id} check has no answer: {summary}"));
-        }
-        row.findings.into_iter().for_each(|finding| merge(&mut report.findings, finding));
-        report.checks.push(row.result);
-    }
+    let rows = rows::shown(run, &found);
+    let missing = rows.iter().find(|row| row.is_essential && row.result.status == Status::Unknown);
+    let missing = missing.map(|Row { result, .. }| {
+        format!("The {} check has no answer: {}", result.id, result.summary)
+    });
+    let unanswered = excuse.map(|own| own.finding.summary.clone());
+    let unanswered = unanswered.or(missing).or_else(|| allowed::left_untested(run, &rows));
+    report.findings = findings_of(&rows);
+    allowed::mark(run.request, &mut report.findings);
+    report.checks = rows.into_iter().map(|row| row.result).collect();
 
     let has_result = report.checks.iter().any(|check| check.status != Status::Skip);
     (report.verdict, report.summary) = match unanswered {
@@ -155,8 +168,8 @@ fn judge_run(run: &Run, report: &mut Report) {
 fn notes(run: &Run) -> Vec<String> {
     let mut notes = Vec::new();
     if run.request.is_partial() {
-        let compute = if run.compute_was_tested() { "" } else { "; compute was not tested" };
-        notes.push(format!("The verdict speaks for the chosen checks only{compute}."));
+        let compute = if run.compute_was_tested() { "" } else { " No GPU work was run." };
+        notes.push(format!("The verdict covers only the checks that you chose.{compute}"));
     }
     // The verdict stands on the others, and must not seem to cover these.
     for series in run.series().filter(|_| run.compute_verified()) {
@@ -176,6 +189,8 @@ fn notes(run: &Run) -> Vec<String> {
 }
 
 fn tested_fixes(findings: &[Finding], facts: &Facts) -> Option<TestedFixes> {
+    findings.iter().find(|own| own.counts() && own.fixes.iter().any(|fix| fix.tested))?;
+    // That of an allowed finding stays, since the others were tested on top of it.
     let offered = findings.iter().filter(|f| f.severity != Severity::Info).flat_map(|f| &f.fixes);
     let changes = offered.filter(|fix| fix.tested).filter_map(|fix| fix.change().cloned());
     let changes = changes.filter(|change| launcher::can_be_pasted(change, facts)).collect();

@@ -1,15 +1,19 @@
 //! The table of checks: each one's own outcome, with the findings that come under it.
 
+use std::collections::BTreeSet;
+
 use crate::checks::{Outcome, Weight};
 use crate::facts::{CheckId, Depth};
-use crate::model::{Finding, Found, Run, Severity};
+use crate::model::{Found, Run, Severity};
 use crate::report::{CheckResult, Status};
 
 pub(super) struct Row {
     pub result: CheckResult,
-    pub findings: Vec<Finding>,
-    /// Whether it has no answer, and the verdict cannot do without one.
-    pub is_a_missing_essential: bool,
+    pub found: Vec<Found>,
+    /// Whether the verdict cannot do without its answer.
+    pub is_essential: bool,
+    /// Whether it did not run, even with the tested fixes, because an earlier check failed.
+    pub is_blocked: bool,
 }
 
 struct Judged<'a> {
@@ -36,7 +40,7 @@ pub(super) fn shown(run: &Run, found: &[Found]) -> Vec<Row> {
     let chosen = || judged.iter().filter(|check| run.request.wants(check.id));
     let blockers: Vec<_> = chosen().filter_map(|check| check.blocked_by).collect();
     let needed_a_fix = chosen().any(|check| check.outcome.needed_a_fix);
-    let row = |Judged { id, outcome, found, .. }| {
+    let row = |Judged { id, outcome, found, blocked_by }| {
         let must_show = |own: &&Found| {
             own.placement.always_shown
                 || (needed_a_fix && own.finding.fixes.iter().any(|fix| fix.tested))
@@ -48,11 +52,13 @@ pub(super) fn shown(run: &Run, found: &[Found]) -> Vec<Row> {
         } else {
             (Outcome::skip(why_left_out(id, run)), vec![])
         };
-        let Outcome { status, summary, evidence, is_essential, .. } = outcome;
+        let Outcome { status, summary, evidence, is_essential, needed_a_fix, .. } = outcome;
+        let ids = BTreeSet::from_iter(found.iter().map(|own| own.finding.id));
         Row {
-            result: CheckResult { id, status, summary, evidence },
-            findings: found.into_iter().map(|own| own.finding.clone()).collect(),
-            is_a_missing_essential: status == Status::Unknown && (is_essential || weighs(id, run)),
+            result: CheckResult { id, status, summary, evidence, findings: Vec::from_iter(ids) },
+            found: found.into_iter().cloned().collect(),
+            is_essential: is_essential || weighs(id, run),
+            is_blocked: run.request.wants(id) && blocked_by.is_some() && !needed_a_fix,
         }
     };
     judged.into_iter().map(row).collect()

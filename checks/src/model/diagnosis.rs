@@ -111,6 +111,11 @@ impl Diagnosis {
         self
     }
 
+    pub fn after_its_causes(mut self) -> Self {
+        self.placement.is_a_consequence = true;
+        self
+    }
+
     pub fn always_shown(mut self) -> Self {
         self.placement.always_shown = true;
         self

@@ -19,6 +19,8 @@ pub struct Finding {
     pub summary: String,
     /// Whether this was deduced rather than seen to happen.
     pub inferred: bool,
+    /// Whether `--allow` names it, so that it does not count towards the verdict.
+    pub allowed: bool,
     pub evidence: Vec<String>,
     pub also_possible: Vec<&'static str>,
     /// The command that would decide between the possible causes.
@@ -26,6 +28,13 @@ pub struct Finding {
     pub fixes: Vec<Fix>,
     /// Fixes that were tried here and did not help.
     pub ruled_out: Vec<Fix>,
+}
+
+impl Finding {
+    /// Whether it is a failure or a warning that counts towards the verdict.
+    pub fn counts(&self) -> bool {
+        self.severity != Severity::Info && !self.allowed
+    }
 }
 
 /// How a finding bears on the table of checks.
@@ -43,6 +52,8 @@ pub(crate) struct Placement {
     pub is_in_one_operation: bool,
     /// Whether it means that the machine was not really tested.
     pub leaves_no_verdict: bool,
+    /// Whether any other finding may be its cause, so that it comes after them.
+    pub is_a_consequence: bool,
 }
 
 /// A finding of a run, and its place.

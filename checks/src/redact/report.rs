@@ -143,6 +143,7 @@ fn conclusions(report: &Report) -> impl PartialEq {
             own.id,
             own.severity,
             own.inferred,
+            own.allowed,
             &own.also_possible,
             ids(&own.fixes),
             ids(&own.ruled_out),

@@ -25,6 +25,7 @@ fn is_ours(owner: &str, field: &str) -> bool {
         (owner, field),
         ("Recorded", _)
             | ("EnvChange", "variable")
+            | ("Request", "allow")
             | ("Sighting", "shows")
             | ("SavedPlan", "workload")
     )

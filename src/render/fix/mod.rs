@@ -10,8 +10,9 @@ use rocdxg_doctor_checks::repair::Aim;
 use rocdxg_doctor_checks::report::{Action, Finding, Report, Status, Verdict};
 pub use undo::undo;
 
+use super::finding::claim;
 use super::table::next_step::causes;
-use super::table::style::{claim, colour, instruction, verdict_line};
+use super::table::style::{colour, instruction, verdict_line};
 use super::{Page, status_word};
 use crate::fix::{Change, Place, Plan};
 

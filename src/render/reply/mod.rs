@@ -6,9 +6,9 @@ mod terms;
 use rocdxg_doctor_checks::facts::{Origin, Source};
 use rocdxg_doctor_checks::report::{Finding, Fix, Report, TestedFixes, Verdict};
 
+use super::finding::claim;
 use super::markdown::{commands, fenced, plain};
 use super::table::next_step::{Action, NextStep, causes, is_cured};
-use super::table::style::claim;
 use super::{log_details, place_words, suitable_form};
 
 const MOST_EVIDENCE: usize = 3;

@@ -3,7 +3,8 @@
 use rocdxg_doctor_checks::report::{Finding, Fix, Report, Severity, Status};
 
 use super::next_step::{Action, NextStep, is_gravest};
-use super::style::{claim, colour, commands_of, say_if_redacted};
+use super::style::{colour, commands_of, say_if_redacted};
+use crate::render::finding::claim;
 use crate::render::{Page, place_words, status_word};
 
 const BRIEF_EVIDENCE: usize = 4;

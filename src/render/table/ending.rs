@@ -3,8 +3,9 @@
 use rocdxg_doctor_checks::report::{Finding, Report, Severity, Status, Verdict};
 
 use super::next_step::{NextStep, causes, is_cured, is_gravest};
-use super::style::{claim, colour, instruction, verdict_line};
+use super::style::{colour, instruction, verdict_line};
 use super::tested::Block;
+use crate::render::finding::claim;
 use crate::render::{Page, status_word};
 
 /// A terminal of 24 rows, less two for the prompt.

@@ -1,6 +1,6 @@
 //! What to do about the first fault that no tested fix cures.
 
-use rocdxg_doctor_checks::report::{Finding, Fix, Report, Severity};
+use rocdxg_doctor_checks::report::{Finding, Fix, Report};
 
 use super::style::{commands_of, instruction};
 use crate::render::{Page, place_words};
@@ -22,9 +22,9 @@ pub enum Action<'a> {
     ReadUp,
 }
 
-/// The failures and warnings, gravest first.
+/// The failures and warnings that count towards the verdict, gravest first.
 pub fn causes(report: &Report) -> impl Iterator<Item = &Finding> {
-    report.findings.iter().filter(|finding| finding.severity != Severity::Info)
+    report.findings.iter().filter(|finding| finding.counts())
 }
 
 pub fn is_gravest(report: &Report, finding: &Finding) -> bool {

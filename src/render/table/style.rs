@@ -1,7 +1,7 @@
 //! The colours and marks that the parts of the table share.
 
 use owo_colors::Style;
-use rocdxg_doctor_checks::report::{Finding, Fix, Status, Verdict};
+use rocdxg_doctor_checks::report::{Fix, Status, Verdict};
 
 use crate::render::{Page, REDACTED};
 
@@ -36,11 +36,6 @@ pub fn aside() -> Style {
 /// For the line that tells the reader what to do.
 pub fn instruction() -> Style {
     Style::new().green().bold()
-}
-
-/// A finding's summary, which never passes an inference off as an observation.
-pub fn claim(finding: &Finding) -> String {
-    finding.summary.clone() + if finding.inferred { " (inferred)" } else { "" }
 }
 
 pub fn say_if_redacted(is_redacted: bool, page: &mut Page) {

@@ -5,8 +5,9 @@ use rocdxg_doctor_checks::report::{Finding, Fix, Verdict};
 
 use super::{Ending, Stop, summaries};
 use crate::fix::Obstacle;
+use crate::render::finding::claim;
 use crate::render::table::next_step::causes;
-use crate::render::table::style::{claim, commands_of, instruction};
+use crate::render::table::style::{commands_of, instruction};
 use crate::render::{Page, place_words};
 
 impl Ending<'_> {
