@@ -255,12 +255,19 @@ _rocdxg__doctor() {
             return 0
             ;;
         rocdxg__doctor__subcmd__gpus)
-            opts="-h --watch --interval --count --timeout --format --json --help"
+            opts="-v -h --gpu --verbose --watch --interval --count --timeout --format --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --gpu)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --interval)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0

@@ -30,7 +30,7 @@ complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "run" -d
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "fix" -d 'Diagnose as run does, then make the fix last and prove it; --undo takes it back'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "triage" -d 'Diagnose pasted logs, issue text or a saved report'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "diff" -d 'Show what changed between two saved reports, likeliest culprit first'
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "gpus" -d 'Show adapters, memory and sensors; needs no ROCm'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "gpus" -d 'Show each GPU\'s memory, temperature and processes; needs no ROCm'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "setup" -d 'Say whether a GPU can work, and print the whole install as a script'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "explain" -d 'Describe a check or a finding in full, or list them all'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "demo" -d 'Judge a bundled recording of a simulated machine'
@@ -306,12 +306,14 @@ json\t''"
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand diff" -l json -d 'Short for --format json'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand diff" -l no-redact -d 'Keep user names, host name, home paths and credentials'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand diff" -s h -l help -d 'Print help'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -l gpu -d 'Show one GPU: its number in the table, its device id (0x7590), or part of its name' -r -f
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -l interval -d 'The time between samples' -r
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -l count -d 'Stop after this many samples' -r
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -l timeout -d 'Give up on Windows or amd-smi after this long' -r
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -l format -d 'How to write the list [default: table]' -r -f -a "table\t''
 json\t''"
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -l watch -d 'Keep sampling, and add the load; with --json, write a line for each sample'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -s v -l verbose -d 'Also show each GPU\'s driver, clocks and fan, and why any figure is missing'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -l watch -d 'Keep sampling, and add the load and a short history; with --json, write a line for each sample'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -l json -d 'Short for --format json'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -s h -l help -d 'Print help'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand setup" -l for -d 'What to install' -r -f -a "pytorch\t'PyTorch, torchvision and torchaudio in a new virtual environment'
@@ -339,7 +341,7 @@ complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and no
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "fix" -d 'Diagnose as run does, then make the fix last and prove it; --undo takes it back'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "triage" -d 'Diagnose pasted logs, issue text or a saved report'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "diff" -d 'Show what changed between two saved reports, likeliest culprit first'
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "gpus" -d 'Show adapters, memory and sensors; needs no ROCm'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "gpus" -d 'Show each GPU\'s memory, temperature and processes; needs no ROCm'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "setup" -d 'Say whether a GPU can work, and print the whole install as a script'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "explain" -d 'Describe a check or a finding in full, or list them all'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "demo" -d 'Judge a bundled recording of a simulated machine'

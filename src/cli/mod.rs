@@ -93,10 +93,11 @@ Exit status:
   2  bad usage, or a file without a report")]
     Diff(DiffArgs),
 
-    /// Show adapters, memory and sensors; needs no ROCm
+    /// Show each GPU's memory, temperature and processes; needs no ROCm
     #[command(after_help = "\
 Examples:
   rocdxg-doctor gpus --watch
+  rocdxg-doctor gpus --gpu 7900 --verbose
   rocdxg-doctor gpus --watch --json > samples.jsonl")]
     Gpus(GpusArgs),
 
@@ -262,7 +263,13 @@ pub enum Format {
 
 #[derive(Args)]
 pub struct GpusArgs {
-    /// Keep sampling, and add the load; with --json, write a line for each sample
+    /// Show one GPU: its number in the table, its device id (0x7590), or part of its name
+    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new(), value_hint = ValueHint::Other)]
+    pub gpu: Option<String>,
+    /// Also show each GPU's driver, clocks and fan, and why any figure is missing
+    #[arg(long, short)]
+    pub verbose: bool,
+    /// Keep sampling, and add the load and a short history; with --json, write a line for each sample
     #[arg(long)]
     pub watch: bool,
     /// The time between samples

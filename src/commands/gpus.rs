@@ -2,32 +2,39 @@ use std::io::{IsTerminal, Write, stdout};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use rocdxg_doctor_checks::facts::Cutoff;
+use rocdxg_doctor_checks::facts::{Cutoff, GpuChoice};
 
 use super::{Exit, print};
 use crate::cli::{GpusArgs, ListFormat};
 use crate::listing::{LoadMeter, sample};
+use crate::render::gpus::{SAMPLES_SHOWN, View};
 use crate::render::{self, Page, json};
 use crate::supervise::Supervisor;
 
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
+/// Clearing the whole screen would add each frame to Windows Terminal's scrollback.
+const CLEAR_FRAME: &str = "\x1b[H\x1b[J";
 
 pub fn main(args: &GpusArgs) -> Result<Exit> {
     let unbounded = Supervisor::new(args.timeout)?;
     let as_json = args.json || args.format == Some(ListFormat::Json);
-    let mut meter = LoadMeter::default();
+    let view = View { interval: args.watch.then_some(args.interval), verbose: args.verbose };
+    let choice = args.gpu.clone().map(GpuChoice);
+    let (mut meter, mut samples) = (LoadMeter::default(), Vec::new());
     for taken in 1.. {
         let started = Instant::now();
         let supervisor = unbounded.within(started, (args.timeout * 10).max(args.interval * 2));
-        let listing = sample(&supervisor, args.watch.then_some(&mut meter));
+        samples.drain(..samples.len().saturating_sub(SAMPLES_SHOWN));
+        samples.push(sample(&supervisor, choice.as_ref(), args.watch.then_some(&mut meter))?);
+        let listing = &samples[samples.len() - 1];
         if supervisor.cutoff() == Some(Cutoff::Interrupted) {
             break;
         }
         let text = match (as_json, args.watch) {
-            (true, true) => json::one_line(&listing)?,
-            (true, false) => json::pretty(&listing)?,
+            (true, true) => json::one_line(listing)?,
+            (true, false) => json::pretty(listing)?,
             (false, _) if listing.gpus.is_empty() && listing.error.is_some() => String::new(),
-            (false, _) => render::gpus::render(&listing, Page::for_stdout()),
+            (false, _) => render::gpus::render(&samples, &view, Page::for_stdout()),
         };
         if args.watch && !as_json {
             begin_frame(taken);
@@ -50,7 +57,8 @@ pub fn main(args: &GpusArgs) -> Result<Exit> {
 /// Writes past the stream that strips colours, since NO_COLOR does not mean no redrawing.
 fn begin_frame(number: u64) {
     let separator = match number {
-        _ if stdout().is_terminal() => CLEAR_SCREEN,
+        1 if stdout().is_terminal() => CLEAR_SCREEN,
+        _ if stdout().is_terminal() => CLEAR_FRAME,
         1 => "",
         _ => "\n",
     };

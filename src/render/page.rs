@@ -50,6 +50,10 @@ impl Page {
         Self { wrap: wrap::fitted_lines, ..self }
     }
 
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
     pub fn finish(self) -> String {
         self.text
     }

@@ -19,7 +19,7 @@ fn case_d_shows_what_there_is_and_says_why_the_rest_is_not() {
         assert_eq!(gpu[key], value, "{key}");
     }
     assert_has(
-        Rig::new("case-d").sh("rocdxg-doctor gpus").prose(),
+        Rig::new("case-d").sh("rocdxg-doctor gpus --verbose").prose(),
         "temperature unavailable: Windows does not report it",
     );
 }
@@ -62,7 +62,10 @@ fn watching_writes_json_lines_and_works_out_the_unit_of_load() {
     assert_eq!(busy[0]["unavailable"]["load_percent"], "needs a second sample");
     assert_eq!(busy[1]["running_time_unit"], "proven_100ns");
     assert!((40.0..80.0).contains(&busy[1]["load_percent"].as_f64().unwrap()), "{}", busy[1]);
-    assert_eq!(watch(5)[1]["running_time_unit"], "assumed_microseconds");
+    let light = &watch(10)[1];
+    assert_eq!(light["running_time_unit"], "assumed_microseconds");
+    assert!(light["load_percent"].is_null() && light["unavailable"]["load_percent"].is_string());
+    assert!((7.0..14.0).contains(&light["load_percent_at_least"].as_f64().unwrap()), "{light}");
 }
 
 #[test]
@@ -71,8 +74,44 @@ fn watching_on_a_terminal_redraws_with_a_memory_bar() {
     let screen = Rig::new("no-rocm")
         .sh("script -qec 'rocdxg-doctor gpus --watch --count 2 --interval 0.1' /dev/null")
         .stdout;
-    assert_eq!(screen.matches("\x1b[2J").count(), 2);
-    assert_has(screen, "[###---------------------] 14.2 GiB free of 15.8 GiB");
+    assert_eq!((screen.matches("\x1b[H").count(), screen.matches("\x1b[2J").count()), (2, 1));
+    assert_has(&screen, "[#---------] 1.7/15.8 GiB");
+    assert_has(&screen, "Memory  11% ▂▂");
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn each_sample_carries_its_time_and_the_screen_has_it_in_the_local_zone() {
+    let before = chrono::Utc::now().timestamp_millis();
+    let ran = Rig::new("no-rocm").sh("rocdxg-doctor gpus --watch --json --count 2 --interval 0.2");
+    let time = |line| {
+        let sample: Value = serde_json::from_str(line).unwrap();
+        chrono::DateTime::parse_from_rfc3339(sample["time"].as_str().unwrap()).unwrap()
+    };
+    let times = Vec::from_iter(ran.stdout.lines().map(|line| time(line).timestamp_millis()));
+    assert!(before <= times[0] && times[0] < times[1], "{times:?}");
+    assert!(times[1] <= chrono::Utc::now().timestamp_millis());
+
+    let script =
+        "export TZ=JST-9; date '+%F %T'; rocdxg-doctor gpus --watch --count 1; date '+%F %T'";
+    let ran = Rig::new("no-rocm").sh(script);
+    let lines = Vec::from_iter(ran.stdout.lines());
+    assert!([lines[0], &lines[1][..19], lines[lines.len() - 1]].is_sorted(), "{}", ran.stdout);
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn gpu_chooses_among_all_vendors_and_a_name_of_none_is_bad_usage() {
+    let rig = Rig::new("mixed-adapters");
+    for (choice, name) in
+        [("geforce", "NVIDIA GeForce RTX 3060"), ("0x7590", "AMD Radeon RX 9060 XT")]
+    {
+        let listing = rig.sh(&format!("rocdxg-doctor gpus --json --gpu {choice}")).json();
+        assert!(matches!(items(&listing, "gpus"), [only] if only["name"] == name), "{listing}");
+    }
+    let ran = rig.sh("rocdxg-doctor gpus --gpu 9");
+    assert_eq!((ran.status, &*ran.stdout), (2, ""));
+    assert_has(ran.stderr, "--gpu 9 names no GPU; there is 0 (NVIDIA GeForce RTX 3060), 1 (AMD");
 }
 
 #[test]
@@ -85,4 +124,15 @@ fn without_an_answer_it_fails_and_says_why() {
         assert_eq!((ran.status, &ran.json()["gpus"]), (1, &json!([])));
         assert_has(ran.stderr, why);
     }
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a_process_that_has_the_gpu_open_is_listed_under_it() {
+    let script = "import os, subprocess; os.open('/dev/dxg', os.O_RDWR); print(os.getpid(), flush=True); \
+                  subprocess.run(['rocdxg-doctor', 'gpus'])";
+    let ran = Rig::new("no-rocm").sh(&format!("python3 -c \"{script}\""));
+    let lines = Vec::from_iter(ran.stdout.lines());
+    assert_eq!(lines[3], format!("     Used by python3 ({})", lines[0]));
+    assert!(!Rig::new("no-rocm").sh("rocdxg-doctor gpus").stdout.contains("Used by"));
 }

@@ -1,13 +1,19 @@
-//! What `gpus` lists: adapters, memory and sensors, from the thunk alone.
+//! What `gpus` lists: adapters, memory and sensors, from Windows alone.
 
-use std::collections::{BTreeMap, HashMap};
+mod load;
+
+use std::collections::BTreeMap;
 use std::time::Instant;
 
-use rocdxg_doctor_checks::facts::{Adapter, Ending, Fact, Process};
+use anyhow::{Result, ensure};
+use chrono::{DateTime, SecondsFormat, Utc};
+use load::Load;
+pub use load::LoadMeter;
+use rocdxg_doctor_checks::facts::{Adapter, Client, Ending, Fact, GpuChoice, Process};
 use rocdxg_doctor_checks::report::SCHEMA;
 use rocdxg_doctor_checks::tables::drivers;
 use rocdxg_doctor_checks::vram;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::dxg::Sensors;
 use crate::launch::Launch;
@@ -15,13 +21,27 @@ use crate::probes::{processes, smi};
 use crate::supervise::Supervisor;
 use crate::worker::{Job, Survey};
 
+const ADVICE: &str = "To find out why, use rocdxg-doctor run.";
+
 #[derive(Serialize)]
 pub struct Listing {
     schema: u64,
+    #[serde(serialize_with = "as_rfc_3339")]
+    pub time: DateTime<Utc>,
     pub gpus: Vec<Gpu>,
     /// Why the list is empty or incomplete.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+}
+
+impl Listing {
+    pub fn new(time: DateTime<Utc>, gpus: Vec<Gpu>, error: Option<String>) -> Self {
+        Self { schema: SCHEMA, time, gpus, error }
+    }
+}
+
+fn as_rfc_3339<S: Serializer>(time: &DateTime<Utc>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&time.to_rfc3339_opts(SecondsFormat::Millis, true))
 }
 
 /// Whatever is `null` has its reason in `unavailable`, under the same key.
@@ -46,54 +66,53 @@ pub struct Gpu {
     pub power_percent: Option<f64>,
     pub power_watts: Option<f64>,
     pub gpu_resets: Option<u32>,
-    pub load_percent: Option<f64>,
-    /// The busiest engine's raw running time since the last sample, and how long ago that was.
-    pub running_time_delta: Option<u64>,
-    pub interval_micros: Option<u64>,
-    pub running_time_unit: Option<TimeUnit>,
+    /// Those of this distribution that have it open. Windows does not list its own.
+    pub processes: Option<Vec<Client>>,
+    #[serde(flatten)]
+    pub load: Load,
     pub unavailable: BTreeMap<&'static str, String>,
 }
 
-/// Microsoft's header says microseconds, and Windows' own monitors use 100 ns.
-#[derive(Clone, Copy, PartialEq, Serialize)]
-pub enum TimeUnit {
-    #[serde(rename = "assumed_microseconds")]
-    AssumedMicroseconds,
-    /// An engine was busier than is possible in microseconds.
-    #[serde(rename = "proven_100ns")]
-    Proven100Ns,
-}
-
-pub fn sample(supervisor: &Supervisor, mut meter: Option<&mut LoadMeter>) -> Listing {
+/// It fails only if `choice` names none of the GPUs that there are.
+pub fn sample(
+    supervisor: &Supervisor,
+    choice: Option<&GpuChoice>,
+    mut meter: Option<&mut LoadMeter>,
+) -> Result<Listing> {
     // Opening /dev/dxg behind a stuck process would only add another.
     if let Some(stuck) = processes::first_stuck() {
-        let error = format!(
-            "{} is stuck, so /dev/dxg was not opened; rocdxg-doctor run says more",
-            stuck.label()
-        );
-        return Listing { schema: SCHEMA, gpus: Vec::new(), error: Some(error) };
+        let error = format!("{} is stuck, so /dev/dxg was not opened. {ADVICE}", stuck.label());
+        return Ok(Listing::new(Utc::now(), Vec::new(), Some(error)));
     }
     let (survey, process) = supervisor
         .work::<Survey>(&Job::Survey { fence: None, sensors: true }, &Launch::of_the_doctor());
-    let taken = Instant::now();
+    let (taken, time) = (Instant::now(), Utc::now());
     let adapters = survey.answers.adapters.items();
     let error = failure(&survey, &process);
-    let watts = if adapters.iter().any(Adapter::is_amd) && error.is_none() {
+    let hardware = adapters.iter().filter(|adapter| !adapter.is_software());
+    let chosen = Vec::from_iter(hardware.clone().filter(|own| choice.is_none_or(|c| c.names(own))));
+    if let (Some(choice), None, true) = (choice, &error, chosen.is_empty()) {
+        let names = Vec::from_iter(hardware.map(|own| format!("{} ({})", own.index, own.label())));
+        ensure!(names.is_empty(), "--gpu {} names no GPU; there is {}", choice.0, names.join(", "));
+    }
+    let watts = if chosen.iter().any(|adapter| adapter.is_amd()) && error.is_none() {
         smi::watts(supervisor)
     } else {
         Fact::Absent
     };
 
     let mut gpus = Vec::new();
-    for adapter in adapters.iter().filter(|adapter| !adapter.is_software()) {
+    for adapter in chosen {
         let sensors = survey.sensors.get(adapter.index).cloned().unwrap_or_default();
         let mut gpu = describe(adapter, &sensors, watts_of(adapter, adapters, &watts));
         if let Some(meter) = &mut meter {
-            meter.measure(&mut gpu, &sensors, taken);
+            let reason;
+            (gpu.load, reason) = meter.measure(gpu.index, &sensors.running_time, taken);
+            gpu.unavailable.extend(reason.map(|reason| ("load_percent", reason.into())));
         }
         gpus.push(gpu);
     }
-    Listing { schema: SCHEMA, gpus, error }
+    Ok(Listing::new(time, gpus, error))
 }
 
 fn failure(survey: &Survey, process: &Process) -> Option<String> {
@@ -103,12 +122,12 @@ fn failure(survey: &Survey, process: &Process) -> Option<String> {
         }
         (Some(errno), _) => format!("/dev/dxg will not open ({errno})"),
         _ if process.ending != Ending::Exited(0) => {
-            format!("the worker on /dev/dxg {}", process.fate())
+            format!("the process that queries /dev/dxg {}", process.fate())
         }
         (_, Err(reason)) => format!("/dev/dxg lists no adapters: {reason}"),
         _ => return None,
     };
-    Some(format!("{cause}; rocdxg-doctor run says more"))
+    Some(format!("{cause}. {ADVICE}"))
 }
 
 /// amd-smi lists the GPUs that librocdxg takes, in Windows' order. Where the counts do not show
@@ -145,7 +164,7 @@ fn describe(adapter: &Adapter, sensors: &Sensors, watts: Result<f64, String>) ->
         |fact: &Fact<u64>| fact.get().map(|tenths| *tenths as f64 / 10.0).map_err(String::from);
     let mhz = |fact: &Fact<u64>| fact.get().map(|hz| hz / 1_000_000).map_err(String::from);
     let not_listed =
-        if adapter.is_amd() { "the device id is not in our table" } else { "not an AMD GPU" };
+        if adapter.is_amd() { "the doctor does not know this device id" } else { "not an AMD GPU" };
     let release = adapter
         .driver
         .known()
@@ -160,7 +179,7 @@ fn describe(adapter: &Adapter, sensors: &Sensors, watts: Result<f64, String>) ->
         driver: field!(driver, adapter.driver.get().map(ToString::to_string)),
         adrenalin: field!(
             adrenalin,
-            release.map(String::from).ok_or("the driver is not in our table")
+            release.map(String::from).ok_or("the doctor does not know this driver")
         ),
         wddm: field!(wddm, adapter.wddm.get().map(ToString::to_string)),
         vram_total_bytes: field!(vram_total_bytes, vram::total(adapter).map(|total| total.0)),
@@ -174,41 +193,8 @@ fn describe(adapter: &Adapter, sensors: &Sensors, watts: Result<f64, String>) ->
         power_percent: field!(power_percent, tenths(&sensors.power_tenths_percent)),
         power_watts: field!(power_watts, watts),
         gpu_resets: field!(gpu_resets, adapter.resets.get().copied()),
+        processes: field!(processes, adapter.clients.get().cloned()),
+        load: Load::default(),
         unavailable: { unavailable },
-        ..Gpu::default()
-    }
-}
-
-/// Turns two readings of the engines' running times into a load.
-#[derive(Default)]
-pub struct LoadMeter {
-    last: HashMap<usize, (Instant, Vec<u64>)>,
-    counts_in_100ns: bool,
-}
-
-impl LoadMeter {
-    fn measure(&mut self, gpu: &mut Gpu, sensors: &Sensors, now: Instant) {
-        let earlier = sensors.running_time.get().and_then(|times| {
-            let (then, before) =
-                self.last.insert(gpu.index, (now, times.clone())).ok_or("needs a second sample")?;
-            Ok((
-                then,
-                times.iter().zip(before).map(|(after, before)| after.saturating_sub(before)).max(),
-            ))
-        });
-        let (interval, delta) = match earlier {
-            Ok((then, delta)) => ((now - then).as_micros().max(1) as u64, delta.unwrap_or(0)),
-            Err(reason) => return drop(gpu.unavailable.insert("load_percent", reason.into())),
-        };
-        let busy = delta as f64 / interval as f64;
-        self.counts_in_100ns |= busy > 1.5;
-        let (unit, per_microsecond) = if self.counts_in_100ns {
-            (TimeUnit::Proven100Ns, 10.0)
-        } else {
-            (TimeUnit::AssumedMicroseconds, 1.0)
-        };
-        gpu.load_percent = Some((busy / per_microsecond * 1000.0).round().min(1000.0) / 10.0);
-        (gpu.running_time_delta, gpu.interval_micros, gpu.running_time_unit) =
-            (Some(delta), Some(interval), Some(unit));
     }
 }

@@ -1,0 +1,86 @@
+use chrono::DateTime;
+
+use super::*;
+
+const WATCH: View = View { interval: Some(Duration::from_secs(1)), verbose: false };
+
+fn gpu(index: usize, name: &str, used_gib: u64, total_gib: u64) -> Gpu {
+    Gpu {
+        index,
+        name: Some(name.into()),
+        vram_total_bytes: Some(total_gib << 30),
+        vram_free_bytes: Some((total_gib - used_gib) << 30),
+        temperature_celsius: Some(61.4),
+        power_watts: Some(212.0),
+        processes: Some(Vec::new()),
+        ..Gpu::default()
+    }
+}
+
+fn with_load(mut gpu: Gpu, exact: Option<f64>, at_least: f64) -> Gpu {
+    (gpu.load.load_percent, gpu.load.load_percent_at_least) = (exact, Some(at_least));
+    gpu
+}
+
+fn screen(samples: impl IntoIterator<Item = Vec<Gpu>>, view: &View, width: usize) -> String {
+    let samples = samples.into_iter().map(|gpus| Listing::new(DateTime::default(), gpus, None));
+    let text = render(&Vec::from_iter(samples), view, Page::of_width(width));
+    anstream::adapter::strip_str(&text).to_string()
+}
+
+#[test]
+fn each_gpu_takes_a_row_and_its_processes_another() {
+    let processes = Some(vec![Client { pid: 412, name: "python3".into() }]);
+    let card = Gpu { processes, ..gpu(0, "AMD Radeon RX 7900 XTX", 18, 24) };
+    let apu = Gpu {
+        temperature_celsius: None,
+        vram_free_bytes: None,
+        ..gpu(2, "AMD Radeon(TM) 8060S Graphics", 0, 103)
+    };
+    let expected = "\
+GPU  Name                           Memory used                 Temp  Power
+  0  AMD Radeon RX 7900 XTX         [########--] 18.0/24.0 GiB  61 C  212 W
+     Used by python3 (412)
+  2  AMD Radeon(TM) 8060S Graphics  ?/103.0 GiB                    -  212 W
+
+";
+    let table = screen([vec![card, apu]], &View { interval: None, verbose: false }, 80);
+    assert!(table.starts_with(expected) && table.contains("--verbose says why"), "{table}");
+}
+
+#[test]
+fn watching_four_gpus_fits_the_screen_whatever_they_hold() {
+    let crowded = |index| {
+        let process = |pid| Client { pid, name: "训练\x1b[2J-a-long-one".into() };
+        let name = "AMD Radeon PRO W7900 双槽 Dual Slot \x1b[31m with a very long name";
+        Gpu {
+            processes: Some((4_194_000..4_194_016).map(process).collect()),
+            temperature_celsius: None,
+            ..with_load(gpu(index, name, 120, 128), None, 14.9)
+        }
+    };
+    for width in [40, 60, 80, 100] {
+        let samples = (0..SAMPLES_SHOWN).map(|_| (0..4).map(crowded).collect());
+        let table = screen(samples, &WATCH, width);
+        assert!(table.lines().all(|line| display_width(line) <= width), "{table}");
+        assert!(width < 60 || table.lines().count() < 24, "{table}");
+        assert!(table.matches("Used by").count() == 4 && !table.contains('\x1b'), "{table}");
+    }
+}
+
+#[test]
+fn the_history_has_the_latest_samples_and_a_gap_for_a_missing_one() {
+    let sample = |used, load| vec![with_load(gpu(0, "RX", used, 14), Some(load), load)];
+    let old = (0..30).map(|_| sample(2, 100.0));
+    let new = [sample(0, 0.0), vec![], sample(8, 30.0), sample(14, 100.0)];
+    let table = screen(old.chain(new), &WATCH, 46);
+    assert!(table.contains("Load   100% ███▁ ▃█  Memory 100% ▂▂▂▁ ▅█\n"), "{table}");
+}
+
+#[test]
+fn a_load_in_an_unknown_unit_is_shown_as_the_least_that_it_can_be() {
+    let with = |exact| screen([vec![with_load(gpu(0, "RX", 1, 16), exact, 10.0)]], &WATCH, 80);
+    let (unknown, known) = (with(None), with(Some(10.0)));
+    assert!(unknown.contains("Load  >=10%") && unknown.contains("ten times"), "{unknown}");
+    assert!(known.contains("Load    10%") && !known.contains("ten times"), "{known}");
+}
