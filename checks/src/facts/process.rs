@@ -102,30 +102,34 @@ impl fmt::Display for Stage {
             Step::WaitForPaging => "wait for paging",
             Step::Evict => "evict",
             Step::FreeAddress => "free GPU address",
-            Step::Load => "load",
-            Step::Import => "import",
-            Step::Init => "init",
+            Step::Load => "load library",
+            Step::Import => "import torch",
+            Step::Init => "initialize",
             Step::ListDevices => "list devices",
-            Step::Prepare => "prepare kernel",
+            Step::Prepare => "prepare GPU code",
             Step::TrackMemory => "test allocation",
             Step::Generate => "generate inputs",
-            Step::Allocate => "allocate",
-            Step::Pin => "pin",
-            Step::Upload => "upload",
-            Step::Unpin => "unpin",
-            Step::Dispatch => "dispatch",
-            Step::Wait => "wait",
+            Step::Allocate => "allocate memory",
+            Step::Pin => "pin memory",
+            Step::Upload => "copy to GPU",
+            Step::Unpin => "unpin memory",
+            Step::Dispatch => "launch GPU code",
+            Step::Wait => "wait for GPU",
             Step::Operate => "model operation",
-            Step::CopyOnDevice => "copy on the device",
-            Step::Download => "download",
+            Step::CopyOnDevice => "copy within GPU",
+            Step::Download => "copy from GPU",
             Step::Verify => "verify",
-            Step::Free => "free",
+            Step::Free => "release memory",
             Step::Shutdown => "shutdown",
             Step::Exit => "exit",
         })?;
         self.size.map_or(Ok(()), |size| write!(f, " at {size}x{size}"))
     }
 }
+
+/// Signals that another process or a limit sends, and so not a crash.
+const FROM_OUTSIDE: [&str; 7] =
+    ["SIGKILL", "SIGTERM", "SIGINT", "SIGQUIT", "SIGHUP", "SIGXCPU", "SIGXFSZ"];
 
 impl Process {
     pub fn succeeded(&self) -> bool {
@@ -142,12 +146,11 @@ impl Process {
 
     /// Why its end says nothing about the machine: it never ran, or something else killed it.
     pub(crate) fn mishap(&self) -> Option<String> {
-        const FROM_OUTSIDE: [&str; 7] =
-            ["SIGKILL", "SIGTERM", "SIGINT", "SIGQUIT", "SIGHUP", "SIGXCPU", "SIGXFSZ"];
         match &self.ending {
-            Ending::NotStarted(_) => Some(format!("the worker {}", self.fate())),
+            Ending::NotStarted(_) => Some(format!("the test process {}", self.fate())),
             Ending::Crashed(signal) if FROM_OUTSIDE.contains(&&**signal) => Some(format!(
-                "the worker was killed from outside by {signal}, as happens when memory or a limit runs out"
+                "the test process was killed by {signal}, as happens when memory runs out or a \
+                 limit is reached"
             )),
             _ => None,
         }
@@ -161,16 +164,21 @@ impl Process {
     pub fn fate(&self) -> String {
         let stage = match self.stage.step {
             Step::Start => String::new(),
-            _ => format!(" in stage \"{}\"", self.stage),
+            _ => format!(" in step \"{}\"", self.stage),
         };
         match &self.ending {
             Ending::Exited(status) => format!("exited with status {status}{stage}"),
-            Ending::Crashed(signal) => format!("died of {signal}{stage}"),
-            Ending::Hung { seconds, wchan } => {
-                let wchan = wchan.as_deref().unwrap_or("none, not blocked in the kernel");
-                format!("made no progress for {seconds} s{stage} (wchan: {wchan})")
+            Ending::Crashed(signal) if FROM_OUTSIDE.contains(&&**signal) => {
+                format!("was killed by {signal}{stage}")
             }
-            Ending::CutOff => format!("was cut off{stage}"),
+            Ending::Crashed(signal) => format!("crashed with {signal}{stage}"),
+            Ending::Hung { seconds, wchan: Some(wchan) } => {
+                format!("hung for {seconds} s{stage}, waiting in the Linux kernel ({wchan})")
+            }
+            Ending::Hung { seconds, wchan: None } => {
+                format!("hung for {seconds} s{stage}, but was not waiting in the Linux kernel")
+            }
+            Ending::CutOff => format!("was stopped early{stage}"),
             Ending::NotStarted(reason) => format!("could not be started: {reason}"),
         }
     }

@@ -27,7 +27,7 @@ pub enum Route {
 impl fmt::Display for Route {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
-            Self::Hsa => "ROCr",
+            Self::Hsa => "ROCm's runtime",
             Self::Hip => "HIP",
             Self::Torch => "PyTorch",
         })

@@ -171,7 +171,7 @@ pub(super) fn evidence_of(trial: &Trial) -> Vec<String> {
         lines.push(format!("{route} started, and listed no GPU"));
     }
     if !process.succeeded() {
-        lines.push(format!("The {route} worker {}", process.fate()));
+        lines.push(format!("The test process for {route} {}", process.fate()));
     }
     lines.extend(
         readings(&trial.samples).map(|span| format!("Over the run, Windows reported {span}")),

@@ -82,7 +82,7 @@ impl<'a> Symptom<'a> {
         self.trial.observed.refusal.as_ref().map_or(self.trial.process.stage, |error| error.stage)
     }
 
-    /// Such as "through HIP on Radeon: size 512 passes, 513 does not".
+    /// Such as "through HIP on Radeon: matrix size 512 works, but 513 fails".
     pub fn place(&self, bad_size: Option<u32>) -> String {
         let gpu = self.device().map_or(String::new(), |device| format!(" on {}", device.name));
         if let Some(work) = self.deeper_work() {
@@ -90,8 +90,8 @@ impl<'a> Symptom<'a> {
         }
         let verified = self.trial.observed.sizes_verified.iter();
         let sizes = match (verified.filter(|size| Some(**size) < bad_size).max(), bad_size) {
-            (Some(good), Some(bad)) => format!(": size {good} passes, {bad} does not"),
-            (None, Some(bad)) => format!(": even size {bad}, the smallest, fails"),
+            (Some(good), Some(bad)) => format!(": matrix size {good} works, but {bad} fails"),
+            (None, Some(bad)) => format!(": even the smallest matrix size, {bad}, fails"),
             (_, None) => String::new(),
         };
         format!("through {}{gpu}{sizes}", self.route())
@@ -105,7 +105,7 @@ impl<'a> Symptom<'a> {
             Workload::VramTest { .. } => "in the memory test".into(),
             Workload::Bandwidth { .. } => "in the bandwidth test".into(),
             _ => format!(
-                "after {} and {} right products",
+                "after {} and {} correct matrix multiplications",
                 elapsed(seen.soaked_millis.unwrap_or(0)),
                 seen.rungs_passed
             ),
@@ -121,7 +121,7 @@ impl<'a> Symptom<'a> {
     pub fn error(&self) -> String {
         match self.trial.observed.finished && self.trial.process.succeeded() {
             true => "finds no GPU".into(),
-            false => format!("fails in stage \"{}\"", self.stage()),
+            false => format!("fails in step \"{}\"", self.stage()),
         }
     }
 

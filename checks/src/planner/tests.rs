@@ -8,14 +8,14 @@ use crate::report::Verdict;
 use crate::testing::{Does, Machine, stuck_process};
 use crate::variables::{DETECTION, GFX_OVERRIDE, PINNING_THRESHOLD, ROCR_MASK, SDMA};
 
-/// Each trial, such as "HIP 0 HSA_ENABLE_SDMA".
+/// Each trial, such as "Hip 0 HSA_ENABLE_SDMA".
 fn steps(machine: &Machine) -> Vec<String> {
     let step = |Trial { plan, .. }: &Trial| {
         let device = plan.device.map_or("list".into(), |index| index.to_string());
         let changes: String =
             plan.changes.iter().map(|own| format!(" {}", own.variable())).collect();
         let deeper = plan.deeper().map_or(String::new(), |own| format!(" {}", own.check()));
-        format!("{} {device}{deeper}{changes}", plan.route)
+        format!("{:?} {device}{deeper}{changes}", plan.route)
     };
     machine.facts.trials.iter().map(step).collect()
 }
@@ -40,11 +40,11 @@ fn it_asks_for_exactly_the_recorded_trials_of_every_machine() {
 fn a_healthy_machine_runs_each_route_once_on_each_gpu() {
     assert_eq!(
         steps(&Machine::recorded("torch").run(|_| Does::Pass)),
-        ["ROCr 0", "HIP 0", "PyTorch 0", "PyTorch 0 torch"]
+        ["Hsa 0", "Hip 0", "Torch 0", "Torch 0 torch"]
     );
     assert_eq!(
         steps(&Machine::recorded("two-radeons").run(|_| Does::Pass)),
-        ["ROCr 0", "ROCr 1", "HIP 0", "HIP 1"]
+        ["Hsa 0", "Hsa 1", "Hip 0", "Hip 1"]
     );
 }
 
@@ -52,7 +52,7 @@ fn a_healthy_machine_runs_each_route_once_on_each_gpu() {
 fn a_named_gpu_is_picked_from_the_list() {
     let machine =
         Machine::recorded("two-radeons").request(|own| own.gpu = Some(GpuChoice("7900".into())));
-    assert_eq!(steps(&machine.run(|_| Does::Pass)), ["ROCr list", "ROCr 1", "HIP list", "HIP 1"]);
+    assert_eq!(steps(&machine.run(|_| Does::Pass)), ["Hsa list", "Hsa 1", "Hip list", "Hip 1"]);
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn a_gpu_that_failed_is_not_tried_on_the_next_route() {
         |plan: &TrialPlan| if plan.device == Some(1) { Does::Miscompute(64) } else { Does::Pass };
     assert_eq!(
         steps(&Machine::recorded("two-radeons").run(second_is_wrong)),
-        ["ROCr 0", "ROCr 1", &format!("ROCr 1 {SDMA}"), "HIP list", "HIP 0"]
+        ["Hsa 0", "Hsa 1", &format!("Hsa 1 {SDMA}"), "Hip list", "Hip 0"]
     );
 }
 
@@ -72,11 +72,11 @@ fn changes_are_added_until_one_works_then_taken_away_and_the_cure_is_carried_on(
     assert_eq!(
         steps(&machine.run(Does::FindNoGpu.until(ROCR_MASK))),
         [
-            "ROCr 0".into(),
-            format!("ROCr 0 {DETECTION}"),
-            format!("ROCr 0 {DETECTION} {ROCR_MASK}"),
-            format!("ROCr 0 {ROCR_MASK}"),
-            format!("HIP 0 {ROCR_MASK}"),
+            "Hsa 0".into(),
+            format!("Hsa 0 {DETECTION}"),
+            format!("Hsa 0 {DETECTION} {ROCR_MASK}"),
+            format!("Hsa 0 {ROCR_MASK}"),
+            format!("Hip 0 {ROCR_MASK}"),
         ]
     );
 }
@@ -85,14 +85,14 @@ fn changes_are_added_until_one_works_then_taken_away_and_the_cure_is_carried_on(
 fn a_hang_that_a_change_seems_to_cure_is_run_again_without_it() {
     let machine =
         Machine::healthy().run(Does::Hang(Step::Wait, 64).through(Route::Hip).until(SDMA));
-    assert_eq!(steps(&machine), ["ROCr 0", "HIP 0", &format!("HIP 0 {SDMA}"), "HIP 0"]);
+    assert_eq!(steps(&machine), ["Hsa 0", "Hip 0", &format!("Hip 0 {SDMA}"), "Hip 0"]);
 }
 
 #[test]
 fn on_windows_10_a_hang_in_a_pinned_copy_is_not_risked_twice() {
     let hang = || Does::Hang(Step::Upload, 513).through(Route::Hip).until(PINNING_THRESHOLD);
     let pinned =
-        |machine: Machine| steps(&machine.run(hang())).iter().filter(|own| *own == "HIP 0").count();
+        |machine: Machine| steps(&machine.run(hang())).iter().filter(|own| *own == "Hip 0").count();
     assert_eq!(
         [pinned(Machine::healthy()), pinned(Machine::healthy().windows_build(19045))],
         [2, 1]
@@ -107,10 +107,10 @@ fn on_windows_10_everything_runs_with_the_workaround_before_anything_is_pinned()
     assert_eq!(
         steps(&machine),
         [
-            "ROCr 0",
-            &format!("HIP 0 {PINNING_THRESHOLD}"),
-            &format!("PyTorch 0 {PINNING_THRESHOLD}"),
-            "HIP 0"
+            "Hsa 0",
+            &format!("Hip 0 {PINNING_THRESHOLD}"),
+            &format!("Torch 0 {PINNING_THRESHOLD}"),
+            "Hip 0"
         ]
     );
 }
