@@ -13,7 +13,7 @@ static LACKS_A_HEADER: Clue = Clue::new(
         ["'limits'", "'type_traits'", "'cmath'"].iter().any(|name| line.contains(name))
     })],
 );
-/// With memvfs, it is about MIOpen's own files, which are not in the cache.
+/// A message with memvfs is about MIOpen's own files, which are not in the cache.
 static LACKS_ITS_CACHE: Clue = Clue::new(
     "clue:miopen-cache",
     &[Signature::only_if("unable to open database file", |line| !line.contains("memvfs"))],
@@ -23,9 +23,10 @@ pub static FAULT: Fault = Fault::new(
     "miopen-broken",
     Detection::Check(CheckId::Torch),
     "Convolutions fail in MIOpen",
-    "PyTorch runs convolutions in AMD's MIOpen, which compiles and times kernels the first time \
-     that it meets a shape, and keeps them in a cache. Image and audio models need it, and most \
-     language models do not.",
+    "PyTorch runs convolutions in MIOpen, ROCm's library for neural networks. The first time that \
+     MIOpen meets a new input shape, it compiles and times several kernels (small GPU programs), \
+     and keeps them in a cache. Image and audio models need convolutions, so they fail when MIOpen \
+     does. Most language models do not need them.",
 )
 .signatures(&[
     Signature::only_if("HIPRTC_ERROR_COMPILATION", |line| line.contains("MIOpen")),
@@ -81,7 +82,7 @@ pub(super) fn skip_the_search() -> Fix {
         .changing(find_fast())
 }
 
-/// Its compiler looks for the headers of the newest GCC that is there, which on 22.04 is 12.
+/// MIOpen's compiler needs the headers of the newest installed GCC, which on 22.04 is 12.
 fn install_headers(context: &FixContext) -> Fix {
     let fix =
         Fix::new("install-cpp-headers", "Install the C++ headers that MIOpen's compiler needs");
@@ -96,7 +97,8 @@ fn install_headers(context: &FixContext) -> Fix {
 }
 
 fn set_the_cache_aside() -> Fix {
-    let summary = "In case MIOpen's cache or tuning results are damaged, rename their folders; it makes new ones";
+    let summary = "Rename the directories of MIOpen's cache and tuning results, in case they are \
+                   damaged. MIOpen then makes new ones";
     let rename =
         |folder| format!("[ ! -e {folder} ] || mv -T --backup=numbered {folder} {folder}.old");
     Fix::new("set-miopen-cache-aside", summary)

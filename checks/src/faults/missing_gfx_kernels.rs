@@ -11,9 +11,11 @@ static XFORMERS: Clue = Clue::new("clue:xformers", &[Signature::new("xformers")]
 pub static FAULT: Fault = Fault::new(
     "missing-gfx-kernels",
     Detection::Check(CheckId::Frameworks),
-    "A library has no kernels for this GPU",
-    "The GPU is found, and the first real operation fails, because rocBLAS, hipBLASLt or the \
-     wheel was not built for its gfx target. This is not specific to WSL.",
+    "A library was built without the code for this GPU",
+    "The program finds the GPU, but its first real operation fails. Kernels, the small programs \
+     that run on a GPU, are built separately for each gfx target, which is AMD's name for a type \
+     of GPU chip. Either the Python package or one of ROCm's matrix libraries, rocBLAS and \
+     hipBLASLt, was not built for this GPU's target. This is not specific to WSL.",
 )
 .upstream("ROCm/TheRock/issues/7839")
 .signatures(&[
@@ -31,7 +33,7 @@ pub static FAULT: Fault = Fault::new(
     Signature::only_if("no kernel image is available", is_from_hip),
     Signature::only_if("invalid device function", is_from_hip),
     Signature::new("hipErrorInvalidImage"),
-    // HIP logs that of a library which the program may never call.
+    // HIP also logs this for a library that the program may never call.
     Signature::only_if("hipErrorNoBinaryForGpu", |line| !line.contains("continue parsing")),
     Signature::only_if("Ignoring visible gpu device", |line| !line.contains("compute capability")),
 ])
@@ -41,13 +43,13 @@ pub static FAULT: Fault = Fault::new(
     Rule::OffWsl(|origin| (origin != Origin::Nvidia).then_some(Severity::Info)),
     Rule::Refines(for_the_program),
     Rule::Notes(&XFORMERS),
-    // Ollama says so of an integrated GPU, and then uses the card.
+    // Ollama logs this for an integrated GPU, and then uses the card.
     Rule::Excuse(|line, log| line.text.contains("msg=") && OLLAMA_USES_A_GPU.is_in(log)),
 ])
 .fixes(install_torch);
 
 fn detect(target: &Target) -> Option<Diagnosis> {
-    // PyTorch's own products go through rocBLAS, and so settle the question.
+    // PyTorch's matrix test goes through rocBLAS, so its result replaces this prediction.
     let is_settled = target.results.on(Route::Torch).any(|series| series.device().is_some());
     let built =
         target.consumer.blas_targets.known().filter(|built| !built.is_empty() && !is_settled)?;
@@ -60,10 +62,12 @@ fn detect(target: &Target) -> Option<Diagnosis> {
     let has_kernels = wanted.iter().any(|gfx| built.iter().any(|name| covers(name, *gfx)));
     let (gfx, kind) = (wanted.first().filter(|_| !has_kernels)?, target.consumer.kind);
     let severity = if kind == ConsumerKind::System { Severity::Info } else { Severity::Warn };
-    let diagnosis =
-        Diagnosis::new(severity, format!("The rocBLAS of {kind} has no kernels for {gfx}"))
-            .because(format!("It has {}", built.join(", ")))
-            .inferred();
+    let diagnosis = Diagnosis::new(
+        severity,
+        format!("The rocBLAS that {kind} uses was not built for this GPU ({gfx})"),
+    )
+    .because(format!("It was built for {}", built.join(", ")))
+    .inferred();
     let other_build =
         Fix::new("install-build-for-gpu", format!("Install a build that includes {gfx}"));
     Some(if kind == ConsumerKind::Python { diagnosis } else { diagnosis.fixed_by([other_build]) })
@@ -87,13 +91,14 @@ fn for_the_program(diagnosis: Diagnosis, log: &LogFacts, context: &FixContext) -
     let gpu = dropped.or(context.gfx).map_or("this GPU".into(), String::from);
     if log.says(FAULT.id, "Ignoring visible gpu device") {
         let summary = format!(
-            "Install AMD's current tensorflow-rocm for your ROCm release. The one on PyPI is old, and passes over {gpu}"
+            "Install AMD's current tensorflow-rocm for your ROCm release. The one on PyPI is old, \
+             and ignores {gpu}"
         );
         diagnosis.fixed_by([Fix::new("install-rocm-tensorflow", summary)])
     } else if XFORMERS.is_in(log) && log.says(FAULT.id, "Module not initialized") {
         let without = Fix::new(
             "run-without-xformers",
-            format!("Run without xFormers, whose build may have no kernels for {gpu}"),
+            format!("Run without xFormers, which may not have been built for {gpu}"),
         );
         diagnosis.fixed_by([without].into_iter().chain(install_torch(context)))
     } else if GGML.is_in(log) && log.torch.is_none() {

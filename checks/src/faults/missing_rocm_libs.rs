@@ -12,8 +12,9 @@ pub static FAULT: Fault = Fault::new(
     "missing-rocm-libs",
     Detection::Check(CheckId::Runtime),
     "A ROCm library that the program needs cannot be found",
-    "The program was built for another ROCm release, the ROCm install is incomplete, or its \
-     folder is not registered with the loader.",
+    "The program cannot load one of ROCm's libraries. It may have been built for another ROCm \
+     release, or the ROCm installation may be incomplete. The library may also be in a directory \
+     that is not on Linux's library search path.",
 )
 .upstream("ROCm/legacy-rocm-build/issues/6053")
 .signatures(&[
@@ -26,7 +27,7 @@ pub static FAULT: Fault = Fault::new(
     Rule::EachTarget(|target| Vec::from_iter(stops_the_program(target))),
     Rule::Try(Order::Usual, changes_to_try),
     Rule::CuredBy(cured_by),
-    // TensorFlow's usual build says so of NVIDIA's, and PyTorch apps import it in passing.
+    // Plain TensorFlow prints this about NVIDIA's libraries, and PyTorch apps often import it.
     Rule::Excuse(|line, log| {
         line.text.contains(TENSORFLOW_LACKS_SOME) && (!is_about_amd(log) || TORCH.is_in(log))
     }),
@@ -47,7 +48,7 @@ fn stops_rocr(target: &Target) -> Option<Diagnosis> {
     }
 }
 
-/// What only an app or a torch lacks, where that was not run.
+/// Libraries that only an app or PyTorch lacks, if it was not run.
 fn stops_the_program(target: &Target) -> Option<Diagnosis> {
     let check = match target.consumer.kind {
         _ if target.has_finding_under(CheckId::Runtime) => return None,
@@ -62,14 +63,14 @@ fn stops_the_program(target: &Target) -> Option<Diagnosis> {
 fn diagnose(needs: &[&Need]) -> Option<Diagnosis> {
     let first = needs.first()?;
     let summary = format!(
-        "{} needs {}, which the loader cannot find",
+        "{} needs {}, which is not on Linux's library search path",
         first.needed_by.file_name(),
         first.name
     );
     let on_disk = add_its_folder(first).map(Fix::for_change);
     let diagnosis = Diagnosis::fail(summary)
         .because_all(needs.iter().map(|need| format!("{} needs {}", need.needed_by, need.name)))
-        .because_all(first.on_disk.iter().map(|file| format!("{file} exists")));
+        .because_all(first.on_disk.iter().map(|file| format!("The library exists at {file}")));
     Some(diagnosis.fixed_by(on_disk.into_iter().chain([install_matching_release()])))
 }
 
@@ -85,8 +86,11 @@ fn changes_to_try(symptom: &Symptom) -> Vec<EnvChange> {
 fn cured_by(symptom: &Symptom, change: &EnvChange) -> Option<Diagnosis> {
     let folder = change.prepended_to(LIBRARY_PATH)?;
     Some(
-        Diagnosis::fail(format!("{} does not find a library in {folder}", symptom.route()))
-            .fixed_by([]),
+        Diagnosis::fail(format!(
+            "{} cannot find a library that it needs, which is in {folder}",
+            symptom.route()
+        ))
+        .fixed_by([]),
     )
 }
 
@@ -98,7 +102,7 @@ fn install_matching_release() -> Fix {
     )
 }
 
-/// Whether `name` is a file of ROCm's, other than the bridge.
+/// Whether `name` is a file of ROCm's, other than librocdxg.
 pub fn is_rocm_library(name: &str) -> bool {
     const FAMILIES: [&str; 7] =
         ["libroc", "libhip", "libamd", "libhsa", "libMIOpen", "librccl", "libmigraphx"];
@@ -115,7 +119,7 @@ fn names_a_rocm_library(line: &str) -> bool {
         && subject.rsplit([' ', ':', '/', '\'', '"']).next().is_some_and(is_rocm_library)
 }
 
-/// AMD's newer packages leave their folder unregistered. An older name is of another release.
+/// AMD's newer packages are not on the library search path. An older soname needs another release.
 fn refine(diagnosis: Diagnosis, log: &LogFacts, context: &FixContext) -> Diagnosis {
     let is_older =
         ["libamdhip64.so.5", "libamdhip64.so.6"].iter().any(|name| log.says(FAULT.id, name));
@@ -124,12 +128,13 @@ fn refine(diagnosis: Diagnosis, log: &LogFacts, context: &FixContext) -> Diagnos
         Some(rocm) => {
             let fix = Fix::new(
                 "register-rocm-libraries",
-                "Tell the loader where this ROCm's libraries are",
+                "Add this ROCm's libraries to Linux's library search path",
             );
             diagnosis.fixed_by([system::register_libraries(fix, rocm).by_unlinked_user()])
         }
         None if log.says(FAULT.id, TENSORFLOW_LACKS_SOME) => {
-            let summary = "Use AMD's tensorflow-rocm for the ROCm release that is installed; plain tensorflow is for NVIDIA";
+            let summary = "Use AMD's tensorflow-rocm for the installed ROCm release. The plain \
+                           tensorflow package is for NVIDIA GPUs";
             diagnosis.fixed_by([Fix::new("install-rocm-tensorflow", summary)])
         }
         None => diagnosis,
@@ -161,7 +166,7 @@ mod tests {
         let finding = machine
             .run(Does::FindNoGpu.through(Route::Torch).until(LIBRARY_PATH))
             .assert_has(&FAULT);
-        assert_eq!(finding.summary, "PyTorch does not find a library in /x");
+        assert_eq!(finding.summary, "PyTorch cannot find a library that it needs, which is in /x");
         assert!(finding.fixes[0].tested);
     }
 

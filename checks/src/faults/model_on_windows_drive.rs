@@ -9,15 +9,16 @@ pub static FAULT: Fault = Fault::new(
     "model-on-windows-drive",
     Detection::Check(CheckId::Frameworks),
     "Models on a Windows drive load slowly",
-    "WSL reads /mnt/c and the other drives through Windows, which users have measured at 90 to 250 \
-     MB/s. A large model then takes minutes to load, and looks like a hang.",
+    "WSL reads /mnt/c and the other Windows drives through Windows, at a speed that users have \
+     measured at 90 to 250 MB/s. A large model then takes minutes to load, which looks like a \
+     hang.",
 )
 .upstream("microsoft/WSL/issues/4197")
 .signatures(&[Signature::only_if("/mnt/", names_a_model)])
 .in_logs(Severity::Info)
 .reads(&[Input::Variables(&FOLDERS_OF_MODELS)])
 .rules(&[Rule::Machine(detect)])
-.fixes(|_| vec![Fix::new("move-models-into-wsl", "Keep the models under your Linux home folder")]);
+.fixes(|_| vec![Fix::new("move-models-into-wsl", "Keep the models in your Linux home directory")]);
 
 fn is_on_a_drive(path: &str) -> bool {
     matches!(path.as_bytes(), [b'/', b'm', b'n', b't', b'/', b'a'..=b'z', b'/', ..])
@@ -34,11 +35,11 @@ fn detect(run: &Run) -> Vec<Diagnosis> {
     let by_variable = FOLDERS_OF_MODELS
         .into_iter()
         .find(is_there)
-        .map(|name| format!("{name} is on a Windows drive"));
+        .map(|name| format!("{name} points to a Windows drive"));
     let script = run.facts.program.as_ref().and_then(|program| program.script.as_ref());
     let by_script = script
         .filter(|own| is_on_a_drive(&own.0))
-        .map(|_| "The program is on a Windows drive, and its models may be".into());
+        .map(|_| "The program is on a Windows drive, so its models may be there too".into());
     let place = by_variable.or(by_script).filter(|_| run.facts.uses_dxg());
     Vec::from_iter(place.map(|place| Diagnosis::info(FAULT.title).because(place)))
 }

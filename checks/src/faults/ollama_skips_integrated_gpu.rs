@@ -14,9 +14,10 @@ const OFF: [&str; 6] = ["0", "f", "F", "false", "False", "FALSE"];
 pub static FAULT: Fault = Fault::new(
     "ollama-skips-integrated-gpu",
     Detection::Check(CheckId::Frameworks),
-    "Ollama leaves out the integrated GPU, and runs on the CPU",
-    "Ollama uses no integrated AMD GPU but gfx1151, such as the Radeon 8060S, unless its server \
-     is started with OLLAMA_IGPU_ENABLE=1. ROCm itself can work all the while.",
+    "Ollama ignores the integrated GPU, and runs on the CPU",
+    "Ollama ignores an integrated AMD GPU unless its server is started with OLLAMA_IGPU_ENABLE=1. \
+     The only exception is the gfx1151 chip, such as the Radeon 8060S, which it uses by default. \
+     Models can therefore run on the CPU even though ROCm itself works.",
 )
 .signatures(&[Signature::only_if("dropping integrated GPU; to enable", |line| {
     !line.contains("library=Vulkan")
@@ -55,12 +56,12 @@ fn detect(run: &Run) -> Option<Diagnosis> {
     let gpu = run.facts.gpus().next().filter(|_| !run.facts.adapters().iter().any(is_usable))?;
     let severity = if is_named { Severity::Warn } else { Severity::Info };
     let summary = format!(
-        "Ollama leaves out the {}, which is an integrated GPU, and runs on the CPU",
+        "Ollama ignores the {}, which is an integrated GPU, and runs on the CPU",
         gpu.label()
     );
     let evidence = match setting {
-        Some(value) => format!("Its server has {OLLAMA_INTEGRATED}={value}"),
-        None => format!("{OLLAMA_INTEGRATED} is not set for its server"),
+        Some(value) => format!("Ollama's server runs with {OLLAMA_INTEGRATED}={value}"),
+        None => format!("{OLLAMA_INTEGRATED} is not set for Ollama's server"),
     };
     let diagnosis = Diagnosis::new(severity, summary).because(evidence).inferred();
     let enable = Fix::for_change(EnvChange::set(OLLAMA_INTEGRATED, "1"));
@@ -70,9 +71,10 @@ fn detect(run: &Run) -> Option<Diagnosis> {
 fn fixes(context: &FixContext) -> Vec<Fix> {
     let change = EnvChange::set(OLLAMA_INTEGRATED, "1");
     let in_shell = Fix::for_change(change.clone());
-    let in_service = Fix::new("enable-igpu-for-ollama", "Tell Ollama's service to use that GPU")
-        .then(drop_in("ollama", "use-igpu", change))
-        .run(RESTART);
+    let in_service =
+        Fix::new("enable-igpu-for-ollama", "Tell Ollama's service to use the integrated GPU")
+            .then(drop_in("ollama", "use-igpu", change))
+            .run(RESTART);
     let ollama = context.install.as_ref().and_then(|install| install.ollama.as_ref());
     match ollama.map(|own| own.service_enables_detection.is_absent()) {
         Some(true) => vec![in_shell],

@@ -8,10 +8,12 @@ use crate::trials::Health;
 pub static FAULT: Fault = Fault::new(
     "torch-amdsmi-miscount",
     Detection::Check(CheckId::Torch),
-    "PyTorch takes a wrong number of GPUs from the amdsmi package",
-    "If the amdsmi Python package is installed, torch.cuda.device_count() asks it instead of HIP. \
-     Newer torch does so only until the GPU is first used, so only programs that count first are \
-     misled. Nothing is wrong with torch itself.",
+    "PyTorch gets the wrong number of GPUs from the amdsmi package",
+    "amdsmi is AMD's Python package for monitoring GPUs. If it is installed, \
+     torch.cuda.device_count() asks it for the number of GPUs, instead of asking HIP, the ROCm \
+     library that runs PyTorch's GPU work. Newer PyTorch does so only until the GPU is first used, \
+     so only programs that count GPUs before that get the wrong number. Nothing is wrong with \
+     PyTorch itself.",
 )
 .upstream("pytorch/pytorch/issues/186516")
 .rules(&[Rule::EachTarget(detect), Rule::Explains(Basis::Circumstances, explain)])
@@ -20,8 +22,8 @@ pub static FAULT: Fault = Fault::new(
 fn describe(trial: &Trial) -> Option<Diagnosis> {
     let DeviceCounts { amdsmi, hip } = trial.observed.device_counts?;
     Some(Diagnosis::warn(format!(
-        "torch.cuda.device_count() says {amdsmi}, which it takes from the amdsmi package, and HIP \
-         has {hip}"
+        "torch.cuda.device_count() returns {amdsmi}, which it gets from the amdsmi package, but \
+         HIP finds {hip}"
     )))
 }
 
@@ -45,8 +47,10 @@ fn fixes(context: &FixContext) -> Vec<Fix> {
         Some(vllm) if vllm.has_wsl_amdsmi || context.is_native_linux => Vec::new(),
         Some(_) => vec![use_wsl_amdsmi(context)],
         None => {
-            let fix =
-                Fix::new("remove-amdsmi", "Remove the amdsmi package, so that torch asks HIP");
+            let fix = Fix::new(
+                "remove-amdsmi",
+                "Remove the amdsmi package, so that PyTorch counts GPUs through HIP",
+            );
             vec![if pip.is_new() {
                 fix
             } else {

@@ -28,10 +28,10 @@ const UBUNTU_PACKAGES: [(&str, &str); 8] = [
 pub static FAULT: Fault = Fault::new(
     "torch-broken",
     Detection::Check(CheckId::Torch),
-    "PyTorch fails over a working ROCm",
+    "PyTorch fails, although ROCm works",
     "Importing torch, or using the GPU through it, raised an error that matches no known fault. \
-     Reinstalling torch is not offered: the cause is usually another package, and torchvision, \
-     torchaudio and vLLM each need the torch that they came with.",
+     The doctor does not suggest reinstalling torch, because the cause is usually another package. \
+     Also, torchvision, torchaudio and vLLM each need the version of torch that they came with.",
 )
 .signatures(&[Signature::only_if("torch._", |line| {
     line.contains("ModuleNotFoundError") || line.contains("No module named")
@@ -49,12 +49,14 @@ fn explain(symptom: &Symptom) -> Option<Diagnosis> {
     let hip_refuses = symptom.target.results.series.iter().any(Series::is_a_hip_refusal);
     let error = symptom.trial.observed.refusal.as_ref();
     let diagnosis = match error.and_then(|error| missing_library(&error.message)) {
-        Some(name) => {
-            Diagnosis::fail(format!("PyTorch needs {name}, which the loader cannot find"))
-                .fixed_by([install_library(name, &symptom.target.context)])
-        }
+        Some(name) => Diagnosis::fail(format!(
+            "PyTorch needs {name}, which is not on Linux's library search path"
+        ))
+        .fixed_by([install_library(name, &symptom.target.context)]),
         None if hip_refuses && symptom.stage().step != Step::Import => return None,
-        None => Diagnosis::fail(format!("PyTorch {}, though ROCr works", symptom.error())),
+        None => {
+            Diagnosis::fail(format!("PyTorch {}, although ROCm's runtime works", symptom.error()))
+        }
     };
     (symptom.route() == Route::Torch).then(|| diagnosis.because_all(symptom.failing_size()))
 }
@@ -72,9 +74,11 @@ fn install_library(name: &str, context: &FixContext) -> Fix {
     match (package, context.package_manager()) {
         (Some((_, OPEN_MPI)), _) if codename == "noble" => unpack_open_mpi(),
         (Some((_, package)), _) => fix.run(format!("sudo apt install {package}")),
-        (None, Some("apt")) => Fix { summary: format!("{}; this finds it", fix.summary), ..fix }
-            .run("sudo apt install apt-file && sudo apt-file update")
-            .run(format!("apt-file search {}", quote(name))),
+        (None, Some("apt")) => {
+            Fix { summary: format!("{}. These commands find its name", fix.summary), ..fix }
+                .run("sudo apt install apt-file && sudo apt-file update")
+                .run(format!("apt-file search {}", quote(name)))
+        }
         (None, Some(dnf)) => {
             fix.run(format!("sudo {dnf} install {}", quote(&format!("{name}()(64bit)"))))
         }
@@ -82,7 +86,7 @@ fn install_library(name: &str, context: &FixContext) -> Fix {
     }
 }
 
-/// The package depends on UCX, and that on Ubuntu's own ROCm.
+/// The package depends on UCX, which depends on Ubuntu's own ROCm.
 fn unpack_open_mpi() -> Fix {
     let summary = "Unpack Open MPI into ~/openmpi-for-torch, and put it on the library path of the \
                    shell that starts the program. Installing its package would bring in Ubuntu's \
@@ -115,7 +119,7 @@ fn half_installed(diagnosis: Diagnosis, log: &LogFacts, _: &FixContext) -> Diagn
     }
     let summary = "A part of PyTorch is missing: it is too old, or only half installed".into();
     let fresh = print_the_install(
-        "Install PyTorch in a new virtual environment. This prints the whole install",
+        "Install PyTorch in a new virtual environment. This command prints a script that does so",
     );
     Diagnosis { summary, ..diagnosis }.inferred().fixed_by([fresh])
 }
@@ -145,7 +149,10 @@ mod tests {
         };
         let mpi =
             lacking("OSError: libmpi_cxx.so.40: cannot open shared object file: No such file");
-        assert_eq!(mpi.summary, "PyTorch needs libmpi_cxx.so.40, which the loader cannot find");
+        assert_eq!(
+            mpi.summary,
+            "PyTorch needs libmpi_cxx.so.40, which is not on Linux's library search path"
+        );
         assert_eq!(fix_ids(&mpi), ["unpack-open-mpi"]);
         let numa = lacking("OSError: libnuma.so.1: cannot open shared object file");
         assert_eq!(commands(&numa), ["sudo apt install libnuma1"]);

@@ -14,10 +14,11 @@ const RUNTIME: &str = "libhsa-runtime64.so";
 pub static FAULT: Fault = Fault::new(
     "torch-bundled-hsa-runtime",
     Detection::Check(CheckId::Runtime),
-    "PyTorch loads its own HSA runtime, which cannot reach the GPU here",
-    "The wheel's copy of libhsa-runtime64 wins over the system's, so rocminfo works and PyTorch \
-     finds no GPU. It returns whenever torch is reinstalled. A bundled copy is no fault in \
-     itself: one from ROCm 7.1 or later works with librocdxg, and must stay.",
+    "PyTorch loads its own copy of ROCm's runtime, which cannot reach the GPU here",
+    "The PyTorch package includes a copy of ROCm's runtime, libhsa-runtime64, and loads that \
+     instead of the system's copy. That is why rocminfo works while PyTorch finds no GPU. The \
+     problem comes back whenever torch is reinstalled. Such a copy is not always a fault: one from \
+     ROCm 7.1 or later works with ROCm's WSL library, librocdxg, and must be kept.",
 )
 .upstream("ROCm/hip/issues/3710")
 .rules(&[
@@ -32,7 +33,7 @@ fn knows_only_kfd(target: &Target) -> Option<Diagnosis> {
     let runtime =
         target.runtime_that(Generation::KfdOnly).filter(|own| own.is_inside_a_torch_wheel())?;
     let diagnosis = Diagnosis::fail(format!(
-        "PyTorch loads its own {}, which knows only /dev/kfd",
+        "PyTorch loads its own copy of {}, which does not support WSL",
         runtime.label()
     ))
     .because_all(native_runtime_on_wsl::evidence(target, runtime))
@@ -46,15 +47,17 @@ fn outgrew_the_system(target: &Target) -> Option<Diagnosis> {
         target.runtime_that(Generation::LoadsBridge).filter(|own| own.is_inside_a_torch_wheel())?;
     let is_legacy = target.facts.system_runtime()?.generation == Generation::LegacyWsl;
     (is_legacy && target.consumer.bridge.is_absent()).then(|| {
-        Diagnosis::fail("PyTorch loads its own HSA runtime instead of the system's WSL one")
-            .because(target.loads(runtime))
-            .hiding(&[
-                &dxg_detection_unset::FAULT,
-                &librocdxg_missing::FAULT,
-                &librocdxg_not_on_loader_path::FAULT,
-                &container_missing_bridge::FAULT,
-                &gfx_override_assert::FAULT,
-            ])
+        Diagnosis::fail(
+            "PyTorch loads its own copy of ROCm's runtime instead of the system's copy for WSL",
+        )
+        .because(target.loads(runtime))
+        .hiding(&[
+            &dxg_detection_unset::FAULT,
+            &librocdxg_missing::FAULT,
+            &librocdxg_not_on_loader_path::FAULT,
+            &container_missing_bridge::FAULT,
+            &gfx_override_assert::FAULT,
+        ])
     })
 }
 
@@ -64,9 +67,11 @@ fn other_copies(run: &Run) -> Vec<Diagnosis> {
     let stale =
         copies.filter(|copy| copy.generation == Generation::KfdOnly && run.facts.uses_dxg());
     let describe = |Runtime { library: Library { path, .. }, .. }: &Runtime| {
-        Diagnosis::info(format!("{path} knows only /dev/kfd, so what loads it finds no GPU"))
-            .inferred()
-            .fixed_by(move_aside(path, &run.context))
+        Diagnosis::info(format!(
+            "{path} does not support WSL, so a program that loads it finds no GPU"
+        ))
+        .inferred()
+        .fixed_by(move_aside(path, &run.context))
     };
     stale.map(describe).collect()
 }
@@ -92,7 +97,7 @@ fn move_aside(file: &FilePath, context: &FixContext) -> Option<Fix> {
     let is_accepted = context.torch_rocm >= Some(FIRST_ROCM_WITH_GENERIC_ISA)
         || system.rocm.is_some_and(|rocm| rocm < FIRST_ROCM_WITH_GENERIC_ISA);
     (is_found && is_accepted).then(|| {
-        moving_aside("Move the wheel's copy aside, so that the system's is used")
+        moving_aside("Move PyTorch's copy of the runtime aside, so that it uses the system's")
             .then(Action::MoveAside { folder: file.parent(), prefix: RUNTIME.into() })
     })
 }
@@ -106,8 +111,8 @@ fn try_moving_aside(context: &FixContext) -> Option<Fix> {
         .is_some_and(|wheel| wheel < FIRST_ROCM_WITH_GENERIC_ISA && system_is_newer);
     let is_needless =
         context.torch_rocm >= Some(FIRST_ROCM_WITH_BRIDGE) && context.librocdxg.is_some();
-    let summary = "Move the wheel's copy aside, so that the system's is used. The last command \
-                   puts it back if PyTorch still cannot use the GPU";
+    let summary = "Move PyTorch's copy of the runtime aside, so that it uses the system's. The \
+                   last command puts the copy back if PyTorch still cannot use the GPU";
     (!is_hopeless && !is_needless).then(|| {
         moving_aside(summary)
             .run("torch=$(python3 -c 'import torch; print(torch.__path__[0])')")

@@ -8,8 +8,8 @@ pub static FAULT: Fault =
         "torch-device-query-hang",
         Detection::Check(CheckId::Torch),
         "PyTorch hangs when it asks about the GPU",
-        "get_device_name() or collect_env never returns, while rocminfo works. AMD reproduced \
-     something like it and gave no cause.",
+        "PyTorch's get_device_name() or its collect_env script never returns, although rocminfo \
+         works. AMD has reproduced a similar hang, but did not give a cause.",
     )
     .upstream("ROCm/legacy-rocm-build/issues/4881")
     .rules(&[Rule::Explains(Basis::Circumstances, explain)])
@@ -20,7 +20,7 @@ pub static FAULT: Fault =
 fn explain(symptom: &Symptom) -> Option<Diagnosis> {
     let before_any_gpu = symptom.health == Health::NoGpu && !symptom.trial.observed.finished;
     (symptom.route() == Route::Torch && symptom.hung() && before_any_gpu)
-        .then(|| Diagnosis::fail(format!("PyTorch hangs in stage \"{}\"", symptom.stage())))
+        .then(|| Diagnosis::fail(format!("PyTorch hangs in step \"{}\"", symptom.stage())))
 }
 
 #[cfg(test)]

@@ -13,9 +13,10 @@ pub static FAULT: Fault = Fault::new(
     "torch-operation-failed",
     Detection::Check(CheckId::Torch),
     "One of the operations that models use fails in PyTorch",
-    "PyTorch multiplies float32 matrices rightly, but other operations go through other libraries \
-     of ROCm, each with its own kernels for each GPU. The doctor names the one that failed, and \
-     tries the variable that makes PyTorch go another way.",
+    "PyTorch multiplies float32 matrices correctly, but another operation that models need fails. \
+     Such operations use other ROCm libraries, and each library has its own code for each type of \
+     GPU. The doctor names the operation that failed, and tests the environment variable that \
+     makes PyTorch compute it another way.",
 )
 .signatures(&[
     Signature::new("hipBLASLt on a unsupported architecture"),
@@ -71,12 +72,12 @@ fn explain(symptom: &Symptom) -> Option<Diagnosis> {
 
 /// A product with a bias goes to hipBLASLt whichever library PyTorch is told to prefer.
 fn without_fused_bias() -> Fix {
-    Fix::new("avoid-fused-bias", "Keep PyTorch's linear layers away from hipBLASLt")
+    Fix::new("avoid-fused-bias", "Stop PyTorch from using hipBLASLt for linear layers")
         .changing(EnvChange::set(NO_FUSED_BIAS, "1"))
 }
 
 fn without_hipblaslt() -> Fix {
-    Fix::new("avoid-hipblaslt", "Make PyTorch multiply with rocBLAS instead of hipBLASLt")
+    Fix::new("avoid-hipblaslt", "Make PyTorch multiply matrices with rocBLAS instead of hipBLASLt")
         .changing(EnvChange::set(PREFER_HIPBLASLT, "0"))
 }
 
@@ -93,7 +94,9 @@ pub(super) fn with_experimental_attention() -> Fix {
 fn by_its_words(diagnosis: Diagnosis, log: &LogFacts, _: &FixContext) -> Diagnosis {
     let (what, fixes) = match log.says(FAULT.id, "No available kernel") {
         true => ("finds no attention kernel for this GPU", vec![with_experimental_attention()]),
-        false => ("fails in a matrix product", vec![without_fused_bias(), without_hipblaslt()]),
+        false => {
+            ("fails in a matrix multiplication", vec![without_fused_bias(), without_hipblaslt()])
+        }
     };
     Diagnosis { summary: format!("PyTorch {what}"), ..diagnosis }.fixed_by(fixes)
 }
@@ -111,7 +114,10 @@ mod tests {
     fn the_operation_is_named_and_its_own_variable_is_tried() {
         let finding =
             Machine::recorded("torch").run(IN_A_PRODUCT.until(PREFER_HIPBLASLT)).assert_has(&FAULT);
-        assert_eq!(finding.summary, "PyTorch fails in the float16 product (hipBLASLt or rocBLAS)");
+        assert_eq!(
+            finding.summary,
+            "PyTorch fails in the float16 matrix multiplication (hipBLASLt or rocBLAS)"
+        );
         assert!(finding.fixes[0].tested && fix_ids(&finding)[0] == "avoid-hipblaslt");
         Machine::recorded("torch-broken").assert_lacks(&FAULT);
     }

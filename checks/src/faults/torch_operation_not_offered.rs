@@ -5,15 +5,17 @@ use crate::model::{Detection, Diagnosis, Fault, Rule, Severity, Target};
 use crate::trials::Series;
 
 const SKIPS_FAST_ATTENTION: &str = "GPU is still experimental";
-const SLOWER: &str = "PyTorch skips its fast attention kernels on this GPU";
+const SLOWER: &str = "PyTorch does not use its fast attention kernels on this GPU";
 
 pub static FAULT: Fault = Fault::new(
     "torch-operation-not-offered",
     Detection::Check(CheckId::Torch),
-    "PyTorch does not offer an operation on this GPU",
-    "Not every GPU has every number format or fast kernel, and PyTorch says so itself. Nothing is \
-     broken. Where it skips its fast attention kernels, attention is right, but slower and needs \
-     more memory. One user's WSL machine ran cleanly only with the experimental kernels off.",
+    "PyTorch does not support an operation on this GPU",
+    "Not every GPU supports every number format or fast kernel (GPU routine), and PyTorch itself \
+     reports this. Nothing is broken. Without the fast kernels for attention, an operation that \
+     many models use, the results are still correct, but attention is slower and needs more \
+     memory. PyTorch's experimental kernels can be turned on, but one user's WSL machine ran \
+     without errors only with them off.",
 )
 .signatures(&[Signature::new(SKIPS_FAST_ATTENTION)])
 .in_logs(Severity::Info)
@@ -26,7 +28,7 @@ pub static FAULT: Fault = Fault::new(
 fn detect(target: &Target) -> Vec<Diagnosis> {
     let all = target.results.deeper_under(CheckId::Torch);
     let of_series = |series: &Series| {
-        // Where turning those kernels off was the cure, they must not be offered again.
+        // Where turning those kernels off was the fix, they must not be offered again.
         let was_changed =
             series.last.plan.changes.iter().any(|own| own.variable() == EXPERIMENTAL_ATTENTION);
         let runs = series.last.observed.operations.iter();
@@ -40,7 +42,7 @@ fn detect(target: &Target) -> Vec<Diagnosis> {
 
 fn describe(run: &OperationRun) -> Option<Diagnosis> {
     if let OperationResult::NotOffered(words) = &run.result {
-        let summary = format!("PyTorch does not offer the {} on this GPU", run.operation);
+        let summary = format!("PyTorch does not support the {} on this GPU", run.operation);
         return Some(Diagnosis::info(summary).because(words).fixed_by([]));
     }
     let warning = run.warnings.iter().find(|own| own.contains(SKIPS_FAST_ATTENTION))?;

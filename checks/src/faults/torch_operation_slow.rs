@@ -8,10 +8,11 @@ use crate::trials::Proof;
 pub static FAULT: Fault = Fault::new(
     "torch-operation-slow",
     Detection::Check(CheckId::Torch),
-    "A small operation of PyTorch takes minutes, or hangs",
-    "ROCm's libraries compile and time kernels on their first use, so the doctor allows nine times \
-     --timeout for each operation, and at least 30 seconds. From outside, a longer compilation \
-     looks like a hang. If the next run is quick, this is information.",
+    "A small PyTorch operation takes minutes, or hangs",
+    "ROCm's libraries compile and time their kernels (small GPU programs) on first use, which can \
+     be slow. The doctor therefore allows each operation nine times the value of --timeout, and at \
+     least 30 seconds. A compilation that takes longer than that looks the same as a hang. If the \
+     next run is quick, this finding is only for your information.",
 )
 .signatures(&[Signature::new("[IsEnoughWorkspace]")])
 .in_logs(Severity::Info)
@@ -29,7 +30,7 @@ fn explain(symptom: &Symptom) -> Option<Diagnosis> {
     let operation =
         symptom.operation().filter(|_| symptom.hung() && symptom.stage().step == Step::Operate)?;
     Some(if symptom.proof == Proof::DidNotRecur {
-        Diagnosis::info(format!("The first {operation} was slow, and the next was not"))
+        Diagnosis::info(format!("The {operation} was slow the first time, but not the second"))
             .fixed_by([])
     } else {
         let fixes = is_in_a_convolution(symptom)
@@ -37,7 +38,7 @@ fn explain(symptom: &Symptom) -> Option<Diagnosis> {
             .into_iter()
             .chain([wait_longer(&symptom.target.context)]);
         Diagnosis::warn(format!(
-            "A small {operation} does not finish in time; it may still be compiling"
+            "A small {operation} did not finish in time, and may still be compiling"
         ))
         .fixed_by(fixes)
     })
@@ -52,7 +53,7 @@ fn wait_longer(context: &FixContext) -> Fix {
         context.python.as_ref().map_or(String::new(), |own| format!(" --python {}", own.quoted()));
     Fix::new(
         "wait-for-compilation",
-        "Allow each operation 15 minutes, to tell a compilation from a hang",
+        "Allow each operation 15 minutes, to see whether it is compiling or has hung",
     )
     .run(format!("rocdxg-doctor run{python} --timeout 100 --deadline 3600"))
 }

@@ -10,12 +10,14 @@ pub static FAULT: Fault = Fault::new(
     "torch-operation-wrong",
     Detection::Check(CheckId::Torch),
     "One of the operations that models use gives NaNs or wrong values",
-    "This is what black images and garbled text come from. Each operation runs on the GPU and, in \
-     float32, on the CPU. An element is wrong if it differs by more than 2% of the largest right \
-     value in float16, 8% in bfloat16, or 0.5% in float32. Rounding gives under a tenth of that.",
+    "Wrong values and NaNs (not-a-number values) are what cause black images and garbled text. The \
+     doctor runs each operation on the GPU, and compares the result with the CPU's result in \
+     float32. A value counts as wrong if it is off by more than 2% of the largest correct value in \
+     float16, 8% in bfloat16, or 0.5% in float32. Normal rounding errors are less than a tenth of \
+     that.",
 )
 .signatures(&[
-    // NumPy says so of any array. The next line is the code that did it.
+    // NumPy prints this for any array. The next line shows the code that caused it.
     Signature::only_if("invalid value encountered in cast", |text| {
         ["uint8", "nodes.py", "image"].iter().any(|own| text.contains(own))
     })
@@ -45,7 +47,7 @@ fn explain(symptom: &Symptom) -> Option<Diagnosis> {
     } = deviation;
     let what = if *nans > 0 { "NaNs" } else { "wrong values" };
     let how_often = if *intermittent { "sometimes gives" } else { "gives" };
-    let mut count = format!("{wrong_elements} of {elements} elements differ from the CPU's");
+    let mut count = format!("{wrong_elements} of {elements} values differ from the CPU's result");
     for (number, name) in
         [(nans, "NaN"), (infinities, "infinite")].into_iter().filter(|own| *own.0 > 0)
     {
@@ -53,7 +55,7 @@ fn explain(symptom: &Symptom) -> Option<Diagnosis> {
     }
     let size = (largest_error > tolerance).then(|| {
         format!(
-            "The worst is off by {:.1}% of the largest right value; {}% is allowed",
+            "The largest error is {:.1}% of the largest correct value, and the limit is {}%",
             largest_error * 100.0,
             tolerance * 100.0
         )
@@ -61,7 +63,7 @@ fn explain(symptom: &Symptom) -> Option<Diagnosis> {
     let diagnosis = Diagnosis::fail(format!("PyTorch {how_often} {what} in the {operation}"))
         .because(count)
         .because_all(size);
-    // That one is in float32 already.
+    // The backward pass is in float32 already.
     Some(match operation {
         TorchOperation::Backward => diagnosis.fixed_by([update_driver(), report_upstream()]),
         _ => diagnosis,
@@ -71,16 +73,16 @@ fn explain(symptom: &Symptom) -> Option<Diagnosis> {
 fn use_float32() -> Fix {
     Fix::new(
         "use-float32",
-        "Run the model in float32, which takes twice the memory; in ComfyUI, add --force-fp32",
+        "Run the model in float32, which takes twice the memory. In ComfyUI, add --force-fp32",
     )
 }
 
-/// A model can also overflow half precision on a GPU that computes rightly.
+/// A model can also overflow half precision on a GPU that computes correctly.
 fn in_a_model(diagnosis: Diagnosis, _: &LogFacts, context: &FixContext) -> Diagnosis {
     let summary = "The model produced NaNs, which give black images or garbled text".into();
     let vae = Fix::new(
         "use-float32-vae",
-        "For images, decode in float32: --fp32-vae in ComfyUI, --no-half-vae in the web UI",
+        "For images, decode in float32: add --fp32-vae in ComfyUI, or --no-half-vae in the web UI",
     );
     let test =
         Fix::new("test-the-operations", "See whether one of the GPU's operations gives NaNs")

@@ -7,10 +7,10 @@ use crate::model::{Basis, Detection, Diagnosis, Fault, Rule, Target};
 pub static FAULT: Fault = Fault::new(
     "torchvision-mismatch",
     Detection::Check(CheckId::Torch),
-    "torchvision was built for another PyTorch",
-    "Each torchvision works only with the torch that it was built with. Installing an app's \
-     requirements often brings one from PyPI, and then every program that imports it fails, \
-     transformers and diffusers among them.",
+    "torchvision was built for a different PyTorch",
+    "Each build of torchvision works only with the build of PyTorch that it was made for. \
+     Installing an app's requirements often brings in a different torchvision from PyPI. Every \
+     program that imports torchvision then fails, including transformers and diffusers.",
 )
 .upstream("ROCm/legacy-rocm-build/issues/5899")
 .signatures(&[
@@ -48,7 +48,7 @@ fn not_imported(context: &FixContext) -> Diagnosis {
     let traceback =
         Fix::new("show-torchvision-error", "See the whole error, and where it comes from")
             .run(format!("{} -X faulthandler -c 'import torchvision.ops'", interpreter(context)));
-    Diagnosis::warn("PyTorch works, but the import of torchvision fails").fixed_by([traceback])
+    Diagnosis::warn("PyTorch works, but importing torchvision fails").fixed_by([traceback])
 }
 
 #[cfg(test)]

@@ -7,8 +7,9 @@ pub static FAULT: Fault = Fault::new(
     "triton-toolchain-missing",
     Detection::LogsOnly("It shows only when a program compiles a kernel with Triton."),
     "Triton cannot build its kernels, because a compiler or a header is missing",
-    "Triton, which torch.compile and vLLM use, compiles a small C module as it starts. That needs \
-     gcc and Python's headers, and a fresh WSL distribution has neither.",
+    "Triton is the compiler for GPU code that torch.compile and vLLM use. When it starts, it \
+     compiles a small C module. That needs gcc and Python's header files, and a newly installed \
+     WSL distribution has neither.",
 )
 .signatures(&[
     Signature::new("Failed to find C compiler"),
@@ -32,7 +33,7 @@ pub static FAULT: Fault = Fault::new(
 fn install(context: &FixContext) -> Fix {
     let fix = Fix::new(
         "install-gcc-and-python-headers",
-        "Install gcc, and the headers of the distribution's Python",
+        "Install gcc and the header files for the distribution's Python",
     )
     .by_unlinked_user();
     match context.package_manager() {
@@ -45,7 +46,7 @@ fn install(context: &FixContext) -> Fix {
 fn name_the_linker() -> Fix {
     Fix::new(
         "name-triton-linker",
-        "Set TRITON_HIP_LLD_PATH to the ld.lld in ROCm's llvm/bin folder",
+        "Set TRITON_HIP_LLD_PATH to the path of ld.lld in ROCm's llvm/bin directory",
     )
     .by_user("ROCm/TheRock/issues/2006")
 }

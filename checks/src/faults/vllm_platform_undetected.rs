@@ -12,8 +12,8 @@ pub static FAULT: Fault = Fault::new(
     "vllm-platform-undetected",
     Detection::Check(CheckId::Frameworks),
     "vLLM does not recognise ROCm on WSL",
-    "Older vLLM detects ROCm only through amdsmi. The stock one cannot start on WSL, so vLLM \
-     finds no GPU though PyTorch does.",
+    "Older vLLM detects ROCm only through amdsmi, AMD's Python package for monitoring GPUs. The \
+     standard amdsmi cannot start on WSL, so vLLM finds no GPU, although PyTorch does.",
 )
 .upstream("vllm-project/vllm/pull/38434")
 .signatures(&[
@@ -38,7 +38,8 @@ fn detect(run: &Run) -> Option<Diagnosis> {
     let Vllm { version, has_rocm_fallback, has_wsl_amdsmi, .. } = python.vllm.as_ref()?;
     (*has_rocm_fallback == Fact::Known(false) && !has_wsl_amdsmi).then(|| {
         let summary = format!(
-            "vLLM {version} detects ROCm only through amdsmi, and the stock one cannot start on WSL"
+            "vLLM {version} detects ROCm only through amdsmi, and the standard amdsmi cannot start \
+             on WSL"
         );
         Diagnosis::new(severity, summary).inferred()
     })

@@ -9,8 +9,10 @@ pub static FAULT: Fault = Fault::new(
     "vllm-uva-unavailable",
     Detection::Check(CheckId::Frameworks),
     "vLLM's V2 model runner needs pinned memory, which vLLM turns off on WSL",
-    "It affects releases from about 0.20 until September 2026. VLLM_WSL2_ENABLE_PIN_MEMORY=1 \
-     cures it on NVIDIA, but 0.25.1 ignores that on ROCm.",
+    "vLLM stops as it starts, with an error about UVA. Its V2 model runner needs pinned memory, \
+     which is memory that is locked in RAM, but vLLM turns pinned memory off on WSL. This affects \
+     releases from about 0.20 until September 2026. Setting VLLM_WSL2_ENABLE_PIN_MEMORY=1 fixes it \
+     on NVIDIA GPUs, but vLLM 0.25.1 ignores that variable on ROCm.",
 )
 .upstream("vllm-project/vllm/issues/49861")
 .signatures(&[Signature::new("UVA is not available")])
@@ -40,7 +42,7 @@ fn detect(run: &Run) -> Option<Diagnosis> {
 fn fixes(_: &FixContext) -> Vec<Fix> {
     vec![
         Fix::new("upgrade-vllm", "Upgrade vLLM").by_maintainer("vllm-project/vllm/pull/56908"),
-        Fix::new("use-v1-model-runner", "Or use the V1 model runner")
+        Fix::new("use-v1-model-runner", "Make vLLM use its V1 model runner")
             .changing(EnvChange::set(V2_RUNNER, "0")),
     ]
 }
