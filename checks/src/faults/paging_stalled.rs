@@ -8,9 +8,10 @@ pub static FAULT: Fault = Fault::new(
     "paging-stalled",
     Detection::Check(CheckId::DxgMemory),
     "Windows does not finish preparing memory for the GPU",
-    "ROCm has Windows page in every buffer, and waits until that is done. The doctor asked for the \
-     same with no ROCm, and Windows never finished it, or never finished releasing it. Where ROCm \
-     hangs too, the fault is probably on the Windows side. Where ROCm works, this is information.",
+    "Before the GPU can use a buffer, ROCm asks Windows to prepare it, and waits until that is \
+     done. The doctor made the same request without ROCm, and Windows never finished preparing or \
+     releasing the memory. If ROCm hangs too, the fault is probably on the Windows side. If ROCm \
+     works, this finding is only for your information.",
 )
 .rules(&[Rule::Explains(Basis::Measurement, explain), Rule::EachGpu(detect)])
 .fixes(|_| restart_wsl_then_windows().into_iter().chain([update_driver()]).collect());
@@ -21,7 +22,7 @@ fn explain(symptom: &Symptom) -> Option<Diagnosis> {
     let stall = gpus.find_map(|gpu| facts.paging_test(gpu)?.stall())?;
     let works = symptom.target.results.series.iter().any(|series| series.verified());
     (symptom.hung() && symptom.proof == Proof::Stands && !works).then(|| {
-        Diagnosis::fail("ROCm hangs, and so does Windows' handling of GPU memory without it")
+        Diagnosis::fail("ROCm hangs, and Windows also hangs on GPU memory in a test without ROCm")
             .inferred()
             .because(stall)
             .under(CheckId::DxgMemory)
@@ -34,10 +35,11 @@ fn detect(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
     let diagnosis = match rocm_works(run) {
         true => Diagnosis::info("Windows did not finish the doctor's memory test, but ROCm works")
             .fixed_by([]),
-        false => {
-            Diagnosis::warn(format!("Windows did not finish the memory test on {}", gpu.label()))
-                .inferred()
-        }
+        false => Diagnosis::warn(format!(
+            "Windows did not finish the doctor's memory test on {}",
+            gpu.label()
+        ))
+        .inferred(),
     };
     (!run.targets.iter().any(|target| FAULT.stops(target))).then(|| diagnosis.because(stall))
 }

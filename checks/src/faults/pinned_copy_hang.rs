@@ -24,11 +24,12 @@ static NAMES_THE_LIMIT: Clue = Clue::new(
 pub static FAULT: Fault = Fault::new(
     "pinned-copy-hang",
     Detection::Check(CheckId::MatmulLadder),
-    "Copies above 1 MiB never finish",
-    "Above 1 MiB, which is a 512x512 matrix of floats, HIP pins the caller's pages instead of \
-     staging the copy, and releasing them blocks. The size of the kernel is not the cause. That \
-     pinning is what hung in the upstream report is inferred, and has not been confirmed on \
-     hardware.",
+    "Copies of more than 1 MiB to or from the GPU never finish",
+    "HIP, the ROCm library that programs use to run work on the GPU, copies small amounts of data \
+     through a buffer. Above 1 MiB, which is a 512x512 matrix of floats, it instead pins the \
+     program's own memory, which means that it locks it in RAM. With this fault, releasing that \
+     memory never finishes. The size of the computation is not the cause. That pinning also caused \
+     the hang in the upstream report is inferred, and has not been confirmed on hardware.",
 )
 .upstream("ROCm/librocdxg/issues/22")
 .reads(&[Input::Variable(PINNING_THRESHOLD)])
@@ -53,8 +54,8 @@ pub static FAULT: Fault = Fault::new(
 
 const PINNING_STEPS: [Step; 2] = [Step::Pin, Step::Unpin];
 
-/// Whether `route` pins a matrix of `size` in the user's environment. Where there is HIP, the ROCr
-/// route never does, and so is the control. Where there is none, it pins as HIP would.
+/// Whether `route` pins a matrix of `size` in the user's environment. If HIP is installed, the
+/// direct HSA test never pins, so that it serves as the comparison. Otherwise it pins as HIP would.
 fn pins(target: &Target, route: Route, size: u32) -> bool {
     let setting = target.facts.variable(PINNING_THRESHOLD);
     (route != Route::Hsa || target.consumer.hip.known().is_none())
@@ -79,13 +80,15 @@ fn effect(target: &Target, plan: &TrialPlan, change: &EnvChange) -> Option<Effec
     };
     (*change == avoid_pinning()).then_some(match plan.route {
         _ if !would_pin => Effect::Nothing,
-        // The variable is HIP's.
-        Route::Hsa => Effect::Imitated("The same sizes passed with staged copies"),
+        // Only HIP reads the variable.
+        Route::Hsa => Effect::Imitated(
+            "The same matrix sizes passed when the data was copied through a buffer",
+        ),
         Route::Hip | Route::Torch => Effect::Real,
     })
 }
 
-/// Staging the copies cured the hang, or it came in a pinned copy and staging was not ruled out.
+/// Copying through a buffer fixed the hang, or it came in a pinned copy and that was not ruled out.
 fn explain(symptom: &Symptom) -> Option<Diagnosis> {
     let (target, route, Stage { step, size }) = (symptom.target, symptom.route(), symptom.stage());
     let is_cured = symptom.cure.contains(&avoid_pinning());
@@ -98,14 +101,18 @@ fn explain(symptom: &Symptom) -> Option<Diagnosis> {
         return None;
     }
     let control_passed = route != Route::Hsa && target.results.on(Route::Hsa).any(Series::verified);
-    let diagnosis = Diagnosis::fail(format!("Pinned copies hang {}", symptom.place(size)))
-        .inferred_if(!is_cured && !PINNING_STEPS.contains(&step))
-        .because(
-            "Above 1 MiB (512x512 floats), HIP pins the caller's pages instead of staging a copy",
-        )
-        .because_all(
-            control_passed.then(|| "The same sizes passed through ROCr with staged copies".into()),
-        );
+    let diagnosis =
+        Diagnosis::fail(format!("Copies with pinned memory hang {}", symptom.place(size)))
+            .inferred_if(!is_cured && !PINNING_STEPS.contains(&step))
+            .because(
+                "Above 1 MiB (512x512 floats), HIP pins the program's memory instead of copying \
+                 through a buffer",
+            )
+            .because_all(control_passed.then(|| {
+                "The same matrix sizes passed without HIP, when the data was copied through a \
+                 buffer"
+                    .into()
+            }));
     // The usual fixes include updates that help only Windows 10.
     Some(if target.facts.is_windows_10() {
         diagnosis
@@ -127,7 +134,7 @@ fn avoid_pinning() -> EnvChange {
 }
 
 fn stage_copies() -> Fix {
-    Fix::new("avoid-pinning", "Make HIP stage large copies instead of pinning them")
+    Fix::new("avoid-pinning", "Make HIP copy through a buffer instead of pinning memory")
         .changing(avoid_pinning())
 }
 
@@ -141,7 +148,8 @@ fn by_the_size(log: &LogFacts) -> Option<Diagnosis> {
         .filter(|_| is_windows_10(log) && !TEARDOWN_BLOCKED.is_in(log))?
         .line;
     let evidence = format!(
-        "The text is from Windows 10, and line {line} names 513x513, the first size above 1 MiB"
+        "The text is from Windows 10, and line {line} mentions 513x513, the first matrix size \
+         above 1 MiB"
     );
     Some(
         Diagnosis::fail(FAULT.title).because(evidence).fixed_by([update_windows(), stage_copies()]),

@@ -7,10 +7,11 @@ pub static FAULT: Fault = Fault::new(
     "rebar-off",
     Detection::Check(CheckId::Rebar),
     "Resizable BAR seems to be off",
-    "The CPU sees only a window of the card's memory. The guest cannot read BARs, so this is \
-     inferred from a small first memory segment beside a second one. ROCm works either way, and \
-     reports the same free memory. On an APU, though, librocdxg before 1.1.2 then puts \
-     allocations in shared memory.",
+    "Resizable BAR is a firmware setting that lets the CPU reach all of the card's memory, not \
+     just a small part. WSL cannot read the setting, so the doctor infers it when Windows lists a \
+     small memory segment followed by a second one. ROCm works either way, and reports the same \
+     free memory. On an APU (a processor with an integrated GPU), though, ROCm's WSL library \
+     librocdxg before 1.1.2 then puts allocations in shared memory.",
 )
 .upstream("ROCm/librocdxg/issues/57")
 .rules(&[Rule::EachGpu(detect)])
@@ -22,13 +23,19 @@ fn enable_rebar() -> Fix {
 
 fn detect(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
     let [visible, hidden] = vram::local_heaps(gpu)[..] else { return None };
-    let state = if visible <= Bytes::mib(512) { "off" } else { "on but capped" };
-    let heaps = format!("{} MiB visible, {} MiB invisible", visible.in_mib(), hidden.in_mib());
-    let mut diagnosis = Diagnosis::info(format!("Resizable BAR seems {state}: {heaps}")).inferred();
+    let state = if visible <= Bytes::mib(512) { "off" } else { "on but limited" };
+    let heaps = format!(
+        "the CPU can reach {} MiB of VRAM, but not the other {} MiB",
+        visible.in_mib(),
+        hidden.in_mib()
+    );
+    let mut diagnosis =
+        Diagnosis::info(format!("Resizable BAR seems to be {state}: {heaps}")).inferred();
     if gpu.is_apu() {
         diagnosis = diagnosis
             .because(
-                "Without it, librocdxg before 1.1.2 puts an APU's allocations in shared memory",
+                "Without Resizable BAR, librocdxg before 1.1.2 puts an APU's allocations in shared \
+                 memory",
             )
             .fixed_by(
                 bridge::upgrade(&run.context, Fix::unconfirmed).into_iter().chain([enable_rebar()]),
@@ -60,6 +67,6 @@ mod tests {
         with(0x13C0, [1, 1, 1]).assert_lacks(&FAULT);
         let rows = Machine::recorded("apu-pool-capped").report().checks;
         let row = rows.iter().find(|row| row.id == CheckId::Rebar).unwrap();
-        assert!(row.summary.starts_with("on (inferred)"), "{}", row.summary);
+        assert!(row.summary.starts_with("Resizable BAR is on (inferred)"), "{}", row.summary);
     }
 }

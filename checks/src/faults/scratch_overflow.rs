@@ -4,17 +4,20 @@ use crate::model::{Detection, Fault, Rule};
 
 pub static FAULT: Fault = Fault::new(
     "scratch-overflow",
-    Detection::LogsOnly("It depends on one kernel of the program."),
-    "One of the program's kernels needs more scratch memory than ROCm on WSL allows",
-    "Scratch memory holds a kernel's local variables, for every thread that the GPU could run at \
-     once. librocdxg allows 4 GiB in all, and aborts the queue above that, however much is free.",
+    Detection::LogsOnly("It depends on one particular GPU kernel in the program."),
+    "One of the program's GPU kernels needs more scratch memory than ROCm on WSL allows",
+    "A kernel is a small program that runs on the GPU. Scratch memory holds its local variables, \
+     for every thread that the GPU could run at once. librocdxg, the library that connects ROCm to \
+     the Windows GPU driver, allows 4 GiB of it in total. Above that, it aborts the program's \
+     queue of GPU work, however much memory is free.",
 )
 .upstream("ahrefs/ocannl/issues/533")
 .signatures(&[Signature::new("scratch_size overflow")])
 .rules(&[Rule::SparesTheProcess])
 .fixes(|_| {
     let summary = "Tell the program's authors that this kernel needs over 4 GiB of scratch memory \
-                   on WSL; smaller local arrays or tiles avoid it. No setting raises the limit";
+                   on WSL, and that smaller local arrays or tiles avoid that. No setting raises \
+                   the limit";
     vec![Fix::new("report-to-the-app", summary)]
 });
 

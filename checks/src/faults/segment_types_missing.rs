@@ -6,8 +6,10 @@ pub static FAULT: Fault = Fault::new(
     "segment-types-missing",
     Detection::Check(CheckId::Segments),
     "Windows does not say which memory segment is VRAM",
-    "Segment types came with WDDM 3.1. librocdxg before 1.2.1 cannot count free memory without \
-     them: see win10-vram-zero. The first Windows 11, build 22000, lacks them too.",
+    "Windows divides a GPU's memory into segments, and from WDDM 3.1, a version of its graphics \
+     driver model, it says which of them are VRAM. Windows 10 and the first Windows 11, build \
+     22000, do not say so. Before 1.2.1, ROCm's WSL library librocdxg cannot count free memory \
+     without that information: see win10-vram-zero.",
 )
 .upstream("ROCm/librocdxg/issues/22")
 .rules(&[Rule::EachGpu(detect)])
@@ -16,10 +18,10 @@ pub static FAULT: Fault = Fault::new(
 fn detect(_: &Run, gpu: &Adapter) -> Option<Diagnosis> {
     (gpu.has_segment_types() == Some(false)).then(|| {
         Diagnosis::warn(format!(
-            "None of the {} memory segments has a type",
+            "Windows does not say which of the GPU's {} memory segments are VRAM",
             gpu.segments.items().len()
         ))
-        .because("librocdxg before 1.2.1 needs the types to count free memory")
+        .because("librocdxg before 1.2.1 needs to know that to count free memory")
     })
 }
 

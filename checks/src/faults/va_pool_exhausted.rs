@@ -4,23 +4,31 @@ use crate::model::{Detection, Fault, Rule};
 
 pub static FAULT: Fault = Fault::new(
     "va-pool-exhausted",
-    Detection::LogsOnly("Only a program that reserves far more addresses than memory meets it."),
-    "ROCm on WSL has run out of GPU addresses, not of memory",
-    "librocdxg had room for addresses of only twice the GPU's memory, and HIP reserves all of it. \
-     ComfyUI's dynamic VRAM then cannot reserve its own. AMD has enlarged that room.",
+    Detection::LogsOnly(
+        "It affects only a program that reserves far more address space than it uses.",
+    ),
+    "ROCm on WSL has run out of GPU address space, not out of memory",
+    "Older versions of librocdxg, the library that connects ROCm to the Windows GPU driver, \
+     provide address space for only twice the GPU's memory. HIP, the ROCm library that programs \
+     use to run work on the GPU, reserves all of it. ComfyUI's dynamic VRAM feature then cannot \
+     reserve any for itself. AMD has since enlarged the address space.",
 )
 .upstream("ROCm/rocm-systems/issues/10453")
-// The first is spelt so in the program.
+// The misspelling in the first is the program's own.
 .signatures(&[
     Signature::new("Could not reseve Virtual Address space"),
     Signature::new("VBAR allocation failed"),
 ])
 .rules(&[Rule::SparesTheProcess])
 .fixes(|_| {
-    let newer = "Use a ROCm whose librocdxg has AMD's change 10458, from after 20 August 2026";
+    let newer = "Use a ROCm from after 20 August 2026, whose librocdxg includes AMD's pull request \
+                 10458";
     vec![
         Fix::new("use-newer-bridge", newer).by_maintainer("ROCm/rocm-systems/pull/10458"),
-        Fix::new("disable-dynamic-vram", "Until then, start ComfyUI with --disable-dynamic-vram"),
+        Fix::new(
+            "disable-dynamic-vram",
+            "Start ComfyUI with --disable-dynamic-vram until you can update ROCm",
+        ),
     ]
 });
 

@@ -21,8 +21,9 @@ pub static FAULT: Fault = Fault::new(
     "vm-out-of-memory",
     Detection::Check(CheckId::Program),
     "Linux ran out of memory, and killed the program",
-    "This is ordinary memory, not the GPU's. WSL gets half of the PC's by default, and loading a \
-     model can need its whole size there. The program prints no error; a shell says only Killed.",
+    "Linux ran out of ordinary RAM, not GPU memory. By default WSL gets half of the PC's RAM, and \
+     loading a model can need as much RAM as the model's whole size. The program prints no error, \
+     and the shell prints only the word Killed.",
 )
 .signatures(&[
     Signature::new(KERNELS_WORDS),
@@ -50,8 +51,10 @@ pub static FAULT: Fault = Fault::new(
 fn detect(watched: &Watched) -> Option<Diagnosis> {
     let Watched { program, execution, .. } = watched;
     execution.was_killed_for_memory().then(|| {
-        Diagnosis::fail(format!("Linux ran out of memory, and killed {}", program.name()))
-            .because("It got SIGKILL, and the kernel counted an out-of-memory kill while it ran")
+        Diagnosis::fail(format!("Linux ran out of memory, and killed {}", program.name())).because(
+            "The program got SIGKILL, and Linux recorded an out-of-memory kill while it was \
+             running",
+        )
     })
 }
 
@@ -78,8 +81,9 @@ fn since_boot(run: &Run) -> Vec<Diagnosis> {
 }
 
 pub(super) fn raise_wsl_memory() -> Fix {
-    let summary = "In .wslconfig in your Windows home folder, raise memory and swap under [wsl2], leaving \
-         some for Windows. Then restart WSL; this ends everything that runs in it";
+    let summary = "In .wslconfig in your Windows home folder, raise memory= and swap= under \
+                   [wsl2], leaving some RAM for Windows. Then restart WSL, which ends everything \
+                   that runs in it";
     Fix::new("raise-wsl-memory", summary).at(Place::Windows).run("wsl --shutdown")
 }
 

@@ -9,10 +9,11 @@ const LEAST_ADVANTAGE: f64 = 1.25;
 pub static FAULT: Fault = Fault::new(
     "vram-as-slow-as-bus",
     Detection::Check(CheckId::Bandwidth),
-    "The card's memory is no faster than the bus",
-    "Every graphics card copies within its own memory several times as fast as across PCIe. If it \
-     does not, Windows has probably put the buffers in system memory, or another program keeps \
-     the card busy. Models then work, and crawl. An integrated GPU has no bus to compare with.",
+    "The card's memory is no faster than its PCIe connection",
+    "A graphics card normally copies data within its own memory several times as fast as over \
+     PCIe, its connection to the PC. If it does not, Windows has probably put the data in system \
+     memory, or another program is keeping the card busy. Models then work, but very slowly. This \
+     check does not apply to an integrated GPU, which has no such connection to compare with.",
 )
 .rules(&[Rule::EachTarget(|target| {
     target.results.deeper_under(CheckId::Bandwidth).filter_map(|own| detect(target, own)).collect()
@@ -22,7 +23,7 @@ pub static FAULT: Fault = Fault::new(
 fn detect(target: &Target, series: &Series) -> Option<Diagnosis> {
     let gpu = pairing::adapter_of(target.facts, series.last)?;
     let is_a_card = gpu.model().is_some() && !gpu.is_apu();
-    // The time of a smaller copy is too much that of starting it.
+    // Start-up overhead dominates the time of a smaller copy.
     let copies =
         series.last.observed.bandwidth.as_ref().filter(|own| own.size >= Bandwidth::USUAL_SIZE)?;
     let (within, across) = (copies.on_device_micros?, copies.best_crossing()?);
@@ -30,14 +31,15 @@ fn detect(target: &Target, series: &Series) -> Option<Diagnosis> {
         || {
             let (within, across) = (copies.rate(within), copies.rate(across));
             Diagnosis::warn(format!(
-                "The memory of {} is no faster than the bus, so models will crawl",
+                "The memory of {} is no faster than its PCIe connection, so models will be very \
+                 slow",
                 gpu.label()
             ))
             .inferred()
             .because(format!(
-                "A copy within the card ran at {within}, and one across the bus at {across}"
+                "A copy within the card ran at {within}, and a copy over PCIe at {across}"
             ))
-            .because("Windows may be keeping the buffers in system memory")
+            .because("Windows may be keeping the GPU's data in system memory")
         },
     )
 }

@@ -7,8 +7,8 @@ pub static FAULT: Fault = Fault::new(
     "vram-below-required",
     Detection::Check(CheckId::VramAvail),
     "Less VRAM is free than --require-vram asks for",
-    "No chosen GPU has that much physically free. The run starts no GPU work, so that a CI job \
-     fails early.",
+    "None of the selected GPUs has as much VRAM physically free as --require-vram asks for. The \
+     doctor then runs no GPU tests, so that a CI job fails early.",
 )
 .rules(&[Rule::Machine(|run| Vec::from_iter(detect(run)))])
 .fixes(|_| vec![close_windows_programs()]);
@@ -18,7 +18,7 @@ fn detect(run: &Run) -> Option<Diagnosis> {
     let free = halt::most_free_vram(run.facts).filter(|free| *free < required)?;
     let (free, required) = (free.in_mib(), required.in_mib());
     let diagnosis = Diagnosis::fail(format!(
-        "{free} MiB of VRAM is physically free, and {required} MiB is required"
+        "Only {free} MiB of VRAM is physically free, but --require-vram asks for {required} MiB"
     ));
     Some(
         diagnosis

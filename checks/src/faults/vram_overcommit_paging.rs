@@ -7,8 +7,9 @@ pub static FAULT: Fault = Fault::new(
     "vram-overcommit-paging",
     Detection::Check(CheckId::Kernel),
     "A program asked for more VRAM than there is",
-    "Windows then pages over PCIe instead of failing, so the job crawls or seems to hang. Unlike \
-     the dxg lines at boot, this kernel message means something.",
+    "When VRAM is full, Windows does not fail the request, but moves data in and out of the card \
+     over PCIe. The job then runs very slowly, or seems to hang. The dxg lines that Linux logs at \
+     boot are harmless, but this message shows a real problem.",
 )
 .signatures(&[Signature::new("dxgkio_make_resident: Ioctl failed: -12")])
 .in_logs(Severity::Warn)

@@ -15,9 +15,10 @@ pub static FAULT: Fault = Fault::new(
     "win10-vram-zero",
     Detection::Check(CheckId::VramAvail),
     "ROCm reports 4096 bytes of free VRAM, which is an error code",
-    "librocdxg before 1.2.1 finds VRAM by its segment type, which Windows gives only from 11 \
-     22H2. Finding none, it returns HSA_STATUS_ERROR, 0x1000, as a size. The card is not full, \
-     and neither it nor Resizable BAR is at fault.",
+    "Before 1.2.1, ROCm's WSL library librocdxg relies on Windows to say which segments of the \
+     GPU's memory are VRAM. Windows says so only from Windows 11 22H2. When librocdxg finds no \
+     VRAM, it returns the error code HSA_STATUS_ERROR (0x1000, or 4096) in place of the free size. \
+     The card is not full, and neither the card nor the Resizable BAR setting is at fault.",
 )
 .upstream("ROCm/librocdxg/issues/22")
 .signatures(&[
@@ -39,18 +40,18 @@ fn detect(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
     let memory = FreeMemory::of(run, gpu);
     let is_untyped = gpu.has_segment_types() == Some(false);
     let diagnosis = measured(&memory).or_else(|| predicted(run).filter(|_| is_untyped))?;
-    let diagnosis =
-        diagnosis
-            .because_all(is_untyped.then(|| {
-                "No memory segment has a type, so librocdxg finds no VRAM to count".into()
-            }))
-            .because(memory.side_by_side())
-            .hiding(&[
-                &free_vram_lower_than_windows::FAULT,
-                &free_vram_does_not_track::FAULT,
-                &apu_pool_capped::FAULT,
-                &apu_memory_exceeds_vm_ram::FAULT,
-            ]);
+    let diagnosis = diagnosis
+        .because_all(is_untyped.then(|| {
+            "Windows does not say which memory segments are VRAM, so librocdxg finds none to count"
+                .into()
+        }))
+        .because(memory.side_by_side())
+        .hiding(&[
+            &free_vram_lower_than_windows::FAULT,
+            &free_vram_does_not_track::FAULT,
+            &apu_pool_capped::FAULT,
+            &apu_memory_exceeds_vm_ram::FAULT,
+        ]);
     // Allocations still succeed, so GPU work is still worth testing.
     Some(diagnosis.blocking_nothing())
 }
@@ -60,12 +61,13 @@ fn measured(memory: &FreeMemory) -> Option<Diagnosis> {
     let reported = || memory.reported.iter().map(|(_, size)| *size);
     let says_4096 = reported().any(|size| size == halt::ERROR_AS_A_SIZE)
         && really_free.is_none_or(|free| free >= Bytes::mib(1));
-    // ROCr adds its own caches to the bridge's answer.
+    // ROCm's runtime adds its own caches to librocdxg's answer.
     let missed_a_segment = memory
         .agent
         .is_some_and(|(_, worker)| worker.output.iter().any(|line| FAULT.is_shown_by(line)));
     (says_4096 || (missed_a_segment && reported().any(|size| size < Bytes::mib(16)))).then(|| {
-        let really = really_free.map_or(String::new(), |free| format!("; {free} is really free"));
+        let really =
+            really_free.map_or(String::new(), |free| format!(", but {free} is really free"));
         Diagnosis::fail(format!("ROCm reports 4096 bytes of free VRAM{really}"))
             .because("4096 is not a size: it is the error code HSA_STATUS_ERROR, 0x1000")
     })

@@ -7,8 +7,10 @@ pub static FAULT: Fault = Fault::new(
     "wrong-result",
     Detection::Check(CheckId::MatmulLadder),
     "The GPU computes wrong results",
-    "The ladder's products are exact in 32-bit floats, so rounding cannot explain a difference. \
-     --repeat and --duration catch results that go wrong only sometimes.",
+    "The doctor multiplied matrices on the GPU, and the result was not the known correct one. It \
+     uses numbers for which 32-bit floating point is exact, so rounding cannot explain the \
+     difference. To catch results that are wrong only sometimes, test for longer with --repeat or \
+     --duration.",
 )
 .rules(&[Rule::Explains(Basis::Measurement, explain)])
 .fixes(fixes);
@@ -19,31 +21,32 @@ fn explain(symptom: &Symptom) -> Option<Diagnosis> {
         seen.mismatch.as_ref()?;
     let summary = match (intermittent, seen.rungs_passed) {
         _ if symptom.is_after_the_ladder() => {
-            format!("A result went wrong {}", symptom.place(None))
+            format!("A result was wrong {}", symptom.place(None))
         }
         (true, passed) => {
             let place = symptom.place(None);
+            let plural = if passed == 1 { "" } else { "s" };
             format!(
-                "Results are sometimes wrong {place}: size {size} failed after {passed} \
-                 right products"
+                "Results are sometimes wrong {place}: matrix size {size} failed after {passed} \
+                 correct result{plural}"
             )
         }
         (false, _) => format!("Results are wrong {}", symptom.place(Some(*size))),
     };
     let found = match found {
-        WrongValue::Zero => "zero",
-        WrongValue::NeverWritten => "never written",
-        WrongValue::OtherNumber => "another number",
+        WrongValue::Zero => "came back as zero",
+        WrongValue::NeverWritten => "was never written by the GPU",
+        WrongValue::OtherNumber => "came back as an incorrect nonzero value",
     };
     let elements = u64::from(*size).pow(2);
+    let are = if *wrong_elements == 1 { "is" } else { "are" };
     let diagnosis = Diagnosis::fail(summary).because(format!(
-        "Stage \"verify at {size}x{size}\": {wrong_elements} of {elements} elements differ; the \
-         first, at row {first_row}, column {first_column}, is {found}"
+        "In the {size}x{size} result, {wrong_elements} of {elements} elements {are} wrong. The \
+         first wrong element, at row {first_row}, column {first_column}, {found}"
     ));
-    Some(
-        diagnosis
-            .because_all(intermittent.then(|| "The same size also gave a right result".into())),
-    )
+    Some(diagnosis.because_all(
+        intermittent.then(|| "Another run with the same matrix size gave a correct result".into()),
+    ))
 }
 
 fn fixes(context: &FixContext) -> Vec<Fix> {
