@@ -14,8 +14,10 @@ pub static FAULT: Fault = Fault::new(
     "native-runtime-on-wsl",
     Detection::Check(CheckId::Runtime),
     "This ROCm is built for native Linux only",
-    "A stock HSA runtime before ROCm 7.1 knows only /dev/kfd. It reports \
-     HSA_STATUS_ERROR_OUT_OF_RESOURCES, though nothing is short of resources.",
+    "Before ROCm 7.1, the standard build of ROCm's runtime, libhsa-runtime64, does not support \
+     WSL. It can reach a GPU only through /dev/kfd, the GPU device of native Linux, which WSL does \
+     not have. It then reports HSA_STATUS_ERROR_OUT_OF_RESOURCES, although no resource has run \
+     out.",
 )
 .upstream("ROCm/legacy-rocm-build/issues/5535")
 .rules(&[
@@ -28,7 +30,7 @@ pub static FAULT: Fault = Fault::new(
 
 fn predict(target: &Target) -> Option<Diagnosis> {
     let runtime = target.runtime_that(Generation::KfdOnly)?;
-    let summary = format!("{} knows only /dev/kfd, which WSL does not have", runtime.label());
+    let summary = format!("This build of {} does not support WSL", runtime.label());
     let diagnosis = Diagnosis::fail(summary).because_all(evidence(target, runtime));
     Some(
         diagnosis
@@ -43,14 +45,19 @@ fn use_newer(target: &Target, old: &Runtime) -> Option<Fix> {
     let has_old_hip = target.consumer.kind != ConsumerKind::System
         && old.rocm < Some(FIRST_ROCM_WITH_GENERIC_ISA);
     (is_the_systems && old.library.found_by != FoundBy::Rpath && !has_old_hip).then(|| {
-        Fix::new("use-newer-runtime", "Use the newer runtime that is already installed")
+        Fix::new("use-newer-runtime", "Use the newer ROCm runtime that is already installed")
             .changing(EnvChange::prepend(LIBRARY_PATH, file.parent()))
     })
 }
 
 /// How we know that the target's runtime cannot use `/dev/dxg`.
 pub(super) fn evidence(target: &Target, runtime: &Runtime) -> [String; 2] {
-    [target.loads(runtime), format!("That file names neither {DETECTION} nor libdxcore")]
+    [
+        target.loads(runtime),
+        format!(
+            "That file has no sign of WSL support: it mentions neither {DETECTION} nor libdxcore"
+        ),
+    ]
 }
 
 fn is_too_old(log: &LogFacts) -> bool {

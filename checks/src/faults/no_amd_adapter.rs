@@ -9,9 +9,10 @@ use crate::trials::halt;
 pub static FAULT: Fault = Fault::new(
     "no-amd-adapter",
     Detection::Check(CheckId::Adapters),
-    "Windows offers WSL no AMD GPU",
-    "/dev/dxg works, but none of its adapters has AMD's vendor id. The card is disabled, or has \
-     no AMD driver in Windows. lspci never shows it in WSL, working or not.",
+    "Windows does not give WSL an AMD GPU",
+    "WSL reaches GPUs through the device /dev/dxg. That device works, but none of the display \
+     adapters that it lists is made by AMD. The card is disabled, or has no AMD driver in Windows. \
+     lspci is no help here, because in WSL it never shows the card, even one that works.",
 )
 .rules(&[
     Rule::Machine(detect),
@@ -25,7 +26,9 @@ fn detect(run: &Run) -> Vec<Diagnosis> {
     Vec::from_iter(halt::has_no_amd_adapter(run.facts).then(|| {
         Diagnosis::fail(FAULT.title)
             .because_all(adapters.iter().map(drivers::describe))
-            .because_all(adapters.is_empty().then(|| "It offers no adapter at all".into()))
+            .because_all(
+                adapters.is_empty().then(|| "Windows lists no display adapter at all".into()),
+            )
     }))
 }
 

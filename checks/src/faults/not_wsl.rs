@@ -6,9 +6,10 @@ pub static FAULT: Fault = Fault::new(
     "not-wsl",
     Detection::Check(CheckId::Platform),
     "This is not WSL2",
-    "The machine is neither WSL2 nor native Linux with /dev/kfd, so ROCm has no way to a GPU. In \
-     triage, the text comes from native Windows, native Linux or an NVIDIA machine, and the \
-     faults of WSL do not apply to it.",
+    "ROCm cannot reach a GPU here, because this machine is neither WSL2 nor native Linux with \
+     /dev/kfd, the device of AMD's GPU driver. When triage reports this, the text that you gave it \
+     comes from native Windows, native Linux or an NVIDIA machine. The faults of ROCm on WSL do \
+     not apply there.",
 )
 .in_logs(Severity::Info)
 .rules(&[Rule::Machine(detect), Rule::OtherOrigin(in_a_log)])
@@ -19,7 +20,7 @@ fn detect(run: &Run) -> Vec<Diagnosis> {
         run.facts.platform.known().filter(|platform| platform.host() == Host::PlainLinux);
     Vec::from_iter(platform.map(|Platform { kernel, .. }| {
         Diagnosis::fail("This is not WSL2").because(format!(
-            "The kernel {kernel} is not WSL's, and there is neither /dev/dxg nor /dev/kfd"
+            "The kernel {kernel} is not a WSL kernel, and neither /dev/dxg nor /dev/kfd exists"
         ))
     }))
 }
@@ -28,7 +29,7 @@ fn in_a_log(origin: Origin, sign: &Sighting) -> Diagnosis {
     let source = match origin {
         Origin::NativeLinux => "native Linux, not WSL",
         Origin::NativeWindows => "native Windows, not WSL",
-        Origin::Nvidia | Origin::Wsl => "an NVIDIA machine, not ROCm",
+        Origin::Nvidia | Origin::Wsl => "an NVIDIA machine, not one with ROCm",
     };
     let summary =
         format!("The text comes from {source}, so the faults of ROCm on WSL do not apply");

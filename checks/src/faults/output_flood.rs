@@ -6,9 +6,10 @@ const FLOOD: Bytes = Bytes::mib(8);
 pub static FAULT: Fault = Fault::new(
     "output-flood",
     Detection::Check(CheckId::GpuProcesses),
-    "The vendor's code printed megabytes of text",
-    "The doctor keeps only the last lines. A debug variable such as AMD_LOG_LEVEL or \
-     HSAKMT_DEBUG_LEVEL is the usual cause, and slows every GPU program.",
+    "AMD's libraries printed megabytes of text",
+    "One of the doctor's test processes printed so much that the doctor kept only the last lines. \
+     The usual cause is a debug variable such as AMD_LOG_LEVEL or HSAKMT_DEBUG_LEVEL. Such a \
+     variable also slows down every GPU program.",
 )
 .reads(&[Input::Variables(&["AMD_LOG_LEVEL", "HSAKMT_DEBUG_LEVEL"])])
 .rules(&[Rule::Machine(detect)]);
@@ -16,7 +17,7 @@ pub static FAULT: Fault = Fault::new(
 fn detect(run: &Run) -> Vec<Diagnosis> {
     Vec::from_iter(run.facts.workers().find(|worker| worker.output_bytes > FLOOD.0).map(|worker| {
         Diagnosis::info(format!(
-            "A worker printed over {} MiB, and {}",
+            "A test process printed over {} MiB of text, and {}",
             FLOOD.in_mib(),
             worker.fate()
         ))

@@ -5,10 +5,10 @@ use crate::model::{Basis, Detection, Diagnosis, Fault, Rule, Run, Symptom};
 pub static FAULT: Fault = Fault::new(
     "process-limit-too-low",
     Detection::Check(CheckId::Platform),
-    "A limit set with ulimit leaves the doctor's tests too little to run in",
-    "ROCm maps gigabytes of addresses, starts threads and writes a cache of compiled kernels. \
-     Under a low limit it fails on a healthy machine, so such a failure says nothing about the GPU. \
-     A program started from the same shell has the same limit.",
+    "A limit set with ulimit is too low for the doctor's tests",
+    "ROCm reserves gigabytes of address space, starts threads and writes a cache of compiled GPU \
+     code. Under a low limit it fails even on a healthy machine, so such a failure says nothing \
+     about the GPU. Any program that you start from the same shell has the same limit.",
 )
 .rules(&[
     Rule::Machine(|run| Vec::from_iter(stopped_the_doctor(run))),
@@ -40,8 +40,10 @@ fn diagnose(facts: &Facts) -> Option<Diagnosis> {
     let raise =
         |limit: &&Limit| format!("ulimit -S{0} \"$(ulimit -H{0})\"", limit.resource.in_bash().0);
     let fix = tight.iter().map(raise).fold(Fix::new("raise-limit", summary), Fix::run);
-    let diagnosis =
-        Diagnosis::warn(format!("The GPU could not be tested under {}", tight.first()?));
+    let diagnosis = Diagnosis::warn(format!(
+        "The GPU could not be tested, because the limit {} is too low",
+        tight.first()?
+    ));
     Some(
         diagnosis
             .inferred()
@@ -62,7 +64,7 @@ fn stopped_the_doctor(run: &Run) -> Option<Diagnosis> {
     diagnose(facts).filter(|_| has_failed && !is_said)
 }
 
-/// No limit makes a product wrong, or the driver hold on to a process.
+/// A limit cannot cause a wrong result, or a process that is stuck in the driver.
 fn explain(symptom: &Symptom) -> Option<Diagnosis> {
     let trial = symptom.trial;
     diagnose(symptom.target.facts)
@@ -71,7 +73,7 @@ fn explain(symptom: &Symptom) -> Option<Diagnosis> {
 
 fn suspect(symptom: &Symptom) -> Option<Diagnosis> {
     let limit = symptom.target.facts.limits.first()?;
-    Some(Diagnosis::info(format!("The doctor ran under {limit}, which may be too little")))
+    Some(Diagnosis::info(format!("The doctor ran with the limit {limit}, which may be too low")))
 }
 
 #[cfg(test)]
@@ -95,7 +97,10 @@ mod tests {
             let machine = with_addresses(1).run(cannot_map.through(route).always());
             let (finding, report) = (machine.assert_has(&FAULT), machine.report());
             assert_eq!((report.verdict, report.findings.len()), (Verdict::Inconclusive, 1));
-            assert_eq!(finding.summary, "The GPU could not be tested under ulimit -v 1048576");
+            assert_eq!(
+                finding.summary,
+                "The GPU could not be tested, because the limit ulimit -v 1048576 is too low"
+            );
         }
     }
 

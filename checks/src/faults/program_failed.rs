@@ -8,12 +8,18 @@ pub static FAULT: Fault = Fault::new(
     "program-failed",
     Detection::Check(CheckId::Program),
     "The program failed, and nothing points at ROCm",
-    "The doctor ran its own GPU tests with the program's libraries and variables, and found no \
-     fault that would stop it. Its last lines of output are the place to start. The tests are \
-     small, so an error that needs a large model or a long run can still come from ROCm.",
+    "The doctor ran its own GPU tests with the program's libraries and environment variables, and \
+     found no fault that would stop the program. Start with the last lines of the program's \
+     output. The doctor's tests are small, so an error that appears only with a large model or in \
+     a long run can still come from ROCm.",
 )
 .rules(&[Rule::Program(detect)])
-.fixes(|_| vec![Fix::new("read-the-programs-error", "Look up the program's own error, above")]);
+.fixes(|_| {
+    vec![Fix::new(
+        "read-the-programs-error",
+        "Look up the program's own error message, which is shown above",
+    )]
+});
 
 fn detect(watched: &Watched) -> Option<Diagnosis> {
     let Watched { run, program, execution, .. } = *watched;
@@ -31,12 +37,19 @@ fn detect(watched: &Watched) -> Option<Diagnosis> {
             .fixed_by([fix])
             .leaving_no_verdict()
     } else if !run.compute_verified() {
-        Diagnosis::fail(format!("{fate}; ROCm was not tested, and nothing points at it"))
+        Diagnosis::fail(format!(
+            "{fate}. ROCm was not tested, but nothing points to it as the cause"
+        ))
     } else if execution.got_sigkill() {
-        Diagnosis::fail(format!("ROCm works here; {fate}"))
-            .because("The kernel sends that when memory runs out, but it counted no such kill")
+        Diagnosis::fail(format!("ROCm works here, but {fate}"))
+            .because(
+                "Linux sends SIGKILL when memory runs out, but it recorded no out-of-memory kill",
+            )
             .or_else(&vm_out_of_memory::FAULT)
-            .fixed_by([Fix::new("find-the-killer", "Look for a time limit or a watchdog")])
+            .fixed_by([Fix::new(
+                "find-the-killer",
+                "Look for a time limit or a watchdog that killed the program",
+            )])
     } else if watched.has_rocm_message || (end.is_a_crash() && program.has_loaded_rocm()) {
         // Our tests are small, and pass on machines where real work does not.
         let longer = repeat_the_test("See whether a longer test fails too");

@@ -9,8 +9,9 @@ pub static FAULT: Fault = Fault::new(
     "rdna2-compute-hang",
     Detection::Check(CheckId::MatmulLadder),
     "An RDNA2 GPU is listed, but its work never finishes",
-    "AMD does not support gfx10 on WSL. Some people report that it computes, and others that the \
-     first copy or kernel hangs, so only the ladder can tell.",
+    "AMD does not support RDNA2 GPUs, whose gfx targets start with gfx10, on WSL. Some users \
+     report that these GPUs work, and others that the first copy or computation hangs. Only the \
+     doctor's matrix multiplication test can tell which is true on your machine.",
 )
 .upstream("ROCm/legacy-rocm-build/issues/3834")
 .reads(&[Input::Variable(GFX_OVERRIDE)])
@@ -41,15 +42,16 @@ fn risk(run: &Run) -> Option<Diagnosis> {
     let overridden = run.facts.variable(GFX_OVERRIDE).into_known().and_then(Gfx::from_override);
     let all_rdna2 = run.facts.gpus().all(|gpu| overridden.or(gpu.gfx()).is_some_and(Gfx::is_rdna2));
     let gpu = run.facts.gpus().next().filter(|_| all_rdna2 && run.request.passive)?.label();
-    let summary =
-        format!("{gpu} runs as RDNA2, whose work hangs on some WSL machines; a full run will tell");
+    let summary = format!(
+        "{gpu} runs as an RDNA2 GPU, and those hang on some WSL machines. A full run will test it"
+    );
     Some(Diagnosis::warn(summary).inferred())
 }
 
 fn fixes(_: &FixContext) -> Vec<Fix> {
     let native = Fix::new("leave-wsl", "Use native Windows or native Linux with this card")
         .at(Place::Windows);
-    let sdma = Fix::new("disable-sdma", "Copy without the SDMA engines")
+    let sdma = Fix::new("disable-sdma", "Make ROCm copy data without the GPU's SDMA engines")
         .changing(compute_hang::disable_sdma());
     vec![sdma, native.by_maintainer("ROCm/legacy-rocm-build/issues/3371")]
 }

@@ -9,9 +9,10 @@ pub static FAULT: Fault = Fault::new(
     "rocm-missing",
     Detection::Check(CheckId::Runtime),
     "ROCm is not installed",
-    "There is no libhsa-runtime64 on the loader's path, under /opt/rocm, or in the Python \
-     environment in use. If ROCm lives in another environment, name it with --python. Where one \
-     that brings its own ROCm is found, there is no verdict until that is tested.",
+    "ROCm's runtime, libhsa-runtime64, is not on Linux's library search path, under /opt/rocm, or \
+     in the Python environment in use. If ROCm is installed in another Python environment, name \
+     that with --python. If the doctor finds software that brings its own ROCm, it gives no \
+     verdict until you have tested that software.",
 )
 .rules(&[Rule::EachTarget(detect)])
 .fixes(fixes);
@@ -21,13 +22,16 @@ fn detect(target: &Target) -> Vec<Diagnosis> {
         _ if !has_none(target) => return Vec::new(),
         None => for_the_gpu(target),
         Some(found) => Diagnosis::info(format!(
-            "{} has a ROCm of its own, which was not tested, and the system has none",
+            "{} has its own ROCm, which was not tested, and there is no system-wide ROCm",
             found.software
         ))
         .leaving_no_verdict()
-        .fixed_by([Fix::new("test-what-was-found", "Test it").run(found.command())]),
+        .fixed_by([Fix::new("test-what-was-found", "Test that copy of ROCm").run(found.command())]),
     };
-    vec![diagnosis.because("There is no libhsa-runtime64 on the loader's path or under /opt/rocm")]
+    vec![diagnosis.because(
+        "ROCm's runtime, libhsa-runtime64, is not on Linux's library search path or under \
+         /opt/rocm",
+    )]
 }
 
 fn for_the_gpu(target: &Target) -> Diagnosis {
@@ -36,12 +40,12 @@ fn for_the_gpu(target: &Target) -> Diagnosis {
     };
     let (title, name) = (FAULT.title, gpu.label());
     let diagnosis = match Support::of(gpu.gfx()) {
-        Support::NoKnownPath => {
-            Diagnosis::fail(format!("{title}, and none is known to work on WSL with the {name}"))
-        }
-        Support::Disputed => {
-            Diagnosis::fail(format!("{title}, and on WSL it works with the {name} only for some"))
-        }
+        Support::NoKnownPath => Diagnosis::fail(format!(
+            "{title}, and no release is known to work on WSL with the {name}"
+        )),
+        Support::Disputed => Diagnosis::fail(format!(
+            "{title}, and on WSL it works with the {name} only for some users"
+        )),
         _ => Diagnosis::fail(format!("{title} for the {name}")),
     };
     diagnosis.fixed_by(fixes(&target.context.clone().for_gpu(gpu)))
@@ -49,8 +53,8 @@ fn for_the_gpu(target: &Target) -> Diagnosis {
 
 /// Most people want PyTorch or Ollama, which need no ROCm on the system, so `setup` comes first.
 fn fixes(context: &FixContext) -> Vec<Fix> {
-    let summary = "Get the whole install for this GPU as one script. It is for PyTorch, unless you \
-                   add --for system, --for ollama or --for docker";
+    let summary = "Print a script that installs everything for this GPU. It is for PyTorch, unless \
+                   you add --for system, --for ollama or --for docker";
     let setup = print_the_install(summary);
     let has_a_script = !context.is_native_linux && Support::of(context.gfx) != Support::NoKnownPath;
     has_a_script.then_some(setup).into_iter().chain(rocm::install(context)).collect()
@@ -123,13 +127,13 @@ mod tests {
         };
         let (new, disputed) = (with(0x7590, "RX 9060 XT"), with(0x73DF, "RX 6700 XT"));
         assert_eq!(new.summary, "ROCm is not installed for the RX 9060 XT");
-        assert!(disputed.summary.ends_with("the RX 6700 XT only for some"));
+        assert!(disputed.summary.ends_with("the RX 6700 XT only for some users"));
         for finding in [new, disputed] {
             assert_eq!(fix_ids(&finding), ["print-the-install", "install-rocm"]);
             assert!(finding.fixes[1].commands[0].starts_with("command -v curl || "));
         }
         let old = with(0x67DF, "RX 580");
-        assert!(old.summary.ends_with("none is known to work on WSL with the RX 580"));
+        assert!(old.summary.ends_with("no release is known to work on WSL with the RX 580"));
         assert_eq!(fix_ids(&old), ["use-vulkan-or-native-linux"]);
     }
 

@@ -8,11 +8,12 @@ use crate::variables::PROFILER_REGISTRATION;
 pub static FAULT: Fault = Fault::new(
     "rocprofiler-agent-abort",
     Detection::Check(CheckId::RocprofilerAgents),
-    "rocprofiler-sdk aborts the program, because it counts fewer agents than ROCr",
-    "It counts GPUs in /sys/class/kfd, which WSL lacks, and treats the difference as fatal. Every \
-     WSL machine has the difference, but only a program that loads the profiler dies of it, as \
-     PyTorch does from 2.12. The GPU's model plays no part, and renaming the library does not \
-     help.",
+    "rocprofiler-sdk aborts the program, because it finds fewer devices than ROCm's runtime",
+    "rocprofiler-sdk, ROCm's profiling library, counts GPUs in /sys/class/kfd, which WSL does not \
+     have. It therefore finds fewer devices than ROCm's runtime does, and aborts the program. The \
+     counts differ on every WSL machine, but this aborts only a program that loads the profiler, \
+     as PyTorch does from 2.12. The model of the GPU makes no difference, and renaming the library \
+     does not help.",
 )
 .upstream("ROCm/librocdxg/issues/55")
 .signatures(&[
@@ -36,7 +37,7 @@ fn may_be_on(target: &Target) -> bool {
     target.facts.variable(PROFILER_REGISTRATION) != Fact::Known("0")
 }
 
-/// What is said where no trial met the abort.
+/// The findings for when no test ran into the abort.
 fn risks(target: &Target) -> Vec<Diagnosis> {
     let is_recorded = !target.facts.variable(PROFILER_REGISTRATION).is_unknown();
     if FAULT.stops(target) || !may_be_on(target) || !is_recorded {
@@ -45,7 +46,7 @@ fn risks(target: &Target) -> Vec<Diagnosis> {
     let counts = target.agent_counts();
     let may_differ = counts.as_ref().is_none_or(|counts| counts.profiler != counts.rocr);
     let difference = counts.filter(|_| may_differ).map(|counts| {
-        Diagnosis::info(format!("{counts}; only a program that loads the profiler would abort"))
+        Diagnosis::info(format!("{counts}. Only a program that loads the profiler would abort"))
     });
     let is_untried = target.consumer.loads_profiler && !target.torch_was_run();
     let affected =
@@ -80,7 +81,7 @@ fn cured_by(symptom: &Symptom, change: &EnvChange) -> Option<Diagnosis> {
 fn observed(symptom: &Symptom, summary: String) -> Diagnosis {
     let diagnosis = Diagnosis::fail(summary)
         .closing_with(symptom.target.agent_counts().map(|counts| counts.to_string()));
-    // That check is only for WSL, and comes after those that a ROCr which does not start stops.
+    // That check runs only on WSL, and is skipped if ROCm's runtime does not start.
     let has_own_row = symptom.target.facts.uses_dxg() && !symptom.is_at_startup();
     if has_own_row { diagnosis.under(CheckId::RocprofilerAgents) } else { diagnosis }
 }

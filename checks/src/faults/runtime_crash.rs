@@ -6,9 +6,10 @@ use crate::model::{Basis, Detection, Diagnosis, Fault, Rule, Run, Severity, Symp
 pub static FAULT: Fault = Fault::new(
     "runtime-crash",
     Detection::Check(CheckId::HsaAgents),
-    "The vendor's code crashed",
-    "A worker died inside ROCr, HIP, librocdxg or the driver, and nothing in the installation \
-     explains it. The finding has the signal, the stage and the last output.",
+    "ROCm or the GPU driver crashed",
+    "One of the doctor's test processes crashed, and nothing in the installation explains why. The \
+     crash was in the GPU driver or in one of ROCm's libraries: its runtime, HIP or librocdxg. The \
+     finding shows the signal, the step that was running and the last output.",
 )
 .rules(&[
     Rule::Explains(Basis::Ending, explain),
@@ -19,7 +20,8 @@ pub static FAULT: Fault = Fault::new(
 
 fn explain(symptom: &Symptom) -> Option<Diagnosis> {
     let Ending::Crashed(signal) = &symptom.trial.process.ending else { return None };
-    let summary = format!("{} died of {signal} in stage \"{}\"", symptom.route(), symptom.stage());
+    let summary =
+        format!("{} crashed with {signal} in step \"{}\"", symptom.route(), symptom.stage());
     (!symptom.was_refused()).then(|| Diagnosis::fail(summary).because_all(symptom.failing_size()))
 }
 
@@ -32,7 +34,7 @@ fn dxg_worker(run: &Run) -> Vec<Diagnosis> {
         .filter(|own| own.crashed() && own.mishap().is_none() && !excuses_a_crash(run.facts));
     let severity = if run.rocr_starts() { Severity::Info } else { Severity::Fail };
     Vec::from_iter(worker.map(|worker| {
-        Diagnosis::new(severity, format!("The worker on /dev/dxg {}", worker.fate()))
+        Diagnosis::new(severity, format!("The test process for /dev/dxg {}", worker.fate()))
             .quoting(worker)
             .under(CheckId::DxgDevice)
     }))
@@ -47,7 +49,8 @@ pub(super) fn failed_count(target: &Target, failed: fn(&Process) -> bool) -> Opt
     let count = target
         .profiler_count()
         .filter(|count| count.agents.known().is_none() && failed(&count.process))?;
-    let diagnosis = Diagnosis::info(format!("The rocprofiler-sdk worker {}", count.process.fate()));
+    let diagnosis =
+        Diagnosis::info(format!("The test process for rocprofiler-sdk {}", count.process.fate()));
     Some(diagnosis.quoting(&count.process).under(CheckId::RocprofilerAgents))
 }
 

@@ -5,22 +5,27 @@ use crate::model::{Basis, Detection, Diagnosis, Fault, Rule, Symptom, Target};
 pub static FAULT: Fault = Fault::new(
     "runtime-error",
     Detection::Check(CheckId::HsaAgents),
-    "The HSA runtime finds no GPU, or refuses to use it",
-    "A call failed, or listed no GPU, and nothing in the installation explains it.",
+    "ROCm's runtime finds no GPU, or refuses to use it",
+    "ROCm's runtime, libhsa-runtime64, is the library through which ROCm programs reach the GPU. \
+     It returned an error or listed no GPU, and nothing in the installation explains why.",
 )
 .rules(&[Rule::Explains(Basis::Ending, explain), Rule::EachTarget(gpus_left_out)])
 .fixes(|context| vec![restart(context), update_driver(), report_upstream()]);
 
 fn explain(symptom: &Symptom) -> Option<Diagnosis> {
     (symptom.route() == Route::Hsa).then(|| {
-        Diagnosis::fail(format!("ROCr {}", symptom.error())).because_all(symptom.failing_size())
+        Diagnosis::fail(format!("ROCm's runtime {}", symptom.error()))
+            .because_all(symptom.failing_size())
     })
 }
 
 fn gpus_left_out(target: &Target) -> Vec<Diagnosis> {
     let describe = |gpu: &Adapter| {
-        Diagnosis::warn(format!("ROCr does not list {}, which it should support", gpu.label()))
-            .about_gpu(gpu.index)
+        Diagnosis::warn(format!(
+            "ROCm's runtime does not list {}, which it should support",
+            gpu.label()
+        ))
+        .about_gpu(gpu.index)
     };
     target.gpus_left_out().into_iter().map(describe).collect()
 }

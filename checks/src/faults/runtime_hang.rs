@@ -6,9 +6,10 @@ use crate::model::{Basis, Detection, Diagnosis, Fault, Rule, Symptom};
 pub static FAULT: Fault = Fault::new(
     "runtime-hang",
     Detection::Check(CheckId::HsaAgents),
-    "The vendor's code hung while starting or exiting",
-    "A worker stopped making progress outside the ladder. The finding has the stage, where in the \
-     kernel it waited, and the last output.",
+    "ROCm or the GPU driver hung while starting or exiting",
+    "One of the doctor's test processes stopped making progress before or after the matrix \
+     multiplication test. The finding shows the step that was running, where in the Linux kernel \
+     the process was waiting, and its last output.",
 )
 .rules(&[
     Rule::Explains(Basis::Ending, explain),
@@ -20,7 +21,7 @@ pub static FAULT: Fault = Fault::new(
 fn explain(symptom: &Symptom) -> Option<Diagnosis> {
     let seen = &symptom.trial.observed;
     (symptom.hung() && !(seen.finished && seen.devices.is_empty())).then(|| {
-        Diagnosis::fail(format!("{} hangs in stage \"{}\"", symptom.route(), symptom.stage()))
+        Diagnosis::fail(format!("{} hangs in step \"{}\"", symptom.route(), symptom.stage()))
             .because_all(symptom.failing_size())
     })
 }

@@ -6,9 +6,10 @@ use crate::model::{Basis, Detection, Diagnosis, Fault, Rule, Severity, Symptom, 
 pub static FAULT: Fault = Fault::new(
     "second-adapter-breaks-enumeration",
     Detection::Check(CheckId::HsaAgents),
-    "Another display adapter makes the legacy runtime abort",
-    "In ROCm 6.3.4 for WSL, one unsupported adapter, most often an NVIDIA card, fails the listing \
-     of them all. librocdxg skips such adapters.",
+    "Another display adapter makes ROCm 6.3.4 for WSL abort",
+    "ROCm 6.3.4 for WSL cannot list any GPU if the PC also has a display adapter that it does not \
+     support. That is most often an NVIDIA card. Newer ROCm releases reach the GPU through the \
+     library librocdxg, which skips such adapters.",
 )
 .upstream("ROCm/legacy-rocm-build/issues/4460")
 .signatures(&[Signature::only_if("thunk_proxy::QueryAdapterInfo", |line| {
@@ -33,7 +34,7 @@ fn risk(target: &Target) -> Option<Diagnosis> {
         .iter()
         .find(|adapter| !adapter.is_amd() && !adapter.is_software())?;
     Some(Diagnosis::warn(format!(
-        "ROCm 6.3.4 for WSL aborts beside another adapter, here {}",
+        "ROCm 6.3.4 for WSL aborts if there is another display adapter, and this PC has {}",
         other.label()
     )))
 }
@@ -45,7 +46,7 @@ fn confirmed(symptom: &Symptom) -> Option<Diagnosis> {
 
 fn fixes(context: &FixContext) -> Vec<Fix> {
     let disable =
-        Fix::new("disable-other-adapters", "Disable the other adapters in Device Manager")
+        Fix::new("disable-other-adapters", "Disable the other display adapters in Device Manager")
             .at(Place::Windows);
     [disable.by_maintainer("ROCm/legacy-rocm-build/issues/4460")]
         .into_iter()

@@ -10,8 +10,9 @@ pub static FAULT: Fault = Fault::new(
     "second-gpu-context-fails",
     Detection::LogsOnly("The doctor's own tests show each process only one GPU."),
     "Windows refuses to start work on the second GPU of a process",
-    "librocdxg drives one GPU in a process. With two AMD GPUs visible, the first computes, and the \
-     second is listed and then crashes the program.",
+    "librocdxg, the library that connects ROCm to the Windows GPU driver, can use only one GPU in \
+     each process. If a program can see two AMD GPUs, the first one works. The second one is \
+     listed, but using it crashes the program.",
 )
 .upstream("ROCm/librocdxg/issues/33")
 .signatures(&[
@@ -27,7 +28,7 @@ fn refine(diagnosis: Diagnosis, log: &LogFacts, _: &FixContext) -> Diagnosis {
         // The command would hide a machine's only GPU, and ROCm may not list an integrated one.
         let if_two = Fix::new(
             "show-one-gpu",
-            "If you have two AMD GPUs, show each process only one, with ROCR_VISIBLE_DEVICES",
+            "If you have two AMD GPUs, set ROCR_VISIBLE_DEVICES so that each process sees only one",
         );
         let summary =
             "Windows refuses to start work on the GPU, as it does for a second GPU or after a reset".into();
@@ -39,13 +40,13 @@ fn refine(diagnosis: Diagnosis, log: &LogFacts, _: &FixContext) -> Diagnosis {
     }
     let names: Vec<_> =
         log.gpu.iter().chain(log.other_gpus.iter().map(|own| &own.name)).cloned().collect();
-    diagnosis.because(format!("The text names {}", names.join(" and ")))
+    diagnosis.because(format!("The text mentions {}", names.join(" and ")))
 }
 
 fn one_at_a_time() -> Fix {
     Fix::new(
         "show-one-gpu",
-        "With two AMD GPUs, show each process only one: 1 is the second, and 0 the first",
+        "Let each process see only one of the two AMD GPUs: 0 selects the first, and 1 the second",
     )
     .changing(EnvChange::set(ROCR_MASK, "1"))
 }

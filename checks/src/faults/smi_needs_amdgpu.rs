@@ -19,9 +19,11 @@ static APP_GIVES_UP: Clue = Clue::new(
 pub static FAULT: Fault = Fault::new(
     "smi-needs-amdgpu",
     Detection::Check(CheckId::Smi),
-    "The stock amd-smi and rocm-smi cannot work on WSL",
-    "They read the amdgpu module's files, which WSL does not have. This says nothing about \
-     compute. librocdxg 1.2.1 and later come with an amd-smi for WSL; there is no such rocm-smi.",
+    "The standard amd-smi and rocm-smi cannot work on WSL",
+    "amd-smi and rocm-smi are AMD's tools for monitoring a GPU. They read the files of amdgpu, the \
+     GPU driver of native Linux, which WSL does not have. Their errors say nothing about whether \
+     programs can use the GPU. From 1.2.1, ROCm's WSL library librocdxg comes with an amd-smi for \
+     WSL, but there is no rocm-smi for WSL.",
 )
 .upstream("ROCm/amdsmi/issues/75")
 .signatures(&[
@@ -49,18 +51,21 @@ fn detect(run: &Run) -> Option<Diagnosis> {
     let stock = first.filter(|tool| **tool != for_wsl)?;
     let name = stock.file_name();
     let diagnosis = if tools.contains(&for_wsl) {
-        let fix =
-            Fix::new("use-wsl-amd-smi", "Use the WSL build").run(format!("{for_wsl} monitor"));
-        Diagnosis::info(format!("Use {for_wsl}; the stock {name} cannot work on WSL"))
+        let fix = Fix::new("use-wsl-amd-smi", "Use the amd-smi that is built for WSL")
+            .run(format!("{for_wsl} monitor"));
+        Diagnosis::info(format!("The standard {name} cannot work on WSL, so use {for_wsl}"))
             .fixed_by([fix.by_user(WSL_BUILD_REPORT), use_the_doctor()])
     } else {
-        Diagnosis::info(format!("The stock {name} cannot work on WSL; use rocdxg-doctor gpus"))
+        Diagnosis::info(format!(
+            "The standard {name} cannot work on WSL, so use rocdxg-doctor gpus"
+        ))
     };
-    Some(diagnosis.because(format!("{stock} comes first")).inferred())
+    Some(diagnosis.because(format!("{stock} is the one that is found first")).inferred())
 }
 
 fn use_the_doctor() -> Fix {
-    Fix::new("use-doctor-gpus", "See memory and sensors without it").run("rocdxg-doctor gpus")
+    Fix::new("use-doctor-gpus", "See the GPU's memory and sensors with the doctor instead")
+        .run("rocdxg-doctor gpus")
 }
 
 fn fixes(context: &FixContext) -> Vec<Fix> {
@@ -76,14 +81,15 @@ fn where_it_blocks_an_app(diagnosis: Diagnosis, log: &LogFacts, _: &FixContext) 
     if !(APP_GIVES_UP.is_in(log) && log.says(FAULT.id, "SMI_STATUS")) {
         return diagnosis;
     }
-    let summary =
-        "The app looks for the GPU through ROCm's SMI library, which cannot work on WSL".into();
+    let summary = "The app looks for the GPU through SMI, ROCm's monitoring library, which cannot \
+                   work on WSL"
+        .into();
     let fix = Fix::new(
         "avoid-smi-in-the-app",
-        "Use a release of the app that asks HIP instead, or tell its authors",
+        "Use a release of the app that finds the GPU through HIP, or tell the app's authors",
     );
     let test =
-        Fix::new("test-rocm", "ROCm itself may be fine; this tests it").run("rocdxg-doctor run");
+        Fix::new("test-rocm", "Test ROCm itself, which may be working").run("rocdxg-doctor run");
     Diagnosis { summary, severity: Severity::Fail, ..diagnosis }.fixed_by([fix, test])
 }
 

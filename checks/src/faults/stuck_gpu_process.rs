@@ -11,9 +11,10 @@ pub static FAULT: Fault = Fault::new(
     "stuck-gpu-process",
     Detection::Check(CheckId::GpuProcesses),
     "A process is stuck in the GPU driver and cannot be killed",
-    "It keeps its GPU memory until the VM restarts. One that is stuck in its exit also holds a \
-     lock, so every new GPU program hangs, in all distributions and containers. The doctor leaves \
-     the GPU alone while there is one, since its own workers would get stuck too.",
+    "The stuck process keeps its GPU memory until WSL restarts. If it got stuck while exiting, it \
+     also holds a lock in the driver, so every new GPU program hangs, in all distributions and \
+     containers. While there is such a process, the doctor does not test the GPU, because its own \
+     test processes would get stuck too.",
 )
 .upstream("ROCm/librocdxg/issues/17")
 .signatures(&[Signature::new(GLOBAL_LOCK)])
@@ -43,7 +44,8 @@ fn cure(run: &Run) -> &'static str {
 fn locked_out() -> Diagnosis {
     Diagnosis::fail("A stuck process holds the GPU driver's lock, so no GPU program can start")
         .because(
-            "That process may be in another distribution or a container; wsl --shutdown clears it",
+            "That process may be in another distribution or a container. Running wsl --shutdown \
+             clears it",
         )
 }
 
@@ -51,7 +53,8 @@ fn locked_out() -> Diagnosis {
 fn blocks_our_queries(run: &Run) -> Option<Diagnosis> {
     let worker =
         &run.facts.dxg.known().filter(|dxg| dxg.process.waits_for_the_global_lock())?.process;
-    let diagnosis = locked_out().because(format!("The worker on /dev/dxg {}", worker.fate()));
+    let diagnosis =
+        locked_out().because(format!("The test process for /dev/dxg {}", worker.fate()));
     Some(diagnosis.under(CheckId::DxgDevice).hiding(&[&host_unresponsive::FAULT]))
 }
 
@@ -63,10 +66,11 @@ fn blocks_a_trial(symptom: &Symptom) -> Option<Diagnosis> {
 /// The doctor must say that it left a process behind, whichever checks were chosen.
 fn left_behind(run: &Run) -> Vec<Diagnosis> {
     Vec::from_iter(run.facts.workers().find(|worker| worker.survived_kill).map(|worker| {
-        Diagnosis::warn(format!("A worker survived SIGKILL and was left behind; {}", cure(run)))
+        Diagnosis::warn(format!("A test process is stuck and could not be killed; {}", cure(run)))
             .because(format!("It {}", worker.fate()))
             .because(
-                "No more GPU work was started, so any fix that was still to be tried is untested",
+                "The doctor started no more GPU tests after that, so the remaining fixes are \
+                 untested",
             )
             .always_shown()
     }))
@@ -77,18 +81,22 @@ fn found_stuck(run: &Run) -> Vec<Diagnosis> {
         let who = process.label();
         let what = match () {
             () if process.is_our_worker() => {
-                format!("A worker of an earlier run, {who}, is still stuck")
+                format!("A test process from an earlier run, {who}, is still stuck")
             }
             () if process.is_hidden => {
-                format!("{who}, of another user, is stuck in the kernel, perhaps in the GPU driver")
+                format!(
+                    "Another user's {who} is stuck in the Linux kernel, perhaps in the GPU driver"
+                )
             }
             () if process.waits_for_another() => {
                 format!("{who} waits for a lock that a stuck GPU process holds")
             }
             () => format!("{who} is stuck in the GPU driver"),
         };
-        let where_to_look =
-            format!("This shows where: sudo grep . /proc/{}/task/*/wchan", process.pid);
+        let where_to_look = format!(
+            "To see where it is stuck, run: sudo grep . /proc/{}/task/*/wchan",
+            process.pid
+        );
         let is_the_program = run.facts.program.as_ref().and_then(Program::pid) == Some(process.pid);
         let severity = if is_the_program { Severity::Fail } else { Severity::Warn };
         Diagnosis::new(severity, format!("{what}; {}", cure(run)))

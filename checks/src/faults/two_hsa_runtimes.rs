@@ -10,9 +10,11 @@ const REPORT: &str = "unslothai/unsloth/pull/7295";
 pub static FAULT: Fault = Fault::new(
     "two-hsa-runtimes",
     Detection::Check(CheckId::Bridge),
-    "librocdxg cannot call back into the app's own HSA runtime",
-    "Ollama and prebuilt llama.cpp load a private copy of the runtime. Older librocdxg looks for \
-     the runtime again by another name, and the app hangs while it loads a model.",
+    "librocdxg does not work with the app's own copy of ROCm's runtime",
+    "Ollama and prebuilt llama.cpp load their own copy of ROCm's runtime, libhsa-runtime64. \
+     librocdxg, the library that connects ROCm to the Windows GPU driver, has to call functions in \
+     that copy. Older versions of librocdxg look for the runtime again under another name, and the \
+     app then hangs while it loads a model.",
 )
 .upstream("unslothai/unsloth/pull/7295")
 .signatures(&[Signature::only_if("undefined symbol: hsa_", |line| line.contains("librocdxg"))])
@@ -36,10 +38,13 @@ fn private_copy(target: &Target) -> Option<Diagnosis> {
     let own = target.runtime_that(Generation::LoadsBridge).filter(|_| is_an_app)?;
     let system =
         target.facts.system_runtime().filter(|system| system.library.file != own.library.file)?;
-    let fix = Fix::new("preload-system-runtime", "Start the app with the system's runtime")
-        .changing(preload_the_systems(target)?);
-    let summary = "The app has its own HSA runtime beside the system's; if it hangs loading a \
-                   model, this is why";
+    let fix = Fix::new(
+        "preload-system-runtime",
+        "Start the app with the system's copy of ROCm's runtime",
+    )
+    .changing(preload_the_systems(target)?);
+    let summary = "The app has its own copy of ROCm's runtime as well as the system's. If it hangs \
+                   while loading a model, this is why";
     let diagnosis = Diagnosis::info(summary).inferred().fixed_by([fix.by_user(REPORT)]);
     Some(
         diagnosis
@@ -52,7 +57,7 @@ fn in_other_processes(run: &Run) -> Vec<Diagnosis> {
     let processes = run.facts.gpu_processes.items().iter();
     let describe = |process: &GpuProcess| {
         let (who, copies) = (process.label(), process.runtime_copies);
-        Diagnosis::info(format!("{who} has {copies} different HSA runtimes loaded"))
+        Diagnosis::info(format!("{who} has loaded {copies} different copies of ROCm's runtime"))
             .under(CheckId::GpuProcesses)
     };
     processes

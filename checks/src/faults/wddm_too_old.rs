@@ -6,9 +6,10 @@ use crate::tables::releases::WINDOWS_WITH_SEGMENT_TYPES;
 pub static FAULT: Fault = Fault::new(
     "wddm-too-old",
     Detection::Check(CheckId::WddmVersion),
-    "The GPU driver is below WDDM 3.1",
-    "Windows is new enough for WDDM 3.1, but the driver reports less, so librocdxg falls back on \
-     older ways to count memory.",
+    "The GPU driver supports only a WDDM version older than 3.1",
+    "WDDM is the graphics driver model of Windows. This Windows is new enough for WDDM 3.1, but \
+     the GPU driver reports an older version. librocdxg, the library that connects ROCm to that \
+     driver, then falls back on older ways to count memory.",
 )
 .rules(&[Rule::EachGpu(detect)])
 .fixes(|_| vec![update_driver()]);
@@ -22,7 +23,7 @@ fn detect(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
 /// The summary for an adapter that is below WDDM 3.1.
 pub(super) fn shortfall(gpu: &Adapter) -> Option<String> {
     let version = gpu.wddm.known().filter(|version| **version < Wddm::V3_1)?;
-    Some(format!("WDDM {version}, below the 3.1 that librocdxg expects"))
+    Some(format!("The driver reports WDDM {version}, but librocdxg expects 3.1"))
 }
 
 /// Windows' build, if the report will have a row for it.

@@ -24,10 +24,12 @@ pub static FAULT: Fault = Fault::new(
     "win10-exit-hang",
     Detection::Check(CheckId::MatmulLadder),
     "GPU programs finish their work and never exit",
-    "Before WDDM 3.0, destroying memory that is still resident blocks in the dxg driver. The \
-     process sits in state D and survives kill -9. librocdxg 1.2.1 fixes ordinary exits; a \
-     process that is killed can still hang. It holds a lock of the driver's meanwhile, so new GPU \
-     programs hang too, in every distribution and container.",
+    "Windows 10 uses a version of WDDM, the graphics driver model of Windows, from before 3.0. \
+     There, freeing memory that is still resident (ready for the GPU to use) blocks in dxg, WSL's \
+     GPU driver. The process stays in uninterruptible sleep (state D), and even kill -9 does not \
+     end it. It holds a lock in the driver meanwhile, so new GPU programs hang too, in every \
+     distribution and container. Version 1.2.1 of ROCm's WSL library, librocdxg, fixes normal \
+     exits, but a process that is killed can still hang.",
 )
 .upstream("ROCm/librocdxg/pull/36")
 .rules(&[
@@ -103,8 +105,8 @@ fn stuck_programs(run: &Run) -> Vec<Diagnosis> {
 fn in_the_kernel_log(run: &Run) -> Vec<Diagnosis> {
     let mut lines = run.facts.kernel_log.items().iter().filter(|_| run.facts.is_windows_10());
     let line = lines.find(|line| line.text.contains("dxgkio_destroy_allocation: Ioctl failed"));
-    let summary =
-        "Releasing GPU memory has failed since boot, as it does where programs hang on exit";
+    let summary = "Since boot, releasing GPU memory has failed, as it does on machines where \
+                   programs hang on exit";
     Vec::from_iter(line.map(|line| {
         Diagnosis::info(summary).because(line.quote()).inferred().under(CheckId::Kernel)
     }))
@@ -116,7 +118,8 @@ fn by_the_state(log: &LogFacts) -> Option<Diagnosis> {
         .filter(|_| is_windows_10(log) && !TEARDOWN_BLOCKED.is_in(log))?
         .line;
     Some(Diagnosis::fail(FAULT.title).because(format!(
-        "The text is from Windows 10, and line {line} tells of a process in state D"
+        "The text is from Windows 10, and line {line} mentions a process that cannot be killed \
+         (state D)"
     )))
 }
 

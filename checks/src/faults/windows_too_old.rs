@@ -8,10 +8,11 @@ use crate::tables::releases::WINDOWS_WITH_SEGMENT_TYPES;
 pub static FAULT: Fault = Fault::new(
     "windows-too-old",
     Detection::Check(CheckId::WindowsBuild),
-    "Windows is older than 11 22H2",
-    "librocdxg relies on WDDM 3.1, which came with Windows 11 22H2 (build 22621). From 1.2.1 it \
-     also works on Windows 10, but AMD does not support that, and a GPU program that is killed \
-     there can still hang in the kernel.",
+    "Windows is older than Windows 11 22H2",
+    "librocdxg, the library that connects ROCm to the Windows GPU driver, relies on version 3.1 of \
+     WDDM, the graphics driver model of Windows. That version came with Windows 11 22H2 (build \
+     22621). From 1.2.1, librocdxg also works on Windows 10, but AMD does not support that. A GPU \
+     program that is killed there can still get stuck in the Linux kernel.",
 )
 .upstream("ROCm/librocdxg/issues/22")
 .rules(&[Rule::Machine(by_build), Rule::EachGpu(by_driver), Rule::Infers(in_a_text)])

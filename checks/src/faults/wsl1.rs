@@ -7,7 +7,7 @@ pub static FAULT: Fault = Fault::new(
     "wsl1",
     Detection::Check(CheckId::Platform),
     "This distribution runs under WSL1, which has no GPU",
-    "WSL1 translates system calls and has no virtual GPU. ROCm needs WSL2.",
+    "WSL1 only translates Linux system calls for Windows, and gives Linux no GPU. ROCm needs WSL2.",
 )
 .signatures(&[Signature::only_if("-Microsoft", |line| line.contains("4.4.0-"))])
 .reads(&[Input::Variable("WSL_DISTRO_NAME")])
@@ -16,9 +16,9 @@ pub static FAULT: Fault = Fault::new(
 
 fn detect(run: &Run) -> Vec<Diagnosis> {
     let platform = run.facts.platform.known().filter(|platform| platform.host() == Host::Wsl1);
-    Vec::from_iter(
-        platform.map(|own| Diagnosis::fail(FAULT.title).because(format!("kernel {}", own.kernel))),
-    )
+    Vec::from_iter(platform.map(|own| {
+        Diagnosis::fail(FAULT.title).because(format!("The kernel {} is a WSL1 kernel", own.kernel))
+    }))
 }
 
 fn fixes(context: &FixContext) -> Vec<Fix> {

@@ -8,11 +8,11 @@ const WSL_CONF: &str = "wsl.conf";
 pub static FAULT: Fault = Fault::new(
     "wsl-config-malformed",
     Detection::Check(CheckId::WslConfig),
-    "A line of .wslconfig or wsl.conf is not understood",
-    "The line is not a [section], a key=value setting or a # comment, or WSL does not take the \
-     setting: a size must be like 32GB, and a backslash must be doubled. Whatever it was meant to \
-     set is not in force. WSL skips a malformed line of .wslconfig, but stops reading wsl.conf at \
-     the first one.",
+    "WSL does not understand a line of .wslconfig or wsl.conf",
+    "Each line must be a [section], a key=value setting or a # comment. WSL must also accept the \
+     value: a size must look like 32GB, and each backslash must be doubled. Whatever the faulty \
+     line was meant to set has no effect. WSL skips a malformed line of .wslconfig, but stops \
+     reading wsl.conf at the first one.",
 )
 .rules(&[Rule::Machine(detect)])
 .fixes(|_| vec![correct(WSLCONFIG, "the line")]);
@@ -33,8 +33,8 @@ fn slips(name: &str, file: &ConfigFile) -> Vec<Diagnosis> {
         let lost = not_reached.iter().filter(|_| stops).filter_map(|lost| {
             let ((key, value), line) = (lost.setting.as_ref()?, lost.line);
             Some(format!(
-                "{key}={value} on line {line} is not in force. Correcting this puts it in force, so \
-                 remove it unless you want it"
+                "{key}={value} on line {line} is not in effect. It will take effect once you \
+                 correct the earlier line, so remove it unless you want it"
             ))
         });
         Diagnosis::info(format!("WSL {effect} line {line} of {name}: {}", advice(name, own)))
@@ -82,7 +82,7 @@ fn unexplained(name: &str, file: &ConfigFile) -> Vec<Diagnosis> {
     let lines = file.malformed_lines.iter().filter(|_| file.ignored_lines.is_empty());
     let values = file.settings.iter().filter(|(key, value)| !ValueKind::of(key).accepts(value));
     lines
-        .map(|line| format!("Line {line} of {name} is not understood"))
+        .map(|line| format!("WSL does not understand line {line} of {name}"))
         .chain(values.map(|(key, value)| {
             format!("WSL ignores {key}={value} in {name}: write {}", corrected(key, value))
         }))
@@ -123,7 +123,11 @@ mod tests {
         );
         assert!(report.findings[2].evidence[0].starts_with("gpu.enabled=false on line 3 is not"));
         let row = report.checks.iter().find(|row| row.id == CheckId::WslConfig).unwrap();
-        assert_eq!(row.summary, ".wslconfig leaves the GPU alone; wsl.conf leaves the GPU alone");
+        assert_eq!(
+            row.summary,
+            ".wslconfig has no setting that affects the GPU; wsl.conf has no setting that affects \
+             the GPU"
+        );
     }
 
     #[test]

@@ -8,9 +8,11 @@ use crate::tables::releases::{LEGACY_PACKAGE, lacks_a_wsl_build, release_of_inst
 pub static FAULT: Fault = Fault::new(
     "wsl-package-not-published",
     Detection::Check(CheckId::Runtime),
-    "AMD published no WSL runtime for this ROCm release",
-    "hsa-runtime-rocr4wsl-amdgpu exists for a few releases between 6.1.3 and 7.2.0. With any \
-     other, amdgpu-install --usecase=wsl stops at apt.",
+    "AMD did not publish a WSL runtime for this ROCm release",
+    "Older ROCm releases need a special WSL build of ROCm's runtime, the package \
+     hsa-runtime-rocr4wsl-amdgpu. AMD published it for only a few releases between 6.1.3 and \
+     7.2.0. With any other release, amdgpu-install --usecase=wsl stops, because apt cannot find \
+     the package.",
 )
 .upstream("ROCm/legacy-rocm-build/issues/5361")
 .signatures(&[Signature::only_if("rocr4wsl-amdgpu", |line| {

@@ -9,9 +9,10 @@ use crate::tables::releases::{FIRST_ROCM_WITH_IN_TREE_BRIDGE, INSTALLER_WITHOUT_
 pub static FAULT: Fault = Fault::new(
     "wsl-usecase-removed",
     Detection::Check(CheckId::Runtime),
-    "This amdgpu-install no longer has the wsl use case",
-    "From 7.2.1, WSL takes the ordinary ROCm and librocdxg. Older guides fail at once, which does \
-     not mean that the GPU is unsupported.",
+    "This amdgpu-install no longer accepts --usecase=wsl",
+    "From ROCm 7.2.1, WSL uses the standard ROCm packages together with librocdxg, the library \
+     that connects ROCm to the Windows GPU driver. The install command in older guides therefore \
+     fails at once. That does not mean that your GPU is unsupported.",
 )
 .signatures(&[
     Signature::only_if("Usecase implementation", |line| line.contains("wsl")),
@@ -21,7 +22,7 @@ pub static FAULT: Fault = Fault::new(
 .rules(&[Rule::Machine(detect)])
 .fixes(|context| match context.install {
     Some(_) => rocm::install(context),
-    // The message itself shows that there is one.
+    // The message itself shows that amdgpu-install is installed.
     None => vec![by_package_name(context).unwrap_or_else(|| rocm::with_the_installer(context))],
 });
 
@@ -46,7 +47,7 @@ fn by_package_name(context: &FixContext) -> Option<Fix> {
     let target = context.gfx.map_or(String::new(), |gfx| format!("-{gfx}"));
     let fix = Fix::new(
         "install-rocm",
-        format!("Install ROCm {rocm} and its librocdxg by their packages' names"),
+        format!("Install the packages for ROCm {rocm} and its librocdxg directly with apt"),
     );
     Some(fix.run(format!("sudo apt install amdrocm{rocm}{target} amdrocm-wsl")).by_unlinked_user())
 }
