@@ -8,9 +8,11 @@ const PACKAGE: &str = "amdgpu-dkms";
 pub static FAULT: Fault = Fault::new(
     "amdgpu-module-on-wsl",
     Detection::Check(CheckId::Kernel),
-    "The amdgpu kernel module is of no use on WSL",
-    "The Windows driver owns the GPU, so the Linux module has no device to bind. DKMS, modprobe \
-     and custom kernels never produce a /dev/kfd here, whatever amd-smi suggests.",
+    "The amdgpu kernel module is not needed on WSL",
+    "amdgpu is the kernel module that drives AMD GPUs on native Linux. On WSL the Windows driver \
+     controls the GPU, so the module has no device to drive. Building it with DKMS, loading it \
+     with modprobe or using a custom kernel never creates its device file, /dev/kfd, whatever the \
+     amd-smi tool suggests.",
 )
 .upstream("ROCm/legacy-rocm-build/issues/5007")
 .signatures(&[
@@ -30,16 +32,17 @@ fn detect(run: &Run) -> Vec<Diagnosis> {
     let is_loaded = run.facts.platform.known().is_some_and(|platform| platform.amdgpu_loaded);
     Vec::from_iter(match run.facts.installed(PACKAGE) {
         Fact::Known(package) => {
-            Some(Diagnosis::info(format!("{package} is installed, and is of no use on WSL")))
+            Some(Diagnosis::info(format!("{package} is installed, but WSL cannot use it")))
         }
         _ => is_loaded.then(|| {
-            Diagnosis::info("The amdgpu module is loaded, and is of no use on WSL").fixed_by([])
+            Diagnosis::info("The amdgpu kernel module is loaded, but WSL cannot use it")
+                .fixed_by([])
         }),
     })
 }
 
 fn fixes(context: &FixContext) -> Vec<Fix> {
-    let summary = "Remove the module's package, and install ROCm with --no-dkms from now on";
+    let summary = "Remove the amdgpu-dkms package, and install ROCm with --no-dkms from now on";
     let remove =
         context.package_manager().map(|manager| format!("sudo {manager} remove {PACKAGE}"));
     let fix = remove.into_iter().fold(Fix::new("remove-amdgpu-dkms", summary), Fix::run);

@@ -5,18 +5,25 @@ use crate::model::{Detection, Fault, Rule};
 
 pub static FAULT: Fault = Fault::new(
     "amdgpu-repo-404",
-    Detection::LogsOnly("The doctor uses no network, so it cannot try apt's sources."),
-    "apt has a source of AMD's that does not exist",
-    "An earlier install, or a guide for another release, left a list in /etc/apt/sources.list.d. \
-     From ROCm 7.0, AMD's driver repository is no longer numbered after ROCm.",
+    Detection::LogsOnly("The doctor does not use the network, so it cannot test apt's sources."),
+    "apt is set to use an AMD repository that does not exist",
+    "apt reports error 404, or a missing Release file, for an address at repo.radeon.com. An \
+     earlier installation, or a guide for another release, left that address in a file in \
+     /etc/apt/sources.list.d. Since ROCm 7.0, AMD's driver repository no longer has the same \
+     version number as ROCm.",
 )
 .upstream("ROCm/legacy-rocm-build/issues/5903")
 .signatures(&[Signature::only_if("repo.radeon.com/", is_missing).and_next(1)])
 .rules(&[Rule::ALSO_ON_LINUX])
 .fixes(|_| {
-    let summary = "Find the list that has the address in the error, remove or correct that line, and run sudo apt update";
-    let find = Fix::new("remove-stale-apt-source", summary).run("grep -rn repo.radeon.com /etc/apt/sources.list /etc/apt/sources.list.d");
-    vec![find.by_maintainer("ROCm/legacy-rocm-build/issues/5903"), print_the_install("Or get a current install for this GPU")]
+    let summary = "Find the file that contains the address from the error, remove or correct that \
+                   line, and run sudo apt update";
+    let find = Fix::new("remove-stale-apt-source", summary)
+        .run("grep -rn repo.radeon.com /etc/apt/sources.list /etc/apt/sources.list.d");
+    vec![
+        find.by_maintainer("ROCm/legacy-rocm-build/issues/5903"),
+        print_the_install("Print the commands that install a current ROCm for this GPU"),
+    ]
 });
 
 /// apt puts the status on the line after the address, in any language.

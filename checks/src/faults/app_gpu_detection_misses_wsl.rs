@@ -12,8 +12,10 @@ pub static FAULT: Fault = Fault::new(
     "app-gpu-detection-misses-wsl",
     Detection::Check(CheckId::Frameworks),
     "The app set itself up for the CPU, because it saw no AMD GPU",
-    "Installers look for an AMD PCI device, the amdgpu module or /dev/kfd, and WSL has none. \
-     Ollama then leaves out its ROCm bundle, and each update deletes one that you added.",
+    "The app works, but runs on the CPU. Installers detect an AMD GPU by its PCI device, the \
+     amdgpu kernel module or /dev/kfd, and WSL has none of these. Ollama's installer then leaves \
+     out its ROCm bundle, the libraries that it needs for AMD GPUs. If you add the bundle by hand, \
+     each update of Ollama deletes it.",
 )
 .upstream("ollama/ollama/issues/16551")
 .signatures(&[
@@ -50,9 +52,13 @@ fn of_ollama(run: &Run) -> Option<Diagnosis> {
     (ollama.service_enables_detection == Fact::Known(false) && !needs_no_telling && is_a_guess)
         .then(|| {
             let summary = format!(
-                "Ollama's service does not set {DETECTION}=1, which its own ROCm needs before 7.13"
+                "Ollama's service does not set {DETECTION}=1, which its bundled ROCm needs if it \
+                 is older than 7.13"
             );
-            let fix = Fix::new("enable-dxg-for-ollama", "Tell the service to use /dev/dxg");
+            let fix = Fix::new(
+                "enable-dxg-for-ollama",
+                "Tell Ollama's service to use the WSL GPU, /dev/dxg",
+            );
             Diagnosis::new(if_named(Severity::Warn), summary)
                 .inferred()
                 .or_else(&dxg_detection_unset::FAULT)
@@ -66,12 +72,13 @@ fn links_no_rocm(run: &Run) -> Option<Diagnosis> {
         .filter(|app| !app.consumer.links_rocm && run.facts.program.is_none())?;
     let name = app.consumer.program.as_ref().map_or("The app", FilePath::file_name);
     let summary = format!(
-        "{name} links no ROCm library that we can see, so the system's ROCm was tested instead"
+        "{name} does not appear to link to any ROCm library, so the system's ROCm was tested \
+         instead"
     );
     Some(Diagnosis::warn(summary).inferred().fixed_by([]))
 }
 
-/// Ollama says so on every machine without a GPU, and after it has passed one over.
+/// Ollama prints these lines on every machine without a GPU, and after it has skipped a GPU.
 fn has_no_gpu_anyway(line: &Sighting, log: &LogFacts) -> bool {
     let has_its_own_reason =
         [ollama_skips_integrated_gpu::FAULT.id, missing_gfx_kernels::FAULT.id, NO_GPU_IN_APP.key];

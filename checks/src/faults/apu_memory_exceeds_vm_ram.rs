@@ -21,9 +21,11 @@ static MEMORY_TOTALS: SharedMessage = SharedMessage::new(
 pub static FAULT: Fault = Fault::new(
     "apu-memory-exceeds-vm-ram",
     Detection::Check(CheckId::VramAvail),
-    "The APU offers more GPU memory than the WSL VM has RAM",
-    "The pool includes Windows' shared memory, while WSL gets half of the host's RAM by default. \
-     A model that fits the pool can swap, or be killed, while it loads.",
+    "The APU offers more GPU memory than WSL has RAM",
+    "An APU is a processor with a built-in GPU that shares memory with the CPU. The GPU memory \
+     that it reports includes memory shared by Windows, but by default WSL gets only half of the \
+     computer's RAM. A model that fits in GPU memory can therefore make WSL swap, or get the \
+     program killed, while it loads.",
 )
 .upstream("microsoft/WSL/issues/11151")
 .in_logs(Severity::Info)
@@ -37,7 +39,7 @@ pub static FAULT: Fault = Fault::new(
 fn detect(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
     let (ram, memory) =
         (run.facts.platform.known()?.ram.filter(|_| gpu.is_apu())?, FreeMemory::of(run, gpu));
-    // An iGPU that ROCm does not use has no pool to speak of.
+    // The memory of an integrated GPU does not matter if ROCm does not use that GPU.
     let is_supported = gpu.model().is_none_or(|model| model.built_in_since.is_some());
     let would_be_used = !run.rocr_starts() && is_supported && run.facts.gpus().all(Adapter::is_apu);
     let pool = memory
@@ -56,17 +58,19 @@ fn detect(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
     {
         Some(Some(size)) => format!(".wslconfig has memory={size}"),
         Some(None) => {
-            let unset = ignored_line.map_or(".wslconfig sets no memory=".into(), |line| {
+            let unset = ignored_line.map_or(".wslconfig does not set memory=".into(), |line| {
                 format!("WSL ignores memory= on line {line} of .wslconfig")
             });
-            format!("{unset}, so the VM gets half of the host's RAM")
+            format!("{unset}, so WSL gets half of the computer's RAM")
         }
         None => ".wslconfig could not be read".into(),
     };
     (pool > ram.plus(FreeMemory::NOISE)).then(|| {
-        Diagnosis::info(format!("The APU's pool is {pool}, and the VM has {ram} of RAM"))
-            .because(limit)
-            .because(memory.side_by_side())
+        Diagnosis::info(format!(
+            "The APU offers {pool} of GPU memory, but WSL has only {ram} of RAM"
+        ))
+        .because(limit)
+        .because(memory.side_by_side())
     })
 }
 
@@ -101,7 +105,9 @@ mod tests {
         let limit = |machine: Machine| machine.assert_has(&FAULT).evidence[0].clone();
         let apu = || Machine::recorded("case-d");
         assert_eq!(limit(apu().wslconfig("wsl2.memory", "96GB")), ".wslconfig has memory=96GB");
-        assert!(limit(apu().wslconfig("wsl2.memory", "96gb")).contains("half of the host's RAM"));
+        assert!(
+            limit(apu().wslconfig("wsl2.memory", "96gb")).contains("half of the computer's RAM")
+        );
         let slipped = Machine::recorded("settings-ignored").facts.wslconfig().unwrap().clone();
         let machine = apu().windows(|own| own.wslconfig = slipped);
         assert!(limit(machine).starts_with("WSL ignores memory= on line 2"));

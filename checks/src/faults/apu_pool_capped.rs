@@ -7,9 +7,10 @@ use crate::vram;
 pub static FAULT: Fault = Fault::new(
     "apu-pool-capped",
     Detection::Check(CheckId::VramAvail),
-    "The APU's pool is capped at the VM's RAM",
-    "librocdxg before 1.1.2 sizes an APU's pool from the VM's memory, and leaves the dedicated \
-     carve-out unused.",
+    "The APU's GPU memory is limited to the size of WSL's RAM",
+    "Programs see less GPU memory than Windows offers on an APU, a processor with a built-in GPU. \
+     librocdxg, the library that connects ROCm to the Windows driver, took that size from WSL's \
+     RAM before version 1.1.2. The memory that is reserved for the GPU then goes unused.",
 )
 .upstream("ROCm/legacy-rocm-build/issues/6022")
 .rules(&[Rule::EachGpu(detect)])
@@ -22,7 +23,7 @@ fn detect(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
     let (pool, offered) = (memory.reported_total()?, vram::total(gpu).ok()?);
     (pool.distance(ram) < FreeMemory::NOISE && offered > pool.plus(FreeMemory::NOISE)).then(|| {
         Diagnosis::warn(format!(
-            "{} caps the pool at the VM's {ram}, though Windows offers {offered}",
+            "{} limits GPU memory to WSL's {ram} of RAM, though Windows offers {offered}",
             bridge.label()
         ))
         .because(memory.side_by_side())

@@ -7,10 +7,11 @@ const LIBRARY: &str = "libhsa-runtime64.so.1.";
 
 pub static FAULT: Fault = Fault::new(
     "cmake-hsa-version-mismatch",
-    Detection::LogsOnly("It shows only in a build."),
-    "CMake wants a file of ROCm's that the WSL package ships under another name",
-    "ROCm's CMake files name the runtime for native Linux, with its full version number. The \
-     package for WSL from before ROCm 7.2.1 has the same library with another number.",
+    Detection::LogsOnly("It appears only when you compile a program."),
+    "CMake looks for a ROCm library that has another name on WSL",
+    "A build stops because CMake cannot find ROCm's runtime, libhsa-runtime64. ROCm's CMake files \
+     use the name that the library has on native Linux, including its full version number. Before \
+     ROCm 7.2.1, the package for WSL installs the same library with a different number.",
 )
 .upstream("ROCm/legacy-rocm-build/issues/3606")
 .signatures(&[Signature::only_if("hsa-runtime64::hsa-runtime64", |text| {
@@ -23,7 +24,7 @@ pub static FAULT: Fault = Fault::new(
 fn link() -> Fix {
     Fix::new(
         "link-hsa-runtime-name",
-        "In /opt/rocm/lib, link the name that CMake wants to the runtime that is there",
+        "In /opt/rocm/lib, create a link from the name that CMake expects to the installed library",
     )
     .by_maintainer("ROCm/legacy-rocm-build/issues/3606")
 }

@@ -19,7 +19,9 @@ pub static FAULT: Fault = Fault::new(
     "compute-hang",
     Detection::Check(CheckId::MatmulLadder),
     "GPU work never finishes",
-    "A kernel, or a copy that pins nothing, was submitted and never completed.",
+    "A program hangs while it waits for the GPU. The GPU was given a kernel (a function that \
+     runs on the GPU) or a copy, and never completed it. Copies that pin memory, which means lock \
+     it in RAM, are not counted here, because a hang in one is a separate fault.",
 )
 .reads(&[Input::Variable(SDMA)])
 .rules(&[
@@ -41,7 +43,8 @@ fn explain(symptom: &Symptom) -> Option<Diagnosis> {
     })
 }
 
-/// A copy engine that is broken gives hangs and wrong results, but no errors. It pins nothing.
+/// A broken copy engine (SDMA) causes hangs and wrong results, but no errors, and has no part in
+/// pinning.
 fn changes_to_try(symptom: &Symptom) -> Vec<EnvChange> {
     let is_gpu_work = symptom.health == Health::Failed
         && !symptom.is_after_the_ladder()
@@ -58,7 +61,8 @@ pub(super) fn disable_sdma() -> EnvChange {
 }
 
 fn after_sleep(diagnosis: Diagnosis, log: &LogFacts, _: &FixContext) -> Diagnosis {
-    let summary = "Restart Windows. After it has slept, restarting WSL alone has not been enough";
+    let summary = "Restart Windows. After Windows has been asleep, restarting only WSL has not \
+                   been enough";
     let restart = Fix::new("restart-windows", summary).at(Place::Windows).by_unlinked_user();
     if AFTER_SLEEP.is_in(log) {
         diagnosis.fixed_by([restart, update_driver(), report_upstream()])

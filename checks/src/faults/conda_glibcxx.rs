@@ -14,9 +14,11 @@ pub static FAULT: Fault = Fault::new(
     "conda-glibcxx",
     Detection::Check(CheckId::Runtime),
     "The libstdc++ that gets loaded is too old for ROCm",
-    "A conda environment brings its own libstdc++, which wins over the system's and lacks a \
-     GLIBCXX_ version that the HSA runtime or librocdxg needs. Without conda, the distribution's \
-     own can be too old for a build of ROCm that was made for a newer one.",
+    "ROCm fails to load, with an error that a GLIBCXX_ version was not found. libstdc++ is the C++ \
+     standard library, and a conda environment has its own copy, which is loaded instead of the \
+     system's. That copy can lack a version that ROCm's runtime (libhsa-runtime64) or its WSL \
+     library (librocdxg) needs. Without conda, the distribution's own copy can be too old for a \
+     build of ROCm that was made for a newer distribution.",
 )
 .upstream("ROCm/legacy-rocm-build/issues/3914")
 .signatures(&[Signature::only_if("GLIBCXX_3.", |line| line.contains("not found"))])
@@ -35,9 +37,16 @@ pub static FAULT: Fault = Fault::new(
 
 fn predict(target: &Target) -> Option<Diagnosis> {
     let need = target.runtime().and(target.consumer.missing_glibcxx.first())?;
-    let summary =
-        format!("libstdc++ lacks {}, which {} needs", need.name, need.needed_by.file_name());
-    let loaded = target.consumer.libstdcxx.known().map(|library| format!("loads {library}"));
+    let summary = format!(
+        "libstdc++ is too old: it lacks {}, which {} needs",
+        need.name,
+        need.needed_by.file_name()
+    );
+    let loaded = target
+        .consumer
+        .libstdcxx
+        .known()
+        .map(|library| format!("The copy that gets loaded is {library}"));
     Some(Diagnosis::fail(summary).because_all(loaded).expecting_cure(preload_the_systems(target)))
 }
 
@@ -69,7 +78,7 @@ fn fixes(context: &FixContext) -> Vec<Fix> {
     let Some(program) = context.program() else {
         return vec![
             upgrade_in_conda(r#""${CONDA_PREFIX:?}""#, None),
-            examine_the_machine("Without conda, find out whose libstdc++ is loaded"),
+            examine_the_machine("If you do not use conda, find out which libstdc++ is loaded"),
         ];
     };
     let Some(loaded) = program.libstdcxx.known() else { return Vec::new() };
@@ -95,7 +104,7 @@ fn fixes(context: &FixContext) -> Vec<Fix> {
     newer.into_iter().chain(systems).collect()
 }
 
-/// `prefix` is a word of the shell's.
+/// `prefix` must already be quoted for the shell.
 fn upgrade_in_conda(prefix: &str, need: Option<&Need>) -> Fix {
     Fix::new("upgrade-conda-libstdcxx", "Give the conda environment a newer libstdc++").run(
         format!(

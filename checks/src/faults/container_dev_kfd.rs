@@ -7,8 +7,10 @@ pub static FAULT: Fault = Fault::new(
     "container-dev-kfd",
     Detection::Check(CheckId::Containers),
     "The container asks for /dev/kfd, which WSL does not have",
-    "The flags come from instructions for native Linux. --privileged cannot supply a device that \
-     does not exist, and swapping the device alone leaves the app on the CPU.",
+    "The container does not start, because its options come from instructions for native Linux, \
+     where the GPU is /dev/kfd. On WSL the GPU is /dev/dxg, and --privileged cannot supply a \
+     device that does not exist. If you change only the device, the app runs on the CPU, because \
+     the container also needs WSL's GPU libraries.",
 )
 .upstream("ROCm/legacy-rocm-build/issues/1893")
 .signatures(&[

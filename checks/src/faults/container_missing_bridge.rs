@@ -11,8 +11,9 @@ pub static FAULT: Fault = Fault::new(
     "container-missing-bridge",
     Detection::Check(CheckId::Bridge),
     "The container was not given the GPU's device and libraries",
-    "A container needs /dev/dxg, libdxcore.so and librocdxg.so from the distribution. Windows' \
-     docker.exe mounts empty folders in their place.",
+    "To use the GPU, a container needs three things from your WSL distribution: the GPU's device \
+     file /dev/dxg, Microsoft's library libdxcore.so and ROCm's WSL library librocdxg.so. If you \
+     start the container with Windows' docker.exe, it mounts empty directories in their place.",
 )
 .upstream("microsoft/WSL/issues/40988")
 .rules(&[
@@ -35,7 +36,7 @@ fn no_device(run: &Run) -> Option<Diagnosis> {
     let diagnosis = match run.facts.dxg.known().and_then(|dxg| dxg.answers.open_failure()) {
         _ if platform.lacks_dxg() => not_given("/dev/dxg").or_else(&container_dev_kfd::FAULT),
         Some((OpenFailure::Forbidden, errno)) => {
-            Diagnosis::fail(format!("/dev/dxg exists, but will not open ({errno})"))
+            Diagnosis::fail(format!("/dev/dxg exists, but cannot be opened ({errno})"))
         }
         _ => return None,
     };
@@ -66,22 +67,25 @@ fn no_dxcore(target: &Target) -> Option<Diagnosis> {
         .or(is_nowhere.then(|| not_given(NAME).hiding(&[&libdxcore_missing::FAULT])))
 }
 
-/// Docker makes a folder where it was asked to mount a file that it could not find.
+/// Docker makes a directory where it was asked to mount a file that it could not find.
 fn empty_mount(target: &Target, library: &str) -> Option<Diagnosis> {
     let folder = target.consumer.folder_in_place_of(library)?;
-    Some(not_given(library).because(format!("{folder} is a folder")))
+    Some(not_given(library).because(format!("{folder} is a directory, not the library")))
 }
 
 fn windows_client(run: &Run) -> Option<Diagnosis> {
     let docker = run.install_outside_containers()?.docker.as_ref()?;
     let diagnosis = if docker.0.ends_with(".exe") {
         Diagnosis::info(
-            "docker is the Windows client, which mounts empty folders in place of the GPU's libraries",
+            "docker is the Windows client, which mounts empty directories in place of the GPU's \
+             libraries",
         )
     } else if docker.0.contains("/Program Files/") {
         let summary = "Start Docker Desktop, and turn on its WSL integration for this distribution";
-        Diagnosis::info("docker is only Docker Desktop's placeholder, which starts no container")
-            .fixed_by([Fix::new("enable-docker-integration", summary).at(Place::Windows)])
+        Diagnosis::info(
+            "docker is only Docker Desktop's placeholder, which cannot start containers",
+        )
+        .fixed_by([Fix::new("enable-docker-integration", summary).at(Place::Windows)])
     } else {
         return None;
     };
@@ -123,7 +127,7 @@ mod tests {
         assert_eq!(fix_ids(&placeholder), ["enable-docker-integration"]);
         let client = Machine::recorded("windows-docker")
             .install(|own| own.docker = Some("/mnt/c/docker.exe".into()));
-        assert!(client.assert_has(&FAULT).summary.contains("mounts empty folders"));
+        assert!(client.assert_has(&FAULT).summary.contains("mounts empty directories"));
     }
 
     #[test]

@@ -17,13 +17,14 @@ pub static FAULT: Fault = Fault::new(
     "cpu-fallback",
     Detection::Check(CheckId::Program),
     "The program ran on the CPU",
-    "Many programs that find no GPU go on without one, so they work, but slowly. If the doctor \
-     found another fault, that is why. If not, the program chose the CPU by itself.",
+    "Many programs continue on the CPU when they find no GPU, so they work, but slowly. If the \
+     doctor found another fault, that fault is the cause. If it found none, the program chose the \
+     CPU by itself.",
 )
 .rules(&[Rule::Program(detect), Rule::Notes(&USES_THE_CPU)])
 .fixes(|_| {
-    let summary = "Look for an option such as --cpu, or a device setting, in the program's launcher \
-                   and its configuration";
+    let summary = "Look for an option such as --cpu, or a device setting, in the program's \
+                   launcher and its configuration";
     vec![Fix::new("choose-the-gpu-in-the-program", summary)]
 });
 
@@ -45,7 +46,7 @@ fn detect(watched: &Watched) -> Option<Diagnosis> {
             diagnosis.because("It ended normally, and never opened the GPU")
         }
         () if has_work && watched.has_no_gpu => {
-            diagnosis.inferred().because("It did not fail, though ROCm shows it no GPU")
+            diagnosis.inferred().because("It did not fail, even though ROCm gives it no GPU to use")
         }
         () => return None,
     };

@@ -18,8 +18,9 @@ pub static FAULT: Fault = Fault::new(
     "cuda-build-installed",
     Detection::Check(CheckId::Torch),
     "A CUDA or CPU build is installed in place of the ROCm one",
-    "pip's default builds of torch and vLLM are for CUDA, and an app's requirements can bring \
-     them back. Leftover nvidia-* packages beside a ROCm torch do no harm.",
+    "The builds of PyTorch (torch) and vLLM that pip installs by default are for CUDA, which works \
+     only with NVIDIA GPUs. Installing an app's requirements can put them back in place of the \
+     ROCm builds. Leftover nvidia-* packages do no harm if PyTorch itself is a ROCm build.",
 )
 .upstream("ROCm/legacy-rocm-build/issues/4866")
 .signatures(&[
@@ -75,7 +76,7 @@ fn vllm(run: &Run) -> Option<Diagnosis> {
     Some(diagnosis.inferred().under(CheckId::Frameworks).fixed_by([install_vllm(&run.context)]))
 }
 
-/// llama.cpp's own scripts use a torch for the CPU.
+/// llama.cpp's own scripts use a CPU build of torch, so that is no fault beside llama.cpp.
 fn beside_a_radeon(log: &LogFacts) -> Option<Diagnosis> {
     let (gpu, line) = (log.gpu.as_ref()?, FOREIGN_TORCH.first_in(log)?.line);
     let has_another_use = [&GGML, &NVIDIA, &ROCM_WHEEL].iter().any(|clue| clue.is_in(log));
@@ -92,10 +93,11 @@ fn by_the_install_command(log: &LogFacts) -> Option<Diagnosis> {
         .filter(|_| !ROCM_WHEEL.is_in(log) && !GPU_AGENT.is_in(log))?
         .line;
     let evidence = format!(
-        "With --extra-index-url, as in line {line}, pip takes PyPI's torch wherever that is newer"
+        "Line {line} uses --extra-index-url, with which pip installs torch from PyPI whenever that \
+         one is newer"
     );
     Some(
-        Diagnosis::warn("The install command may have brought PyTorch's build for CUDA")
+        Diagnosis::warn("The install command may have installed PyTorch's CUDA build")
             .because(evidence),
     )
 }

@@ -17,9 +17,10 @@ const SLOW_FROM: [(&str, u32); 5] = [
 pub static FAULT: Fault = Fault::new(
     "debug-variable-set",
     Detection::Check(CheckId::Frameworks),
-    "A variable for debugging is set, and slows every GPU program",
-    "These make ROCm wait after each kernel or copy, or log every call. PyTorch's errors suggest \
-     them, so they are often left on afterwards.",
+    "A debugging variable is set, which slows every GPU program",
+    "Environment variables such as HIP_LAUNCH_BLOCKING, AMD_SERIALIZE_KERNEL and AMD_LOG_LEVEL \
+     make ROCm wait after each GPU operation or copy, or log every call. PyTorch's error messages \
+     suggest setting some of them, so they are often left set afterwards.",
 )
 // Only an export lasts. PyTorch's advice and a single command do not.
 .signatures(&[Signature::only_if("export ", |line| exported(line).is_some())])
@@ -49,7 +50,7 @@ fn exported(line: &str) -> Option<&'static str> {
 
 fn detect(run: &Run) -> Vec<Diagnosis> {
     let describe = |name| {
-        Diagnosis::info(format!("{name} is for debugging, and slows every GPU program"))
+        Diagnosis::info(format!("{name} is set for debugging, and slows every GPU program"))
             .fixed_by([unset(name)])
     };
     slow_ones(|name| run.facts.variable(name).into_known()).map(describe).collect()

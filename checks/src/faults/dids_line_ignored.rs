@@ -6,9 +6,11 @@ pub static FAULT: Fault = Fault::new(
     "dids-line-ignored",
     Detection::Check(CheckId::Bridge),
     "librocdxg silently ignores a line of dids.conf",
-    "A line is device_id,major,minor,stepping, such as 0x7480,11,0,2. An id without 0x is \
-     decimal. Write no spaces: one before a comma spoils the line, and one before 0x spoils the \
-     number. Built-in ids win, and so does the first of two lines for one id.",
+    "dids.conf is the file that adds GPUs to the list in librocdxg, the library that connects ROCm \
+     to the Windows driver. Each line has the form device_id,major,minor,stepping, such as \
+     0x7480,11,0,2, and an id without 0x is read as decimal. Do not use spaces, because one before \
+     a comma or before 0x stops the line from being read correctly. A line also has no effect \
+     if its id is built into librocdxg, or if an earlier line has the same id.",
 )
 .upstream("ROCm/librocdxg/pull/44")
 .rules(&[Rule::EachTarget(|target| Vec::from_iter(detect(target)))])
@@ -34,7 +36,7 @@ fn detect(target: &Target) -> Option<Diagnosis> {
 fn fixes(context: &FixContext) -> Vec<Fix> {
     let file = DidsConf::path_for(&context.bridge_path());
     vec![
-        Fix::new("correct-dids-line", "Correct the line")
+        Fix::new("correct-dids-line", "Correct that line of dids.conf")
             .run(format!("sudoedit {}", file.quoted())),
     ]
 }

@@ -21,8 +21,9 @@ pub static FAULT: Fault = Fault::new(
     "distro-rocm-packages-shadow",
     Detection::Check(CheckId::Runtime),
     "The distribution's own ROCm packages are used instead of AMD's",
-    "Ubuntu 24.04 ships ROCm 5.7 in the system folders, with no support for /dev/dxg. Its \
-     libraries and its rocminfo hide a working install under /opt/rocm.",
+    "Ubuntu 24.04 has its own packages of ROCm 5.7, which cannot use WSL's GPU device, /dev/dxg. \
+     They install into the system directories, so their libraries and their rocminfo command are \
+     used even if a working ROCm is installed in /opt/rocm.",
 )
 .upstream("andweng/wsl-rocm")
 .reads(&[Input::Package(DISTRO_RUNTIME), Input::Package(DISTRO_THUNK)])
@@ -57,12 +58,12 @@ fn predict(target: &Target) -> Option<Diagnosis> {
     let name = runtime.label();
     let diagnosis = match target.install()?.wsl_runtimes_on_disk.first() {
         Some(hidden) => Diagnosis::fail(format!(
-            "The distribution's {name} hides AMD's, and knows only /dev/kfd"
+            "The distribution's {name} is used instead of AMD's, and does not support WSL"
         ))
-        .because(format!("{hidden} could use /dev/dxg"))
+        .because(format!("{hidden} supports WSL, but is not the copy that gets loaded"))
         .fixed_by([remove_distributions()]),
         None => Diagnosis::fail(format!(
-            "The distribution's own {name} is installed, and knows only /dev/kfd"
+            "The distribution's own {name} is installed, but does not support WSL"
         ))
         .fixed_by([remove_distributions()].into_iter().chain(rocm::install(&target.context)))
         .or_else(&native_runtime_on_wsl::FAULT),
@@ -76,9 +77,11 @@ fn predict(target: &Target) -> Option<Diagnosis> {
 
 fn of_a_snap(diagnosis: Diagnosis) -> Diagnosis {
     let summary = "The rocminfo from a snap brings its own ROCm, which cannot use WSL's GPU".into();
-    let fix =
-        Fix::new("use-amds-rocminfo", "Run the rocminfo of your own ROCm, which may well work")
-            .run("/opt/rocm/bin/rocminfo");
+    let fix = Fix::new(
+        "use-amds-rocminfo",
+        "Run the rocminfo that came with your own ROCm, which may work",
+    )
+    .run("/opt/rocm/bin/rocminfo");
     Diagnosis { summary, ..diagnosis }.fixed_by([fix])
 }
 

@@ -9,10 +9,10 @@ use crate::tables::releases::SUPPORTED_UBUNTU;
 pub static FAULT: Fault = Fault::new(
     "distro-unsupported",
     Detection::Check(CheckId::Runtime),
-    "AMD's WSL packages do not fit this distribution",
-    "AMD builds them for Ubuntu 22.04, 24.04 and 26.04, each from its own repository. Other \
-     distributions can work, as Debian 13 does, so this is information wherever a runtime is \
-     installed.",
+    "AMD's WSL packages are not made for this distribution",
+    "AMD builds its WSL packages for Ubuntu 22.04, 24.04 and 26.04, and each of these has its own \
+     repository. Other distributions can work, as Debian 13 does. If ROCm's runtime is already \
+     installed, the doctor therefore reports this only for information.",
 )
 .upstream("Comfy-Org/ComfyUI/issues/6434")
 .signatures(&[Signature::only_if(" : Depends: ", |line| {
@@ -29,7 +29,7 @@ fn detect(run: &Run) -> Option<Diagnosis> {
     let is_too_old = Version::leading(&own.version) < Version::leading(SUPPORTED_UBUNTU[0]);
     let summary = match source.filter(|source| is_ubuntu && source.codename != *codename) {
         Some(source) => format!(
-            "AMD's repository is set to {}, and this is {name} ({codename})",
+            "AMD's apt repository is set to {}, but this system is {name} ({codename})",
             source.codename
         ),
         None if !is_ubuntu || is_too_old => {

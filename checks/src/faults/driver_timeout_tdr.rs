@@ -12,9 +12,9 @@ pub static FAULT: Fault = Fault::new(
     "driver-timeout-tdr",
     Detection::Check(CheckId::Adapters),
     "Windows has reset the GPU",
-    "Windows resets a GPU that does not yield for 2 seconds, and counts the resets. VAE decoding \
-     and other long kernels cause them, but so do games. After a reset during its own run, the \
-     doctor starts no more GPU work.",
+    "Windows resets a GPU that stays unresponsive for 2 seconds, and counts these resets. Long GPU \
+     operations cause them, such as VAE decoding, the last step of generating an image, but so do \
+     games. If a reset happens during the doctor's own tests, it starts no more GPU work.",
 )
 .upstream("ROCm/legacy-rocm-build/issues/4119")
 .signatures(&[
@@ -50,7 +50,7 @@ fn since_boot(_: &Run, gpu: &Adapter) -> Option<Diagnosis> {
         if gpu.resets.known() >= Some(&REPEATEDLY) { Severity::Warn } else { Severity::Info };
     Some(Diagnosis::new(
         severity,
-        format!("Windows has reset {} {times} since it started", gpu.label()),
+        format!("Windows has reset {} {times} since it booted", gpu.label()),
     ))
 }
 
@@ -66,14 +66,17 @@ fn during_the_run(run: &Run) -> Vec<Diagnosis> {
         let when = millis.map_or("during".into(), |own| format!("about {} into", elapsed(own)));
         let route = trial.plan.route;
         Diagnosis::warn(format!(
-            "Windows reset the GPU {when} the {route} trial, so no more GPU work was started"
+            "Windows reset the GPU {when} the test through {route}, so no more GPU work was \
+             started"
         ))
     }))
 }
 
 fn fixes(_: &FixContext) -> Vec<Fix> {
-    let shorter =
-        Fix::new("use-shorter-kernels", "Use shorter kernels, such as tiled VAE decoding");
+    let shorter = Fix::new(
+        "use-shorter-kernels",
+        "Split long GPU operations into shorter ones, for example with tiled VAE decoding",
+    );
     vec![shorter.by_user("ROCm/legacy-rocm-build/issues/4119"), update_driver()]
 }
 

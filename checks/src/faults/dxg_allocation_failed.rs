@@ -9,8 +9,10 @@ pub static FAULT: Fault = Fault::new(
     "dxg-allocation-failed",
     Detection::Check(CheckId::Kernel),
     "WSL could not set up memory for the GPU",
-    "The kernel's -12 means that memory ran out. It may be the GPU's, or the VM's own, since part \
-     of that is pinned for the GPU. A program that was killed can leave some behind.",
+    "The Linux kernel's log shows that a request for GPU memory failed, and error -12 there means \
+     that memory ran out. It may be the GPU's memory or WSL's own RAM, because part of that RAM is \
+     pinned, which means locked in place, for the GPU. A program that was killed can leave some \
+     memory allocated.",
 )
 .signatures(&[
     Signature::only_if("dxgkio_create_allocation: Ioctl failed: -12", |line| {
@@ -31,7 +33,7 @@ pub static FAULT: Fault = Fault::new(
 });
 
 fn detect(run: &Run) -> Vec<Diagnosis> {
-    let summary = "Since boot, WSL has failed to set up memory for the GPU";
+    let summary = "WSL has failed to set up memory for the GPU since it last started";
     Vec::from_iter(
         FAULT.in_kernel_log(run).map(|line| Diagnosis::warn(summary).because(line.quote())),
     )

@@ -9,16 +9,16 @@ const FAILED: &str = "Ioctl failed: -";
 /// What the driver uses each of Linux's codes for.
 const ERRORS: [(u32, &str); 13] = [
     (1, "EPERM: Windows denied access"),
-    (2, "ENOENT: Windows does not have the object or the answer"),
+    (2, "ENOENT: Windows does not have the requested object or information"),
     (9, "EBADF: a handle is not valid, or no GPU is attached"),
-    (11, "EAGAIN: the channel to Windows was busy"),
+    (11, "EAGAIN: the communication channel to Windows was busy"),
     (12, "ENOMEM: memory ran out"),
     (13, "EACCES: Windows denied access"),
     (14, "EFAULT: the program passed a bad address"),
     (16, "EBUSY: the object is in use"),
     (19, "ENODEV: the GPU was reset or removed"),
-    (22, "EINVAL: Windows refused the call, for any of many reasons"),
-    (25, "ENOTTY: this kernel does not have the call"),
+    (22, "EINVAL: Windows refused the call, which can have many causes"),
+    (25, "ENOTTY: this Linux kernel does not support the call"),
     (75, "EOVERFLOW: Windows' reply was shorter or longer than expected"),
     (95, "EOPNOTSUPP: Windows does not support the call"),
 ];
@@ -27,8 +27,9 @@ pub static FAULT: Fault = Fault::new(
     "dxg-call-failed",
     Detection::Check(CheckId::Kernel),
     "The kernel's log has a failed GPU call that matches no known fault",
-    "The dxg driver logs every call that fails, from any program, and many do no harm. The line is \
-     quoted with the meaning of its code. It matters only if its time is that of your error.",
+    "WSL's GPU driver, dxg, writes every failed call from any program to the Linux kernel's log, \
+     and many of these failures do no harm. The doctor quotes the line and explains its error \
+     code. It matters only if it was logged at the time of your error.",
 )
 .signatures(&[Signature::only_if(FAILED, is_unknown)])
 .in_logs(Severity::Info)

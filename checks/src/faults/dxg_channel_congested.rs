@@ -8,9 +8,10 @@ pub static FAULT: Fault = Fault::new(
     "dxg-channel-congested",
     Detection::Check(CheckId::Kernel),
     "The channel from WSL to Windows was full, so a GPU call failed",
-    "All GPU programs of the VM share one channel to Windows. When several start at once it can \
-     refuse a message, and HIP then reports missing kernels or an invalid device, though each \
-     program works alone.",
+    "All GPU programs in WSL share one communication channel to Windows. When several start at \
+     once, the channel can be too full to take a message. HIP, the library through which programs \
+     use the GPU, then reports missing kernels or an invalid device, though each program works \
+     when it runs alone.",
 )
 .upstream("ahrefs/ocannl/issues/927")
 // Both are EAGAIN.
@@ -32,7 +33,8 @@ pub static FAULT: Fault = Fault::new(
 });
 
 fn detect(run: &Run) -> Vec<Diagnosis> {
-    let summary = "Since boot, a GPU call has failed because the channel to Windows was full";
+    let summary = "Since WSL started, a GPU call has failed because the channel to Windows was \
+                   full";
     Vec::from_iter(
         FAULT.in_kernel_log(run).map(|line| Diagnosis::warn(summary).because(line.quote())),
     )

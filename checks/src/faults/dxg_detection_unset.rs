@@ -24,9 +24,11 @@ pub static FAULT: Fault = Fault::new(
     "dxg-detection-unset",
     Detection::Check(CheckId::HsaAgents),
     "ROCm is not looking for the WSL GPU",
-    "From ROCm 7.1 until 7.13, the runtime uses /dev/dxg only if HSA_ENABLE_DXG_DETECTION is \
-     exactly 1. Later ones use it unless the value is 0. What counts is the copy that a program \
-     loads, and services and containers do not read your shell's profile.",
+    "Programs find no GPU, because ROCm's runtime, libhsa-runtime64, does not look for WSL's GPU \
+     device, /dev/dxg. From ROCm 7.1 until 7.13, it looks only if the environment variable \
+     HSA_ENABLE_DXG_DETECTION is exactly 1. ROCm 7.13 and later look unless the variable is 0. The \
+     release that counts is that of the copy of ROCm that your program loads. Services and \
+     containers do not read your shell's profile, so the variable must be set for them separately.",
 )
 .upstream("ROCm/librocdxg/issues/34")
 .reads(&[Input::Variable(DETECTION)])
@@ -69,8 +71,8 @@ fn predict(target: &Target) -> Option<Diagnosis> {
     let value = target.facts.variable(DETECTION).into_known();
     let setting = value.map_or("is not set".into(), |value| format!("is \"{value}\", not 1"));
     let rule = match value {
-        Some("0") => "With 0, no release uses /dev/dxg",
-        _ => "Releases before 7.13 use /dev/dxg only when told to",
+        Some("0") => "With the value 0, no release of ROCm uses /dev/dxg",
+        _ => "ROCm before 7.13 uses /dev/dxg only when this variable is 1",
     };
     let diagnosis = Diagnosis::fail(format!("{} is not looking for the WSL GPU", runtime.label()));
     Some(

@@ -10,9 +10,10 @@ pub static FAULT: Fault = Fault::new(
     "dxg-not-exposed",
     Detection::Check(CheckId::DxgDevice),
     "WSL has no working /dev/dxg",
-    "/dev/dxg is the guest's only way to the GPU. A custom kernel without dxgkrnl lacks it, and \
-     opening it fails with EBADF when Windows attached no GPU to the VM. Its mode is 666, so the \
-     render and video groups play no part.",
+    "/dev/dxg is the device file through which Linux reaches the GPU on WSL, and there is no other \
+     way. It is missing if a custom kernel was built without its driver, dxgkrnl. Opening it fails \
+     with the error EBADF if Windows attached no GPU to WSL. Every user can normally open it (its \
+     mode is 666), so joining the render or video group makes no difference.",
 )
 .upstream("microsoft/WSL/issues/41473")
 .signatures(&[
@@ -31,25 +32,28 @@ fn missing(run: &Run) -> Option<Diagnosis> {
     let names_a_kernel =
         run.facts.wslconfig().is_some_and(|file| file.setting("wsl2.kernel").is_some());
     let custom_kernel = (!platform.has_wsl2_kernel() || names_a_kernel).then(|| {
-        let evidence = format!("{} is a custom kernel, which may lack dxgkrnl", platform.kernel);
+        let evidence = format!(
+            "{} is a custom kernel, which may lack WSL's GPU driver, dxgkrnl",
+            platform.kernel
+        );
         (evidence, edit_wslconfig("use-stock-kernel", "Remove the kernel= line"))
     });
     Some(diagnose(
-        Diagnosis::fail("There is no /dev/dxg"),
+        Diagnosis::fail("WSL's GPU device, /dev/dxg, does not exist"),
         gpu_support_off(run).into_iter().chain(custom_kernel),
     ))
 }
 
 fn will_not_open(run: &Run) -> Option<Diagnosis> {
     let (failure, errno) = run.facts.dxg.known()?.answers.open_failure()?;
-    let diagnosis = Diagnosis::fail(format!("/dev/dxg exists, but will not open ({errno})"));
+    let diagnosis = Diagnosis::fail(format!("/dev/dxg exists, but cannot be opened ({errno})"));
     Some(match failure {
         OpenFailure::NoGpu => diagnose(
-            diagnosis.because("That is how dxgkrnl says that Windows attached no GPU"),
+            diagnosis.because("This error means that Windows attached no GPU to WSL"),
             gpu_support_off(run).or_else(|| unseen_setting(run)),
         ),
         OpenFailure::Forbidden => {
-            let chmod = Fix::new("restore-dxg-mode", "Give it its usual mode")
+            let chmod = Fix::new("restore-dxg-mode", "Restore the usual permissions of /dev/dxg")
                 .run("sudo chmod 666 /dev/dxg");
             diagnosis.fixed_by([chmod].into_iter().chain(update_wsl_and_driver()))
         }
@@ -81,7 +85,8 @@ fn gpu_support_off(run: &Run) -> Option<(String, Fix)> {
 fn unseen_setting(run: &Run) -> Option<(String, Fix)> {
     run.facts.wslconfig()?.is_unknown().then(|| {
         (
-            ".wslconfig cannot be read from here, as happens when it has safeMode=true".into(),
+            ".wslconfig cannot be read from WSL, which also happens when it has safeMode=true"
+                .into(),
             edit_wslconfig("check-wslconfig", "Remove any safeMode=true or gpuSupport=false"),
         )
     })
@@ -97,7 +102,7 @@ pub(super) fn update_wsl_and_driver() -> Vec<Fix> {
     vec![update.run("wsl --update").run("wsl --shutdown"), update_driver()]
 }
 
-/// There, the device is missing because nobody passed it in.
+/// In a container, the device is missing because nobody passed it in.
 fn is_inside_a_container(line: &Sighting, log: &LogFacts) -> bool {
     let is_the_hosts = line.text.contains("custom device");
     line.text.contains("/dev/dxg") && CONTAINER.is_in(log) && !is_the_hosts
