@@ -26,8 +26,9 @@ pub static FAULT: Fault = Fault::new(
     "expandable-segments",
     Detection::Check(CheckId::Torch),
     "PyTorch's expandable segments fail on WSL",
-    "With expandable_segments:True, allocations fail with hipErrorInvalidValue. This rests on one \
-     report, and native Linux has similar failures.",
+    "expandable_segments:True is an option for PyTorch's memory allocator, set in a variable such \
+     as PYTORCH_HIP_ALLOC_CONF. With it, allocating GPU memory fails with hipErrorInvalidValue. \
+     This is based on a single report, and similar failures occur on native Linux.",
 )
 .upstream("ROCm/legacy-rocm-build/issues/6521")
 .reads(&[Input::Variables(&VARIABLES)])
@@ -53,9 +54,11 @@ fn variables_that_turn_it_on(target: &Target) -> impl Iterator<Item = &'static s
 fn risks(target: &Target) -> Vec<Diagnosis> {
     let is_untried = target.may_have_rocm_torch() && !target.torch_was_run();
     let describe = |name| {
-        Diagnosis::info(format!("{name} turns on expandable segments, which have failed on WSL"))
-            .inferred()
-            .fixed_by([remove(name)])
+        Diagnosis::info(format!(
+            "{name} turns on PyTorch's expandable segments, which have failed on WSL"
+        ))
+        .inferred()
+        .fixed_by([remove(name)])
     };
     variables_that_turn_it_on(target).filter(|_| is_untried).map(describe).collect()
 }
@@ -71,7 +74,7 @@ fn changes_to_try(symptom: &Symptom) -> Vec<EnvChange> {
 fn cured_by(symptom: &Symptom, change: &EnvChange) -> Option<Diagnosis> {
     let setting = symptom.removed_setting(change, &VARIABLES)?;
     let fix = Fix::for_change(change.clone()).by_unlinked_user();
-    Some(Diagnosis::fail(format!("{setting} makes allocations fail")).fixed_by([fix]))
+    Some(Diagnosis::fail(format!("{setting} makes GPU memory allocations fail")).fixed_by([fix]))
 }
 
 fn remove(variable: &'static str) -> Fix {

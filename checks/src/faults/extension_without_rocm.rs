@@ -10,10 +10,11 @@ const FLASH_ATTENTION_IN_TRITON: &str = "FLASH_ATTENTION_TRITON_AMD_ENABLE";
 
 pub static FAULT: Fault = Fault::new(
     "extension-without-rocm",
-    Detection::LogsOnly("It shows only when a program loads that package."),
-    "A package that the program uses has no code for this ROCm",
-    "bitsandbytes, flash-attn, xFormers, ONNX Runtime and llama.cpp each bring their own GPU code, \
-     and their usual builds are for NVIDIA's GPUs or for the CPU. ROCm itself may be fine.",
+    Detection::LogsOnly("It appears only when a program loads that package."),
+    "A package that the program uses was not built for this ROCm",
+    "The packages bitsandbytes, flash-attn, xFormers, ONNX Runtime and llama.cpp each contain \
+     their own GPU code. Their usual builds are for NVIDIA GPUs or for the CPU, so they cannot use \
+     an AMD GPU even if ROCm itself works.",
 )
 .signatures(&[
     Signature::new("Configured ROCm binary not found"),
@@ -31,7 +32,7 @@ pub static FAULT: Fault = Fault::new(
 ])
 .reads(&[Input::Variable(FLASH_ATTENTION_IN_TRITON)])
 .rules(&[
-    // llama.cpp also says so when it has ROCm, and that finds no GPU.
+    // A ROCm build of llama.cpp prints the same line when ROCm finds no GPU.
     Rule::Excuse(|line, log| {
         !is_about_amd(log) || (line.text.contains("--gpu-layers") && NO_GPU_IN_APP.is_in(log))
     }),
@@ -44,7 +45,8 @@ pub static FAULT: Fault = Fault::new(
 fn name_it(diagnosis: Diagnosis, log: &LogFacts, context: &FixContext) -> Diagnosis {
     let says = |words| log.says(FAULT.id, words);
     let (name, fix) = if says("bitsandbytes") || says("ROCm binary") {
-        let summary = "Install bitsandbytes 0.50 or later, which takes its nearest build for ROCm";
+        let summary = "Install bitsandbytes 0.50 or later, which uses the closest ROCm build that \
+                       it has";
         // Its requirements could bring a torch for NVIDIA.
         (
             "bitsandbytes",
@@ -83,7 +85,7 @@ fn name_it(diagnosis: Diagnosis, log: &LogFacts, context: &FixContext) -> Diagno
     };
     // Apps load such packages in passing, and carry on without them.
     let severity = if went_on_to_work(log) { Severity::Warn } else { diagnosis.severity };
-    let summary = format!("This build of {name} has no code for this ROCm");
+    let summary = format!("The installed {name} was not built for this ROCm");
     Diagnosis { summary, severity, ..diagnosis }.fixed_by([fix])
 }
 

@@ -5,10 +5,11 @@ use crate::model::{Detection, Diagnosis, Fault, FreeMemory, Rule, Run};
 pub static FAULT: Fault = Fault::new(
     "free-vram-does-not-track",
     Detection::Check(CheckId::VramAvail),
-    "The runtime's free figure cannot be trusted",
-    "It exceeds the total, or did not fall when the doctor allocated memory. Frameworks that size \
-     a model by it may choose wrongly. A Windows program that freed memory at the same moment \
-     would look the same.",
+    "The amount of free VRAM that ROCm reports cannot be trusted",
+    "ROCm reports more free GPU memory (VRAM) than the total, or the amount did not fall when the \
+     doctor allocated memory. Programs that use this amount to decide how much of a model to load \
+     may choose wrongly. The amount would also seem not to fall if a Windows program freed memory \
+     at the same moment.",
 )
 .rules(&[Rule::EachGpu(detect)])
 .fixes(|context| bridge::upgrade(context, Fix::unconfirmed));
@@ -18,14 +19,15 @@ fn detect(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
     let total = memory.reported_total()?;
     let diagnosis =
         match memory.reported.iter().find(|(_, free)| *free > total.plus(FreeMemory::NOISE)) {
-            Some((name, free)) => {
-                Diagnosis::warn(format!("{name} says that {free} of {total} is free"))
-            }
+            Some((name, free)) => Diagnosis::warn(format!(
+                "{name} reports {free} of free VRAM, more than the total of {total}"
+            )),
             None => {
                 let Allocation { size, free_fell_by } =
                     memory.allocation.filter(|test| test.free_fell_by.0 < test.size.0 / 2)?;
                 Diagnosis::info(format!(
-                    "ROCr's free figure fell by {free_fell_by} when {size} was allocated"
+                    "Allocating {size} lowered the free VRAM that ROCm reports by only \
+                     {free_fell_by}"
                 ))
             }
         };

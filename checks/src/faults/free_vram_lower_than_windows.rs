@@ -10,8 +10,9 @@ pub static FAULT: Fault = Fault::new(
     "free-vram-lower-than-windows",
     Detection::Check(CheckId::VramAvail),
     "WSL reports less free VRAM than Windows does, by design",
-    "ROCm on WSL reports what is physically free on the whole card, as Linux does. Native Windows \
-     reports a budget for one process, which counts memory that it could take from others.",
+    "ROCm on WSL reports the GPU memory (VRAM) that is physically free on the whole card, as it \
+     does on native Linux. Windows reports a budget for one process instead. The budget is larger, \
+     because it includes memory that Windows could take away from other programs.",
 )
 .upstream("ROCm/librocdxg/issues/57")
 .signatures(&[
@@ -34,13 +35,12 @@ pub static FAULT: Fault = Fault::new(
 fn detect(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
     let memory = FreeMemory::of(run, gpu);
     let Vram { free, total } = memory.physical.clone().ok().filter(|_| !gpu.is_apu())?;
-    let (more, whose) = gpu
-        .budget
-        .known()
-        .map_or((total, "the card has"), |budget| (*budget, "Windows' budget is"));
+    let (more, whose) = gpu.budget.known().map_or((total, "the card's total is"), |budget| {
+        (*budget, "Windows' budget for one program is")
+    });
     (more > free.plus(FreeMemory::NOISE)).then(|| {
         Diagnosis::info(format!(
-            "{free} is physically free and {whose} {more}; other programs hold the rest"
+            "{free} of VRAM is free, though {whose} {more}, because other programs hold the rest"
         ))
         .because_all(memory.holders())
         .because(memory.side_by_side())

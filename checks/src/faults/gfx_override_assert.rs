@@ -8,10 +8,12 @@ use crate::variables::GFX_OVERRIDE;
 pub static FAULT: Fault = Fault::new(
     "gfx-override-assert",
     Detection::Check(CheckId::HsaAgents),
-    "HSA_OVERRIDE_GFX_VERSION breaks the runtime",
-    "The legacy runtime's assertion seems to ask for the variable, but setting it is what trips \
-     the assertion. With any runtime, a value that is not three dotted numbers, or that names the \
-     wrong GPU, stops it too. Launchers may set it for you.",
+    "HSA_OVERRIDE_GFX_VERSION breaks ROCm's runtime",
+    "HSA_OVERRIDE_GFX_VERSION is an environment variable that makes ROCm treat the GPU as another \
+     model. The legacy WSL version of ROCm's runtime, libhsa-runtime64, stops with a failed \
+     assertion that seems to ask for this variable, but setting it is what causes the failure. \
+     Every version of the runtime also fails if the value is not three numbers separated by dots, \
+     or if it names the wrong GPU. An app's launcher may set the variable for you.",
 )
 .upstream("vladmandic/sdnext/issues/3973")
 .signatures(&[
@@ -33,15 +35,15 @@ fn predict(target: &Target) -> Option<Diagnosis> {
     let asserts = runtime.asserts_on_override
         || target.consumer.bridge.known().is_some_and(|bridge| bridge.asserts_on_override);
     let why = match Gfx::from_override(value) {
-        None => "is not three dotted numbers",
-        Some(_) if asserts => "trips an assertion in this runtime",
+        None => "is not three numbers separated by dots",
+        Some(_) if asserts => "makes this version of ROCm's runtime fail an assertion",
         Some(_) => return None,
     };
     let diagnosis = Diagnosis::fail(format!("{GFX_OVERRIDE}={value} {why}"));
     Some(diagnosis.expecting_cure(Some(EnvChange::unset(GFX_OVERRIDE))))
 }
 
-/// The wrong target can break any stage but the exit.
+/// A wrong gfx target can break any step except the exit.
 fn changes_to_try(symptom: &Symptom) -> Vec<EnvChange> {
     let is_set = symptom.target.facts.variable(GFX_OVERRIDE).known().is_some();
     Vec::from_iter(

@@ -8,9 +8,10 @@ pub static FAULT: Fault = Fault::new(
     "gpu-device-lost",
     Detection::Check(CheckId::DxgDevice),
     "Windows dropped the doctor's connection to the GPU",
-    "When Windows resets or removes a GPU, it sets the fences of the programs that use it to all \
-     ones, so that every wait ends though no work was done. The doctor's own fence read so. Where \
-     GPU work verifies, this is information.",
+    "A fence is a counter that tells a program when its GPU work is done. When Windows resets or \
+     removes a GPU, it sets the fences of all programs on that GPU to their highest value, so \
+     every wait ends even though no work was done. The doctor's own fence had that value. If GPU \
+     work still gives correct results, the doctor reports this only for information.",
 )
 .rules(&[Rule::EachGpu(detect), Rule::EachGpu(while_paging)])
 .fixes(|_| restart_wsl_then_windows().into_iter().chain([update_driver()]).collect());

@@ -5,10 +5,10 @@ use crate::model::{Basis, Detection, Diagnosis, Fault, Rule, Symptom};
 pub static FAULT: Fault = Fault::new(
     "gpu-error-under-load",
     Detection::Check(CheckId::MatmulLadder),
-    "ROCm passes the short test, and returns an error in a longer one",
-    "The installation is whole, since the same calls worked moments before. Heat, power, a reset \
-     of the GPU or another program that takes its memory can each cause an error that comes only \
-     with --deep or --duration.",
+    "ROCm passes the short test, but returns an error in a longer one",
+    "The error appears only in the longer tests that --deep or --duration runs. The installation \
+     is complete, because the same calls worked moments before. Heat, a power problem, a reset of \
+     the GPU or another program that takes the GPU's memory can each cause such an error.",
 )
 .rules(&[Rule::Explains(Basis::Circumstances, explain)])
 .fixes(|context| vec![remove_overclock(context), update_driver(), report_upstream()]);
@@ -16,7 +16,7 @@ pub static FAULT: Fault = Fault::new(
 fn explain(symptom: &Symptom) -> Option<Diagnosis> {
     let is_under_load = symptom.is_after_the_ladder() && symptom.route() != Route::Torch;
     (is_under_load && symptom.was_refused()).then(|| {
-        Diagnosis::fail(format!("Stage \"{}\" fails {}", symptom.stage(), symptom.place(None)))
+        Diagnosis::fail(format!("Step \"{}\" fails {}", symptom.stage(), symptom.place(None)))
     })
 }
 
@@ -33,7 +33,7 @@ mod tests {
         let message = "hipDeviceSynchronize returned hipErrorLaunchFailure (719)".into();
         (seen.mismatch, seen.finished) = (None, false);
         seen.refusal = Some(Refusal { stage: Step::Wait.into(), message });
-        assert!(machine.assert_has(&FAULT).summary.ends_with("right products"));
+        assert!(machine.assert_has(&FAULT).summary.ends_with("correct matrix multiplications"));
         Machine::recorded("hip-without-comgr").assert_lacks(&FAULT);
     }
 }

@@ -8,9 +8,10 @@ pub static FAULT: Fault = Fault::new(
     "gpu-fails-without-rocm",
     Detection::Check(CheckId::D3d12),
     "The GPU fails a simple copy that uses no ROCm",
-    "The copy used Direct3D 12, which comes with Windows. It shares only /dev/dxg, the Windows \
-     driver and the card with ROCm, so the fault is probably in one of those, and installing ROCm \
-     again will not help.",
+    "The doctor copied data on the GPU with Direct3D 12, the graphics interface that comes with \
+     Windows, and that failed. Direct3D 12 and ROCm have only three things in common: WSL's GPU \
+     device (/dev/dxg), the Windows driver and the card. The fault is probably in one of those, so \
+     reinstalling ROCm will not help.",
 )
 .rules(&[Rule::Explains(Basis::Measurement, explain), Rule::EachGpu(detect)])
 .fixes(fixes);
@@ -29,7 +30,7 @@ fn explain(symptom: &Symptom) -> Option<Diagnosis> {
     let wrong = symptom.trial.observed.mismatch.as_ref();
     (is_at_work && symptom.proof == Proof::Stands).then(|| {
         Diagnosis::fail(format!(
-            "{gpu} fails without ROCm too, which points at Windows' driver or the card"
+            "{gpu} also fails without ROCm, which points to the Windows driver or the card"
         ))
         .inferred()
         .because(failure)

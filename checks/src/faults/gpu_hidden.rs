@@ -17,9 +17,11 @@ pub static FAULT: Fault = Fault::new(
     "gpu-hidden",
     Detection::Check(CheckId::HsaAgents),
     "A *_VISIBLE_DEVICES variable hides the GPU",
-    "ROCR_VISIBLE_DEVICES hides devices from everything. HIP_VISIBLE_DEVICES, \
-     CUDA_VISIBLE_DEVICES and GPU_DEVICE_ORDINAL hide them from HIP, while rocminfo still lists \
-     them. An index copied from another machine is the usual cause.",
+    "These environment variables list, by number, the GPUs that programs may use. \
+     ROCR_VISIBLE_DEVICES hides the other GPUs from all of ROCm. HIP_VISIBLE_DEVICES, \
+     CUDA_VISIBLE_DEVICES and GPU_DEVICE_ORDINAL hide them only from HIP, the library through \
+     which programs use the GPU, so rocminfo still lists them. The usual cause is a number that \
+     was copied from another machine's setup.",
 )
 .reads(&[Input::Variable(ROCR_MASK), Input::Variables(&HIP_MASKS)])
 .rules(&[
@@ -38,8 +40,10 @@ fn names_no_gpu(target: &Target) -> Option<Diagnosis> {
     let count = target.facts.adapters().iter().filter(|adapter| adapter.is_amd()).count();
     let first = value.split(',').next()?.trim().parse::<i64>().ok()?;
     (count > 0 && !(0..count as i64).contains(&first)).then(|| {
-        Diagnosis::warn(format!("{ROCR_MASK}={value} names no GPU of this machine"))
-            .fixed_by([unset(ROCR_MASK)])
+        Diagnosis::warn(format!(
+            "{ROCR_MASK}={value} selects a GPU that this machine does not have"
+        ))
+        .fixed_by([unset(ROCR_MASK)])
     })
 }
 

@@ -10,10 +10,12 @@ use crate::variables::GFX_OVERRIDE;
 pub static FAULT: Fault = Fault::new(
     "gpu-memory-fault",
     Detection::Check(CheckId::Program),
-    "A GPU kernel used memory that is not its own",
-    "The usual causes are an HSA_OVERRIDE_GFX_VERSION that names the wrong GPU, and a bug in one \
-     kernel of the program or of ROCm. AMD lists it as a known fault of ROCm 10.2.0 on WSL with \
-     gfx1150, gfx1151 and gfx1153, where it also shows as a timeout of a GPU fence.",
+    "Code on the GPU accessed memory that does not belong to it",
+    "The program stops with a memory access fault or an illegal memory access. The usual causes \
+     are an HSA_OVERRIDE_GFX_VERSION that names the wrong GPU, or a bug in one kernel (a function \
+     that runs on the GPU) of the program or of ROCm. AMD also lists it as a known fault of ROCm \
+     10.2.0 on WSL with gfx1150, gfx1151 and gfx1153 GPUs, where it can appear as a GPU fence \
+     timeout too.",
 )
 .signatures(&[
     Signature::new("Memory access fault by GPU"),
@@ -49,7 +51,8 @@ pub(super) fn as_the_known_fault(diagnosis: Diagnosis, context: &FixContext) -> 
 
 fn refine(diagnosis: Diagnosis, log: &LogFacts, context: &FixContext) -> Diagnosis {
     let is_overridden = OVERRIDE.is_in(log) || context.environment.contains_key(GFX_OVERRIDE);
-    let summary = format!("Try without {GFX_OVERRIDE}, unless your GPU is not found then");
+    let summary =
+        format!("Try without {GFX_OVERRIDE}, but keep it if your GPU is not found without it");
     let without = is_overridden.then(|| Fix { summary, ..unset(GFX_OVERRIDE) });
     as_the_known_fault(
         diagnosis.fixed_by(without.into_iter().chain((FAULT.fixes)(context))),
@@ -59,20 +62,21 @@ fn refine(diagnosis: Diagnosis, log: &LogFacts, context: &FixContext) -> Diagnos
 
 fn risk(target: &Target) -> Option<Diagnosis> {
     let (rocm, gfx) = known_pair(&target.context)?;
-    let summary =
-        format!("AMD knows that some programs crash or time out with ROCm {rocm} on WSL and {gfx}");
+    let summary = format!(
+        "AMD reports that some programs crash or time out on {gfx} with ROCm {rocm} on WSL"
+    );
     Some(Diagnosis::info(summary).inferred().fixed_by([go_back()]).under(CheckId::Runtime))
 }
 
 fn go_back() -> Fix {
     print_the_install(
-        "Go back to ROCm 10.1, since AMD gives no workaround. This prints its install",
+        "Go back to ROCm 10.1, since AMD gives no workaround. This prints the install commands",
     )
 }
 
 fn find_the_kernel() -> Fix {
-    let summary = "Start the program once with AMD_SERIALIZE_KERNEL=3 in front. That cures nothing, \
-                   but its traceback then shows the operation to avoid or to report";
+    let summary = "Start the program once with AMD_SERIALIZE_KERNEL=3 before its command. That \
+                   fixes nothing, but the traceback then shows which operation to avoid or report";
     Fix::new("find-the-faulting-kernel", summary)
 }
 

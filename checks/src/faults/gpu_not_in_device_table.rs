@@ -23,10 +23,11 @@ use crate::variables::ROCR_MASK;
 pub static FAULT: Fault = Fault::new(
     "gpu-not-in-device-table",
     Detection::Check(CheckId::HsaAgents),
-    "The GPU is not on the WSL runtime's list of devices",
-    "librocdxg and the legacy runtime take only the PCI device ids that they list. From librocdxg \
-     1.2.1, dids.conf adds ids. HSA_OVERRIDE_GFX_VERSION does not, because the list is keyed by \
-     id.",
+    "The GPU is not on the list of devices that ROCm accepts on WSL",
+    "On WSL, ROCm uses a GPU only if its PCI device id is on a built-in list. The list is in \
+     librocdxg, the library that connects ROCm to the Windows driver, or in the legacy WSL runtime \
+     that came before it. From librocdxg 1.2.1, you can add ids in a file named dids.conf. Setting \
+     HSA_OVERRIDE_GFX_VERSION does not add a GPU, because it does not change the id.",
 )
 .upstream("ROCm/librocdxg/pull/44")
 .signatures(&[Signature::new("ROCR: unsupported GPU")])
@@ -69,22 +70,26 @@ fn unlisted(gpu: &Adapter, target: &Target) -> Option<Diagnosis> {
     let newer = if reads_conf { Vec::new() } else { upgrade(&context) };
     // The legacy runtime never loads the file, and its successor may list the GPU itself.
     let line = (!is_legacy).then(|| add_to_dids_conf(&context));
-    let too_old = (!reads_conf)
-        .then(|| "This runtime does not read dids.conf, which came with librocdxg 1.2.1".into());
+    let too_old = (!reads_conf).then(|| {
+        "This installation does not read dids.conf, the file for adding GPUs, which needs \
+         librocdxg 1.2.1"
+            .into()
+    });
     let dropped = conf.into_iter().flat_map(|conf| &conf.dropped);
-    let diagnosis = Diagnosis::warn(format!(
-        "{} ({id}) is not on the WSL runtime's list of devices",
-        gpu.label()
-    ))
-    .because_all(too_old)
-    .because_all(
-        dropped.map(|own| format!("dids.conf line {} is ignored: {}", own.line, own.reason)),
-    )
-    .fixed_by(newer.into_iter().chain(line));
+    let diagnosis =
+        Diagnosis::warn(format!("{} ({id}) is not on ROCm's list of devices for WSL", gpu.label()))
+            .because_all(too_old)
+            .because_all(
+                dropped
+                    .map(|own| format!("dids.conf line {} is ignored: {}", own.line, own.reason)),
+            )
+            .fixed_by(newer.into_iter().chain(line));
     // Our table describes standalone releases, and goes out of date.
     if gpu.model().is_none() || bridge.is_some_and(|bridge| bridge.release().is_none()) {
-        let caveat =
-            format!("Judged by our table of {}; this runtime's own may differ", tables::AS_OF);
+        let caveat = format!(
+            "This is based on the doctor's list of {}, and the list in this ROCm may differ",
+            tables::AS_OF
+        );
         return Some(diagnosis.with_severity(Severity::Info).because(caveat));
     }
     Some(diagnosis)
@@ -119,15 +124,18 @@ fn beside_a_listed_gpu(target: &Target) -> Vec<Diagnosis> {
     let describe = |gpu: &Adapter| {
         let diagnosis = match unlisted(gpu, target) {
             Some(Diagnosis { evidence, .. }) => Diagnosis::info(format!(
-                "ROCm does not support {}, and leaves it alone",
+                "ROCm does not support {}, and does not use it",
                 gpu.label()
             ))
             .because_all(evidence)
             .fixed_by([]),
             None if gpu.is_apu() && target.facts.variable(ROCR_MASK).is_absent() => {
-                Diagnosis::info(format!("ROCr does not list the integrated {}", gpu.label()))
-                    .inferred()
-                    .fixed_by(upgrade(&target.context.clone().for_gpu(gpu)))
+                Diagnosis::info(format!(
+                    "ROCm's runtime does not list the integrated {}",
+                    gpu.label()
+                ))
+                .inferred()
+                .fixed_by(upgrade(&target.context.clone().for_gpu(gpu)))
             }
             None => return None,
         };
@@ -147,7 +155,7 @@ fn behind_failed_init(log: &LogFacts) -> Likelihood {
 fn unlisted_target(log: &LogFacts) -> Vec<Diagnosis> {
     Vec::from_iter(log.gfx.filter(|gfx| is_left_out(*gfx, log)).map(|gfx| {
         let summary = format!(
-            "{gfx} is not in librocdxg's built-in table, so AMD does not support it on WSL"
+            "{gfx} is not on librocdxg's built-in list of GPUs, so AMD does not support it on WSL"
         );
         Diagnosis::info(summary).fixed_by([])
     }))
@@ -163,13 +171,16 @@ fn add_to_dids_conf(context: &FixContext) -> Fix {
     let fix = match context.device_id.zip(context.gfx) {
         Some((id, gfx)) => {
             let line = devices::dids_line(id, gfx);
-            Fix::new(ID, "Add the GPU to dids.conf (librocdxg 1.2.1 or later)")
-                .then(Action::AppendLine { needs_root: needs_root(&path), path, line })
+            Fix::new(
+                ID,
+                "Add the GPU to librocdxg's dids.conf file (needs librocdxg 1.2.1 or later)",
+            )
+            .then(Action::AppendLine { needs_root: needs_root(&path), path, line })
         }
         None => {
             let summary = format!(
                 "With librocdxg 1.2.1 or later, add a line device_id,major,minor,stepping to \
-                 {path}; this shows the id"
+                 {path}. This command shows the id"
             );
             Fix::new(ID, summary).run("rocdxg-doctor gpus")
         }
@@ -201,7 +212,7 @@ fn why_unlisted(log: &LogFacts) -> Option<String> {
     match legacy_release(log) {
         _ if is_left_out(gfx, log) => Some(format!("No release of ROCm for WSL lists {gpu}")),
         Some(rocm) if legacy_runtime_lacks(rocm, gfx) => {
-            Some(format!("ROCm {rocm} for WSL does not list {gpu}; later releases do"))
+            Some(format!("ROCm {rocm} for WSL does not list {gpu}, but later releases do"))
         }
         _ => None,
     }
@@ -218,13 +229,15 @@ fn refine(diagnosis: Diagnosis, log: &LogFacts, context: &FixContext) -> Diagnos
         (Support::NoKnownPath, _) => diagnosis.fixed_by([do_without_rocm()]),
         (_, Some(rocm)) => {
             let summary = format!(
-                "Upgrade ROCm, since nothing adds a GPU to {rocm}. This prints the install for yours"
+                "Upgrade ROCm, since a GPU cannot be added to ROCm {rocm}. This prints the install \
+                 commands for your GPU"
             );
             diagnosis.fixed_by([print_the_install(summary), update_driver()])
         }
         // librocdxg has had it built in, so a line in dids.conf would change nothing.
         (Support::Supported, None) if log.librocdxg.is_none() => {
-            let summary = "Upgrade to a ROCm with librocdxg, which lists this GPU. This prints the install for it";
+            let summary = "Upgrade to a ROCm that uses librocdxg, which lists this GPU. This \
+                           prints the install commands";
             diagnosis.fixed_by([print_the_install(summary), update_driver()])
         }
         (_, None) => diagnosis,

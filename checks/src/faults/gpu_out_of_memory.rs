@@ -18,9 +18,10 @@ pub static FAULT: Fault = Fault::new(
     "gpu-out-of-memory",
     Detection::Check(CheckId::VramAvail),
     "The GPU's memory is full",
-    "The job is too large for the card, or other programs hold its memory; the Windows desktop \
-     alone can take over 1 GiB. ROCm builds may word this as CUDA's error. Do not follow the \
-     message's advice to set expandable_segments, which has failed on WSL.",
+    "The job is too large for the card, or other programs hold its memory. The Windows desktop \
+     alone can take over 1 GiB. A program that was built for ROCm may still call this a CUDA \
+     error. Do not follow the error message's advice to set expandable_segments, because that \
+     option has failed on WSL.",
 )
 .signatures(&[
     Signature::new("HIP out of memory"),
@@ -46,7 +47,9 @@ pub static FAULT: Fault = Fault::new(
     Rule::SparesTheProcess,
     Rule::ALSO_ON_LINUX,
 ])
-.fixes(|_| vec![shrink("Use a smaller model, batch or image, or tiled decoding"), close_others()]);
+.fixes(|_| {
+    vec![shrink("Use a smaller model, batch or image, or use tiled decoding"), close_others()]
+});
 
 fn nearly_full(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
     let vram::Vram { total, free } = vram::available(gpu).ok()?;
@@ -58,18 +61,22 @@ fn nearly_full(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
             .clients
             .items()
             .iter()
-            .map(|own| format!("{} (pid {}) has it open", own.name, own.pid));
-        Diagnosis::warn(format!("{} is nearly full: {free} of {total} is free", gpu.label()))
-            .because_all(holders)
-            .fixed_by([
-                Fix::new("stop-other-gpu-programs", "Stop the other programs that use the GPU"),
-                close_others(),
-            ])
+            .map(|own| format!("{} (pid {}) has the GPU open", own.name, own.pid));
+        Diagnosis::warn(format!(
+            "The memory of {} is nearly full: {free} of {total} is free",
+            gpu.label()
+        ))
+        .because_all(holders)
+        .fixed_by([
+            Fix::new("stop-other-gpu-programs", "Stop the other programs that use the GPU"),
+            close_others(),
+        ])
     })
 }
 
 fn for_the_program(diagnosis: Diagnosis, log: &LogFacts, _: &FixContext) -> Diagnosis {
-    let summary = "Use a smaller model or context, or put fewer layers on the GPU (llama.cpp's -ngl, Ollama's num_gpu)";
+    let summary = "Use a smaller model or context, or put fewer layers on the GPU \
+                   (llama.cpp's -ngl, Ollama's num_gpu)";
     if GGML.is_in(log) { diagnosis.fixed_by([shrink(summary), close_others()]) } else { diagnosis }
 }
 

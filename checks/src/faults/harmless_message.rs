@@ -6,7 +6,8 @@ pub static FAULT: Fault = Fault::new(
     "harmless-message",
     Detection::LogsOnly("It describes a line of text, not a machine."),
     "A message that is often blamed, but is not a fault",
-    "Working machines print these too. Triage names them so that nobody spends time on them.",
+    "Some messages look like errors, but machines that work print them too. The triage command \
+     points them out so that you do not spend time on them.",
 )
 .in_logs(Severity::Info)
 .rules(&[Rule::Remarks(remarks)]);

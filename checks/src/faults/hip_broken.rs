@@ -5,16 +5,18 @@ use crate::model::{Basis, Detection, Diagnosis, Fault, Rule, Symptom};
 pub static FAULT: Fault = Fault::new(
     "hip-broken",
     Detection::Check(CheckId::MatmulLadder),
-    "HIP fails over a working HSA runtime",
-    "rocminfo looks healthy, but every framework goes through HIP. It reports no device when \
-     libamd_comgr is missing, or when it and the runtime are of different releases.",
+    "HIP fails, though ROCm's runtime works",
+    "rocminfo lists the GPU, because it needs only ROCm's runtime, libhsa-runtime64. Frameworks \
+     such as PyTorch also need HIP, the library that runs on top of the runtime, and HIP fails. \
+     HIP reports no device when its compiler library, libamd_comgr, is missing, or when HIP and \
+     the runtime come from different ROCm releases.",
 )
 .rules(&[Rule::Explains(Basis::Ending, explain)])
 .fixes(fixes);
 
 fn explain(symptom: &Symptom) -> Option<Diagnosis> {
     (symptom.route() == Route::Hip).then(|| {
-        Diagnosis::fail(format!("HIP {}, though ROCr works", symptom.error()))
+        Diagnosis::fail(format!("HIP {}, though ROCm's runtime works", symptom.error()))
             .because_all(symptom.failing_size())
     })
 }
@@ -23,9 +25,10 @@ fn fixes(_: &FixContext) -> Vec<Fix> {
     vec![
         Fix::new(
             "reinstall-hip",
-            "Reinstall HIP and comgr from the same ROCm release as the runtime",
+            "Reinstall HIP and its compiler library, comgr, from the same release as ROCm's \
+             runtime",
         ),
-        Fix::new("show-hip-log", "See HIP's own reason")
+        Fix::new("show-hip-log", "Turn on HIP's log to see why it fails")
             .run("AMD_LOG_LEVEL=2 rocdxg-doctor run --verbose"),
     ]
 }

@@ -10,10 +10,12 @@ use crate::trials::Health;
 pub static FAULT: Fault = Fault::new(
     "hip-too-old-for-runtime",
     Detection::Check(CheckId::MatmulLadder),
-    "The program's HIP is too old for the HSA runtime that it loads",
-    "From ROCm 6.4 the runtime lists a generic instruction set beside the GPU's own, and HIP up to \
-     6.3 refuses such a GPU. It happens when an old PyTorch wheel is made to use the system's \
-     runtime, or when a distribution's old HIP is mixed with AMD's ROCm.",
+    "The program's HIP is too old for the ROCm runtime that it loads",
+    "Programs use the GPU through HIP, a library that runs on top of ROCm's runtime, \
+     libhsa-runtime64. From ROCm 6.4, the runtime lists two instruction sets for a GPU, its own \
+     and a generic one, and HIP 6.3 or older rejects such a GPU. This happens when an old PyTorch \
+     package is made to use the system's runtime, or when a distribution's old HIP is mixed with \
+     AMD's ROCm.",
 )
 .upstream("ROCm/legacy-rocm-build/issues/6110")
 .signatures(&[Signature::new("can only support a single ISA")])
@@ -34,8 +36,11 @@ fn mismatch(target: &Target) -> Option<Diagnosis> {
     };
     let release =
         release.filter(|own| !is_newer(own) && runtime.rocm.as_ref().is_some_and(is_newer))?;
-    let summary =
-        format!("HIP {} refuses the GPUs that {} lists", release.truncated(2), runtime.label());
+    let summary = format!(
+        "HIP {} is too old to use the GPUs that {} lists",
+        release.truncated(2),
+        runtime.label()
+    );
     let diagnosis = Diagnosis::fail(summary).inferred().because(target.loads(runtime));
     Some(diagnosis.because(format!("{} loads {hip}", target.consumer.kind)))
 }
@@ -50,7 +55,7 @@ fn explain(symptom: &Symptom) -> Option<Diagnosis> {
 }
 
 fn fixes(context: &FixContext) -> Vec<Fix> {
-    const ADVICE: &str = "Use a HIP of the same ROCm release as the runtime";
+    const ADVICE: &str = "Use a HIP from the same release as ROCm's runtime";
     let Some(hip) = context.program().and_then(|program| program.hip.known()) else {
         return vec![examine_the_machine(ADVICE)];
     };

@@ -7,10 +7,12 @@ use crate::tables::releases::FIRST_ROCM_WITH_IN_TREE_BRIDGE;
 
 pub static FAULT: Fault = Fault::new(
     "hip-toolchain-missing",
-    Detection::LogsOnly("Running GPU programs needs no headers or compiler."),
+    Detection::LogsOnly("The headers and the compiler are not needed to run GPU programs."),
     "A build cannot find HIP's headers or its compiler",
-    "The headers are in packages of their own, which installing the runtime does not bring. CMake \
-     needs ROCm's clang++ itself, which is not in ROCm's bin folder, and refuses hipcc.",
+    "Compiling a program for ROCm needs the header files of HIP, ROCm's programming interface. \
+     They are in separate development packages, which are not installed with ROCm's runtime. CMake \
+     also needs the path of ROCm's clang++ compiler, which is not in ROCm's bin directory, and it \
+     does not accept the hipcc wrapper instead.",
 )
 .signatures(&[
     Signature::only_if("hip/hip_runtime", |line| {
@@ -32,8 +34,8 @@ pub static FAULT: Fault = Fault::new(
 fn for_wheels(diagnosis: Diagnosis, log: &LogFacts, context: &FixContext) -> Diagnosis {
     let has_only_wheels =
         context.rocm >= Some(FIRST_ROCM_WITH_IN_TREE_BRIDGE) && !AMDROCM_PACKAGES.is_in(log);
-    let summary = "Install ROCm's development files the way that you installed ROCm: the \
-                   rocm[devel] wheels of the same release, or with apt, amdrocm-core-dev";
+    let summary = "Install ROCm's development files the same way that you installed ROCm: with \
+                   pip, rocm[devel] of the same release, or with apt, amdrocm-core-dev";
     if has_only_wheels {
         diagnosis.fixed_by([Fix::new("install-hip-headers", summary)])
     } else {
@@ -60,7 +62,7 @@ fn fixes(context: &FixContext) -> Vec<Fix> {
         }
         None => {
             let summary = format!(
-                "{}: rocm-hip-sdk up to 7.2, and amdrocm-core-dev from 7.14",
+                "{}: rocm-hip-sdk up to ROCm 7.2, or amdrocm-core-dev from 7.14",
                 headers.summary
             );
             (Fix { summary, ..headers }, "the clang++ in ROCm's lib/llvm/bin".into())

@@ -8,11 +8,12 @@ use crate::tables::drivers;
 pub static FAULT: Fault = Fault::new(
     "host-driver-mismatch",
     Detection::Check(CheckId::HsaAgents),
-    "The Windows driver does not go with this ROCm",
-    "Each legacy ROCm for WSL was paired with one Adrenalin release, and librocdxg is used with \
-     26.2.2 or later. Driver numbers do not rise with their dates across branches, so only a \
-     driver that our table knows is judged. The evidence that a mismatch is fatal is thin: where \
-     ROCm starts, it is ignored.",
+    "The Windows driver is not the version that this ROCm expects",
+    "Adrenalin is AMD's driver for Windows. Each legacy release of ROCm for WSL was paired with \
+     one Adrenalin release, and a ROCm that uses the librocdxg library is meant for Adrenalin \
+     26.2.2 or later. A higher driver number does not always mean a newer driver, so the doctor \
+     checks only the drivers that it knows. There is little evidence that a mismatch stops ROCm \
+     from working, so the doctor ignores it if ROCm starts.",
 )
 .upstream("ROCm/legacy-rocm-build/issues/5866")
 .rules(&[
@@ -21,7 +22,7 @@ pub static FAULT: Fault = Fault::new(
         mismatch(symptom.target).filter(|_| symptom.is_at_startup())
     }),
     Rule::may_cause(&NO_HIP_GPUS, 5),
-    // A GPU that the runtime lists leaves the Windows driver.
+    // If the runtime supports the GPU, the Windows driver is the remaining suspect.
     Rule::Causes {
         message: &ONLY_THE_CPU,
         rank: 2,
@@ -50,13 +51,14 @@ fn mismatch(target: &Target) -> Option<Diagnosis> {
         };
         let rocm = runtime.label();
         Some(Diagnosis::info(format!(
-            "The Windows driver is Adrenalin {own}; {rocm} goes with {wanted}"
+            "The Windows driver is Adrenalin {own}, but {rocm} expects {wanted}"
         )))
     })
 }
 
 fn fixes(_: &FixContext) -> Vec<Fix> {
-    let summary = "Install the Adrenalin release that goes with this ROCm, then restart Windows";
+    let summary = "Install the Adrenalin driver release that this ROCm expects, then restart \
+                   Windows";
     let fix = Fix::new("install-paired-driver", summary).at(Place::Windows);
     vec![fix.by_maintainer("ROCm/legacy-rocm-build/issues/5866")]
 }

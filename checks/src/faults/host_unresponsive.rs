@@ -8,9 +8,11 @@ pub static FAULT: Fault = Fault::new(
     "host-unresponsive",
     Detection::Check(CheckId::DxgDevice),
     "Windows does not answer through /dev/dxg",
-    "Calls on /dev/dxg go to Windows and have no timeout, so every GPU program hangs with them. \
-     Where only an optional query or the fence test goes unanswered, and GPU work still verifies, \
-     this is information.",
+    "Every GPU call in WSL goes to Windows through the device file /dev/dxg. These calls have no \
+     timeout, so every GPU program hangs when Windows does not answer. Sometimes only an optional \
+     query goes unanswered, or the fence test, in which the doctor waits for a signal from \
+     Windows. If GPU work still gives correct results then, the doctor reports this only for \
+     information.",
 )
 .rules(&[Rule::Machine(|run| Vec::from_iter(hung(run))), Rule::EachGpu(unanswered_fence)])
 .fixes(|_| restart_wsl_then_windows());
@@ -18,13 +20,15 @@ pub static FAULT: Fault = Fault::new(
 fn hung(run: &Run) -> Option<Diagnosis> {
     let dxg = run.facts.dxg.known().filter(|dxg| dxg.process.hung())?;
     let diagnosis = if rocm_works(run) && !halt::hung_on_an_essential_call(dxg) {
-        Diagnosis::info("One of the doctor's own calls went unanswered, but ROCm works")
+        Diagnosis::info("Windows did not answer one of the doctor's own calls, but ROCm works")
     } else if hung_on_a_bystander(dxg) {
-        Diagnosis::info("Windows does not answer for the integrated GPU, but does for the others")
+        Diagnosis::info(
+            "Windows does not answer calls for the integrated GPU, but does for the other GPUs",
+        )
     } else {
         Diagnosis::fail(FAULT.title)
     };
-    Some(diagnosis.because(format!("The worker on /dev/dxg {}", dxg.process.fate())))
+    Some(diagnosis.because(format!("The test process for /dev/dxg {}", dxg.process.fate())))
 }
 
 /// Such a GPU is tested last, once the others' result is in.
@@ -35,13 +39,13 @@ fn hung_on_a_bystander(dxg: &Dxg) -> bool {
 fn unanswered_fence(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
     let test = fences::telling_result(run.facts, gpu)
         .filter(|test| matches!(test, FenceTest::Silent | FenceTest::NeverWoken))?;
-    let summary = format!("Windows did not answer the fence test on {}", gpu.label());
+    let summary = format!("Windows did not answer a test signal (a fence) on {}", gpu.label());
     let diagnosis = if rocm_works(run) {
         Diagnosis::info(summary)
     } else if run.facts.trials.iter().any(|trial| trial.process.hung()) {
         Diagnosis::fail(FAULT.title)
     } else {
-        // Signalling from the CPU has little use in the field, so alone it proves little.
+        // Real programs seldom signal from the CPU, so this failure alone proves little.
         Diagnosis::warn(summary).inferred()
     };
     Some(diagnosis.because(test.describe()))

@@ -7,9 +7,10 @@ pub static FAULT: Fault = Fault::new(
     "hws-off",
     Detection::Check(CheckId::Hws),
     "Hardware-accelerated GPU scheduling is off",
-    "librocdxg then uses software queues, which is a supported path. It was off on one machine \
-     that hung, but was never shown to be the cause. It is a warning only beside a kernel that \
-     never finishes.",
+    "Hardware-accelerated GPU scheduling is a graphics setting in Windows. When it is off, \
+     librocdxg, the library that connects ROCm to the Windows driver, queues GPU work in software, \
+     which is supported. The setting was off on one machine that hung, but was never shown to be \
+     the cause. The doctor therefore warns about it only if GPU work also never finishes.",
 )
 .upstream("ROCm/librocdxg/issues/22")
 .rules(&[Rule::EachGpu(detect)])
@@ -21,17 +22,18 @@ fn detect(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
         |summary| Diagnosis::new(if hangs { Severity::Warn } else { Severity::Info }, summary);
     match (gpu.hws.known(), run.facts.windows.known().and_then(Windows::requested_hws)) {
         (Some(Hws::Off), _) => {
-            Some(off("Hardware GPU scheduling is off, which librocdxg supports"))
+            Some(off("Hardware GPU scheduling is off, but ROCm does not require it"))
         }
         (None, Some(Hws::Off)) => {
-            Some(off("Hardware GPU scheduling is set to off in the registry").inferred())
+            Some(off("Hardware GPU scheduling is set to off in the Windows registry").inferred())
         }
         _ => None,
     }
 }
 
 fn fixes(_: &FixContext) -> Vec<Fix> {
-    let summary = "Turn it on in Settings > System > Display > Graphics, then restart Windows";
+    let summary = "Turn on hardware-accelerated GPU scheduling in Settings > System > Display > \
+                   Graphics, then restart Windows";
     vec![Fix::new("enable-hws", summary).at(Place::Windows)]
 }
 

@@ -17,10 +17,11 @@ static CPU_LOAD: Clue = Clue::new(
 pub static FAULT: Fault = Fault::new(
     "idle-cpu-spin",
     Detection::Check(CheckId::GpuProcesses),
-    "An idle GPU program burns two CPU cores",
-    "librocdxg has no interrupts to wait on, and the runtime polls without sleeping. \
-     HSA_ENABLE_INTERRUPT makes no difference. From outside, a program that is really busy on two \
-     threads looks the same.",
+    "An idle GPU program keeps two CPU cores busy",
+    "librocdxg, the library that connects ROCm to the Windows driver, gets no interrupts from the \
+     GPU. ROCm's runtime therefore polls, which means that it checks the GPU constantly without \
+     sleeping. Setting HSA_ENABLE_INTERRUPT makes no difference. The doctor cannot tell this apart \
+     from a program that really is busy on two threads.",
 )
 .upstream("ROCm/librocdxg/issues/60")
 .signatures(&[Signature::new("AsyncEventsLoop")])
@@ -36,7 +37,8 @@ fn detect(run: &Run) -> Vec<Diagnosis> {
     let describe = |process: &GpuProcess| {
         let (who, cores) = (process.label(), process.busy_threads);
         Diagnosis::info(format!(
-            "{who} keeps {cores} CPU cores busy; if it is idle, that is the runtime polling"
+            "{who} keeps {cores} CPU cores busy. If it is idle, the cause is ROCm's runtime \
+             polling the GPU"
         ))
         .inferred()
     };
@@ -64,7 +66,7 @@ fn fixes(context: &FixContext) -> Vec<Fix> {
     }
     let fix = Fix::new(
         "upgrade-rocm",
-        "Use a runtime with the fix, which is reported to be in ROCm 10.1",
+        "Upgrade to a ROCm that fixes this, which ROCm 10.1 is reported to do",
     );
     vec![fix.by_maintainer("ROCm/rocm-systems/pull/7898")]
 }

@@ -24,8 +24,9 @@ pub static FAULT: Fault = Fault::new(
     "integrated-gpu-chosen",
     Detection::Check(CheckId::Frameworks),
     "The program uses the processor's integrated GPU instead of the card",
-    "Programs take the first GPU that ROCm lists. If that is the integrated one, they crawl, or \
-     fail because their build has no kernels for it. The order differs from machine to machine.",
+    "Programs use the first GPU that ROCm lists, and the order differs from machine to machine. If \
+     the processor's integrated GPU comes first, they run very slowly, or fail because they were \
+     not built for that GPU.",
 )
 .upstream("ROCm/legacy-rocm-build/issues/3401")
 .reads(&[Input::Variable(ROCR_MASK)])
@@ -36,7 +37,8 @@ pub static FAULT: Fault = Fault::new(
     Rule::ALSO_ON_LINUX,
 ])
 .fixes(|_| {
-    let summary = "Set ROCR_VISIBLE_DEVICES to the card's place in this list, counting from 0";
+    let summary = "Set ROCR_VISIBLE_DEVICES to the card's position in the list that this command \
+                   prints, counting from 0";
     vec![Fix::new("choose-the-card", summary).run("rocminfo | grep '^  Name: *gfx'")]
 });
 
@@ -46,11 +48,12 @@ fn comes_first(target: &Target) -> Option<Diagnosis> {
     let card = agents.iter().position(|own| is_apu(own) == Some(false))?;
     let has_chosen =
         HIP_MASKS.iter().chain([&ROCR_MASK]).any(|mask| !target.facts.variable(mask).is_absent());
-    let fix = Fix::new("choose-the-card", format!("Show programs only the {}", agents[card].name))
-        .changing(EnvChange::set(ROCR_MASK, &card.to_string()));
+    let fix =
+        Fix::new("choose-the-card", format!("Make programs use only the {}", agents[card].name))
+            .changing(EnvChange::set(ROCR_MASK, &card.to_string()));
     (!has_chosen).then(|| {
         Diagnosis::info(format!(
-            "Programs will use the integrated {} before the {}",
+            "Programs will use the integrated {} instead of the {}",
             agents[0].name, agents[card].name
         ))
         .fixed_by([fix])

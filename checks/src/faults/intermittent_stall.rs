@@ -6,23 +6,23 @@ use crate::trials::Proof;
 pub static FAULT: Fault = Fault::new(
     "intermittent-stall",
     Detection::Check(CheckId::MatmulLadder),
-    "GPU work stalled once, and not when it was run again",
-    "A step took longer than the timeout, and the same test then passed with nothing changed. The \
-     machine may have been busy, or the GPU may hang now and then. One stall cannot tell which, \
-     and no change of settings can be shown to cure it.",
+    "GPU work stalled once, but worked when it was run again",
+    "One step of a test took longer than the timeout, and the same test then passed with nothing \
+     changed. The machine may have been busy, or the GPU may hang occasionally. A single stall is \
+     not enough to tell which, or to show that changing a setting fixes it.",
 )
 .rules(&[Rule::Explains(Basis::Measurement, explain)])
 .fixes(|_| {
-    let summary = "Close other GPU programs, and see whether it comes back in a longer test";
+    let summary = "Close other GPU programs, and see whether the stall comes back in a longer test";
     vec![repeat_the_test(summary), update_driver()]
 });
 
 fn explain(symptom: &Symptom) -> Option<Diagnosis> {
-    // There, a library may have been compiling its kernels.
+    // In this step, a library may have been compiling its kernels.
     let may_be_slow = symptom.stage().step == Step::Operate;
     (symptom.hung() && symptom.proof == Proof::DidNotRecur && !may_be_slow).then(|| {
         Diagnosis::warn(format!(
-            "{} stalled once in stage \"{}\", and not when it was run again",
+            "{} stalled once in step \"{}\", but not when the test was run again",
             symptom.route(),
             symptom.stage()
         ))

@@ -5,7 +5,7 @@ use crate::model::{Detection, Diagnosis, Fault, Rule, Run};
 pub static FAULT: Fault = Fault::new(
     "interop-failed",
     Detection::Check(CheckId::WindowsBuild),
-    "A Windows program hung or crashed",
+    "A Windows program that the doctor ran hung or crashed",
     "The doctor runs reg.exe and cmd.exe to learn the exact Windows build and to find .wslconfig. \
      ROCm does not need them, so this only makes the report less exact.",
 )

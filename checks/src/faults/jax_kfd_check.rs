@@ -7,8 +7,9 @@ use crate::model::{Detection, Diagnosis, Fault, Rule, Run};
 pub static FAULT: Fault = Fault::new(
     "jax-kfd-check",
     Detection::Check(CheckId::Frameworks),
-    "This JAX counts GPUs in /sys/class/kfd, and finds none",
-    "Its ROCm plugin falls back on the CPU, or crashes, before 0.9.1.",
+    "This version of JAX cannot find the GPU on WSL",
+    "Before version 0.9.1, JAX's ROCm plugin counts GPUs in /sys/class/kfd, which WSL does not \
+     have. It finds none, so JAX runs on the CPU or crashes.",
 )
 .upstream("ROCm/librocdxg/issues/5")
 .signatures(&[
@@ -24,7 +25,10 @@ fn detect(run: &Run) -> Option<Diagnosis> {
     (plugin.number()? < Version::new([0, 9, 1])).then(|| {
         Diagnosis::new(
             severity,
-            format!("{plugin} counts GPUs in /sys/class/kfd, and will find none"),
+            format!(
+                "{plugin} will find no GPU, because it looks in /sys/class/kfd, which WSL does not \
+                 have"
+            ),
         )
         .inferred()
     })

@@ -14,8 +14,9 @@ pub static FAULT: Fault = Fault::new(
     "libdxcore-missing",
     Detection::Check(CheckId::Bridge),
     "Microsoft's libdxcore cannot be found",
-    "WSL mounts it at /usr/lib/wsl/lib, unless wsl.conf says otherwise. On native Linux the \
-     message means that the WSL runtime package was installed by mistake.",
+    "libdxcore.so is Microsoft's library through which ROCm reaches the GPU on WSL. WSL provides \
+     it in /usr/lib/wsl/lib, unless a setting in /etc/wsl.conf turns that off. On native Linux, \
+     this error means that the WSL package of ROCm's runtime was installed by mistake.",
 )
 .upstream("ROCm/legacy-rocm-build/issues/4053")
 .signatures(&[
@@ -56,15 +57,24 @@ fn on_wsl(target: &Target) -> Option<Diagnosis> {
         .map(|(section, key)| format!("/etc/wsl.conf has {key}=false under [{section}]"))
         .collect();
     let edit = (!switched_off.is_empty()).then(|| {
-        Fix::new("edit-wsl-conf", "Remove that line, then run wsl --shutdown in Windows")
-            .run("sudoedit /etc/wsl.conf")
+        Fix::new(
+            "edit-wsl-conf",
+            "Remove the line that turns it off from /etc/wsl.conf, then run wsl --shutdown in \
+             Windows",
+        )
+        .run("sudoedit /etc/wsl.conf")
     });
     let fixes: Vec<_> =
         add_its_folder(target).map(Fix::for_change).into_iter().chain(edit).collect();
-    let diagnosis = Diagnosis::fail("The loader cannot find Microsoft's libdxcore.so")
-        .because_all(on_disk.map(|file| format!("{file} exists")))
-        .because_all(switched_off)
-        .fixed_by(if fixes.is_empty() { dxg_not_exposed::update_wsl_and_driver() } else { fixes });
+    let diagnosis =
+        Diagnosis::fail("Microsoft's libdxcore.so is not on Linux's library search path")
+            .because_all(on_disk.map(|file| format!("{file} exists")))
+            .because_all(switched_off)
+            .fixed_by(if fixes.is_empty() {
+                dxg_not_exposed::update_wsl_and_driver()
+            } else {
+                fixes
+            });
     Some(diagnosis.expecting_cure(add_its_folder(target)))
 }
 
@@ -72,7 +82,8 @@ fn on_native_linux(target: &Target) -> Option<Diagnosis> {
     let runtime = target
         .runtime()
         .filter(|own| own.generation == Generation::LegacyWsl && !target.facts.uses_dxg())?;
-    let summary = "The runtime for WSL is installed on native Linux, where it cannot load";
+    let summary = "The WSL version of ROCm's runtime is installed on native Linux, where it cannot \
+                   load";
     Some(
         Diagnosis::fail(summary)
             .because(target.loads(runtime))
@@ -97,15 +108,20 @@ fn cured_by(symptom: &Symptom, change: &EnvChange) -> Option<Diagnosis> {
     let folder = change
         .prepended_to(LIBRARY_PATH)
         .filter(|_| add_its_folder(symptom.target).as_ref() == Some(change))?;
-    let diagnosis =
-        Diagnosis::fail(format!("{} does not find the libdxcore in {folder}", symptom.route()));
+    let diagnosis = Diagnosis::fail(format!(
+        "{} does not find libdxcore, which is in {folder}",
+        symptom.route()
+    ));
     Some(diagnosis.fixed_by([]).hiding(&[&missing_rocm_libs::FAULT]))
 }
 
 fn use_the_native_runtime() -> Fix {
-    Fix::new("use-native-runtime", "Replace the WSL runtime with the native one")
-        .run(format!("sudo apt install hsa-rocr {LEGACY_PACKAGE}-"))
-        .by_user("ROCm/legacy-rocm-build/issues/4053")
+    Fix::new(
+        "use-native-runtime",
+        "Replace the WSL version of ROCm's runtime with the one for native Linux",
+    )
+    .run(format!("sudo apt install hsa-rocr {LEGACY_PACKAGE}-"))
+    .by_user("ROCm/legacy-rocm-build/issues/4053")
 }
 
 #[cfg(test)]

@@ -7,8 +7,9 @@ use crate::model::{Basis, Detection, Diagnosis, Fault, Rule, Symptom, Target};
 pub static FAULT: Fault = Fault::new(
     "library-unloadable",
     Detection::Check(CheckId::Runtime),
-    "A ROCm library is there, but cannot be loaded",
-    "The file is truncated, built for another machine, unreadable, or a loop of links.",
+    "A ROCm library is installed, but cannot be loaded",
+    "The library's file exists, but Linux cannot load it. The file is truncated, was built for \
+     another kind of machine, cannot be read, or is a symbolic link that leads back to itself.",
 )
 .rules(&[
     Rule::EachTarget(|target| Vec::from_iter(runtime_on_disk(target))),
@@ -28,7 +29,7 @@ fn bridge(symptom: &Symptom) -> Option<Diagnosis> {
 
 fn runtime(symptom: &Symptom) -> Option<Diagnosis> {
     (symptom.is_at_startup() && symptom.was_refused() && symptom.stage().step == Step::Load)
-        .then(|| Diagnosis::fail("The HSA runtime cannot be loaded").under(CheckId::Runtime))
+        .then(|| Diagnosis::fail("ROCm's runtime cannot be loaded").under(CheckId::Runtime))
 }
 
 /// With no runtime to load, no worker starts, so only the file can show it.
@@ -36,7 +37,7 @@ fn runtime_on_disk(target: &Target) -> Option<Diagnosis> {
     let Fact::Unknown(reason) = &target.consumer.runtime else { return None };
     let mut damaged = target.consumer.damaged_files.iter();
     let file = damaged.find(|file| file.file_name().starts_with("libhsa-runtime64"));
-    let diagnosis = Diagnosis::fail(format!("The HSA runtime cannot be loaded: {reason}"));
+    let diagnosis = Diagnosis::fail(format!("ROCm's runtime cannot be loaded: {reason}"));
     Some(diagnosis.fixed_by([reinstall(file, &target.context)]))
 }
 

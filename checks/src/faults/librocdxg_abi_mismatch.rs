@@ -22,9 +22,11 @@ pub static FAULT: Fault = Fault::new(
     "librocdxg-abi-mismatch",
     Detection::Check(CheckId::Bridge),
     "librocdxg is too old for this ROCm",
-    "The runtime asks the bridge for a function that it does not export, and segfaults. The \
-     file's version says little, so the doctor compares symbols. No standalone release is new \
-     enough for ROCm 10.1 or later, which has a librocdxg of its own.",
+    "Programs crash with a segmentation fault, because ROCm's runtime needs a function that the \
+     installed librocdxg does not have. librocdxg is the library that connects the runtime to the \
+     Windows driver. Its version number is not a reliable guide, so the doctor checks which \
+     functions the file exports. ROCm 10.1 and later include their own librocdxg, and no separate \
+     release of it is new enough for them.",
 )
 .upstream("ROCm/librocdxg/issues/4")
 .signatures(&[
@@ -49,7 +51,7 @@ fn predict(target: &Target) -> Option<Diagnosis> {
     let missing: Vec<_> =
         bridge.lacks.iter().filter(|name| symbols::is_required(name)).cloned().collect();
     let summary = format!(
-        "{} lacks {}, which {} requires",
+        "{} lacks the function {}, which {} requires",
         bridge.label(),
         missing.first()?,
         runtime.label()
@@ -65,7 +67,9 @@ fn by_the_versions(log: &LogFacts) -> Option<Diagnosis> {
     let (rocm, bridge) =
         log.rocm.zip(log.librocdxg).filter(|(rocm, bridge)| crash_together(*rocm, *bridge))?;
     let is_standalone = STANDALONE.is_in(log) || rocm < FIRST_ROCM_WITH_IN_TREE_BRIDGE;
-    let summary = format!("ROCm {rocm} crashes on librocdxg {bridge}, and the text names both");
+    let summary = format!(
+        "The text names ROCm {rocm} and librocdxg {bridge}, which crash when used together"
+    );
     let diagnosis = match CRASH.first_in(log) {
         Some(crash) => Diagnosis::fail(summary).because(crash.quote()),
         None => Diagnosis::warn(summary),

@@ -5,9 +5,11 @@ use crate::model::{Detection, Fault};
 pub static FAULT: Fault = Fault::new(
     "librocdxg-build-needs-sdk",
     Detection::LogsOnly("A failed build leaves nothing installed to examine."),
-    "Building librocdxg cannot find the Windows SDK",
-    "WIN_SDK does not name the shared folder of the SDK that is installed. It matters only to the \
-     compiler, and a package needs no SDK.",
+    "The build of librocdxg cannot find the Windows SDK",
+    "Compiling librocdxg, the library that connects ROCm to the Windows driver, needs header files \
+     from the Windows SDK. The build fails if WIN_SDK is not set to the folder named shared in the \
+     installed SDK. Only the compiler uses that setting, and a prebuilt package of librocdxg needs \
+     no SDK.",
 )
 .upstream("ROCm/librocdxg/issues/18")
 .signatures(&[Signature::only_if("ntstatus.h", |line| {
@@ -16,11 +18,14 @@ pub static FAULT: Fault = Fault::new(
 .fixes(fixes);
 
 fn fixes(context: &FixContext) -> Vec<Fix> {
-    let sdk = Fix::new("find-windows-sdk", "Or point the compiler at the newest SDK on drive C")
-        .run("kits='/mnt/c/Program Files (x86)/Windows Kits/10/Include'")
-        .run(r#"sdk=$(ls -d "$kits"/*/shared | tail -n 1)"#)
-        .run(r#"export CPATH="${sdk:?}${CPATH:+:$CPATH}""#)
-        .by_user("ROCm/librocdxg/issues/18");
+    let sdk = Fix::new(
+        "find-windows-sdk",
+        "To build librocdxg yourself, point the compiler at the newest Windows SDK on drive C",
+    )
+    .run("kits='/mnt/c/Program Files (x86)/Windows Kits/10/Include'")
+    .run(r#"sdk=$(ls -d "$kits"/*/shared | tail -n 1)"#)
+    .run(r#"export CPATH="${sdk:?}${CPATH:+:$CPATH}""#)
+    .by_user("ROCm/librocdxg/issues/18");
     let package = bridge::restore(context, |fix| fix.by_maintainer("ROCm/librocdxg/issues/46"));
     package.into_iter().chain((!context.is_native_linux).then_some(sdk)).collect()
 }

@@ -7,9 +7,11 @@ use crate::model::{Detection, Diagnosis, Fault, Input, Rule, Target};
 pub static FAULT: Fault = Fault::new(
     "librocdxg-missing",
     Detection::Check(CheckId::Bridge),
-    "librocdxg, ROCm's bridge to /dev/dxg, is not installed",
-    "Before ROCm 10.1 the bridge is a separate package, which installing ROCm does not bring. \
-     Without it, the runtime prints a loader error and then segfaults.",
+    "librocdxg, which ROCm needs on WSL, is not installed",
+    "librocdxg is the library that connects ROCm to the Windows driver, through WSL's GPU device \
+     /dev/dxg. Before ROCm 10.1 it is a separate package, which is not installed with ROCm. \
+     Without it, ROCm's runtime prints that it cannot load the library, and then crashes with a \
+     segmentation fault.",
 )
 .upstream("ROCm/librocdxg/issues/35")
 .signatures(&[Signature::new("wsl_rocdxg_missing")])
@@ -20,13 +22,14 @@ pub static FAULT: Fault = Fault::new(
 fn predict(target: &Target) -> Option<Diagnosis> {
     let runtime = runtime_without_bridge(target)?;
     let summary =
-        format!("{} is installed, but its bridge to /dev/dxg, librocdxg, is not", runtime.label());
+        format!("{} is installed, but librocdxg, which it needs on WSL, is not", runtime.label());
     let diagnosis = Diagnosis::fail(summary).because(what_it_asks_for(runtime));
     Some(
         diagnosis.because(match target.install()?.bridges_on_disk.first() {
-            Some(other) => format!("{other} is not this ROCm's own, and may crash it"),
+            Some(other) => format!("{other} did not come with this ROCm, and may crash it"),
             None => {
-                "There is no such file on its path, under /opt/rocm, or in the Python environment"
+                "librocdxg.so is not on the library search path, under /opt/rocm, or in the Python \
+                 environment"
                     .into()
             }
         }),
@@ -39,7 +42,7 @@ pub(super) fn runtime_without_bridge<'a>(target: &Target<'a>) -> Option<&'a Runt
 }
 
 pub(super) fn what_it_asks_for(runtime: &Runtime) -> String {
-    format!("{} asks the loader for librocdxg.so", runtime.library.file)
+    format!("{} needs to load librocdxg.so", runtime.library.file)
 }
 
 pub(super) fn install(context: &FixContext) -> Vec<Fix> {

@@ -25,10 +25,12 @@ static INSTALLED: Clue = Clue::new(
 pub static FAULT: Fault = Fault::new(
     "librocdxg-not-on-loader-path",
     Detection::Check(CheckId::Bridge),
-    "librocdxg is installed, but the loader cannot find it",
-    "The runtime asks for librocdxg.so by bare name. The loader's cache is stale, a launcher \
-     overwrote LD_LIBRARY_PATH, or only the versioned name exists. The messages are those of \
-     librocdxg-missing.",
+    "librocdxg is installed, but ROCm cannot find it",
+    "librocdxg is the library that connects ROCm to the Windows driver. ROCm's runtime loads it by \
+     the name librocdxg.so, without a directory, so it must be on Linux's library search path. \
+     That fails if the dynamic linker's cache is out of date, if a launcher overwrote \
+     LD_LIBRARY_PATH, or if the file exists only with a version number in its name. The error \
+     messages are the same as when it is not installed (librocdxg-missing).",
 )
 .upstream("ROCm/librocdxg/issues/46")
 .reads(&[Input::Variable(LIBRARY_PATH)])
@@ -49,7 +51,7 @@ fn predict(target: &Target) -> Option<Diagnosis> {
     let runtime = librocdxg_missing::runtime_without_bridge(target)?;
     let diagnosis = match loadable_copy(target) {
         Some(file) => Diagnosis::fail(format!(
-            "librocdxg is in {}, where the loader does not look",
+            "librocdxg is in {}, which is not on Linux's library search path",
             file.parent()
         ))
         .fixed_by([put_on_path(file)].into_iter().chain(register(file, target)))
@@ -100,7 +102,8 @@ fn loadable_copy<'a>(target: &Target<'a>) -> Option<&'a FilePath> {
 }
 
 fn changes_to_try(symptom: &Symptom) -> Vec<EnvChange> {
-    // Our own workers are told the wheels' folders, so they may find a copy that torch does not.
+    // Our test processes are given the wheels' directories, so they may find a copy that torch
+    // does not.
     let is_torchs_miss =
         symptom.route() == Route::Torch && BRIDGE_NOT_LOADED.is_in(&symptom.output);
     let ours = symptom.target.consumer.bridge.known().filter(|_| is_torchs_miss);
@@ -111,8 +114,10 @@ fn changes_to_try(symptom: &Symptom) -> Vec<EnvChange> {
 fn cured_by(symptom: &Symptom, change: &EnvChange) -> Option<Diagnosis> {
     let folder =
         change.prepended_to(LIBRARY_PATH).filter(|_| BRIDGE_NOT_LOADED.is_in(&symptom.output))?;
-    let diagnosis =
-        Diagnosis::fail(format!("{} does not find the librocdxg in {folder}", symptom.route()));
+    let diagnosis = Diagnosis::fail(format!(
+        "{} does not find librocdxg, which is in {folder}",
+        symptom.route()
+    ));
     Some(
         diagnosis
             .fixed_by([put_on_path(&folder.join(BARE_NAME))])
@@ -128,13 +133,13 @@ fn put_on_path(file: &FilePath) -> Fix {
     Fix::for_change(add_its_folder(file)).by_maintainer("ROCm/librocdxg/issues/46")
 }
 
-/// Only for the system's folders. A wheel's would put all its libraries into every program.
+/// Only for system directories. A wheel's would put all its libraries into every program.
 fn register(file: &FilePath, target: &Target) -> Option<Fix> {
     let (path, lines) = ("/etc/ld.so.conf.d/rocdxg.conf".into(), vec![file.parent().0]);
     (target.context.owner_of(file) == Owner::Amd).then(|| {
         Fix::new(
             "register-library-folder",
-            "Or register the folder with the loader, for every program",
+            "Add librocdxg's directory to the library search path of every program",
         )
         .then(Action::WriteFile { path, lines, needs_root: true })
         .run("sudo ldconfig")
@@ -143,11 +148,11 @@ fn register(file: &FilePath, target: &Target) -> Option<Fix> {
 
 fn link_to(file: &FilePath) -> Fix {
     let link = file.parent().join(BARE_NAME);
-    Fix::new("link-librocdxg", "Give it the name that the runtime asks for").then(Action::Link {
-        needs_root: needs_root(&link),
-        link,
-        target: file.clone(),
-    })
+    Fix::new(
+        "link-librocdxg",
+        "Create a link named librocdxg.so, the name that ROCm's runtime looks for",
+    )
+    .then(Action::Link { needs_root: needs_root(&link), link, target: file.clone() })
 }
 
 #[cfg(test)]
