@@ -32,7 +32,9 @@ pub fn total(adapter: &Adapter) -> Result<Bytes, String> {
     let local =
         if heaps.is_empty() { adapter.sizes.get()?.dedicated } else { heaps.into_iter().sum() };
     let shared = if adapter.is_apu() { adapter.sizes.get()?.shared } else { Bytes(0) };
-    Some(local.plus(shared)).filter(|total| total.0 > 0).ok_or("Windows reports no memory".into())
+    Some(local.plus(shared))
+        .filter(|total| total.0 > 0)
+        .ok_or("Windows reports no memory for this GPU".into())
 }
 
 /// What is physically free across the whole adapter.
@@ -69,7 +71,7 @@ fn resident<'a>(
 ) -> Result<Bytes, String> {
     adapter.segments.get()?;
     let sum = segments.map(|segment| segment.resident).reduce(Bytes::plus);
-    sum.ok_or("no segment shows the memory in use".into())
+    sum.ok_or("Windows does not report how much memory is in use".into())
 }
 
 #[cfg(test)]

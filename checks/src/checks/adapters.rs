@@ -4,8 +4,9 @@ use crate::model::Run;
 use crate::tables::drivers;
 
 pub(super) static CHECK: Check = Check {
-    about: "The adapters that Windows offers, with their ids, gfx targets, drivers and resets. \
-            Adapters of other vendors, and software ones, are listed and left alone.",
+    about: "The GPUs that Windows offers to WSL, which it calls adapters. Each is listed with its \
+            ids, gfx target and driver, and checked for resets. GPUs of other vendors, and \
+            software adapters, are listed but not tested.",
     needs: &[CheckId::Platform, CheckId::DxgDevice],
     wsl_only: true,
     weight: Weight::Foundation,

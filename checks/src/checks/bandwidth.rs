@@ -2,10 +2,11 @@ use super::{Check, Outcome, Weight, deep};
 use crate::facts::{CheckId, Trial};
 
 pub(super) static CHECK: Check = Check {
-    about: "With --deep, how fast copies go to the GPU, from it, and within it. Each figure is the \
-            best of four verified copies of up to 256 MiB, from pinned and from ordinary, pageable \
-            memory. Pinned memory is left out on Windows 10, and where GPU_PINNED_MIN_XFER_SIZE is \
-            set. Slots and cables differ, so a slow bus alone is no warning.",
+    about: "With --deep, how fast data is copied to the GPU, from it, and within it. Each figure \
+            is the best of four checked copies of up to 256 MiB, from pinned memory, which is \
+            locked in RAM, and from ordinary memory. Pinned memory is not tested on Windows 10, or \
+            where GPU_PINNED_MIN_XFER_SIZE is set. Slots and cables differ in speed, so slow \
+            copies to and from the GPU do not by themselves cause a warning.",
     needs: &[CheckId::Platform, CheckId::DxgDevice, CheckId::Adapters],
     wsl_only: false,
     weight: Weight::Essential,
@@ -18,10 +19,14 @@ fn describe(trial: &Trial) -> Outcome {
         Some(format!("{memory} {} to the GPU, {} back", copies.rate(up?), copies.rate(down?)))
     };
     let figures = [
-        both_ways("pinned", copies.pinned_upload_micros, copies.pinned_download_micros),
-        both_ways("pageable", copies.pageable_upload_micros, copies.pageable_download_micros),
-        copies.on_device_micros.map(|micros| format!("on the GPU {}", copies.rate(micros))),
+        both_ways("pinned memory:", copies.pinned_upload_micros, copies.pinned_download_micros),
+        both_ways(
+            "ordinary memory:",
+            copies.pageable_upload_micros,
+            copies.pageable_download_micros,
+        ),
+        copies.on_device_micros.map(|micros| format!("within the GPU: {}", copies.rate(micros))),
     ];
     Outcome::pass(Vec::from_iter(figures.into_iter().flatten()).join("; "))
-        .showing([format!("copies of {}, through {}", copies.size, trial.plan.route)])
+        .showing([format!("each copy was {}, made through {}", copies.size, trial.plan.route)])
 }

@@ -5,8 +5,8 @@ use crate::model::Run;
 
 pub(super) static CHECK: Check = Check {
     about: "Whether containers started from here can get the GPU. It looks at which docker is on \
-            PATH, and at compose files in the working folder. Inside a container, dxg-device and \
-            bridge do this work.",
+            PATH, and at Compose files in the current directory. Inside a container, the \
+            dxg-device and bridge checks answer this instead.",
     needs: &[CheckId::Platform],
     wsl_only: true,
     weight: Weight::Advisory,
@@ -21,6 +21,6 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
                 .showing(each.flat_map(|fix| [vec![fix.summary], fix.commands].concat()))
         }
         Some(None) => Outcome::pass("docker is not installed"),
-        None => Outcome::skip("only for the distribution that starts them"),
+        None => Outcome::skip("runs only in WSL itself, outside a container"),
     }]
 }

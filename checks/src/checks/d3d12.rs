@@ -5,10 +5,10 @@ use crate::planner::controls::{reason_for_none, why_no_d3d12};
 use crate::report::Status;
 
 pub(super) static CHECK: Check = Check {
-    about: "Real GPU work with no ROCm: a verified copy of 4 MiB with WSL's own Direct3D 12. It \
-            runs where ROCm is absent or has failed, and tells a fault of ROCm from one of the \
-            card or its Windows driver. Direct3D needs libraries that ROCm does not, so without a \
-            device it was simply not tested.",
+    about: "Whether the GPU works without ROCm, by copying 4 MiB with WSL's own Direct3D 12. It \
+            runs only where ROCm is missing or has failed, and shows whether the fault is in ROCm, \
+            or in the card or its Windows driver. Direct3D needs libraries that ROCm does not, so \
+            if it cannot open the GPU, the result is \"not tested\" and not a failure.",
     needs: &[CheckId::Platform, CheckId::DxgDevice, CheckId::Adapters],
     wsl_only: true,
     weight: Weight::Supporting,
@@ -22,14 +22,16 @@ fn measure(run: &Run, gpu: &Adapter) -> Outcome {
             .map_or_else(|| Outcome::not_started(reason_for_none(run.facts)), Outcome::skip);
     };
     match (&test.result, test.failure()) {
-        (_, Some(failure)) => Outcome::new(Status::Warn, format!("the copy {failure}")),
+        (_, Some(failure)) => {
+            Outcome::new(Status::Warn, format!("a GPU copy without ROCm {failure}"))
+        }
         _ if test.passed() => {
-            Outcome::pass(format!("{} copied and verified, with no ROCm", D3d12Test::SIZE))
+            Outcome::pass(format!("the GPU copied {} correctly without ROCm", D3d12Test::SIZE))
         }
         (Some(D3d12Result::Untested(reason)), _) => {
             Outcome::unknown(format!("not tested: {reason}"))
         }
-        _ => Outcome::unknown(format!("not tested: the worker {}", test.process.fate())),
+        _ => Outcome::unknown(format!("not tested: the test process {}", test.process.fate())),
     }
 }
 

@@ -4,9 +4,10 @@ use crate::fences;
 use crate::model::Run;
 
 pub(super) static CHECK: Check = Check {
-    about: "That /dev/dxg exists, opens, and reaches Windows. On each chosen GPU the doctor waits \
-            for a fence, which is a counter that Windows keeps, and then signals it. This runs \
-            nothing on the GPU. An integrated GPU that ROCm passes over does not count.",
+    about: "Whether /dev/dxg, WSL's GPU device, exists, opens and reaches Windows. For each GPU \
+            under test, the doctor signals a fence, which is a counter that Windows keeps, and \
+            checks that Windows ends a wait for it. This runs nothing on the GPU. The result for \
+            an integrated GPU that ROCm does not use is ignored.",
     needs: &[CheckId::Platform],
     wsl_only: true,
     // The verdict can do without the fence test, but not without the device: see `outcomes`.
@@ -24,10 +25,10 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
 
 fn reaches_windows(dxg: &Dxg) -> Result<(), String> {
     if !dxg.process.succeeded() && !dxg.answers.has_tested_fences() {
-        return Err(format!("the worker {}", dxg.process.fate()));
+        return Err(format!("the test process {}", dxg.process.fate()));
     }
     let listed = dxg.answers.adapters.get();
-    listed.map(drop).map_err(|reason| format!("opens, but lists no adapters: {reason}"))
+    listed.map(drop).map_err(|reason| format!("/dev/dxg opens, but lists no GPUs: {reason}"))
 }
 
 fn fence_tests(facts: &Facts) -> Outcome {
@@ -36,7 +37,7 @@ fn fence_tests(facts: &Facts) -> Outcome {
     let result = |gpu: &Adapter| fences::result(facts, gpu);
     let describe = |gpu: &Adapter| match result(gpu).get() {
         Ok(test) => test.describe().into(),
-        Err(reason) => format!("the fence test did not run: {reason}"),
+        Err(reason) => format!("the test of whether Windows responds did not run: {reason}"),
     };
     let on = |gpus: &[&Adapter]| {
         let numbers: Vec<_> = gpus.iter().map(|gpu| gpu.index.to_string()).collect();
@@ -44,16 +45,20 @@ fn fence_tests(facts: &Facts) -> Outcome {
         if are_several { format!("on {noun} {} ", numbers.join(", ")) } else { String::new() }
     };
     let outcome = match speakers.iter().find(|gpu| result(gpu) != Fact::Known(FenceTest::Passed)) {
-        Some(gpu) => Outcome::unknown(format!("opens, but {}{}", on(&[gpu]), describe(gpu))),
-        None if speakers.is_empty() => Outcome::pass("opens, and lists its adapters").giving_way(),
+        Some(gpu) => {
+            Outcome::unknown(format!("/dev/dxg opens, but {}{}", on(&[gpu]), describe(gpu)))
+        }
+        None if speakers.is_empty() => {
+            Outcome::pass("/dev/dxg opens, and lists the GPUs").giving_way()
+        }
         None => {
             let passed = FenceTest::Passed.describe();
-            Outcome::pass(format!("opens, and {}{passed}", on(&speakers))).giving_way()
+            Outcome::pass(format!("/dev/dxg opens, and {}{passed}", on(&speakers))).giving_way()
         }
     };
     outcome.showing(facts.gpus().filter(|_| are_several).map(|gpu| {
         let role =
-            if bystanders.contains(&gpu) { ", which is integrated and does not count" } else { "" };
+            if bystanders.contains(&gpu) { ", which is integrated and is ignored" } else { "" };
         format!("GPU {}{role}: {}", gpu.index, describe(gpu))
     }))
 }

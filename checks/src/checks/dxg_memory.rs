@@ -4,11 +4,12 @@ use crate::model::Run;
 use crate::planner::controls::{reason_for_none, why_no_paging};
 
 pub(super) static CHECK: Check = Check {
-    about: "Whether Windows can pin this VM's memory and page it in for the GPU, with no ROCm. It \
-            pins 64 KiB and then 2 MiB, gives each a GPU address, makes it resident, waits for \
-            the paging fence, and releases it again. No AMD driver is known to have been asked \
-            in just this way, so a refusal means only that it was not tested. Below WDDM 3.0 it \
-            runs only when --only names it.",
+    about: "Whether Windows can make WSL's memory available to the GPU, without ROCm. The test \
+            pins, which means locks in RAM, 64 KiB and then 2 MiB. It gives each block a GPU \
+            address, waits until Windows signals that the GPU can reach it, and releases it. No \
+            AMD driver is known to have been asked in exactly this way, so a refusal counts as \
+            \"not tested\" and not as a failure. On a driver model older than WDDM 3.0, it runs \
+            only when --only names it.",
     needs: &[CheckId::Platform, CheckId::DxgDevice, CheckId::Adapters],
     wsl_only: true,
     weight: Weight::Supporting,
@@ -23,16 +24,18 @@ fn measure(run: &Run, gpu: &Adapter) -> Outcome {
     };
     let sizes: Vec<_> =
         test.observed.sizes_passed.iter().map(|size| format!("{} KiB", size.0 >> 10)).collect();
-    let passed = format!("pinned, paged in and released {}", sizes.join(" and "));
+    let passed = format!("Windows can share memory with the GPU ({})", sizes.join(" and "));
     let reason = match &test.observed.stop {
         None if test.observed.finished && test.process.succeeded() => return Outcome::pass(passed),
-        None => format!("not tested: the worker {}", test.process.fate()),
+        None => format!("not tested: the test process {}", test.process.fate()),
         Some(PagingStop { cause: PagingCause::SilentFence, .. }) => {
-            "the paging fence stayed silent".into()
+            "Windows never signalled that the memory was ready".into()
         }
-        Some(PagingStop { cause: PagingCause::DeviceLost, .. }) => "the device was lost".into(),
+        Some(PagingStop { cause: PagingCause::DeviceLost, .. }) => {
+            "Windows reported the GPU as lost".into()
+        }
         Some(PagingStop { cause: PagingCause::Refused(error), step, .. }) => {
-            format!("not tested: in stage \"{}\", {error}", Stage::from(*step))
+            format!("not tested: in step \"{}\", {error}", Stage::from(*step))
         }
     };
     Outcome::unknown(reason).giving_way().showing((!sizes.is_empty()).then_some(passed))
@@ -53,7 +56,7 @@ mod tests {
             (report.verdict, report.findings.len(), row.status),
             (Verdict::Ready, 0, Status::Unknown)
         );
-        assert!(row.summary.starts_with("not tested: in stage \"pin"), "{}", row.summary);
+        assert!(row.summary.starts_with("not tested: in step \"pin"), "{}", row.summary);
         assert_eq!(Machine::healthy().row(DxgMemory).status, Status::Pass);
     }
 

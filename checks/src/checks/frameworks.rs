@@ -3,9 +3,9 @@ use crate::facts::CheckId;
 use crate::model::Run;
 
 pub(super) static CHECK: Check = Check {
-    about: "Known faults of rocBLAS, vLLM, JAX and Ollama, read from their files. They are \
-            information unless the software is what --app names, or is in the Python environment \
-            in use.",
+    about: "Known problems of rocBLAS, vLLM, JAX and Ollama, found by reading their files. A \
+            problem is shown only as information, unless --app names the software or it is in the \
+            Python environment in use.",
     needs: &[CheckId::Platform],
     wsl_only: false,
     weight: Weight::Supporting,
@@ -13,10 +13,7 @@ pub(super) static CHECK: Check = Check {
 };
 
 fn outcomes(run: &Run) -> Vec<Outcome> {
-    vec![
-        run.facts
-            .install
-            .get()
-            .map_or_else(Outcome::unknown, |_| Outcome::pass("no known fault").giving_way()),
-    ]
+    vec![run.facts.install.get().map_or_else(Outcome::unknown, |_| {
+        Outcome::pass("no known problem in rocBLAS, vLLM, JAX or Ollama").giving_way()
+    })]
 }

@@ -3,9 +3,10 @@ use crate::facts::CheckId;
 use crate::model::Run;
 
 pub(super) static CHECK: Check = Check {
-    about: "Processes that are stuck in the GPU driver or spinning, the doctor's own workers \
-            included. It is looked at before /dev/dxg is opened, and after a stuck one the GPU is \
-            left alone. Only root can see where another user's process waits.",
+    about: "Whether any process is stuck in the GPU driver, or is keeping a CPU busy while it \
+            waits. The doctor's own test processes are included. This is checked before /dev/dxg \
+            is opened, and if a process is stuck, the doctor does not use the GPU. Only root can \
+            see where another user's process is waiting.",
     needs: &[CheckId::Platform],
     wsl_only: false,
     weight: Weight::Supporting,
@@ -19,11 +20,16 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
     };
     vec![match processes.iter().find(|process| process.is_hidden) {
         Some(process) => Outcome::unknown(format!(
-            "{} of another user is blocked, and only root can see where",
+            "{} belongs to another user and is blocked, but only root can see where",
             process.label()
         )),
-        None if run.facts.inspected_all_processes => Outcome::pass("none is stuck"),
-        None => Outcome::pass("none of yours is stuck; only root can inspect other users' fully"),
+        None if run.facts.inspected_all_processes => {
+            Outcome::pass("no process is stuck in the GPU driver")
+        }
+        None => Outcome::pass(
+            "your processes are not stuck in the GPU driver (checking other users' fully needs \
+             root)",
+        ),
     }]
 }
 
@@ -47,9 +53,9 @@ mod tests {
     #[test]
     fn what_could_not_be_inspected_is_not_vouched_for() {
         let mut machine = Machine::healthy();
-        assert!(row(&machine).1.starts_with("none of yours"));
+        assert!(row(&machine).1.starts_with("your processes are not stuck"));
         machine.facts.inspected_all_processes = true;
-        assert_eq!(row(&machine).1, "none is stuck");
+        assert_eq!(row(&machine).1, "no process is stuck in the GPU driver");
 
         let blocked_in = Some("the kernel".into());
         let waiting = GpuProcess {

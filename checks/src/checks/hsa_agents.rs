@@ -3,9 +3,11 @@ use crate::facts::{CheckId, Device, Route};
 use crate::model::{Run, Target};
 
 pub(super) static CHECK: Check = Check {
-    about: "Whether ROCr starts and lists the GPUs that Windows offers. If it does not, each \
-            likely change of environment is tried in a fresh worker. With --passive, the variables \
-            and the device table predict the answer.",
+    about: "Whether ROCm's runtime starts and finds the GPUs that Windows offers. The runtime, \
+            libhsa-runtime64, is the part of ROCm that drives the GPU. If it finds none, the \
+            doctor tries each likely change of environment variables in a new test process. With \
+            --passive nothing is started, and the answer is predicted from the variables and from \
+            librocdxg's list of GPUs.",
     needs: &[CheckId::Platform, CheckId::DxgDevice, CheckId::Adapters],
     wsl_only: false,
     weight: Weight::Essential,
@@ -22,8 +24,11 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
 fn describe(target: &Target) -> Option<Outcome> {
     let seen = &target.results.listing(Route::Hsa)?.observed;
     let name = |device: &Device| device.gfx.map_or(device.name.clone(), |gfx| gfx.to_string());
-    let summary =
-        format!("ROCr lists {}", seen.devices.iter().map(name).collect::<Vec<_>>().join(", "));
+    let noun = if seen.devices.len() > 1 { "GPUs" } else { "GPU" };
+    let summary = format!(
+        "ROCm's runtime finds the {noun}: {}",
+        seen.devices.iter().map(name).collect::<Vec<_>>().join(", ")
+    );
     let failures = &target.results.on(Route::Hsa).next()?.failures;
     let outcome = match failures
         .iter()

@@ -4,8 +4,10 @@ use crate::messages::is_harmless;
 use crate::model::Run;
 
 pub(super) static CHECK: Check = Check {
-    about: "The dxg lines in the kernel log, kills for lack of memory, and leftovers of the amdgpu module. The log is read \
-            before the doctor's own queries can add to it.",
+    about: "Whether Linux's kernel log shows GPU problems. It looks for messages from dxg, WSL's \
+            GPU driver, for processes that were killed for lack of memory, and for leftovers of \
+            amdgpu, the driver for native Linux. The log is read before the doctor's own queries \
+            can add to it.",
     needs: &[CheckId::Platform],
     wsl_only: true,
     weight: Weight::Supporting,
@@ -18,8 +20,8 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
         Err(reason) => return vec![Outcome::unknown(format!("kernel log: {reason}"))],
     };
     let summary = match lines.iter().all(|line| is_harmless(&line.text)) {
-        true => "the kernel's log shows no GPU trouble",
-        false => "the log has dxg lines beyond the usual ones",
+        true => "the kernel log shows no GPU problem",
+        false => "the kernel log has unusual GPU driver messages",
     };
     let quote =
         |line: &KernelLine| line.quote() + if is_harmless(&line.text) { ", harmless" } else { "" };

@@ -4,11 +4,14 @@ use crate::model::{Run, Target};
 use crate::trials::{Health, Series, scope};
 
 pub(super) static CHECK: Check = Check {
-    about: "Real matrix products on every AMD GPU, through ROCr and then through HIP. Each rung \
-            allocates, uploads, dispatches, waits, downloads, verifies every element and frees, \
-            and the worker must then exit normally. HIP pins copies above 1 MiB, that is above \
-            512x512. Beside HIP the ROCr route pins nothing, as the control; without HIP it pins \
-            as HIP would. With --duration, the largest size is then repeated for that long.",
+    about: "Whether each AMD GPU multiplies matrices correctly, through ROCm's runtime and then \
+            through HIP. For each matrix size, a test process copies the matrices to the GPU, \
+            multiplies them, copies the result back and checks every element. It must then free \
+            its memory and exit normally. HIP pins, which means locks in RAM, the memory of any \
+            copy above 1 MiB, that is, of a matrix above 512x512. Where HIP is installed, the test \
+            through ROCm's runtime pins nothing, so that the two can be compared. Where it is not, \
+            that test pins memory as HIP would. With --duration, the largest size is then repeated \
+            for that long.",
     needs: &[CheckId::Platform, CheckId::DxgDevice, CheckId::Adapters],
     wsl_only: false,
     weight: Weight::Essential,
@@ -61,7 +64,11 @@ fn summarise(request: &Request, verified: &[&Series]) -> String {
     let by_route: Vec<_> = verified.chunk_by(|a, b| a.route() == b.route()).collect();
     let routes: Vec<_> = by_route.iter().map(|same| same[0].route().to_string()).collect();
     let sizes: Vec<_> = request.sizes.iter().map(u32::to_string).collect();
-    let mut summary = format!("{} verified through {}", sizes.join(", "), routes.join(" and "));
+    let mut summary = format!(
+        "correct results for matrix sizes {} through {}",
+        sizes.join(", "),
+        routes.join(" and ")
+    );
     if let Some(gpus @ 2..) = by_route.first().map(|same| same.len()) {
         summary += &format!(" on {gpus} GPUs");
     }
@@ -74,9 +81,11 @@ fn summarise(request: &Request, verified: &[&Series]) -> String {
 fn describe(series: &Series) -> Option<String> {
     let (device, seen) = (series.device()?, &series.last.observed);
     let result = match (series.health, &seen.untestable) {
-        (_, Some(reason)) => format!("untested: {reason}"),
-        (Health::Passed, _) => format!("all {} rungs passed", seen.rungs_passed),
-        _ => format!("{} rungs passed, and no more", seen.rungs_passed),
+        (_, Some(reason)) => format!("not tested: {reason}"),
+        (Health::Passed, _) => {
+            format!("all {} matrix multiplications gave correct results", seen.rungs_passed)
+        }
+        _ => format!("the test ended after {} correct matrix multiplications", seen.rungs_passed),
     };
     let changes =
         series.last.plan.changes.iter().map(|change| format!(", after {}", change.command()));

@@ -18,7 +18,8 @@ pub(super) fn add_to(mut outcome: Outcome, target: &Target) -> Outcome {
     };
     let on_the_gpu = TorchOperation::ALL.iter().filter(|own| **own != TorchOperation::Torchvision);
     if let (Status::Pass, passed @ 1..) = (outcome.status, on_the_gpu.filter(has_passed).count()) {
-        outcome.summary += &format!("; {passed} model operations agree with the CPU");
+        outcome.summary +=
+            &format!("; {passed} model operations gave the same results as on the CPU");
     }
     outcome.showing(runs(target).map(|(series, run)| describe(series, run)))
 }
@@ -27,10 +28,10 @@ fn describe(series: &Series, run: &OperationRun) -> String {
     let result = match &run.result {
         OperationResult::Passed => "passed".into(),
         OperationResult::NotInstalled => "not installed".into(),
-        OperationResult::NotOffered(_) => "not offered".into(),
+        OperationResult::NotOffered(_) => "not available".into(),
         OperationResult::Untested(reason) => format!("not tested ({reason})"),
         OperationResult::NotImported(_) => "failed".into(),
-        OperationResult::Wrong(_) => "wrong".into(),
+        OperationResult::Wrong(_) => "wrong result".into(),
     };
     let gpu = series.device().filter(|_| series.last.observed.devices.len() > 1);
     format!(

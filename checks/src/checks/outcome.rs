@@ -60,7 +60,7 @@ impl Outcome {
         let mishap = run.facts.trials.iter().find_map(|trial| trial.process.mishap());
         let reason = halt::reason(run.facts)
             .or(mishap.as_deref())
-            .unwrap_or("an earlier step gave no answer");
+            .unwrap_or("an earlier check had no result");
         let status = if run.request.passive { Status::Skip } else { Status::Unknown };
         Self::new(status, format!("not tested: {reason}")).unless_failed(causes)
     }
@@ -96,11 +96,13 @@ impl Outcome {
     pub fn each_gpu(run: &Run, measure: impl Fn(&Adapter) -> Self) -> Vec<Self> {
         let each = run.facts.gpus().map(|gpu| Self { gpu: Some(gpu.index), ..measure(gpu) });
         or_else(each.collect(), || match run.facts.dxg.known() {
-            None if run.facts.dxg.is_unknown() => Self::skip("Windows was not asked"),
-            Some(dxg) if dxg.answers.adapters.known().is_some() => {
-                Self::unknown("Windows identified no AMD adapter")
+            None if run.facts.dxg.is_unknown() => {
+                Self::skip("Windows was not asked about its GPUs")
             }
-            _ => Self::unknown("the adapters could not be listed"),
+            Some(dxg) if dxg.answers.adapters.known().is_some() => {
+                Self::unknown("Windows lists no GPU that is identified as AMD's")
+            }
+            _ => Self::unknown("the GPUs could not be listed"),
         })
     }
 

@@ -4,7 +4,8 @@ use crate::model::Run;
 
 pub(super) static CHECK: Check = Check {
     about: "Whether this is WSL2, WSL1, a container on WSL2, or native Linux. On native Linux with \
-            /dev/kfd, the WSL checks are skipped and the runtime and the ladder are still tested.",
+            /dev/kfd, the WSL checks are skipped, but ROCm is still checked and the matrix \
+            multiplication test still runs.",
     needs: &[],
     wsl_only: false,
     weight: Weight::Essential,
@@ -20,8 +21,10 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
         Host::Wsl2 if platform.has_wsl2_kernel() => "on WSL2",
         Host::Wsl2 => "on WSL2, with a custom kernel",
         Host::Wsl2Container => "in a container on WSL2",
-        Host::DxgGuest => "with /dev/dxg but no sign of WSL; probably a Hyper-V guest",
-        Host::NativeRocm => "running natively, with /dev/kfd; not WSL",
+        Host::DxgGuest => {
+            "with /dev/dxg but no sign of WSL, so probably in a Hyper-V virtual machine"
+        }
+        Host::NativeRocm => "running natively with /dev/kfd, not on WSL",
         Host::Wsl1 => "on WSL1",
         Host::PlainLinux => "running natively, with no GPU device",
     };

@@ -5,9 +5,9 @@ use crate::model::Run;
 use crate::report::Status;
 
 pub(super) static CHECK: Check = Check {
-    about: "Your own program, as `run -- COMMAND`, `--pid` or `--unit` names it. It records which \
-            process loaded ROCm, with which variables and libraries, and how it ended. All the \
-            other checks then use that program's environment.",
+    about: "Your own program, which you name with `run -- COMMAND`, `--pid` or `--unit`. It \
+            records which process loaded ROCm, with which variables and libraries, and how it \
+            ended. All the other checks then use that program's environment.",
     needs: &[CheckId::Platform],
     wsl_only: false,
     weight: Weight::Advisory,
@@ -16,7 +16,7 @@ pub(super) static CHECK: Check = Check {
 
 fn outcomes(run: &Run) -> Vec<Outcome> {
     let Some(program) = &run.facts.program else {
-        return vec![Outcome::skip("none was named")];
+        return vec![Outcome::skip("no program was named")];
     };
     let (has_failed, summary) = match &program.execution {
         Some(execution) => {
@@ -40,7 +40,7 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
     let outcome = outcome
         .showing([format!("its executable is {}", program.executable)])
         .showing(program.libraries.items().iter().map(|file| format!("loaded {file}")))
-        .showing(set.map(|own| format!("{} is decided by {}", own.variable, own.place())))
+        .showing(set.map(|own| format!("{} gets its value from {}", own.variable, own.place())))
         .showing(output);
     vec![outcome]
 }
@@ -55,8 +55,8 @@ fn as_it_is_now(program: &Program, run: &Run) -> (bool, String) {
     let state = match (process.and_then(|own| own.blocked_in.as_ref()), &program.libraries) {
         (Some(place), _) if is_stuck => format!("is stuck in {place}"),
         (Some(place), _) => format!("is waiting in {place}"),
-        (None, Fact::Absent) => "is not running, so its files were read".into(),
-        (None, Fact::Unknown(_)) => "is running, and could not be inspected".into(),
+        (None, Fact::Absent) => "is not running, so only its files were checked".into(),
+        (None, Fact::Unknown(_)) => "is running, but could not be inspected".into(),
         _ if program.has_loaded_rocm() => "is running with ROCm loaded, and is not stuck".into(),
         _ => "is running, and has not loaded ROCm".into(),
     };

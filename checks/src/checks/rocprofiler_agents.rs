@@ -4,8 +4,9 @@ use crate::model::{Run, Target};
 use crate::variables::PROFILER_REGISTRATION;
 
 pub(super) static CHECK: Check = Check {
-    about: "How many agents rocprofiler-sdk and ROCr each count, from separate workers. They \
-            differ on every WSL machine, which is fatal only to a program that loads the profiler.",
+    about: "Whether rocprofiler-sdk, ROCm's profiler, counts the same devices as ROCm's runtime. \
+            Each is asked in its own test process. The counts differ on every WSL machine, which \
+            crashes only a program that loads the profiler.",
     needs: &[CheckId::Platform, CheckId::DxgDevice, CheckId::Adapters],
     wsl_only: true,
     weight: Weight::Supporting,
@@ -22,10 +23,10 @@ fn describe(run: &Run, target: &Target) -> Outcome {
         _ if target.consumer.profiler.is_absent() => {
             Outcome::pass("rocprofiler-sdk is not installed")
         }
-        (Some(counts), _) if is_off => Outcome::pass(format!("{counts}; profiling is off")),
+        (Some(counts), _) if is_off => Outcome::pass(format!("{counts}, but profiling is off")),
         (Some(counts), _) => Outcome::pass(counts.to_string()).giving_way(),
         (_, Some(Err(reason))) => {
-            Outcome::unknown(format!("rocprofiler-sdk gave no count: {reason}"))
+            Outcome::unknown(format!("rocprofiler-sdk could not count its devices: {reason}"))
         }
         _ => Outcome::untested(run, &[CheckId::Runtime, CheckId::Bridge, CheckId::HsaAgents]),
     }

@@ -3,10 +3,11 @@ use crate::facts::{CheckId, Consumer, Fact, Generation};
 use crate::model::{Run, Target};
 
 pub(super) static CHECK: Check = Check {
-    about: "Which HSA runtime (ROCr) each program would load, and whether it can reach the GPU. \
-            Libraries are resolved as the loader does it, for the system, the Python environment \
-            and --app, and judged by their symbols and strings. Faults in software that you are \
-            not running are information.",
+    about: "Which copy of ROCm's runtime each program would load, and whether that copy can reach \
+            the GPU. The runtime, libhsa-runtime64, is the part of ROCm that drives the GPU. The \
+            doctor searches for libraries as Linux's dynamic linker does, for the system, the \
+            Python environment and --app, and identifies them by their symbols and strings. \
+            Problems in software that you are not running are shown only as information.",
     needs: &[CheckId::Platform],
     wsl_only: false,
     weight: Weight::Foundation,
@@ -24,14 +25,14 @@ fn describe(target: &Target) -> Outcome {
     match &target.consumer.runtime {
         Fact::Known(runtime) => {
             let is_legacy = runtime.generation == Generation::LegacyWsl;
-            let legacy = if is_legacy { ", the legacy WSL build," } else { "" };
+            let legacy = if is_legacy { ", the older build for WSL," } else { "" };
             Outcome::pass(format!(
                 "{}{legacy} in {}",
                 runtime.label(),
                 runtime.library.path.parent()
             ))
         }
-        Fact::Absent => Outcome::unknown("no HSA runtime"),
+        Fact::Absent => Outcome::unknown("ROCm's runtime was not found"),
         Fact::Unknown(reason) => Outcome::unknown(reason),
     }
 }

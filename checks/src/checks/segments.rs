@@ -3,7 +3,8 @@ use crate::facts::{CheckId, Segment};
 use crate::model::Run;
 
 pub(super) static CHECK: Check = Check {
-    about: "The adapter's memory segments, and whether Windows gives their types.",
+    about: "The segments into which Windows divides the GPU's memory, and whether it reports their \
+            types. librocdxg before 1.2.1 needs the types to count free memory.",
     needs: &[CheckId::Platform, CheckId::DxgDevice, CheckId::Adapters],
     wsl_only: true,
     weight: Weight::Supporting,
@@ -13,9 +14,12 @@ pub(super) static CHECK: Check = Check {
 fn outcomes(run: &Run) -> Vec<Outcome> {
     Outcome::each_gpu(run, |gpu| match gpu.segments.get() {
         Ok(segments) => {
-            let typed = if gpu.has_segment_types() == Some(true) { "typed" } else { "untyped" };
-            Outcome::pass(format!("{} segments, {typed}", segments.len()))
-                .showing(segments.iter().enumerate().map(describe))
+            let typed = if gpu.has_segment_types() == Some(true) { "with" } else { "without" };
+            Outcome::pass(format!(
+                "Windows reports {} memory segments, {typed} types",
+                segments.len()
+            ))
+            .showing(segments.iter().enumerate().map(describe))
         }
         Err(reason) => Outcome::unknown(reason),
     })
@@ -23,13 +27,10 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
 
 fn describe((id, segment): (usize, &Segment)) -> String {
     let role = match segment {
-        _ if segment.is_local() => "local",
+        _ if segment.is_local() => "VRAM",
         Segment { system_memory: true, .. } => "system memory",
-        _ => "aperture",
+        _ => "aperture (a window onto system memory)",
     };
     let (resident, limit) = (segment.resident.in_mib(), segment.limit.in_mib());
-    format!(
-        "segment {id}: {role}, type {}, {resident} of {limit} MiB resident",
-        segment.segment_type
-    )
+    format!("segment {id}: {role}, type {}, {resident} of {limit} MiB in use", segment.segment_type)
 }

@@ -4,8 +4,9 @@ use crate::model::Run;
 use crate::tables::releases::WSL_AMD_SMI;
 
 pub(super) static CHECK: Check = Check {
-    about: "Which amd-smi works. The stock one needs the amdgpu module; this says nothing about \
-            compute.",
+    about: "Whether amd-smi, AMD's tool for monitoring GPUs, is a build that works on WSL. The \
+            standard build needs amdgpu, the driver for native Linux. Whether amd-smi works says \
+            nothing about whether programs can use the GPU.",
     needs: &[CheckId::Platform],
     wsl_only: true,
     weight: Weight::Advisory,
@@ -17,7 +18,7 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
         Ok(tools) if tools.contains(&WSL_AMD_SMI.into()) => {
             Outcome::pass(format!("{WSL_AMD_SMI} is the WSL build"))
         }
-        Ok(_) => Outcome::pass("no amd-smi is installed"),
+        Ok(_) => Outcome::pass("amd-smi is not installed"),
         Err(reason) => Outcome::unknown(reason),
     };
     vec![outcome.giving_way()]

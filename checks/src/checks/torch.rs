@@ -5,10 +5,12 @@ use crate::report::Status;
 use crate::trials::scope;
 
 pub(super) static CHECK: Check = Check {
-    about: "PyTorch in your own interpreter: import, device count, mem_get_info, the ladder, and \
-            then the operations that models are made of, each against the CPU. It tests --python, \
-            or else an active virtual or conda environment that has torch, and records which ROCr \
-            and librocdxg were really loaded.",
+    about: "Whether PyTorch in your own Python environment can use the GPU. It imports torch, \
+            counts the GPUs, calls mem_get_info and runs the matrix multiplication test. It then \
+            runs the operations that models are made of, and compares each result with the CPU's. \
+            It tests the Python that --python names, or else an active virtual or conda \
+            environment that has torch. It also records which copies of ROCm's runtime and \
+            librocdxg were really loaded.",
     needs: &[CheckId::Platform, CheckId::DxgDevice, CheckId::Adapters],
     wsl_only: false,
     weight: Weight::Essential,
@@ -34,11 +36,13 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
         None if !target.may_have_rocm_torch() => {
             return vec![Outcome::skip("the Python environment has no torch")];
         }
-        Some(build) if build.hip.is_none() => Outcome::pass("not a ROCm build").giving_way(),
+        Some(build) if build.hip.is_none() => {
+            Outcome::pass("this PyTorch is not built for ROCm").giving_way()
+        }
         _ if target.results.listing(Route::Torch).is_some()
             && scope::workload(run.request, Route::Torch).is_none() =>
         {
-            Outcome::pass("lists the GPU")
+            Outcome::pass("PyTorch finds the GPU")
         }
         _ => matmul_ladder::products(run, target, &[Route::Torch], FOUNDATIONS),
     };

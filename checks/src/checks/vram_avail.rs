@@ -5,9 +5,11 @@ use crate::trials::halt;
 use crate::vram::Vram;
 
 pub(super) static CHECK: Check = Check {
-    about: "Free video memory as the doctor computes it, beside Windows' budget and what librocdxg \
-            and HIP answer. A 64 MiB allocation shows whether the runtime's figure follows it. On \
-            an APU, the pool is set against the VM's RAM. --require-vram is judged here.",
+    about: "How much VRAM is free, and whether ROCm reports it correctly. The doctor's own figure \
+            is shown beside Windows' budget, which is how much Windows lets a program use, and \
+            beside the figures from librocdxg and HIP. It allocates 64 MiB to see whether the \
+            figure from ROCm's runtime falls to match. On an APU, a processor with a built-in GPU, \
+            the GPU's memory is compared with WSL's RAM. This check also applies --require-vram.",
     needs: &[CheckId::Platform, CheckId::DxgDevice, CheckId::Adapters],
     wsl_only: false,
     weight: Weight::Supporting,
@@ -20,14 +22,17 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
         (Some(required), Some(free)) => Some(format!("{free} is free, and {required} is required")),
         (Some(_), None) => {
             return vec![
-                Outcome::unknown("--require-vram cannot be judged: no free figure").essential(),
+                Outcome::unknown(
+                    "--require-vram cannot be checked, because the amount of free VRAM is unknown",
+                )
+                .essential(),
             ];
         }
         (None, _) => None,
     };
     match run.facts.uses_dxg() {
         true => per_gpu().into_iter().chain([Outcome::only_evidence(enough)]).collect(),
-        false => vec![enough.map_or(Outcome::skip("only for WSL"), Outcome::pass)],
+        false => vec![enough.map_or(Outcome::skip("applies only to WSL"), Outcome::pass)],
     }
 }
 
@@ -35,10 +40,13 @@ fn describe(memory: &FreeMemory) -> Outcome {
     let others: String = memory.others().map(|(name, size)| format!(", {name} {size}")).collect();
     let outcome = match &memory.physical {
         Ok(Vram { free, total }) => Outcome::pass(format!("{free} of {total} free{others}")),
-        Err(reason) => Outcome::unknown(format!("physically free unknown ({reason}){others}")),
+        Err(reason) => Outcome::unknown(format!("free VRAM is unknown ({reason}){others}")),
     };
     let tracked = memory.allocation.map(|test| {
-        format!("Allocating {} lowered ROCr's figure by {}", test.size, test.free_fell_by)
+        format!(
+            "Allocating {} lowered the free memory that ROCm's runtime reports by {}",
+            test.size, test.free_fell_by
+        )
     });
     outcome.showing([memory.side_by_side()]).showing(tracked)
 }

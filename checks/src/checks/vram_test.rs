@@ -2,10 +2,12 @@ use super::{Check, Outcome, Weight, deep};
 use crate::facts::{CheckId, Trial, Workload};
 
 pub(super) static CHECK: Check = Check {
-    about: "With --deep, patterns written to most of the GPU's free memory, and read back. Every \
-            word depends on its address, and a second pass inverts every bit. It takes only what \
-            is physically free, and leaves a tenth of the memory, or at least 1 GiB, for the \
-            desktop. On an integrated GPU it also leaves at least half of the shared memory.",
+    about: "With --deep, whether the GPU's memory keeps what is written to it. The test writes \
+            patterns to most of the free memory and reads them back. Each value depends on its \
+            address, and a second pass inverts every bit. It uses only memory that is physically \
+            free, and leaves a tenth of the total, or at least 1 GiB, for the desktop. On an \
+            integrated GPU it also leaves at least half of the memory that the GPU shares with the \
+            CPU.",
     needs: &[CheckId::Platform, CheckId::DxgDevice, CheckId::Adapters],
     wsl_only: false,
     weight: Weight::Essential,
@@ -19,12 +21,15 @@ fn describe(trial: &Trial) -> Outcome {
     };
     let limit = match &trial.plan.workload {
         Some(Workload::VramTest { size, keep_free }) => {
-            Some(format!("it could take {size}, and left {keep_free} free"))
+            Some(format!("the test was allowed to use {size}, and left {keep_free} free"))
         }
         _ => None,
     };
-    Outcome::pass(format!("{tested} written and read back twice, through {}", trial.plan.route))
-        .showing(limit)
+    Outcome::pass(format!(
+        "{tested} written and read back correctly twice, through {}",
+        trial.plan.route
+    ))
+    .showing(limit)
 }
 
 #[cfg(test)]

@@ -5,7 +5,8 @@ use crate::report::Status;
 use crate::tables::releases::WINDOWS_WITH_SEGMENT_TYPES;
 
 pub(super) static CHECK: Check = Check {
-    about: "Each AMD adapter's WDDM version, against 3.1, which brought segment types.",
+    about: "Whether each AMD GPU uses WDDM 3.1 or later. WDDM is Windows' driver model for GPUs. \
+            Version 3.1 added the types of memory segments, which librocdxg expects.",
     needs: &[CheckId::Platform, CheckId::DxgDevice, CheckId::Adapters],
     wsl_only: true,
     weight: Weight::Supporting,
@@ -35,8 +36,8 @@ fn older_first_adapter(run: &Run, gpu: &Adapter) -> Option<String> {
     let version = first.wddm.known().filter(|version| **version < Wddm::V3_1)?;
     (*gpu.wddm.known()? >= Wddm::V3_1).then(|| {
         format!(
-            "Windows lists {} first, with WDDM {version}. librocdxg may go by that version, and so \
-             count free memory in an older way than the doctor does",
+            "Windows lists {} first, with WDDM {version}. librocdxg may use that version for every \
+             GPU, and so count free memory by an older method than the doctor's",
             first.label()
         )
     })

@@ -3,9 +3,9 @@ use crate::facts::{BuildSource, CheckId};
 use crate::model::Run;
 
 pub(super) static CHECK: Check = Check {
-    about: "The Windows build, against 11 22H2 (22621). The exact build comes through interop. \
-            Without interop the hypervisor gives the base build, such as 19041 for 19045, which is \
-            enough to decide.",
+    about: "Whether Windows is at least Windows 11 22H2, build 22621. The exact build is read \
+            through interop, WSL's way of running Windows programs. Without interop, the \
+            hypervisor gives the base build, such as 19041 for 19045, which is enough to decide.",
     needs: &[CheckId::Platform],
     wsl_only: true,
     weight: Weight::Supporting,
@@ -18,9 +18,9 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
         Err(reason) => return vec![Outcome::unknown(reason)],
     };
     let source = match build.source {
-        BuildSource::Interop => "Read through interop",
+        BuildSource::Interop => "The build was read from Windows, through WSL's interop",
         BuildSource::Hypervisor => {
-            "Read from the hypervisor; the build that Windows shows may be higher"
+            "The build was read from the hypervisor, so the one that Windows shows may be higher"
         }
     };
     vec![Outcome::pass(build.to_string()).showing([source.into()])]

@@ -3,8 +3,8 @@ use crate::facts::{CheckId, ConfigFile, Fact};
 use crate::model::Run;
 
 pub(super) static CHECK: Check = Check {
-    about: "The settings in .wslconfig and /etc/wsl.conf that bear on the GPU, and that WSL \
-            accepts. Other checks quote them where they explain a failure.",
+    about: "The settings in .wslconfig and /etc/wsl.conf that affect the GPU, and whether WSL \
+            accepts them. Other checks quote a setting where it explains a failure.",
     needs: &[CheckId::Platform],
     wsl_only: true,
     weight: Weight::Supporting,
@@ -26,7 +26,7 @@ fn describe(name: &str, file: &Fact<ConfigFile>) -> Outcome {
         Fact::Unknown(reason) => return Outcome::unknown(format!("{name}: {reason}")),
     };
     Outcome::pass(match &settings.collect::<Vec<_>>()[..] {
-        [] => format!("{name} leaves the GPU alone"),
+        [] => format!("{name} has no setting that affects the GPU"),
         settings => format!("{name} has {}", settings.join(", ")),
     })
 }

@@ -73,7 +73,7 @@ pub enum FenceTest {
 impl FenceTest {
     pub(crate) fn describe(self) -> &'static str {
         match self {
-            Self::Passed => "Windows answers a fence round trip",
+            Self::Passed => "Windows responds",
             Self::Silent => "Windows accepted a fence signal, and never delivered it",
             Self::NeverWoken => "Windows signalled a fence, and never woke the program that waited",
             Self::WokenEarly => "Windows ended the wait for a fence before it was signalled",

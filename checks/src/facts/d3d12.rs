@@ -31,7 +31,7 @@ impl D3d12Test {
             None if self.process.hung() && is_copying => Some("never finished".into()),
             Some(D3d12Result::DeviceRemoved(reason)) => Some(format!("ended in {reason}")),
             Some(D3d12Result::WrongData { words, wrong_words }) => {
-                Some(format!("changed {wrong_words} of {words} words"))
+                Some(format!("corrupted {wrong_words} of {words} values"))
             }
             _ => None,
         }

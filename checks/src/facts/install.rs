@@ -210,11 +210,11 @@ impl fmt::Display for Library {
             FoundBy::Rpath => "RPATH",
             FoundBy::LibraryPath => "LD_LIBRARY_PATH",
             FoundBy::Runpath => "RUNPATH",
-            FoundBy::Cache => "the loader cache",
-            FoundBy::DefaultFolder => "a default folder",
-            FoundBy::FullPath => "its path",
+            FoundBy::Cache => "the dynamic linker's cache",
+            FoundBy::DefaultFolder => "a default directory",
+            FoundBy::FullPath => "its full path",
         };
-        write!(f, "{} (by {route}", self.file)?;
+        write!(f, "{} (found through {route}", self.file)?;
         self.package.as_ref().map_or(Ok(()), |package| write!(f, ", from {package}"))?;
         f.write_str(")")
     }
@@ -249,8 +249,8 @@ impl Runtime {
     pub fn label(&self) -> String {
         match (self.rocm, self.hsa_version.or(self.library.suffix())) {
             (Some(rocm), _) => format!("ROCm {rocm}"),
-            (None, Some(version)) => format!("HSA runtime {version}"),
-            (None, None) => "the HSA runtime".into(),
+            (None, Some(version)) => format!("ROCm's runtime {version}"),
+            (None, None) => "ROCm's runtime".into(),
         }
     }
 

@@ -129,7 +129,9 @@ impl GpuProcess {
 
     /// As a line of evidence.
     pub(crate) fn where_it_sleeps(&self) -> Option<String> {
-        self.blocked_in.as_ref().map(|wchan| format!("It sleeps uninterruptibly in {wchan}"))
+        self.blocked_in
+            .as_ref()
+            .map(|wchan| format!("It is blocked in {wchan}, where it cannot be interrupted"))
     }
 
     /// Whether `wchan` is the release of GPU memory, or the lock that a process holds during that.

@@ -36,8 +36,8 @@ impl TorchOperation {
 impl fmt::Display for TorchOperation {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
-            Self::Float16Product => "float16 product (hipBLASLt or rocBLAS)",
-            Self::Bfloat16Product => "bfloat16 product (hipBLASLt or rocBLAS)",
+            Self::Float16Product => "float16 matrix multiplication (hipBLASLt or rocBLAS)",
+            Self::Bfloat16Product => "bfloat16 matrix multiplication (hipBLASLt or rocBLAS)",
             Self::Convolution => "convolution (MIOpen)",
             Self::Attention => "attention (AOTriton or PyTorch's kernels)",
             Self::Normalization => "normalization (PyTorch's kernels)",

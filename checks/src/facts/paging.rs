@@ -24,7 +24,7 @@ impl PagingTest {
                 size.unwrap_or_default()
             )),
             _ => (self.process.hung() && !is_ours)
-                .then(|| format!("The worker {}", self.process.fate())),
+                .then(|| format!("The test process {}", self.process.fate())),
         }
     }
 

@@ -37,7 +37,7 @@ impl<'a> FreeMemory<'a> {
         let agent = &agents[index];
         self.agent = Some((agent, &hsa.process));
         let from_bridge = agent.bridge_free.map(|size| ("librocdxg", size));
-        self.reported.extend(from_bridge.or(agent.free.map(|size| ("ROCr", size))));
+        self.reported.extend(from_bridge.or(agent.free.map(|size| ("ROCm's runtime", size))));
         for (route, name) in [(Route::Hip, "HIP"), (Route::Torch, "PyTorch")] {
             let mut listed =
                 results.listing(route).into_iter().flat_map(|trial| &trial.observed.devices);
@@ -56,7 +56,7 @@ impl<'a> FreeMemory<'a> {
 
     /// Windows' budget, and the libraries' figures.
     pub fn others(&self) -> impl Iterator<Item = (&'static str, Bytes)> {
-        let budget = self.gpu.budget.known().map(|budget| ("budget", *budget));
+        let budget = self.gpu.budget.known().map(|budget| ("Windows' budget", *budget));
         budget.into_iter().chain(self.reported.iter().copied())
     }
 
@@ -81,8 +81,8 @@ impl<'a> FreeMemory<'a> {
         let names: Vec<_> = clients.map(|c| format!("{} (pid {})", c.name, c.pid)).collect();
         Some(match self.gpu.clients.known() {
             Some(clients) if clients.is_empty() => format!(
-                "{held} MiB is in use. No other process here has the GPU open, so Windows \
-                 programs, or another distribution, hold it (inferred)"
+                "{held} MiB is in use. No other process here has the GPU open, so Windows programs \
+                 or another WSL distribution must be using it (inferred)"
             ),
             Some(_) => {
                 format!("{held} MiB is in use, by Windows programs and by {}", names.join(", "))

@@ -165,6 +165,10 @@ pub(crate) struct AgentCounts {
 
 impl fmt::Display for AgentCounts {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "rocprofiler-sdk counts {} agents, and ROCr {}", self.profiler, self.rocr)
+        write!(
+            f,
+            "rocprofiler-sdk counts {} devices and ROCm's runtime counts {}",
+            self.profiler, self.rocr
+        )
     }
 }

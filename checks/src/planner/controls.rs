@@ -52,10 +52,12 @@ pub(crate) fn why_no_paging(
     } else if is_a_bystander(facts, gpu) {
         Some("ROCm does not use this GPU")
     } else if !is_safe {
-        Some("without WDDM 3.0 it runs only when --only names it")
+        Some("before WDDM 3.0, runs only with --only dxg-memory")
     } else {
         let fence = fences::result(facts, gpu).into_known();
-        fence.is_some_and(|own| own != FenceTest::Passed).then_some("the fence test did not pass")
+        fence
+            .is_some_and(|own| own != FenceTest::Passed)
+            .then_some("the GPU did not pass the dxg-device check")
     }
 }
 
@@ -74,12 +76,12 @@ pub(crate) fn why_no_d3d12(
         false => !has_rocm || request.wants(CheckId::MatmulLadder),
     };
     if all().filter(is_on_it).any(Series::verified) {
-        Some("not needed, since ROCm ran work")
+        Some("not needed, since the GPU works through ROCm")
     } else if request.only.contains(&CheckId::D3d12) {
         None
     } else if is_a_bystander(facts, gpu) {
         Some("ROCm does not use this GPU")
     } else {
-        (!has_failed).then_some("runs only where ROCm is absent or has failed")
+        (!has_failed).then_some("runs only if ROCm is missing or has failed")
     }
 }

@@ -7,14 +7,20 @@ use crate::vram;
 pub(crate) fn reason(facts: &Facts) -> Option<&'static str> {
     let request = facts.request.as_ref()?;
     let reasons = [
-        (request.passive, "--passive loads no vendor code"),
-        (facts.workers().any(|worker| worker.survived_kill), "a worker is stuck in the driver"),
+        (request.passive, "--passive does not load ROCm"),
+        (
+            facts.workers().any(|worker| worker.survived_kill),
+            "a test process is stuck in the GPU driver",
+        ),
         (
             facts.gpu_processes.items().iter().any(GpuProcess::is_stuck),
-            "a process is stuck in the driver",
+            "a process is stuck in the GPU driver",
         ),
-        (facts.limits.iter().any(Limit::forbids_reading_files), "too few files may be opened"),
-        (!has_a_way_to_a_gpu(facts), "there is no way to a GPU"),
+        (
+            facts.limits.iter().any(Limit::forbids_reading_files),
+            "the limit on open files is too low",
+        ),
+        (!has_a_way_to_a_gpu(facts), "no GPU can be reached"),
         (facts.trials.iter().any(|trial| trial.gpu_was_reset), "Windows reset the GPU"),
         (
             request.require_vram.zip(most_free_vram(facts)).is_some_and(|(need, free)| free < need),
@@ -22,7 +28,7 @@ pub(crate) fn reason(facts: &Facts) -> Option<&'static str> {
         ),
         (facts.cutoff == Some(Cutoff::Deadline), "the deadline passed"),
         (facts.cutoff == Some(Cutoff::Interrupted), "the run was interrupted"),
-        (facts.declined_gpu_work, "you chose not to risk it"),
+        (facts.declined_gpu_work, "you chose not to run the GPU tests"),
     ];
     reasons.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
 }
