@@ -17,8 +17,8 @@ use crate::variables::LIBRARY_PATH;
 
 const ID: &str = "install-librocdxg";
 pub(crate) const BARE_NAME: &str = "librocdxg.so";
-const RULE: &str = "Before ROCm 7.14 it is the rocdxg-roct package. Later releases have their own, \
-                    and rocdxg-roct crashes 10.1 and later";
+const RULE: &str = "Before ROCm 7.14, it comes from the rocdxg-roct package. Later releases \
+                    include their own, and rocdxg-roct crashes ROCm 10.1 and later";
 
 /// Says who confirmed the standalone package as the cure for one fault.
 pub(crate) type Confirm = fn(Fix) -> Fix;
@@ -69,7 +69,7 @@ pub(crate) fn restore(context: &FixContext, confirm: Confirm) -> Vec<Fix> {
             };
             vec![examine_the_machine(&format!(
                 "Use the librocdxg that is built with ROCm {release}. It is in the {package} \
-                 package, or for Python in {SDK_CORE}, so first find out which is in use"
+                 package, or for Python in {SDK_CORE}, so first find out which of those you use"
             ))]
         }
         (Source::Unknown, _) => {
@@ -119,10 +119,13 @@ fn install_standalone(context: &FixContext) -> Fix {
     let in_the_way = context.bridge.as_ref().filter(|own| context.owner_of(own) != Owner::Amd);
     let summary = match (in_the_way, standalone::is_installed(context)) {
         (Some(old), true) => {
-            return Fix::new(ID, format!("Delete {old}, which hides librocdxg {NEWEST_BRIDGE}"));
+            return Fix::new(
+                ID,
+                format!("Delete {old}, which overrides librocdxg {NEWEST_BRIDGE}"),
+            );
         }
         (Some(old), false) => {
-            format!("Install librocdxg {NEWEST_BRIDGE}, and delete {old}, which would hide it")
+            format!("Install librocdxg {NEWEST_BRIDGE}, and delete {old}, which would override it")
         }
         (None, true) => format!("Restore the files of librocdxg {NEWEST_BRIDGE}"),
         (None, false) => format!("Install librocdxg {NEWEST_BRIDGE}"),
@@ -135,8 +138,8 @@ fn instead_of_the_standalone(runtime: &FilePath, context: &FixContext) -> Vec<Fi
         return python::install_torch(context);
     }
     let summary = format!(
-        "Use a build of the program for the system's ROCm. Do not install {BRIDGE_PACKAGE} for this \
-         one: it would overwrite the system's own librocdxg"
+        "Use a build of the program that uses the system's ROCm. Do not install {BRIDGE_PACKAGE} \
+         for the program's own ROCm, because that would overwrite the system's own librocdxg"
     );
     vec![Fix::new("use-build-for-installed-rocm", summary)]
 }

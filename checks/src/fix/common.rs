@@ -35,7 +35,8 @@ pub fn drop_in(service: &str, name: &str, change: EnvChange) -> Action {
 
 /// The next step where a log leaves open which fix is safe. `what` is a whole sentence.
 pub fn examine_the_machine(what: &str) -> Fix {
-    let summary = format!("{what}. Where the program runs, this gives the exact commands");
+    let summary =
+        format!("{what}. For the exact commands, run this on the machine that runs the program");
     Fix::new("examine-the-machine", summary).run(PASSIVE_RUN)
 }
 
@@ -48,7 +49,7 @@ pub fn restart(context: &FixContext) -> Fix {
 }
 
 pub fn restart_wsl() -> Fix {
-    Fix::new("restart-wsl", "Restart WSL; this ends everything that runs in it")
+    Fix::new("restart-wsl", "Restart WSL, which stops every program that is running in it")
         .at(Place::Windows)
         .run("wsl --shutdown")
 }
@@ -88,7 +89,7 @@ pub fn do_without_rocm() -> Fix {
 }
 
 pub fn close_windows_programs() -> Fix {
-    Fix::new("close-windows-programs", "Close the programs that hold video memory")
+    Fix::new("close-windows-programs", "Close the programs that are using VRAM")
         .at(Place::Windows)
         .by_user("ROCm/librocdxg/issues/57")
 }

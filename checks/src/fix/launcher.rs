@@ -17,11 +17,11 @@ pub(crate) fn for_program(fix: &Fix, facts: &Facts) -> Option<(Fix, Option<Strin
     let actions = actions(&[change], program, facts);
     let place = match (&actions[0], assignment) {
         (Action::EditLine { .. }, Some(own)) => format!(", by editing {}", own.place()),
-        (Action::WriteFile { .. }, _) => ", in a drop-in for the service".into(),
+        (Action::WriteFile { .. }, _) => ", in a systemd drop-in file for the service".into(),
         (_, Some(own)) => format!(
-            "{}. Do that by hand, in {} or in the option that gives it its value; this shows where \
-             it is used",
-            if fix.tested { ", which cured the fault in a test" } else { "" },
+            "{}. Make the change by hand, in {} or in the option that sets the variable. This \
+             command shows where it is used",
+            if fix.tested { ", which fixed the fault in a test" } else { "" },
             own.place()
         ),
         (_, None) => return None,
@@ -35,10 +35,10 @@ pub(crate) fn for_program(fix: &Fix, facts: &Facts) -> Option<(Fix, Option<Strin
     };
     let reason = assignment.map(|own| match own.precedence {
         Precedence::AlsoInherited => {
-            format!("{name} is the same in your shell and in {}", own.place())
+            format!("{name} has the same value in your shell and in {}", own.place())
         }
         _ => format!(
-            "{name} is decided by {}, so an export in your shell would not help",
+            "{name} gets its value from {}, so an export in your shell would not help",
             own.place()
         ),
     });
@@ -227,7 +227,9 @@ mod tests {
         facts.program = launched("ROCR_VISIBLE_DEVICES", None).program;
         let report = crate::judge(facts);
         let fix = &report.findings[0].fixes[0];
-        assert!(report.tested_fixes.is_none() && !fix.tested && fix.summary.contains("cured"));
+        assert!(
+            report.tested_fixes.is_none() && !fix.tested && fix.summary.contains("fixed the fault")
+        );
         assert_eq!(fix.commands, ["grep -rnIw --exclude-dir='*venv' ROCR_VISIBLE_DEVICES /app"]);
     }
 

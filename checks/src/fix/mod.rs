@@ -103,12 +103,12 @@ impl Fix {
             Operation::Prepend(path) => (
                 "extend",
                 match name {
-                    LIBRARY_PATH => format!("Put {path} on the library path"),
+                    LIBRARY_PATH => format!("Add {path} to Linux's library search path"),
                     PRELOAD => format!("Make programs load {path}"),
                     _ => format!("Put {path} at the front of {name}"),
                 },
             ),
-            Operation::Unset => ("unset", format!("Remove {name}")),
+            Operation::Unset => ("unset", format!("Unset {name}")),
         };
         let id = format!("{verb}-{}", name.to_lowercase().replace('_', "-"));
         Self::new(&id, summary).changing(change)
@@ -167,7 +167,7 @@ impl Fix {
     /// How far it can be trusted, in a few words.
     pub fn standing(&self) -> &'static str {
         match (self.tested, self.confirmed_by) {
-            (true, _) => "tested just now: it cured the fault",
+            (true, _) => "tested just now: it fixed the fault",
             (_, Confirmation::Maintainer) => "untested here, confirmed by a maintainer",
             (_, Confirmation::User) => "untested here, confirmed by a user",
             (_, Confirmation::Nobody) => "untested here, a suggestion",

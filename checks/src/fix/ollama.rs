@@ -61,8 +61,11 @@ pub(crate) fn update(context: &FixContext) -> Fix {
         return Fix::new("avoid-snap", summary);
     }
     let effect = match prefix(context).0 == USUAL_PREFIX {
-        true => "Its installer deletes the bundle, so do both at every update",
-        false => "This moves the old lib/ollama folder to lib/ollama.old. Do both at every update",
+        true => "Ollama's installer deletes the bundle, so unpack it again after every update",
+        false => {
+            "This moves the old lib/ollama directory to lib/ollama.old. Repeat both steps at every \
+             update"
+        }
     };
     let summary = format!("Update Ollama and unpack its ROCm bundle, which needs zstd. {effect}");
     let fix = install_unless("command -v zstd", "zstd", context)

@@ -101,8 +101,8 @@ impl Pip {
         let mut summary = summary.to_owned();
         if let Some((folder, creation)) = &self.creation {
             summary += &format!(
-                ". This makes a new environment in {folder}, to use from then on, and stops if \
-                 that folder exists"
+                ". This makes a new environment in {folder} for you to use from now on, and stops \
+                 if that directory already exists"
             );
             steps = vec![format!("{creation} && {}", steps.join(" && "))];
         }
@@ -148,7 +148,8 @@ pub(crate) fn install_torch(context: &FixContext) -> Vec<Fix> {
             // The wheels' own librocdxg is not known to read the dids.conf that these need.
             Support::Disputed if sdk_version(context).is_none() => {
                 let summary = format!(
-                    "Get a script for PyTorch on ROCm {STANDALONE_ROCM}, which this GPU needs"
+                    "Get a script that installs PyTorch for ROCm {STANDALONE_ROCM}, which this GPU \
+                     needs"
                 );
                 return vec![print_the_install(summary)];
             }
@@ -165,7 +166,8 @@ pub(crate) fn install_torch(context: &FixContext) -> Vec<Fix> {
         (Some(wheels), _) => wheels,
         (None, Some(version)) => {
             let summary = format!(
-                "Install torch[device-{device}] for ROCm {version}, from where that ROCm came from"
+                "Install torch[device-{device}] for ROCm {version}, from the same source as that \
+                 ROCm"
             );
             return vec![Fix::new(ID, summary)];
         }
@@ -190,7 +192,8 @@ pub(crate) fn install_torch(context: &FixContext) -> Vec<Fix> {
     let summary = match pip.is_new() {
         true => format!("Install AMD's PyTorch for ROCm {rocm}"),
         false => format!(
-            "Replace PyTorch with AMD's build for ROCm {rocm}, after the app's own requirements"
+            "Replace PyTorch with AMD's build for ROCm {rocm}. Do this after installing the app's \
+             own requirements"
         ),
     };
     let arguments = format!("--index-url {WHEEL_INDEX} {}", pins.join(" "));
@@ -208,7 +211,7 @@ pub(crate) fn install_torchvision(context: &FixContext) -> Fix {
             let [_, (_, pin), _] = wheels.pins(&context.gfx.map_or("all".into(), String::from));
             pip.install(ID, summary, &format!("--index-url {WHEEL_INDEX} {}", quote(&pin)))
         }
-        None => Fix::new(ID, format!("{summary}, from the index that torch came from")),
+        None => Fix::new(ID, format!("{summary}, from the same package index as torch")),
     }
 }
 
@@ -246,7 +249,7 @@ pub(crate) fn install_vllm(context: &FixContext) -> Fix {
     let pip =
         if suits { Pip::of_or_new(&name, context) } else { Pip::new(&name, VLLM_PYTHON, context) };
     let effect = match (pip.is_new(), has_its_rocm) {
-        (false, _) => ", which replaces torch with the build that it pins".into(),
+        (false, _) => ", which replaces torch with the build that vLLM requires".into(),
         (true, true) => String::new(),
         (true, false) => format!(" and the system's ROCm {VLLM_ROCM}"),
     };

@@ -23,7 +23,10 @@ const RUN_AGAIN: &str = "rocdxg-doctor run";
 /// there is nothing to install.
 pub(crate) fn install(context: &FixContext) -> Vec<Fix> {
     if context.is_native_linux {
-        return vec![Fix::new(ID, "Install ROCm, by AMD's instructions for this distribution")];
+        return vec![Fix::new(
+            ID,
+            "Install ROCm, following AMD's instructions for this distribution",
+        )];
     }
     let names_a_newer = context.rocm >= Some(FIRST_ROCM_WITH_BRIDGE) || context.librocdxg.is_some();
     match &context.install {
@@ -57,7 +60,8 @@ fn has_no_path(context: &FixContext) -> bool {
 fn saying_what_goes(summary: &str, context: &FixContext) -> String {
     match context.has_package(BRIDGE_PACKAGE) {
         true => format!(
-            "{summary}. This first removes {BRIDGE_PACKAGE} and its dids.conf, which are in the way"
+            "{summary}. This first removes {BRIDGE_PACKAGE} and its dids.conf, which would block \
+             the install"
         ),
         false => summary.into(),
     }
@@ -85,8 +89,8 @@ fn from_nothing(context: &FixContext) -> Fix {
             install_ubuntu(summary, None)
         }
         None => {
-            let summary = "Install ROCm by AMD's instructions for this distribution, without the \
-                           amdgpu kernel module, then run the doctor again";
+            let summary = "Install ROCm following AMD's instructions for this distribution, \
+                           without the amdgpu kernel module, then run the doctor again";
             Fix::new(ID, summary).run(RUN_AGAIN)
         }
     }
@@ -121,15 +125,15 @@ pub(crate) fn replace(context: &FixContext) -> Vec<Fix> {
     let Some(runtime) = &context.runtime else {
         return vec![examine_the_machine(
             "Update the copy of ROCm that the program loads. That may be the system's, or one that \
-             came with an app, a snap or a Python package, so first find out whose it is",
+             came with an app, a snap or a Python package, so first find out which it is",
         )];
     };
     match context.owner_of(runtime) {
         _ if context.computes => vec![Fix::new(
             "upgrade-rocm",
             format!(
-                "This ROCm works in part. To go further, move to ROCm {STANDALONE_ROCM} or later \
-                 with librocdxg"
+                "This ROCm works only in part. For the rest, move to ROCm {STANDALONE_ROCM} or \
+                 later with librocdxg"
             ),
         )],
         _ if has_no_path(context) => vec![do_without_rocm()],
@@ -157,7 +161,7 @@ fn replace_amds(context: &FixContext) -> Vec<Fix> {
         .by_maintainer("ROCm/legacy-rocm-build/issues/5535"),
         false => Fix::new(
             "remove-rocm",
-            format!("First remove {old} from /opt/rocm, in the way that it was installed"),
+            format!("First remove {old} from /opt/rocm, with the tool that installed it"),
         ),
     };
     [remove].into_iter().chain(install(context)).collect()
@@ -171,7 +175,8 @@ pub(crate) fn update_owner(file: &FilePath, context: &FixContext) -> Vec<Fix> {
         Owner::Ollama => vec![ollama::update(context)],
         Owner::Snap => vec![Fix::new(
             "avoid-snap",
-            "Use the program from AMD's packages instead of the snap, which has its own old ROCm",
+            "Use the program from AMD's packages instead of the snap, which contains its own old \
+             ROCm",
         )],
         Owner::Amd | Owner::Distribution | Owner::Conda | Owner::Other => {
             let summary = format!(

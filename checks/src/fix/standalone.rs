@@ -37,7 +37,8 @@ pub(crate) fn is_installed(context: &FixContext) -> bool {
 
 /// Makes Python import the amdsmi for WSL, and find the library under it.
 pub(crate) fn use_wsl_amdsmi(context: &FixContext) -> Fix {
-    let summary = "Have Python import the amdsmi for WSL, in the shell that starts the program";
+    let summary =
+        "Make Python import the WSL build of amdsmi. Do this in the shell that starts the program";
     let fix = Fix::new("use-wsl-amdsmi", summary).by_unlinked_user();
     let fix =
         if context.has_package(SMI_PACKAGE) { fix } else { install(fix, SMI_PACKAGE, context) };

@@ -104,8 +104,8 @@ pub(super) fn without_standalone_bridge(install: &str, context: &FixContext) -> 
 }
 
 pub(crate) fn remove_distributions() -> Fix {
-    let summary =
-        "Remove the distribution's runtime, and the packages that need it, which apt lists first";
+    let summary = "Remove the distribution's build of ROCm's runtime, and the packages that need \
+                   it. apt lists them first";
     Fix::new("remove-distro-runtime", summary)
         .run(format!("sudo apt remove {DISTRO_RUNTIME} {DISTRO_THUNK}"))
         .by_user("andweng/wsl-rocm")

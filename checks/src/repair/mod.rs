@@ -131,7 +131,7 @@ impl Repair {
         let lost = self.variable_changes().into_iter().find(is_lost).filter(|_| has_its_variables);
         if let Some(change) = lost {
             return Some(format!(
-                "a startup file or the command itself has the last word on {}",
+                "a startup file or the command itself overrides {}",
                 change.variable()
             ));
         }
@@ -166,7 +166,7 @@ impl Repair {
         };
         let failures = last.findings.iter().filter(|own| own.severity == Severity::Fail);
         let mut new = failures.filter(|own| !self.known.contains(own.id) && !was_hidden(own));
-        new.next().map(|new| format!("it brought on [{}]", new.id))
+        new.next().map(|new| format!("it caused a new failure, [{}]", new.id))
     }
 }
 

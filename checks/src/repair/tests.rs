@@ -74,7 +74,7 @@ fn a_variable_has_helped_only_if_it_arrived_and_its_fault_is_gone() {
     assert_eq!(repair.failure(&with_it(Machine::healthy())), None);
     // Another fault may hide its own, which does not make the repair a bad one.
     assert_eq!(repair.failure(&with_it(Machine::recorded("gpu-hidden"))), None);
-    assert!(repair.failure(&Machine::healthy().report()).unwrap().contains("last word"));
+    assert!(repair.failure(&Machine::healthy().report()).unwrap().contains("overrides"));
 
     let mut unchanged = with_it(Machine::healthy());
     unchanged.findings.push(repair.aims[0].finding.clone());

@@ -175,13 +175,13 @@ impl Unclear {
     fn explain(self, typed: &str) -> String {
         match self {
             Self::SeveralProducts(products) => {
-                format!("--gpu '{typed}' could be the {}; name one", listed(&products))
+                format!("--gpu '{typed}' could be the {}. Name one of them", listed(&products))
             }
             Self::SeveralChips(models) => {
                 let targets: Vec<_> = models.iter().map(|model| model.gfx.to_string()).collect();
                 format!(
-                    "--gpu '{typed}' is sold with different chips, {}; name one of those, or \
-                     leave out --gpu on the machine that has it",
+                    "--gpu '{typed}' is sold with different chips, {}. Name one of those, or leave \
+                     out --gpu on the machine that has it",
                     targets.join(" and ")
                 )
             }
@@ -191,9 +191,10 @@ impl Unclear {
                     similar => format!(" Did you mean the {similar}?"),
                 };
                 format!(
-                    "--gpu '{typed}' is not a name in the tables of {AS_OF}.{hint} For a \
-                     processor, name its GPU (780M). A newer GPU may well work: give its target \
-                     (gfx1201) or its id (0x7550), or leave out --gpu on the machine that has it"
+                    "--gpu '{typed}' is not in the doctor's list of GPUs, which dates from \
+                     {AS_OF}.{hint} For a processor, name its GPU (780M). A newer GPU may well \
+                     work: give its gfx target (gfx1201) or its device id (0x7550), or leave out \
+                     --gpu on the machine that has it"
                 )
             }
         }

@@ -60,7 +60,10 @@ pub(super) fn recipe(job: &mut Job, image: Option<&Image>) -> Result<Outline, Ob
     if rocm < FIRST_ROCM_WITH_BRIDGE || (is_rdna2 && has_own_bridge) {
         let card = &job.card.name;
         let why = format!("An image with ROCm {rocm} is not known to reach the {card} on WSL.");
-        return Err(Obstacle::NoPath(why, "Leave out --image, to get one that is"));
+        return Err(Obstacle::NoPath(
+            why,
+            "Leave out --image, to get an image that is known to reach it",
+        ));
     }
     get_docker(job);
     let mut mounts = vec![DXCORE_MOUNT.to_owned()];
@@ -74,15 +77,16 @@ pub(super) fn recipe(job: &mut Job, image: Option<&Image>) -> Result<Outline, Ob
     });
     let variables: Vec<_> = variables.collect();
     let show = format!("cat <<END\n{}END", compose(name, &mounts, &variables));
-    job.step(Fix::new("show-compose", "For Compose, this service does the same").run(show));
+    job.step(Fix::new("show-compose", "Print the same settings as a Compose service").run(show));
     job.note(
-        "It has the flags for your own containers, and prints them as a Compose service. They \
-         differ by the ROCm in the image, so name another image with --image.",
+        "The script has the docker flags that your own containers need, and prints them as a \
+         Compose service. They depend on the ROCm release in the image, so name any other image \
+         with --image.",
     );
     Ok(Outline {
         effect: format!("fetches {name}, and tests the GPU in a container"),
         confirmation: match has_own_bridge {
-            true => "The flags are AMD's own. That this image needs no more is inferred.",
+            true => "The flags are AMD's own. It is inferred that this image needs nothing more.",
             false => "The flags are AMD's own, and users report them working on WSL.",
         },
         rocm: Some(rocm),

@@ -86,14 +86,14 @@ impl<'a> Job<'a> {
             .run_all(only_if(&is_there, &purge));
         self.script.removals.push(step);
         self.note(
-            "It first removes the old ROCm for WSL, and asks before it does. Whatever uses that \
-             ROCm will stop working, so if it serves you, keep it and your driver.",
+            "The script first removes the old ROCm for WSL, and asks before it does. Whatever uses \
+             that ROCm will stop working, so if it works for you, keep it and your current driver.",
         );
     }
 
     fn have_it_removed(&mut self, runtime: FilePath) {
         let summary = format!(
-            "Remove the old ROCm in {}, in the way that it was installed",
+            "Remove the old ROCm in {}, with the tool that installed it",
             runtime.parent().parent()
         );
         self.first.push(Fix::new("remove-rocm", summary));
@@ -117,8 +117,8 @@ impl<'a> Job<'a> {
         let step = Fix::new("remove-rocm", "Remove the ROCm that cannot work on WSL");
         self.script.removals.push(step.run_all(only_if(&is_there, &commands)));
         self.note(format!(
-            "It first removes {}, which cannot work on WSL, and the packages that need it. apt \
-             lists them and asks.",
+            "The script first removes {}, which cannot work on WSL, and the packages that need it. \
+             apt lists them and asks first.",
             old.label()
         ));
     }
@@ -138,7 +138,8 @@ impl<'a> Job<'a> {
         self.remove_native_runtime();
         if self.context.has_package(BRIDGE_PACKAGE) {
             self.note(format!(
-                "It removes {BRIDGE_PACKAGE}, with its dids.conf, and installs it again after ROCm."
+                "The script removes {BRIDGE_PACKAGE}, with its dids.conf, and installs it again \
+                 after ROCm."
             ));
         }
         let step = Fix::new("install-rocm", format!("Install ROCm {STANDALONE_ROCM}"));
@@ -180,7 +181,7 @@ impl<'a> Job<'a> {
     pub fn list_the_card_in(&mut self, folder: &str, file: &str, sudo: &str) {
         let lines = self.card.dids_lines();
         if !lines.is_empty() {
-            let step = Fix::new("add-to-dids-conf", "Add the GPU to the list of librocdxg")
+            let step = Fix::new("add-to-dids-conf", "Add the GPU to librocdxg's list of GPUs")
                 .run(format!("{sudo}mkdir -p {folder}"))
                 .run_all(lines.iter().map(|line| add_line(line, file, sudo)));
             self.step(step);

@@ -155,12 +155,12 @@ fn outlook(card: &Card) -> String {
             format!("AMD does not list the {name} for WSL, but users report that its chip works.")
         }
         Support::Unknown => format!(
-            "The {name} is not in the tables of {AS_OF}. If it is newer it may well work, perhaps \
-             only with a later ROCm than the script's."
+            "The {name} is not in the doctor's list of GPUs, which dates from {AS_OF}. If it is \
+             newer it may well work, perhaps only with a later ROCm than the script's."
         ),
         Support::Disputed => format!(
-            "AMD does not support the {name} on WSL. GPUs of its series work for some users, and \
-             hang for others; the script ends with a test that tells."
+            "AMD does not support the {name} on WSL. GPUs of its series work for some users and \
+             hang for others. The script ends with a test that shows whether yours works."
         ),
         Support::NoKnownPath => format!("No ROCm is known to work on WSL with the {name}."),
     }
@@ -222,12 +222,12 @@ fn add_recipe(plan: &mut Plan, card: &Card, facts: &Facts, wish: &Wish) {
     let system = system.map_or(format!("Ubuntu {}", USUAL_UBUNTU.version), |own| own.name.clone());
     let doubt = match card.support {
         Support::Supported => "",
-        _ => " That is for supported GPUs; for this one, the steps are in part inferred.",
+        _ => " That applies to supported GPUs. For this one, some steps are inferred.",
     };
     plan.recipe = Some(Recipe {
         summary: format!("The script is for {system}. It {}.", outline.effect),
         confirmation: format!(
-            "{}{doubt} We have not run it against AMD's servers.",
+            "{}{doubt} We have not run the script against AMD's servers.",
             outline.confirmation
         ),
         runs_here,
@@ -243,7 +243,7 @@ fn steps(
     let ubuntu = job.context.distribution.as_ref().filter(|own| own.id == "ubuntu");
     let release = ubuntu.and_then(|own| Version::leading(&own.version));
     if release.is_some() && release < Version::leading(UBUNTUS[0].version) {
-        return Err(Obstacle::Distribution("this one is too old for ROCm"));
+        return Err(Obstacle::Distribution("this distribution is too old for ROCm"));
     }
     let no_gpu = "There is no /dev/dxg. This script is for WSL2 with a GPU.";
     job.script.guards.push(require(&quietly("ls /dev/dxg"), no_gpu));
@@ -252,7 +252,7 @@ fn steps(
     }
     // What is installed was not seen, so the script may be run where it would do harm.
     if job.context.install.is_none() {
-        let has_rocm = "ROCm is here already. Get a new script from rocdxg-doctor setup.";
+        let has_rocm = "ROCm is already installed. Get a new script from rocdxg-doctor setup.";
         job.script.guards.push(require(&quietly("! ls /opt/rocm"), has_rocm));
     }
     job.leave_legacy_runtime();
@@ -266,7 +266,7 @@ fn steps(
         Some(folder) => format!("PATH=$PATH:{}", folder.quoted()),
         None => require(
             &quietly("command -v rocdxg-doctor"),
-            "All is installed. To test it, install rocdxg-doctor here.",
+            "Everything is installed. To test it, install rocdxg-doctor here.",
         ),
     };
     job.step(Fix::new("test-the-gpu", "Test the GPU").run(find_the_doctor).run_all(&outline.test));
@@ -284,26 +284,29 @@ fn caveats(job: &Job, rocm: Option<Version>, facts: &Facts) -> Vec<String> {
     let caveats = [
         (
             overrides && job.card.adapter.is_some() && facts.gpus().any(is_of_another_series),
-            "It sets HSA_OVERRIDE_GFX_VERSION, with which your other AMD GPU will not work.",
+            "The script sets HSA_OVERRIDE_GFX_VERSION, and your other AMD GPU will not work while \
+             that is set.",
         ),
         (ubuntu.is_none(), "AMD supports only Ubuntu's LTS releases on WSL. Others can work."),
         (
             job.card.integrated && ubuntu == Some(UBUNTUS[0]),
-            "AMD supports integrated GPUs only from Ubuntu 24.04, so prefer that.",
+            "AMD supports integrated GPUs only on Ubuntu 24.04 and later, so prefer that.",
         ),
         (
             job.card.support == Support::Supported
                 && job.card.gfx.is_some_and(needs_a_later_rocm)
                 && rocm.is_some_and(|own| own <= STANDALONE_ROCM),
-            "AMD supports this GPU only with a later ROCm, so this one may have no code for it.",
+            "AMD supports this GPU only with a later ROCm, so the script's ROCm may have no code \
+             for it.",
         ),
         (
             job.card.support == Support::Disputed,
-            "If it hangs, use Vulkan in Windows itself, or native Linux.",
+            "If the GPU hangs, use Vulkan in Windows itself, or native Linux.",
         ),
         (
             facts.host() == Some(Host::Wsl2Container),
-            "This is a container. Run the script of --for docker outside it, for its flags.",
+            "This is a container. To get the docker flags that it needs, run the script from setup \
+             --for docker outside it.",
         ),
     ];
     caveats.into_iter().filter(|(holds, _)| *holds).map(|(_, text)| text.into()).collect()

@@ -39,7 +39,9 @@ pub(super) fn recipe(job: &mut Job) -> Result<Outline, Obstacle> {
                     format!(r#"version=$(printf '%s\n' {OLLAMA} "$own" | sort -V | tail -n 1)"#),
                 ],
             );
-            format!("installs Ollama again with its own ROCm, as {OLLAMA} unless yours is later")
+            format!(
+                "installs Ollama again with its own ROCm (version {OLLAMA}, unless yours is later)"
+            )
         }
         None => {
             install(job, &[format!("version={OLLAMA}")]);
@@ -56,8 +58,8 @@ pub(super) fn recipe(job: &mut Job) -> Result<Outline, Obstacle> {
     let exports = variables.iter().map(EnvChange::command);
     Ok(Outline {
         effect: format!("{effect}, and connects it to Windows with librocdxg {NEWEST_BRIDGE}"),
-        confirmation: "A user reports these steps working on WSL beside a system ROCm. That they \
-                       need none is inferred.",
+        confirmation: "A user reports these steps working on WSL with ROCm also installed for the \
+                       system. It is inferred that they work without it.",
         rocm: Some(STANDALONE_ROCM),
         test: exports.chain([format!("rocdxg-doctor run --app {program}")]).collect(),
     })

@@ -30,12 +30,13 @@ pub(super) fn recipe(job: &mut Job) -> Result<Outline, Obstacle> {
         true => (
             STANDALONE_ROCM,
             STANDALONE_WHEELS[0][1],
-            "The wheels are AMD's own, and users report those of ROCm 7.2 working on WSL.",
+            "The Python packages are AMD's own, and users report those of ROCm 7.2 working on WSL.",
         ),
         false => (
             RECOMMENDED_WHEELS.rocm,
             RECOMMENDED_WHEELS.torch,
-            "The pins are AMD's own. That they need no other ROCm on WSL is inferred.",
+            "The package versions are AMD's own choice. It is inferred that they need no other \
+             ROCm on WSL.",
         ),
     };
     let folder = format!("~/rocm-{rocm}-venv");
@@ -104,7 +105,10 @@ fn make_environment(folder: &str, job: &mut Job) -> String {
     if uses_uv {
         job.script.need_curl();
         job.script.need(Need::program("tar", "tar"));
-        job.note("It uses uv, and installs that in ~/.local/bin if it is missing.");
+        job.note(
+            "The script uses uv, a Python package manager, and installs it in ~/.local/bin if it \
+             is missing.",
+        );
         // With pip in it, so that a later `pip install` does not go to another Python.
         let make = format!(
             r#"uv venv --seed --allow-existing --python-preference only-managed --python {PYTHON} "$venv""#
@@ -165,7 +169,7 @@ fn note_what_is_there(job: &mut Job) {
         let torch = python.torch.known().filter(|torch| torch.hip.is_some())?;
         Some(format!(
             "PyTorch {} is installed already, and the script leaves it alone. It may be all that \
-             you need; to find out: rocdxg-doctor run --python {}",
+             you need. To find out: rocdxg-doctor run --python {}",
             torch.version,
             python.interpreter.quoted()
         ))

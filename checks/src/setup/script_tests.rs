@@ -254,7 +254,7 @@ fn a_script_for_a_new_distribution_does_not_run_in_the_old_one() {
     let machine = State::Rocm10.on(fresh()).unwrap();
     let ran = Sandbox::like(&machine.facts).run(&script_for(&machine, Purpose::Ollama));
     assert_changed_nothing(&ran);
-    assert!(ran.stderr.starts_with("ROCm is here already"));
+    assert!(ran.stderr.starts_with("ROCm is already installed"));
 }
 
 #[test]

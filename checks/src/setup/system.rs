@@ -27,10 +27,11 @@ pub(super) fn recipe(job: &mut Job) -> Result<Outline, Obstacle> {
         }
         (None, _) if has_another_for_wsl(&job.context) || would_harm_the_system(&job.context) => {
             return Ok(Outline {
-                effect: "installs nothing, since there is a ROCm for WSL that programs do not \
-                         find. Its test says how to make them"
-                    .into(),
-                confirmation: "It has no step to confirm.",
+                effect:
+                    "installs nothing, since a ROCm for WSL is already installed but programs do \
+                     not find it. Its test says how to fix that"
+                        .into(),
+                confirmation: "It has no install step that needs confirming.",
                 rocm: None,
                 test: vec![TEST.into()],
             });
@@ -50,8 +51,8 @@ pub(super) fn recipe(job: &mut Job) -> Result<Outline, Obstacle> {
             job.script.need(Need::program("gpg", "gpg"));
             if job.context.has_package(BRIDGE_PACKAGE) {
                 job.note(format!(
-                    "It removes {BRIDGE_PACKAGE}, which would crash this ROCm. Ollama, and other \
-                     programs that bring an older ROCm, will then stop using the GPU."
+                    "The script removes {BRIDGE_PACKAGE}, which would crash this ROCm. Ollama, and \
+                     other programs that bring an older ROCm, will then stop using the GPU."
                 ));
             }
             let release = PACKAGED_ROCM.truncated(2);
@@ -71,7 +72,10 @@ pub(super) fn recipe(job: &mut Job) -> Result<Outline, Obstacle> {
     if !exports.is_empty() {
         let write =
             Action::WriteFile { path: PROFILE.into(), lines: exports.clone(), needs_root: true };
-        job.step(Fix::new("set-variables", "Set its variables for every new terminal").then(write));
+        job.step(
+            Fix::new("set-variables", "Set ROCm's environment variables for every new terminal")
+                .then(write),
+        );
         job.note(format!("Afterwards, open a new terminal, so that it reads {PROFILE}."));
     }
     let test = [exports, vec![TEST.into()]].concat();
@@ -94,7 +98,7 @@ fn complete(runtime: &Runtime, job: &mut Job) -> Result<(), Obstacle> {
             if fix.commands.is_empty() {
                 job.first.push(fix);
             } else {
-                job.note(format!("What it lacks is librocdxg. {}.", fix.summary));
+                job.note(format!("The installed ROCm lacks librocdxg. {}.", fix.summary));
                 job.script.need_downloads();
                 job.step(fix);
             }
@@ -104,9 +108,9 @@ fn complete(runtime: &Runtime, job: &mut Job) -> Result<(), Obstacle> {
 }
 
 pub(super) fn clashes() -> Obstacle {
-    Obstacle::Distribution("what it needs would clash with the ROCm that is installed here")
+    Obstacle::Distribution("the install would conflict with the ROCm that is already here")
 }
 
 pub(super) fn lacks_packages() -> Obstacle {
-    Obstacle::Distribution("AMD has no WSL packages for this one that suit the GPU")
+    Obstacle::Distribution("AMD has no WSL packages for this GPU on this distribution")
 }

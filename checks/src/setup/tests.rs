@@ -21,7 +21,7 @@ fn three_generations_get_three_answers() {
     assert!(new.summary.starts_with("AMD supports the Radeon RX 9060 XT (gfx1200)"));
     assert!(new.recipe.unwrap().script.contains("torch[device-gfx1200]==2.14.0+rocm10.1.0"));
     assert!(rdna2.summary.contains("hang for others"));
-    assert!(rdna2.recipe.as_ref().unwrap().confirmation.contains("in part inferred"));
+    assert!(rdna2.recipe.as_ref().unwrap().confirmation.contains("some steps are inferred"));
     assert!(rdna2.recipe.unwrap().script.contains("0x73DF,10,3,1"));
     assert!(old.recipe.is_none() && old.first[0].summary.contains("Vulkan"));
 }
@@ -82,17 +82,17 @@ fn a_name_that_is_unclear_is_never_guessed_at() {
         ("ryzen", "could be the Ryzen AI Max+ 395, "),
         ("840M", "different chips, gfx1152 and gfx1153"),
         ("820M", "different chips, gfx1152 and gfx1153"),
-        ("Ryzen 5 7600", "is not a name"),
-        ("R7 7700", "is not a name"),
+        ("Ryzen 5 7600", "is not in the doctor's list"),
+        ("R7 7700", "is not in the doctor's list"),
         ("RX 9060 XTX", "Did you mean the Radeon RX 9060 XT, "),
         ("RX 10070 XT", "A newer GPU may well work"),
-        ("RX 10070 XTX Nitro", "is not a name"),
-        ("RX 390", "is not a name"),
-        ("7600X with Radeon Graphics", "is not a name"),
-        ("Adreno 740", "is not a name"),
-        ("radeon", "is not a name"),
-        ("gfx12", "is not a name"),
-        ("0", "is not a name"),
+        ("RX 10070 XTX Nitro", "is not in the doctor's list"),
+        ("RX 390", "is not in the doctor's list"),
+        ("7600X with Radeon Graphics", "is not in the doctor's list"),
+        ("Adreno 740", "is not in the doctor's list"),
+        ("radeon", "is not in the doctor's list"),
+        ("gfx12", "is not in the doctor's list"),
+        ("0", "is not in the doctor's list"),
     ] {
         let error = named(&elsewhere, typed).unwrap_err();
         assert!(error.contains(answer), "{typed}: {error}");
@@ -135,7 +135,7 @@ fn the_likeliest_of_several_gpus_is_chosen_and_another_can_be_named() {
     assert!(plan.notes.concat().contains(&format!("Radeon(TM) Graphics, add --gpu {igpu}.")));
     let other = named(&mixed, &igpu.to_string()).unwrap();
     assert_eq!(other.gpu.unwrap().adapter, Some(igpu));
-    assert!(other.notes[0].ends_with("your other AMD GPU will not work."));
+    assert!(other.notes[0].ends_with("your other AMD GPU will not work while that is set."));
 
     let with = |card: u16, apu: u16| {
         let machine = mixed.clone().dxg(|dxg| {
@@ -200,8 +200,10 @@ fn what_is_installed_is_named_and_an_apu_is_warned_of_22_04() {
     assert!(notes(Machine::recorded("found-wheels")).contains("is installed already"));
     assert!(!notes(Machine::recorded("torch-cpu")).contains("is installed already"));
     assert!(!script_for(&State::Rocm7.on(fresh()).unwrap(), Purpose::System).contains("sudo"));
-    assert!(notes(on(DISTRIBUTIONS[1]).device_id(0x1586)).contains("only from Ubuntu 24.04"));
-    assert!(!notes(on(DISTRIBUTIONS[1])).contains("only from Ubuntu 24.04"));
+    assert!(
+        notes(on(DISTRIBUTIONS[1]).device_id(0x1586)).contains("only on Ubuntu 24.04 and later")
+    );
+    assert!(!notes(on(DISTRIBUTIONS[1])).contains("only on Ubuntu 24.04 and later"));
 }
 
 #[test]
