@@ -53,7 +53,7 @@ fn platform(both: [&Facts; 2], changes: &mut Changes) {
     if let [Some(old), Some(new)] = platforms.map(|own| own?.ram)
         && old.distance(new).0 > old.max(new).0 / 20
     {
-        changes.compare(Area::WslConfig, "Memory of the VM", [old, new].map(Fact::Known));
+        changes.compare(Area::WslConfig, "WSL's memory", [old, new].map(Fact::Known));
     }
 }
 
@@ -62,7 +62,7 @@ fn host_name(host: Host) -> &'static str {
         Host::Wsl1 => "WSL1",
         Host::Wsl2 => "WSL2",
         Host::Wsl2Container => "a container on WSL2",
-        Host::DxgGuest => "a guest with /dev/dxg",
+        Host::DxgGuest => "a virtual machine with /dev/dxg",
         Host::NativeRocm | Host::PlainLinux => "native Linux",
     }
 }

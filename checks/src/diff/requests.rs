@@ -13,10 +13,12 @@ pub(super) fn notes(both: [&Facts; 2]) -> Vec<String> {
         });
         let differences = Vec::from_iter(of_old.into_iter().chain(of_new)).join(", and ");
         if !differences.is_empty() {
-            notes.push(format!("The runs asked for different things: {differences}."));
+            notes.push(format!("The runs used different options: {differences}."));
         }
         if (old.depth == Depth::Ladder) != (new.depth == Depth::Ladder) {
-            notes.push("One run is of release 0.1.0, which tested and recorded less.".into());
+            notes.push(
+                "One report is from rocdxg-doctor 0.1.0, which tested and recorded less.".into(),
+            );
         }
     }
     if let [Some(old), Some(new)] = both.map(subject)
@@ -26,9 +28,9 @@ pub(super) fn notes(both: [&Facts; 2]) -> Vec<String> {
     }
     for (side, facts) in ["old", "new"].into_iter().zip(both) {
         let remarks = [
-            (facts.request.is_none(), "is of a log, which says little about its machine"),
-            (facts.cutoff.is_some(), "is of a run that was cut short"),
-            (facts.declined_gpu_work, "is of a run whose GPU work was declined"),
+            (facts.request.is_none(), "was made from a log, which says little about its machine"),
+            (facts.cutoff.is_some(), "is from a run that was stopped early"),
+            (facts.declined_gpu_work, "is from a run in which the GPU tests were declined"),
         ];
         let remarks = remarks.into_iter().filter(|(holds, _)| *holds);
         notes.extend(remarks.map(|(_, remark)| format!("The {side} report {remark}.")));

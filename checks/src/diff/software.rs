@@ -127,7 +127,7 @@ fn contents(pair: [&Consumer; 2], changes: &mut Changes) {
             let only = own.lacks.iter().filter(|name| !other.lacks.contains(name));
             let only = Vec::from_iter(only.map(String::as_str)).join(", ");
             if only.is_empty() {
-                "has all the other's functions".into()
+                "has every function of the other build".into()
             } else {
                 format!("lacks {only}")
             }

@@ -125,9 +125,6 @@ fn a_fault_that_a_passive_run_did_not_look_for_is_not_called_cured() {
     let diff = between(&old, &old.clone().passive());
     assert_eq!((diff.went[0].id, diff.went[0].checked_in_both), ("wrong-result", false));
     assert_eq!(diff.changes, []);
-    assert_eq!(
-        diff.notes,
-        ["The runs asked for different things: only the new one had --passive."]
-    );
+    assert_eq!(diff.notes, ["The runs used different options: only the new one had --passive."]);
     assert!(between(&old, &Machine::healthy()).went[0].checked_in_both);
 }

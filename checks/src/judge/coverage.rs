@@ -49,7 +49,7 @@ fn tested(target: &Target) -> Vec<String> {
     let describe = |same: &[(&Device, Vec<String>)]| {
         let names = same.chunk_by(|a, b| a.0.name == b.0.name).map(|twins| match twins.len() {
             1 => twins[0].0.name.clone(),
-            count => format!("{count} of {}", twins[0].0.name),
+            count => format!("{count} {} GPUs", twins[0].0.name),
         });
         let (names, routes) = (listed(&names.collect::<Vec<_>>()), listed(&same[0].1));
         sentence(&format!("{} was tested on {names}, through {routes}{proviso}", whose(target)))
@@ -112,8 +112,8 @@ mod tests {
 
     #[test]
     fn ready_names_the_rocm_the_gpu_the_routes_and_what_is_left() {
-        let coverage = "The system's ROCm 7.2.4 was tested on AMD Radeon RX 9060 XT, through ROCr \
-                        and HIP. PyTorch and your own app were not tested.";
+        let coverage = "The system's ROCm 7.2.4 was tested on AMD Radeon RX 9060 XT, through \
+                        ROCm's runtime and HIP. PyTorch and your own app were not tested.";
         assert_eq!(notes("case-a2")[..2], [coverage, ADVICE]);
         assert!(notes("rocr-only")[0].ends_with("HIP, PyTorch and your own app were not tested."));
     }
@@ -123,7 +123,9 @@ mod tests {
         let machine = Machine::recorded("torch");
         let coverage = &machine.report().notes[0];
         assert!(coverage.contains(&machine.facts.python().unwrap().interpreter.0), "{coverage}");
-        assert!(coverage.ends_with("ROCr, HIP and PyTorch. Your own app was not tested."));
+        assert!(
+            coverage.ends_with("ROCm's runtime, HIP and PyTorch. Your own app was not tested.")
+        );
     }
 
     #[test]

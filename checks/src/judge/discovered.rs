@@ -15,7 +15,8 @@ pub(super) fn add_notes(run: &Run, report: &mut Report) {
     if lines.len() > MOST_NOTES {
         let rest = lines.split_off(MOST_NOTES - 1);
         lines.push(format!(
-            "{} more were found and not tested. To list them: rocdxg-doctor run --passive --verbose",
+            "{} more programs or environments were found but not tested. To list them: \
+             rocdxg-doctor run --passive --verbose",
             rest.len()
         ));
         let row = report.checks.iter_mut().find(|check| check.id == CheckId::Frameworks);
@@ -102,7 +103,7 @@ mod tests {
         assert_eq!((report.verdict, report.findings.len()), (Verdict::Ready, 0));
         let notes = own(report.notes);
         let [note] = &notes[..] else { panic!("{notes:?}") };
-        assert!(note.starts_with("ComfyUI was found") && note.contains("knows only /dev/kfd"));
+        assert!(note.starts_with("ComfyUI was found") && note.contains("does not support WSL"));
         assert!(note.ends_with(r#": rocdxg-doctor run --python "$HOME"/venv"#), "{note}");
     }
 

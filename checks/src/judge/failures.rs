@@ -52,11 +52,11 @@ fn finding(target: &Target, series: &Series, failure: &Failure) -> Option<Found>
         }
     }
     if failure.proof == Proof::Stands && is_overruled_by_torch(target, series) {
-        let summary = "The doctor's own test of HIP failed, but PyTorch works through that HIP";
+        let summary = "The doctor's own test of HIP failed, but PyTorch works with the same HIP";
         diagnosis = Diagnosis { severity: Severity::Info, summary: summary.into(), ..diagnosis }
             .fixed_by([]);
     } else if let Some(why) = why_the_gpu_is_a_spare(target, series) {
-        let reason = format!("{why}, and another one passed");
+        let reason = format!("{why}, and another GPU passed the test");
         diagnosis = diagnosis.with_severity(Severity::Info).because(reason);
     } else if trial.isolated && !symptom.is_after_the_ladder() {
         diagnosis = beside_another_gpu(target, diagnosis);
@@ -143,7 +143,7 @@ fn why_the_gpu_is_a_spare(target: &Target, series: &Series) -> Option<&'static s
     let shown: Option<Vec<usize>> =
         mask.and_then(|list| list.split(',').map(|index| index.trim().parse().ok()).collect());
     if shown.is_some_and(|shown| !shown.contains(&position)) {
-        return Some("You hide this GPU from HIP");
+        return Some("Your environment variables hide this GPU from HIP");
     }
     let model = agents[position].device_id.and_then(devices::find)?;
     (model.built_in_since.is_none() && (facts.uses_dxg() || model.apu))
@@ -154,7 +154,8 @@ fn why_the_gpu_is_a_spare(target: &Target, series: &Series) -> Option<&'static s
 /// the mask says, so there a failure on another may be no fault of that GPU's.
 fn beside_another_gpu(target: &Target, diagnosis: Diagnosis) -> Diagnosis {
     let diagnosis = diagnosis.because(
-        "librocdxg drives one GPU in a process, so ROCR_VISIBLE_DEVICES showed it only this one",
+        "librocdxg can use only one GPU in a process, so the test set ROCR_VISIBLE_DEVICES to \
+         select this one",
     );
     let is_in_tree =
         target.consumer.bridge.known().is_some_and(|bridge| bridge.release().is_none())
@@ -168,13 +169,13 @@ pub(super) fn evidence_of(trial: &Trial) -> Vec<String> {
     let mut lines = Vec::new();
     lines.extend(seen.refusal.iter().map(|refusal| format!("{route}: {}", refusal.message)));
     if seen.refusal.is_none() && seen.finished && seen.devices.is_empty() {
-        lines.push(format!("{route} started, and listed no GPU"));
+        lines.push(format!("{route} started, but found no GPU"));
     }
     if !process.succeeded() {
         lines.push(format!("The test process for {route} {}", process.fate()));
     }
     lines.extend(
-        readings(&trial.samples).map(|span| format!("Over the run, Windows reported {span}")),
+        readings(&trial.samples).map(|span| format!("During the test, Windows reported {span}")),
     );
     if !seen.is_wrong() || !process.succeeded() {
         let is_incidental = |line: &str| {

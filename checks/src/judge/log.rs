@@ -71,7 +71,7 @@ pub(super) fn findings_for(log: &LogFacts, context: &FixContext) -> Vec<Finding>
         }
         None => {
             for own in shown.iter_mut().filter(|own| own.diagnosis.severity != Severity::Info) {
-                let assumption = "The text does not say that it is from WSL; that is assumed.";
+                let assumption = "The text is assumed to be from WSL, though it does not say so.";
                 own.diagnosis.evidence.push(assumption.into());
             }
         }
@@ -99,7 +99,8 @@ fn by_lines(fault: &Fault, lines: Vec<String>) -> Diagnosis {
 fn as_reported(fault: &'static Fault, log: &LogFacts) -> Option<Shown> {
     let (line, severity) = logs::reported(fault, log)?;
     let diagnosis = Diagnosis::new(severity, fault.title).because(line.quote()).because(
-        "This is the doctor's own table. A report from --format markdown has all its facts",
+        "This comes from the doctor's own table, which omits details. A report made with --format \
+         markdown has them all",
     );
     Some(Shown::new(fault, diagnosis))
 }

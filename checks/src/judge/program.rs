@@ -149,13 +149,15 @@ pub(super) fn notes(program: &Program) -> Vec<String> {
             Source::Unit(unit) if !unit.is_of_user => format!("--unit {}", quote(&unit.name)),
             _ => format!("--pid {}", program.pid().unwrap_or_default()),
         };
-        format!("{what} To read it, run: sudo \"$(command -v rocdxg-doctor)\" run {option}")
+        format!("{what} To see it, run: sudo \"$(command -v rocdxg-doctor)\" run {option}")
     };
     notes.extend(program.hidden.map(|hidden| match hidden {
         Hidden::LaterVariables => {
             as_root("Only root can see a variable that the process has set since it started.")
         }
-        Hidden::Process => as_root("The service's process is hidden, so its files were used."),
+        Hidden::Process => {
+            as_root("The service's process is hidden, so only its files were checked.")
+        }
     }));
     let left = program.execution.iter().filter_map(|own| own.left_running.first());
     notes.extend(left.map(|pid| {
@@ -165,9 +167,11 @@ pub(super) fn notes(program: &Program) -> Vec<String> {
         let (name, again) = (program.name(), &retry.execution);
         let last = logs::quote_output(&again.output).last();
         match (again.failure(), last) {
-            (None, _) => format!("Started again with the fixes, {name} {}.", again.fate()),
+            (None, _) => {
+                format!("When it was started again with the fixes, {name} {}.", again.fate())
+            }
             (Some(_), last) => format!(
-                "The fixes are not enough: started again with them, {name} {}{}.",
+                "The fixes are not enough. When it was started again with them, {name} {}{}.",
                 again.fate(),
                 last.map_or(String::new(), |line| format!(" ({line})"))
             ),

@@ -37,7 +37,8 @@ pub(super) fn of_unused_consumers(run: &Run) -> Vec<Found> {
     let first_fault = |consumer| {
         let target = Target::new(run.facts, run.request, consumer, |_| false);
         let (fault, own) = predictions(&target).into_iter().next()?;
-        let summary = format!("In {}, which is not in use: {}", target.consumer.kind, own.summary);
+        let summary =
+            format!("In {}'s ROCm, which you are not using: {}", target.consumer.kind, own.summary);
         let diagnosis = Diagnosis { severity: Severity::Info, summary, ..own }.fixed_by([]);
         Some(untried((fault, diagnosis.inferred().under(CheckId::Runtime)), &target))
     };
@@ -108,8 +109,10 @@ fn uncured(target: &Target, failure: &Failure, mut predictions: Vec<Claim>) -> V
     let deepest = failure.shown_in.iter().copied().find(has_them);
     for (_, own) in &mut predictions {
         if own.expected_cure.as_ref().is_some_and(|change| failure.ruled_out.contains(change)) {
-            own.evidence
-                .push("Its fix is needed, but was tried and ruled out as the whole cure".into());
+            own.evidence.push(
+                "The fix for this is needed, but a test showed that it is not enough by itself"
+                    .into(),
+            );
         }
     }
     let to_blame = predictions.iter().position(|(_, own)| own.expected_cure.is_none());

@@ -153,7 +153,7 @@ fn the_headline_is_about_the_software_in_use_where_an_unused_copy_has_the_same_f
     assert!(report.summary.starts_with("ROCm 7.2 is installed") && !report.findings[0].inferred);
     let report = Machine::recorded("torch-own-runtime").passive().unset(DETECTION).report();
     assert!(report.summary.starts_with("ROCm 7.2 is not looking"), "{}", report.summary);
-    let unused = report.findings.iter().find(|own| own.summary.contains("not in use")).unwrap();
+    let unused = report.findings.iter().find(|own| own.summary.contains("not using")).unwrap();
     assert_eq!((unused.severity, unused.fixes.len()), (Severity::Info, 0));
 }
 
@@ -220,7 +220,7 @@ fn a_worker_that_never_ran_or_was_killed_from_outside_is_neither_a_pass_nor_a_fa
         (hip.observed, hip.process.ending) = (Observed::default(), ending);
         let report = judge(facts);
         assert_eq!((report.verdict, report.findings.len()), (Verdict::Inconclusive, 0));
-        assert!(report.summary.contains("the worker"), "{}", report.summary);
+        assert!(report.summary.contains("the test process"), "{}", report.summary);
     }
 }
 

@@ -19,7 +19,8 @@ pub static HARMLESS: &[Harmless] = &[
             Signature::new("dxgkio_query_adapter_info: Ioctl failed: -2"),
             Signature::new("dxgkio_is_feature_enabled: Ioctl failed: -2"),
         ],
-        why: "Every optional query that Windows refuses logs such a dxg line, also at boot",
+        why: "WSL's GPU driver logs this line for every optional query that Windows refuses, \
+              including at boot",
     },
     Harmless {
         key: "harmless:interrupted-wait",
@@ -30,12 +31,14 @@ pub static HARMLESS: &[Harmless] = &[
     Harmless {
         key: "harmless:field-spanning",
         signatures: &[Signature::only_if("field-spanning write", |line| line.contains("dxg"))],
-        why: "Some WSL kernels warn of a field-spanning write in the dxg driver, and carry on",
+        why: "Some WSL kernels warn of a \"field-spanning write\" in WSL's GPU driver, and then \
+              continue normally",
     },
     Harmless {
         key: "harmless:rccl-plugin",
         signatures: &[Signature::new("librccl-net.so")],
-        why: "RCCL looks for an optional network plugin, and uses its own without it",
+        why: "RCCL, ROCm's multi-GPU library, looks for an optional network plugin, and uses its \
+              own networking without it",
     },
     Harmless {
         key: "harmless:hipblaslt-fallback",
@@ -50,7 +53,7 @@ pub static HARMLESS: &[Harmless] = &[
     Harmless {
         key: "harmless:signal-leak",
         signatures: &[Signature::new("Resource leak detected by SharedSignalPool")],
-        why: "The warning of leaked signals is a debug print at exit",
+        why: "The warning about leaked signals is only a debugging message that is printed at exit",
     },
     Harmless {
         key: "harmless:bridge-loaded",
@@ -58,18 +61,18 @@ pub static HARMLESS: &[Harmless] = &[
             Signature::new("librocdxg.so successully"),
             Signature::new("Load all DTIF APIs OK"),
         ],
-        why: "Debug builds of the runtime say so when they have loaded librocdxg",
+        why: "Debug builds of ROCm's runtime print this when they have loaded librocdxg",
     },
     Harmless {
         key: "harmless:va-manager",
         signatures: &[Signature::new("[~VaMgr]")],
-        why: "The VaMgr lines are debug prints at exit",
+        why: "The VaMgr lines are only debugging messages that are printed at exit",
     },
     Harmless {
         key: "harmless:old-driver",
         signatures: &[Signature::new("Windows driver is old")],
-        why: "Current drivers get the \"driver is old\" warning too, on branches with lower \
-              numbers",
+        why: "Current drivers get the \"driver is old\" warning too, if their release branch has \
+              lower version numbers",
     },
     Harmless {
         key: "harmless:loader-lookup",
@@ -77,27 +80,28 @@ pub static HARMLESS: &[Harmless] = &[
             Signature::new("dlopen libhsa-runtime64.so failed"),
             Signature::new("Cannot unload libdxcore.so"),
         ],
-        why: "librocdxg carries on after this loader message",
+        why: "librocdxg continues normally after this message about a library",
     },
     Harmless {
         key: "harmless:kfd-topology",
         signatures: &[Signature::only_if("sysfs nodes path", |line| {
             line.contains("does not exist")
         })],
-        why: "The missing KFD topology is only a warning, though it shows that rocprofiler-sdk is \
-              loaded",
+        why: "The message about the missing \"sysfs nodes path\" is only a warning, though it \
+              shows that rocprofiler-sdk is loaded",
     },
     Harmless {
         key: "harmless:generic-name",
         signatures: &[Signature::only_if("AMD Radeon(TM) Graphics", |line| {
             line.contains("Marketing Name")
         })],
-        why: "The generic marketing name is cosmetic; the gfx name and chip id identify the GPU",
+        why: "The generic \"Marketing Name\" does no harm, since the gfx target and chip id \
+              identify the GPU",
     },
     Harmless {
         key: "harmless:uuid",
         signatures: &[Signature::new("GPU-ffffffffffffffff")],
-        why: "Working APUs have a UUID of all f",
+        why: "APUs that work also show a UUID that is all f's",
     },
     Harmless {
         key: "harmless:pin-memory",
@@ -107,7 +111,8 @@ pub static HARMLESS: &[Harmless] = &[
     Harmless {
         key: "harmless:event-type",
         signatures: &[Signature::new("Unknown Event Type")],
-        why: "\"Unknown Event Type\" ends successful runs when AMD_LOG_LEVEL is set",
+        why: "\"Unknown Event Type\" is printed at the end of successful runs when AMD_LOG_LEVEL \
+              is set",
     },
     Harmless {
         key: "harmless:collect-env",
@@ -119,12 +124,12 @@ pub static HARMLESS: &[Harmless] = &[
     Harmless {
         key: "harmless:adapter-ram",
         signatures: &[Signature::new("4293918720")],
-        why: "Windows' AdapterRAM field stops at 4 GB, whatever the card has",
+        why: "Windows' AdapterRAM field never shows more than 4 GB, however much VRAM the card has",
     },
     Harmless {
         key: "harmless:graph-reserve",
         signatures: &[Signature::new("failed to allocate graph, reserving")],
         why: "llama.cpp prints \"failed to allocate graph, reserving\" when it resizes a buffer, \
-              and goes on",
+              and then continues",
     },
 ];
