@@ -12,10 +12,10 @@ pub static FAULT: Fault = Fault::new(
     "app-gpu-detection-misses-wsl",
     Detection::Check(CheckId::Frameworks),
     "The app set itself up for the CPU, because it saw no AMD GPU",
-    "The app works, but runs on the CPU. Installers detect an AMD GPU by its PCI device, the \
-     amdgpu kernel module or /dev/kfd, and WSL has none of these. Ollama's installer then leaves \
-     out its ROCm bundle, the libraries that it needs for AMD GPUs. If you add the bundle by hand, \
-     each update of Ollama deletes it.",
+    "The app works, but runs on the CPU. Many installers detect an AMD GPU by its PCI device, the \
+     amdgpu kernel module or /dev/kfd, and WSL has none of these. On WSL, Ollama's installer does \
+     not look for an AMD GPU at all, so it leaves out its ROCm bundle, the libraries that it needs \
+     for AMD GPUs. If you add the bundle by hand, each update of Ollama deletes it.",
 )
 .upstream("ollama/ollama/issues/16551")
 .signatures(&[

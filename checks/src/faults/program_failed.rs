@@ -8,10 +8,11 @@ pub static FAULT: Fault = Fault::new(
     "program-failed",
     Detection::Check(CheckId::Program),
     "The program failed, and nothing points at ROCm",
-    "The doctor ran its own GPU tests with the program's libraries and environment variables, and \
-     found no fault that would stop the program. Start with the last lines of the program's \
-     output. The doctor's tests are small, so an error that appears only with a large model or in \
-     a long run can still come from ROCm.",
+    "The program failed, and the checks that the doctor ran found no fault that explains it. The \
+     report shows whether the GPU tests were among them. If they were, they used the program's \
+     libraries and environment variables. Start with the last lines of the program's output. The \
+     doctor's tests are small, so an error that appears only with a large model or in a long run \
+     can still come from ROCm.",
 )
 .rules(&[Rule::Program(detect)])
 .fixes(|_| {

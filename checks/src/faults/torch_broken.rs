@@ -28,7 +28,7 @@ const UBUNTU_PACKAGES: [(&str, &str); 8] = [
 pub static FAULT: Fault = Fault::new(
     "torch-broken",
     Detection::Check(CheckId::Torch),
-    "PyTorch fails, although ROCm works",
+    "PyTorch fails to import, or to use the GPU",
     "Importing torch, or using the GPU through it, raised an error that matches no known fault. \
      The doctor does not suggest reinstalling torch, because the cause is usually another package. \
      Also, torchvision, torchaudio and vLLM each need the version of torch that they came with.",

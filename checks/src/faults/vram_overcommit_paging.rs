@@ -7,9 +7,10 @@ pub static FAULT: Fault = Fault::new(
     "vram-overcommit-paging",
     Detection::Check(CheckId::Kernel),
     "A program asked for more VRAM than there is",
-    "When VRAM is full, Windows does not fail the request, but moves data in and out of the card \
-     over PCIe. The job then runs very slowly, or seems to hang. The dxg lines that Linux logs at \
-     boot are harmless, but this message shows a real problem.",
+    "When VRAM is full, Windows moves data in and out of the card over PCIe, so the program may \
+     get no out-of-memory error. The job instead runs very slowly, or seems to hang. Linux logs \
+     error -12 (out of memory) when a request to make memory available to the GPU fails. The dxg \
+     lines that it logs at boot are harmless, but this one shows a real problem.",
 )
 .signatures(&[Signature::new("dxgkio_make_resident: Ioctl failed: -12")])
 .in_logs(Severity::Warn)
