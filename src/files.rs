@@ -54,7 +54,7 @@ pub fn read(path: impl AsRef<Path>, limit: u64) -> Fact<Vec<u8>> {
         let mut bytes = Vec::with_capacity(length.min(limit).max(4096) as usize + 1);
         match file.take(limit + 1).read_to_end(&mut bytes) {
             Ok(length) if length as u64 > limit => {
-                Fact::Unknown(format!("{} is implausibly large", path.display()))
+                Fact::Unknown(format!("{} is too large to read", path.display()))
             }
             Ok(_) => Fact::Known(bytes),
             Err(error) => unreadable(path, &error),

@@ -39,14 +39,16 @@ pub fn main(paths: &[PathBuf], strict: bool, output: &OutputArgs) -> Result<Exit
 fn check(output: &OutputArgs) -> Result<()> {
     ensure!(
         !output.verbose,
-        "--each gives one line for each file, so it takes no --verbose; --json has everything"
+        "--each prints one line per file, so --verbose does not apply. Use --json for every detail"
     );
     match (output.shown_format(), output.saved_format()) {
         (Format::Table | Format::Json, None | Some(Format::Table | Format::Json)) => Ok(()),
         _ if output.format.is_none() => {
-            bail!("--each writes no Markdown; give --output a name such as verdicts.jsonl")
+            bail!("--each cannot write Markdown. Give --output a name such as verdicts.jsonl")
         }
-        _ => bail!("--each takes --format table or json; for the others, give one file at a time"),
+        _ => bail!(
+            "--each takes --format table or json. For another format, give one file at a time"
+        ),
     }
 }
 

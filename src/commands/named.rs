@@ -11,7 +11,8 @@ use crate::probes::install::{discovery, lemonade, shims};
 /// `path` may also be the folder of an environment or a project, or a shim.
 pub fn interpreter(path: PathBuf) -> Result<PathBuf> {
     let path = discovery::interpreter_of(&path).unwrap_or(path);
-    let found = program("--python", &path, "has no Python environment, venv or .venv")?;
+    let found =
+        program("--python", &path, "contains no Python environment (such as venv or .venv)")?;
     ensure!(files::is_program(&found), "--python {}: it is not executable", path.display());
     shims::resolve(&found, &Launch::of_the_doctor()).map_err(|reason| {
         anyhow!(
@@ -29,7 +30,11 @@ pub fn app(path: PathBuf) -> Result<PathBuf> {
     if discovery::interpreter_of(&path).is_some() {
         return Ok(std::path::absolute(path)?);
     }
-    let found = program("--app", &path, "has no app or Python environment that we know")?;
+    let found = program(
+        "--app",
+        &path,
+        "contains no app or Python environment that the doctor recognizes",
+    )?;
     // Lemonade itself loads no ROCm. The server that it starts does.
     let server = lemonade::is_launcher(&found).then(|| lemonade::server(&Launch::of_the_doctor()));
     Ok(server.flatten().unwrap_or(found))
@@ -46,7 +51,7 @@ fn program(option: &str, path: &Path, if_a_folder: &str) -> Result<PathBuf> {
     let metadata = metadata.with_context(|| format!("{option} {}", path.display()))?;
     ensure!(
         metadata.is_file(),
-        "{option} {}: it is not a file, and {if_a_folder}; name the program itself",
+        "{option} {}: it is not a file, and {if_a_folder}. Name the program itself",
         path.display()
     );
     Ok(std::path::absolute(found)?)

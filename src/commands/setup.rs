@@ -41,7 +41,7 @@ pub fn main(args: &SetupArgs) -> Result<Exit> {
         print(&render::setup::for_file(&plan))?;
         if plan.recipe.is_none() {
             // Standard output may be a file that nobody reads before running it.
-            crate::complain(&format!("there is no script. {}", plan.summary));
+            crate::complain(&format!("no setup script can be written. {}", plan.summary));
         }
     }
     Ok(if plan.recipe.is_some() { Exit::Success } else { Exit::Failure })

@@ -77,7 +77,8 @@ impl Target {
             // `--app` names the program, which can be tested even if its service cannot.
             (.., Some(ollama)) => program::of_ollama(ollama).unwrap_or_else(|why| {
                 notes.push(format!(
-                    "Ollama was tested with this shell's variables, because of {why:#}"
+                    "Ollama was tested with this shell's variables, because the service's could \
+                     not be used: {why:#}"
                 ));
                 None
             }),

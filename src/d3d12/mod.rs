@@ -36,7 +36,8 @@ fn create<I: Interface>(
 ) -> Result<I> {
     let mut address = null_mut();
     check(function, call(&I::ID, &raw mut address))?;
-    let address = NonNull::new(address).with_context(|| format!("{function} made nothing"))?;
+    let address =
+        NonNull::new(address).with_context(|| format!("{function} returned no object"))?;
     // SAFETY: the call succeeded, so this is one reference to an object of that interface.
     Ok(unsafe { I::own(address) })
 }
@@ -166,7 +167,10 @@ impl Buffer {
         unsafe {
             check("Map", self.resource.Map(0, null(), &raw mut address))?;
             let words = address.cast::<u64>();
-            ensure!(!words.is_null() && words.is_aligned(), "Map gave no usable address");
+            ensure!(
+                !words.is_null() && words.is_aligned(),
+                "Direct3D returned no usable address for a buffer"
+            );
             let result = with(std::slice::from_raw_parts_mut(words, self.words));
             self.resource.Unmap(0, null());
             Ok(result)

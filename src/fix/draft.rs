@@ -162,11 +162,11 @@ pub fn missing_folders(folder: &Path) -> Vec<PathBuf> {
 
 /// `path` with its links followed, so that a link stays a link and its file gets the change.
 pub fn real(path: &Path) -> Result<PathBuf> {
-    ensure!(path.is_absolute(), "its path is not a whole one");
+    ensure!(path.is_absolute(), "its path is not absolute");
     let known = path.ancestors().find(|own| exists(own)).unwrap_or(path);
     let followed = known.canonicalize().ok();
     let followed =
-        followed.with_context(|| format!("the link {} leads nowhere", known.display()))?;
+        followed.with_context(|| format!("the symbolic link {} is broken", known.display()))?;
     Ok(followed.components().chain(path.strip_prefix(known)?.components()).collect())
 }
 
@@ -175,7 +175,7 @@ fn read(path: &Path) -> Result<Option<Contents>> {
     access(path, AccessFlags::R_OK).map_err(std::io::Error::from)?;
     ensure!(metadata.is_file(), "it is not a regular file");
     ensure!(metadata.len() <= MOST_FILE_BYTES, "it is larger than 1 MiB");
-    ensure!(metadata.nlink() == 1, "it has hard links, which replacing it would break");
+    ensure!(metadata.nlink() == 1, "it has hard links, and replacing it would break them");
     match files::read(path, MOST_FILE_BYTES) {
         Fact::Known(bytes) if bytes.contains(&0) => bail!("it is not plain text, or is UTF-16"),
         Fact::Known(bytes) => Ok(Some(Contents(bytes))),

@@ -61,21 +61,30 @@ impl Journal {
             Ok(lock) => Ok(Some(Self { _lock: Some(lock), ..Self::read(folder)? })),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => {
-                bail!("cannot lock the home folder {}: {}", home.display(), files::reason(&error))
+                bail!(
+                    "cannot lock the home directory {}: {}",
+                    home.display(),
+                    files::reason(&error)
+                )
             }
         }
     }
 
     /// For a dry run.
     pub fn read(folder: &Path) -> Result<Self> {
-        let folder = real(folder).context("cannot use the folder for the journal")?;
+        let folder = real(folder).context("cannot use the directory for the undo journal")?;
         let file = folder.join(FILE);
         let saved = match files::read(&file, MOST_BYTES) {
             Fact::Absent => Saved { version: VERSION, ..Saved::default() },
             Fact::Known(bytes) => parse(&bytes).with_context(|| {
-                format!("nothing was changed, since the journal {} cannot be used", file.display())
+                format!(
+                    "nothing was changed, because the undo journal {} cannot be used",
+                    file.display()
+                )
             })?,
-            Fact::Unknown(reason) => bail!("nothing was changed, since the journal {reason}"),
+            Fact::Unknown(reason) => {
+                bail!("nothing was changed, because the undo journal {reason}")
+            }
         };
         Ok(Self { folder, saved, _lock: None })
     }
@@ -101,7 +110,7 @@ impl Journal {
         self.saved.changes.push(change.clone());
         self.make_room().and_then(|()| self.save()).map_err(|error| {
             let (file, reason) = (self.file(), files::reason(&error));
-            anyhow!("cannot write the journal {}: {reason}", file.display())
+            anyhow!("cannot write the undo journal {}: {reason}", file.display())
         })?;
         match change.state().map_err(failed)? {
             State::Made => Ok(()),
@@ -189,9 +198,13 @@ fn parse(bytes: &[u8]) -> Result<Saved> {
         version: u64,
     }
     let text = crate::text::decode(bytes);
-    let damaged = "it is damaged; move it away to go on without its undo";
+    let damaged =
+        "it is damaged. Move it elsewhere to continue, but then the earlier fixes cannot be undone";
     let Header { version } = serde_json::from_str(&text).context(damaged)?;
-    ensure!(version == VERSION, "it has version {version}; use the rocdxg-doctor that wrote it");
+    ensure!(
+        version == VERSION,
+        "it has format version {version}. Use the release of rocdxg-doctor that wrote it"
+    );
     let saved: Saved = serde_json::from_str(&text).context(damaged)?;
     ensure!(saved.changes.iter().all(|change| change.path().is_absolute()), damaged);
     Ok(saved)

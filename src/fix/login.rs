@@ -62,7 +62,9 @@ impl User {
         let shell = named("SHELL").or(entry.map(|entry| entry.shell));
         Ok(Self {
             id: launch.account.map_or(geteuid().as_raw(), |account| account.user),
-            home: home.context("fix keeps its journal in the home folder, and HOME names none")?,
+            home: home.context(
+                "fix keeps its undo journal in your home directory, but HOME does not name one",
+            )?,
             shell: shell.filter(|own| files::is_program(own)).unwrap_or("/bin/sh".into()),
             launch,
         })
@@ -165,7 +167,7 @@ fn variables_of<'a>(
     }
     let mut bytes = Vec::new();
     answer.rewind().and_then(|()| answer.read_to_end(&mut bytes))?;
-    ensure!(!bytes.is_empty(), "it ended in its startup files, before it ran a command");
+    ensure!(!bytes.is_empty(), "it exited in its startup files, before it could run a command");
     Ok(parse_variables(bytes.split(|byte| *byte == 0)))
 }
 

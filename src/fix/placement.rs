@@ -95,18 +95,19 @@ impl<'a> Places<'a> {
             }
             (_, Some(script)) if is_private => Place::Launcher(script.clone()),
             (Some(_), _) if is_private && self.is_a_program => bail!(
-                "it could break other programs, so it belongs in the activation of the Python \
-                 environment. Activate that, and use fix again"
+                "it could break other programs, so it belongs in the Python environment's \
+                 activation script. Activate the environment, and run rocdxg-doctor fix again"
             ),
             (Some((own, _)), _) if is_private => Place::Activation(own.clone()),
             _ => {
                 ensure!(
                     !is_a_preload,
-                    "in your shell's files, {PRELOAD} would load that library into every program"
+                    "in your shell's startup files, {PRELOAD} would load that library into every \
+                     program"
                 );
                 ensure!(
                     !self.is_anothers,
-                    "the process is another user's, and your shell did not start it"
+                    "the process belongs to another user, and your shell did not start it"
                 );
                 Place::Shells
             }
@@ -145,8 +146,9 @@ impl<'a> Places<'a> {
             .filter(|_| is_inactive)
             .map(|own| format!("The fix works only while {} is activated.", own.prefix.display()));
         let skipped = if is_in_shells(plans) { shells::skipped(self.user) } else { Vec::new() };
-        let skipped =
-            skipped.into_iter().map(|why| format!("One shell's file was left out: {why}."));
+        let skipped = skipped
+            .into_iter()
+            .map(|why| format!("One shell's startup file was not changed: {why}."));
         activation.into_iter().chain(skipped).collect()
     }
 

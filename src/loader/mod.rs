@@ -162,9 +162,10 @@ impl Object {
             return Err(fatal("is not a regular file"));
         }
         let dynamic = elf::dynamic(&file).map_err(|error| match error {
-            Unloadable::Foreign => {
-                Miss::PassedOver(format!("{} is built for another machine", path.display()))
-            }
+            Unloadable::Foreign => Miss::PassedOver(format!(
+                "{} is built for another CPU architecture",
+                path.display()
+            )),
             Unloadable::Damaged => fatal("is truncated, or not an ELF file"),
         })?;
         Ok(Self {

@@ -231,7 +231,7 @@ fn odd_files_give_an_unknown_with_its_reason() {
     };
     for (name, reason) in [
         ("truncated.so", "is truncated"),
-        ("foreign.so", "another machine"),
+        ("foreign.so", "another CPU architecture"),
         ("loop.so", "symbolic links"),
         ("fifo.so", "not a regular file"),
         ("folder.so", "is a folder"),

@@ -210,7 +210,7 @@ fn check_gpu_choice(facts: &Facts) -> Result<()> {
     {
         let names: Vec<_> =
             offered.iter().map(|(index, _, name)| format!("{index} ({name})")).collect();
-        bail!("--gpu {} names no AMD GPU; there is {}", choice.0, names.join(", "));
+        bail!("--gpu {} matches no AMD GPU. Choose from: {}", choice.0, names.join(", "));
     }
     Ok(())
 }

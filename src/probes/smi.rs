@@ -13,14 +13,14 @@ use crate::supervise::Supervisor;
 /// One figure for each GPU that amd-smi lists, in its order.
 pub fn watts(supervisor: &Supervisor) -> Fact<Vec<Option<f64>>> {
     if !files::is_program(Path::new(WSL_AMD_SMI)) {
-        return Fact::unknown("needs the amd-smi for WSL");
+        return Fact::unknown("this needs the WSL build of amd-smi");
     }
     let mut command = Command::new(WSL_AMD_SMI);
     command.args(["metric", "--power", "--json"]);
     match supervisor.run(command, supervisor.timeout) {
         (reply, process) if process.ending == Ending::Exited(0) => {
             parse(&String::from_utf8_lossy(&reply))
-                .ok_or("amd-smi's answer is not understood")
+                .ok_or("amd-smi's output could not be parsed")
                 .into()
         }
         (_, process) => Fact::Unknown(format!("amd-smi {}", process.fate())),

@@ -34,10 +34,10 @@ impl<T: Send + 'static> Background<T> {
             match self.0.recv_timeout(Duration::from_millis(20)) {
                 Ok(result) => return Fact::Known(result),
                 Err(RecvTimeoutError::Disconnected) => {
-                    return Fact::unknown("the probe failed, or got no thread to run on");
+                    return Fact::unknown("the check failed, or no thread could be started for it");
                 }
                 Err(_) if supervisor.cutoff().is_some() => {
-                    return Fact::unknown("the probe was cut off");
+                    return Fact::unknown("the check was stopped early");
                 }
                 Err(_) => {}
             }

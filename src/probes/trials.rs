@@ -35,8 +35,8 @@ pub fn run(probe: Probe, facts: &mut Facts, launch: &Launch, supervisor: &Superv
             launch.set(PROFILER_REGISTRATION, "0");
             let job = Job::CountProfilerAgents { library: library.as_path().into() };
             let (agents, process) = supervisor.work::<Option<Fact<u32>>>(&job, &launch);
-            let agents =
-                agents.unwrap_or_else(|| Fact::Unknown(format!("its worker {}", process.fate())));
+            let agents = agents
+                .unwrap_or_else(|| Fact::Unknown(format!("its test process {}", process.fate())));
             facts.profiler_counts.push(ProfilerCount { library, agents, process });
         }
         Probe::Trial(plan) => facts.trials.push(trial(plan, facts, launch, supervisor)),
@@ -90,7 +90,7 @@ fn isolate<'a>(plan: &TrialPlan, facts: &'a Facts, launch: &mut Launch) -> Optio
     let index = plan.device.filter(|index| *index > 0 && facts.uses_dxg())?;
     let (listed, agents) = (listing(plan.route, plan, facts), listing(Route::Hsa, plan, facts));
     let device = listed.get(index)?;
-    // Twins with no bus number are told apart only by their place.
+    // Identical GPUs with no bus number differ only in their position in the list.
     let agent = match listed.len() == agents.len() && agents[index].is(device) {
         true => index,
         false => agents.iter().position(|agent| agent.is(device))?,

@@ -40,12 +40,14 @@ impl<'a> Interop<'a> {
         let (build, profile) = side_by_side(|| self.exact_build(), || self.profile_folder());
         let wslconfig = match profile.as_deref().and_then(|folder| self.linux_path(folder)) {
             Some(folder) if folder.is_dir() => config::read(&folder.join(".wslconfig")),
-            _ => Fact::unknown("the Windows home folder is out of reach"),
+            _ => Fact::unknown("the Windows home folder cannot be reached from WSL"),
         };
         let mut failed_programs =
             self.failed.lock().map(|failed| failed.clone()).unwrap_or_default();
         failed_programs.sort_by(|a, b| a.name.cmp(&b.name));
-        let build = build.or_else(base_build).ok_or("neither interop nor the hypervisor gives it");
+        let build = build
+            .or_else(base_build)
+            .ok_or("neither Windows programs nor the hypervisor reported it");
         let user = profile.and_then(|folder| folder.rsplit('\\').next().map(String::from));
         (Windows { build: build.into(), wslconfig, failed_programs, ..Windows::default() }, user)
     }
@@ -53,7 +55,9 @@ impl<'a> Interop<'a> {
     pub fn hw_sch_mode(&self) -> Fact<u32> {
         let listing = self.run("reg.exe", &["query", GRAPHICS_KEY]);
         listing
-            .map_or(Fact::unknown("interop is off"), |listing| dword(&listing, "HwSchMode").into())
+            .map_or(Fact::unknown("WSL cannot run Windows programs (interop is off)"), |listing| {
+                dword(&listing, "HwSchMode").into()
+            })
     }
 
     fn exact_build(&self) -> Option<WindowsBuild> {

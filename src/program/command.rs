@@ -75,7 +75,7 @@ impl Watched {
         let assignments = Vec::from_iter(assignments.map(|own| own.variable.as_str()));
         let is_its_own = |name: &&str| start.launch.get(name) != subject.launch.get(name);
         if let Some(name) = assignments.iter().copied().find(is_its_own) {
-            bail!("the program sets {name} by itself, so only the edit can change that");
+            bail!("the program sets {name} itself, so only editing the program can change it");
         }
         let mut again = match assignments.is_empty() {
             true => command,
@@ -87,7 +87,7 @@ impl Watched {
         };
         changes.iter().for_each(|change| again.launch.apply(change));
         let execution = run(again, deadline)?.subject.program.execution;
-        Ok(Retry { changes, execution: execution.context("it was not seen to run")? })
+        Ok(Retry { changes, execution: execution.context("the doctor did not see it run")? })
     }
 }
 
@@ -133,12 +133,12 @@ fn cannot_start(command: &Invocation, end: &End) -> anyhow::Error {
         End::Exited(code)
             if *code == Errno::ENOENT as i32 && Path::new(&command.file).is_file() =>
         {
-            "it needs ./ before its name, or the interpreter in its first line is missing, as it \
-             seems to be when the file has Windows line endings"
+            "it needs ./ before its name, or the interpreter named in its first line was not \
+             found, which also happens when the file has Windows line endings"
                 .into()
         }
         End::Exited(code) => files::reason(&std::io::Error::from_raw_os_error(*code)),
-        _ => "it was stopped first".into(),
+        _ => "it was stopped before it could start".into(),
     };
     anyhow!("cannot start {}: {reason}", command.file.display())
 }
@@ -152,7 +152,7 @@ fn watch_the_devices() -> Fact<Inotify> {
             };
             watch("/dev/dxg").or_else(|_| watch("/dev/kfd")).map(|_| inotify)
         });
-    watched.map_err(|_| "the GPU's device could not be watched").into()
+    watched.map_err(|_| "the program's use of the GPU could not be watched").into()
 }
 
 /// Returns the family as it is at the end, and the signal that asked for that end, if one did.
@@ -213,7 +213,7 @@ fn start(command: &Invocation, output: OwnedFd) -> Result<u32> {
     if let Err(error) = ptrace::seize(child.id()) {
         let _ = child.kill();
         bail!(
-            "cannot watch the command, because ptrace is refused here ({}); start it yourself, and \
+            "cannot watch the command, because ptrace is refused here ({}). Start it yourself, and \
              give its process id to --pid",
             files::reason(&error)
         );

@@ -15,7 +15,7 @@ pub fn of_pid(pid: u32) -> Result<Subject> {
     let stat =
         Stat::read(&format!("/proc/{pid}")).filter(|own| own.state != 'Z' || own.threads > 1);
     let stat = stat.ok_or_else(|| anyhow!("--pid {pid}: no such process is running"))?;
-    ensure!(!stat.is_kernel_thread(), "--pid {pid}: that is a thread of the kernel, not a program");
+    ensure!(!stat.is_kernel_thread(), "--pid {pid}: that is a Linux kernel thread, not a program");
     let snapshot = match read(pid) {
         Reading::Read(snapshot) => snapshot,
         Reading::Refused if !procfs::has_a_blocked_thread(pid) => bail!(
@@ -41,7 +41,8 @@ pub fn of_pid(pid: u32) -> Result<Subject> {
     };
     ensure!(
         root(&pid.to_string()) == root("self"),
-        "--pid {pid}: that process is in a container, and has files of its own; run the doctor in there"
+        "--pid {pid}: that process is in a container, which has its own files. Run the doctor \
+         inside that container"
     );
     Ok(unit::of_its_process(pid, &snapshot)
         .unwrap_or_else(|| subject(pid, &snapshot, Source::Process(pid))))

@@ -63,7 +63,9 @@ pub fn of_unit(name: &str) -> Result<Subject> {
     let full = format!("{}.service", name.trim_end_matches(".service"));
     let subject = find(&full).and_then(|service| {
         service
-            .ok_or(anyhow!("there is no such service, of the system's or of yours"))?
+            .ok_or(anyhow!(
+                "there is no such service, either as a system service or as a user service"
+            ))?
             .subject(None)
     });
     subject.map_err(|error| with_advice(error, &full)).with_context(|| format!("--unit {name}"))
@@ -156,7 +158,7 @@ impl Service {
         apply(&settings, &mut launch);
         let named = app.map(Path::to_owned).or_else(|| launch.find(words.first()?.as_ref()));
         let named = FilePath::from(
-            named.ok_or(anyhow!("the program that its ExecStart= names is not there"))?,
+            named.ok_or(anyhow!("the program that its ExecStart= names does not exist"))?,
         );
         let argument = || {
             words
@@ -173,8 +175,9 @@ impl Service {
             None if is_a_shell(&named) => match argument().filter(|_| !words[1].starts_with('-')) {
                 Some(script) => (script.clone(), Some(script)),
                 None => bail!(
-                    "only running its shell command would tell what that starts. Start the service \
-                     and try again, or give the command to rocdxg-doctor run --"
+                    "it uses a shell command, and the doctor cannot tell what that starts without \
+                     running it. Start the service and try again, or give the command to \
+                     rocdxg-doctor run --"
                 ),
             },
             _ => (named, None),
@@ -267,7 +270,8 @@ fn settings_of_script(script: &FilePath, launch: &Launch) -> Result<Settings> {
                 Value::Literal(value) if is_sure && !has_branched => Some(value),
                 Value::Removed if is_sure && !has_branched => None,
                 _ => bail!(
-                    "only running its script would tell what line {} of {} makes of {name}. Run: rocdxg-doctor run -- {}",
+                    "the doctor cannot tell what line {} of {} does to {name} without running that \
+                     script. Run: rocdxg-doctor run -- {}",
                     line.number,
                     line.file,
                     script.quoted()

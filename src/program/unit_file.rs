@@ -74,7 +74,7 @@ impl UnitFile {
             names.iter().flat_map(|own| folders.iter().map(move |folder| folder.join(own)));
         let Some(unit) = places.find(|file| file.exists()) else { return Ok(None) };
         if is_masked(&unit) {
-            bail!("it is masked");
+            bail!("it is masked, so systemd will not start it");
         }
         let prefixes = stem.rmatch_indices('-').map(|(at, _)| format!("{}.service", &stem[..=at]));
         let mut drop_ins = BTreeMap::new();

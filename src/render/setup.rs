@@ -23,7 +23,9 @@ pub fn for_terminal(plan: &Plan, command: &str, mut page: Page) -> String {
     page.blank();
     let instruction = match recipe.runs_here {
         true => "Nothing was changed. Save the script above, and run it:",
-        false => "Nothing was changed. Install rocdxg-doctor in the new distribution, and there:",
+        false => {
+            "Nothing was changed. Install rocdxg-doctor in the new distribution, and there run:"
+        }
     };
     page.styled("", instruction, Style::new().green().bold());
     page.command(4, &format!("{command} > {FILE}"));
@@ -71,8 +73,10 @@ fn answer(plan: &Plan, page: &mut Page) {
     plan.notes.iter().for_each(|note| page.note(note));
     page.blank();
     let dated = match &plan.recipe {
-        Some(recipe) => format!("The recipe is of {}. {}", plan.as_of, recipe.confirmation),
-        None => format!("The tables are of {}.", plan.as_of),
+        Some(recipe) => {
+            format!("These instructions date from {}. {}", plan.as_of, recipe.confirmation)
+        }
+        None => format!("The doctor's support tables date from {}.", plan.as_of),
     };
     page.styled("", &dated, Style::new().dimmed());
 }
@@ -113,7 +117,7 @@ mod tests {
     #[test]
     fn the_last_lines_say_where_to_save_and_run_the_script() {
         let commands = ":\n    rocdxg-doctor setup > rocdxg-setup.sh\n    bash rocdxg-setup.sh\n";
-        for (machine, place) in [("no-rocm", "and run it"), ("old-ubuntu", "and there")] {
+        for (machine, place) in [("no-rocm", "and run it"), ("old-ubuntu", "and there run")] {
             let text = on_a_terminal(&plan(&facts(machine), &Wish::default()).unwrap());
             assert!(text.ends_with(&format!("{place}{commands}")), "{text}");
         }

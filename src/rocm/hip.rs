@@ -99,7 +99,7 @@ impl Hip {
             let status = (self.api.hipModuleLoadData)(&raw mut module, kernel.code.as_ptr());
             if status != hipSuccess && is_too_old_for(kernel, status, self.version()) {
                 bail!(Untestable(format!(
-                    "this HIP does not take our {} kernel ({status})",
+                    "this HIP cannot load the doctor's GPU code for {} ({status})",
                     kernel.target
                 )));
             }

@@ -131,7 +131,7 @@ impl Runtime {
                 return Ok(pool);
             }
         }
-        bail!("the agent has no memory pool with flags {flags:#x}")
+        bail!("the device has no memory pool with flags {flags:#x}")
     }
 
     fn isa_names(&self, gpu: Agent) -> Result<Vec<String>> {

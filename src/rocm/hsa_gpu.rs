@@ -96,7 +96,7 @@ impl Runtime {
                 | HSA_STATUS_ERROR_INVALID_CODE_OBJECT
                 | HSA_STATUS_ERROR_INVALID_ISA_NAME) => {
                     bail!(Untestable(format!(
-                        "this runtime does not take our {} kernel ({status:#x})",
+                        "ROCm's runtime cannot load the doctor's GPU code for {} ({status:#x})",
                         kernel.target
                     )));
                 }

@@ -45,7 +45,7 @@ impl HostMemory {
     unsafe fn new(address: *mut c_void, size: usize) -> Result<Self> {
         ensure!(
             !address.is_null() && address.cast::<u64>().is_aligned(),
-            "the runtime returned no pinned memory"
+            "ROCm returned no pinned memory"
         );
         // SAFETY: the caller answers for the memory, which may not have been written yet.
         unsafe { address.cast::<u8>().write_bytes(0, size) };

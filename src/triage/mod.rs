@@ -69,7 +69,8 @@ pub fn read(inputs: impl ExactSizeIterator<Item = Result<Input>>) -> Result<Read
         };
         if report.replace(without_old_placeholders(&facts)?).is_some() {
             bail!(
-                "{name} is a second saved report; give one at a time, since each is of one machine"
+                "{name} is a second saved report. Give one at a time, because each describes one \
+                 machine"
             );
         }
     }
@@ -77,7 +78,10 @@ pub fn read(inputs: impl ExactSizeIterator<Item = Result<Input>>) -> Result<Read
     let (mut facts, log) = (report.unwrap_or_default(), collector.finish());
     let is_trouble_beside = !has_logs && adds_trouble(&facts, &log);
     if is_trouble_beside {
-        notes.push("The text beside the report shows an error, and was judged with it.".into());
+        notes.push(
+            "The text beside the report shows an error, so it was included in the diagnosis."
+                .into(),
+        );
     }
     if has_logs || is_trouble_beside {
         facts.log = Some(match facts.log.take() {

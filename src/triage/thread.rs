@@ -10,7 +10,7 @@ use rocdxg_doctor_checks::report::{Report, SCHEMA, Severity, TOOL_NAME, Verdict}
 use super::saved::{Saved, Sound};
 
 /// How the note ends that says no more than that an input is one sound report.
-pub const JUDGED_AFRESH: &str = "Its facts were judged afresh.";
+pub const JUDGED_AFRESH: &str = "Its data was diagnosed again.";
 const MOST_LISTED: usize = 20;
 
 /// How a report stands in its text.
@@ -92,7 +92,8 @@ impl Thread {
             Some(id) => (
                 Role::ShowsACure,
                 format!(
-                    ". Its [{id}] is gone from the next report, so the text before that line was not judged"
+                    ". Its fault [{id}] is gone from the next report, so the text before that line \
+                     was ignored"
                 ),
             ),
             None => (Role::Newest, String::new()),
@@ -119,14 +120,16 @@ impl Thread {
     pub fn finish(mut self, name: &str, notes: &mut Vec<String>) -> Result<Option<Box<Facts>>> {
         if let Some(schema) = self.too_new {
             bail!(
-                "{name}: its report has schema {schema}, and this {TOOL_NAME} reads up to schema {SCHEMA}; use a newer release"
+                "{name}: its report has schema {schema}, and this {TOOL_NAME} reads up to schema \
+                 {SCHEMA}. Use a newer release"
             );
         }
         if let Some(Judged { posted: Posted { line, .. }, report, .. }) = &self.judged {
             notes.push(match self.others.len() as u64 + self.unlisted {
                 0 => format!("{name} holds a saved report. {JUDGED_AFRESH}"),
                 others => format!(
-                    "{name} holds {} saved reports. The newest sound one, at line {line}, was judged afresh.",
+                    "{name} holds {} saved reports. The newest usable one, at line {line}, was \
+                     diagnosed again.",
                     others + 1
                 ),
             });
@@ -162,11 +165,14 @@ pub fn causes(report: &Report) -> Vec<&'static str> {
 fn advice_to_upgrade(report: &Sound) -> Option<String> {
     let left_out = match &report.dropped[..] {
         [] if !report.is_later => return None,
-        [] => "may hold more than this one can judge".into(),
+        [] => "may hold data that this release cannot check".into(),
         dropped => {
             let more = if dropped.len() > 5 { ", and more" } else { "" };
             let listed = dropped[..dropped.len().min(5)].join(", ");
-            format!("was judged without what this one does not know: {listed}{more}")
+            format!(
+                "was diagnosed without the parts that this release does not recognize: \
+                 {listed}{more}"
+            )
         }
     };
     Some(format!("The report is from a later release, and {left_out}. Upgrade {TOOL_NAME}."))

@@ -74,7 +74,7 @@ impl Job {
             Self::Survey { .. } | Self::Paging { .. } => "/dev/dxg",
             Self::D3d12 { .. } => "Direct3D 12",
             Self::CountProfilerAgents { .. } => "rocprofiler-sdk",
-            Self::Hsa { .. } => "ROCr",
+            Self::Hsa { .. } => "ROCm's runtime",
             Self::Hip { .. } => "HIP",
             Self::Torch { .. } => "PyTorch",
         }
@@ -106,8 +106,8 @@ pub fn main() -> Result<()> {
     close_inherited_descriptors();
     let mut line = String::new();
     std::io::stdin().read_line(&mut line)?;
-    let job =
-        serde_json::from_str(&line).context("a worker is started only by the doctor itself")?;
+    let job = serde_json::from_str(&line)
+        .context("a test process can be started only by the doctor itself")?;
     let channel = Channel::open()?;
 
     if let Job::Torch { python, task } = &job {

@@ -138,7 +138,7 @@ def run(
     seen.update(rungs_passed=0, operations=[])
     for name in names:
         if channel.is_asked_to_stop:
-            seen["untestable"] = "the worker was told to stop"
+            seen["untestable"] = "the test process was told to stop"
             return
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)

@@ -125,7 +125,7 @@ def matmul(
     seen.update(rungs_passed=0, sizes_verified=[])
     for n in workload["sizes"] * workload["repeat"]:
         if channel.is_asked_to_stop:
-            seen["untestable"] = "the worker was told to stop"
+            seen["untestable"] = "the test process was told to stop"
             return
         passed_before = n in seen["sizes_verified"]
         mismatch = product(torch, device, n, channel)

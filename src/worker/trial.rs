@@ -52,7 +52,7 @@ fn hsa_work(
 
     let Some(task) = task.filter(|task| task.device < agents.gpus.len()) else { return Ok(()) };
     let (cpu, agent) =
-        (*agents.cpus.first().context("ROCr lists no CPU")?, agents.gpus[task.device]);
+        (*agents.cpus.first().context("ROCm's runtime lists no CPU")?, agents.gpus[task.device]);
     let kernel = kernel_for(&seen.devices[task.device])?;
     channel.enter(Step::Prepare);
     let gpu = HsaGpu::new(runtime, channel, (cpu, agent), kernel, pin_above)?;
@@ -126,13 +126,13 @@ fn hip_work(
 fn kernel_for(device: &Device) -> Result<&'static Kernel> {
     let name = device.gfx.map_or(device.name.clone(), |gfx| gfx.to_string());
     let kernel = device.kernel.as_deref().and_then(kernels::named);
-    kernel.ok_or_else(|| anyhow!(Untestable(format!("the doctor has no kernel for {name}"))))
+    kernel.ok_or_else(|| anyhow!(Untestable(format!("the doctor has no GPU test code for {name}"))))
 }
 
 fn conclude(channel: &Channel, seen: &mut Observed, result: Result<()>) {
     match result.map_err(anyhow::Error::downcast) {
         Ok(()) if channel.is_asked_to_stop() => {
-            seen.untestable = Some("the worker was told to stop".into())
+            seen.untestable = Some("the test process was told to stop".into())
         }
         Ok(()) => seen.finished = true,
         Err(Ok(Untestable(reason))) => seen.untestable = Some(reason),

@@ -79,8 +79,10 @@ fn run(
 /// Room for the largest matrix. Faulting it in by small pages would take longer than all the rest
 /// of the doctor's own work in a ladder.
 fn host_memory() -> Result<MmapMut> {
-    let memory = MmapMut::map_anon(matrix_bytes(MAX_SIZE).0 as usize + HUGE_PAGE)
-        .map_err(|error| anyhow!(Untestable(format!("the worker got no memory: {error}"))))?;
+    let memory =
+        MmapMut::map_anon(matrix_bytes(MAX_SIZE).0 as usize + HUGE_PAGE).map_err(|error| {
+            anyhow!(Untestable(format!("the test process could not allocate memory: {error}")))
+        })?;
     let _ = memory.advise(Advice::HugePage);
     Ok(memory)
 }

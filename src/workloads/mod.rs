@@ -38,7 +38,7 @@ pub fn run(
             bandwidth::run(gpu, *size, *with_pinned, channel, seen)
         }
         Workload::Operations { .. } | Workload::Unknown => {
-            bail!(Untestable("this route does not have the workload".into()))
+            bail!(Untestable("this test cannot be run through this library".into()))
         }
     }
 }

@@ -59,14 +59,20 @@ impl Recheck<'_> {
         let outside_the_launcher = plans.iter().filter(|plan| !plan.edits_the_launcher());
         for change in outside_the_launcher.flat_map(|plan| plan.repair.variable_changes()) {
             let name = change.variable();
-            ensure!(holds_in(&change, &launch), "a startup file has the last word on {name}");
+            ensure!(
+                holds_in(&change, &launch),
+                "a shell startup file overrides the change to {name}"
+            );
         }
         Ok(())
     }
 
     fn service(&self) -> Result<Subject> {
         let unit = self.facts.program.as_ref().and_then(|program| program.unit());
-        program::of_unit_files(&unit.context("it is no service")?.name, self.target.app.as_deref())
+        program::of_unit_files(
+            &unit.context("it is not a service")?.name,
+            self.target.app.as_deref(),
+        )
     }
 
     /// Whether a running service lacks only a restart to get what `repair` is for.

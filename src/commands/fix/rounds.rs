@@ -66,7 +66,8 @@ impl<'a> Rounds<'a> {
         if let Some((change, _)) = results.iter().find(|(_, outcome)| outcome.is_unfinished()) {
             let path = change.path().display();
             bail!(
-                "the change to {path} could not be taken back; rocdxg-doctor fix --undo says why"
+                "the change to {path} could not be undone. To see why, run: rocdxg-doctor fix \
+                 --undo"
             );
         }
         for (_, mut plans) in later {

@@ -43,7 +43,9 @@ pub fn mend(
     let first = judge(target.examine(&start, consent == Consent::Given)?.0);
     let home = user.home.display();
     notes.extend(
-        user.launch.account.map(|_| format!("Under sudo, fix works for the owner of {home}.")),
+        user.launch
+            .account
+            .map(|_| format!("Under sudo, the fixes are made for the user who owns {home}.")),
     );
     print(&render::diagnosis(&first, &notes, Page::for_stdout()))?;
 
@@ -144,7 +146,7 @@ impl Session<'_> {
         let odd = self.recheck.odd_variable(&self.candidates().0).filter(|_| can_be_checked);
         let Some(name) = odd else { return Ok(None) };
         self.odd_variable = Some(name.clone());
-        self.diagnose_anew(&format!("A new terminal has another {name} than this shell."))
+        self.diagnose_anew(&format!("{name} is different in a new terminal than in this shell."))
     }
 
     /// Ubuntu's .bashrc gives its variables to a terminal only. Those that are needed are passed
@@ -157,8 +159,8 @@ impl Session<'_> {
         let terminal = self.now().facts.environment.clone();
         self.recheck.shell = Shell::NoPrompt;
         let why = format!(
-            "A terminal works now, but a shell with no prompt, such as bash -lc, \
-             differs from it in {names}."
+            "A terminal works now, but a non-interactive shell, such as bash -lc, differs from it \
+             in {names}."
         );
         if let Some(stop) = self.diagnose_anew(&why)? {
             return Ok(Some(stop));
@@ -225,7 +227,7 @@ impl Session<'_> {
             }
         });
         let taken_back =
-            |why: &str| Stop::Failed(format!("The changes were taken back, because {why}"));
+            |why: &str| Stop::Failed(format!("The changes were undone, because {why}"));
         let stop = match after {
             Ok(None) => return Ok(excuse.map(Stop::Unchecked)),
             Ok(Some(after)) if after.facts.cutoff == Some(Cutoff::Interrupted) => Stop::Interrupted,
@@ -284,7 +286,7 @@ impl Session<'_> {
             return Ok(());
         };
         self.reports.truncate(round + 1);
-        let built_on_it = "it was tested only on top of another that did not help";
+        let built_on_it = "it was tested only together with an earlier fix that did not help";
         self.drop_from(round, |repair| repair.doubt(&last).or(Some(built_on_it.into())))
     }
 

@@ -46,7 +46,7 @@ pub fn parse(bytes: &[u8]) -> DidsConf {
 
 fn entry(text: &str, line: usize) -> Result<DidsEntry, String> {
     let [id, major, minor, stepping] = numbers(text)?;
-    let device = PciId(u16::try_from(id).map_err(|_| "the id does not fit 16 bits")?);
+    let device = PciId(u16::try_from(id).map_err(|_| "the id does not fit in 16 bits")?);
     let byte = |number| u8::try_from(number).map_err(|_| "a version number is not from 0 to 255");
     let gfx = Gfx::new(byte(major)?, byte(minor)?, byte(stepping)?);
     if major == 0 {
@@ -66,7 +66,7 @@ fn with_effect(entry: DidsEntry, text: &str, earlier: &[DidsEntry]) -> Result<Di
             Err(format!("without 0x the id is decimal, so it is not {}", meant.id))
         }
         (_, Some(model), _) if model.gfx != gfx => {
-            Err(format!("the built-in entry, {}, wins", model.gfx))
+            Err(format!("the built-in entry, {}, takes priority", model.gfx))
         }
         (.., Some(first)) => Err(format!("line {} has the same id", first.line)),
         _ => Ok(entry),
@@ -75,7 +75,7 @@ fn with_effect(entry: DidsEntry, text: &str, earlier: &[DidsEntry]) -> Result<Di
 
 /// Four numbers, each directly followed by its comma. Anything may follow the last.
 fn numbers(mut rest: &str) -> Result<[u64; 4], &'static str> {
-    const SHAPE: &str = "it is not device_id,major,minor,stepping";
+    const SHAPE: &str = "it is not in the form device_id,major,minor,stepping";
     let mut found = [0; 4];
     for (position, slot) in found.iter_mut().enumerate() {
         let after;
@@ -163,13 +163,13 @@ mod tests {
             ("7480,11,0,2", "decimal"),
             ("0x7480 ,11,0,2", "space before a comma"),
             ("0x73DF, 0xA, 3, 1", "space before 0x"),
-            ("0x73DF,\u{a0}10,3,1", "not device_id"),
+            ("0x73DF,\u{a0}10,3,1", "not in the form device_id"),
             ("0x73DF,10,-3,1", "255"),
             ("0x73DF,10,3,99999999999999999999", "255"),
             ("0x17480,11,0,2", "16 bits"),
             ("0x7480,0,0,2", "major"),
             ("0x7480,11,256,2", "255"),
-            ("0x7480,11,0", "not device_id"),
+            ("0x7480,11,0", "not in the form device_id"),
             ("0x744C,10,3,0", "built-in"),
             ("0x7480,11,0,2\n0x7480,11,0,0", "line 1 has the same id"),
             ("\u{feff}0x7480,11,0,2", "byte order mark"),

@@ -35,7 +35,7 @@ pub fn resolve(program: &Path, launch: &Launch) -> Result<PathBuf, String> {
     let found = versions.iter().filter_map(in_version).find(|own| files::is_program(own));
     found.ok_or_else(|| match versions.first() {
         Some(version) => format!("it is a shim for Python {version:?}, which has no {name} here"),
-        None => "it is a shim, and no version of Python is chosen for this folder".into(),
+        None => "it is a shim, and no version of Python is chosen for this directory".into(),
     })
 }
 

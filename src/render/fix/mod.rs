@@ -43,14 +43,14 @@ fn list<'a>(findings: impl Iterator<Item = &'a Finding>, page: &mut Page) {
 
 /// Why there is another round, after the check that gave `now`.
 pub fn sequel(first: &Facts, now: &Report, plans: &[Plan], mut page: Page) -> String {
-    page.paragraph("", "There is more to try, for this:");
+    page.paragraph("", "There is another fix to try for this:");
     list(causes(now).filter(|own| plans.iter().any(|plan| plan.repair.is_for(own))), &mut page);
     for change in plans.iter().flat_map(|plan| plan.repair.variable_changes()) {
         let name = change.variable();
         if change.holds_in(&first.environment) {
             page.paragraph(
                 "",
-                &format!("{name} is right in this shell, but not in every new one."),
+                &format!("{name} is correct in this shell, but not in every new one."),
             );
         }
     }
@@ -62,7 +62,7 @@ pub fn proposal(plans: &[Plan], changes: &[Change], mut page: Page) -> String {
     diff::write(changes, &mut page);
     page.blank();
     let lead = match changes.is_empty() {
-        true => "This is in place already, but only for what starts from now on:",
+        true => "This is already in place, but applies only to programs started from now on:",
         false => "The changes above do this:",
     };
     page.styled("", lead, instruction());
@@ -82,12 +82,12 @@ pub fn proposal(plans: &[Plan], changes: &[Change], mut page: Page) -> String {
 fn whereabouts(plan: &Plan) -> String {
     let in_files = plan.repair.actions.iter().filter_map(|action| match action {
         Action::EditLine { path, line, .. } => Some(format!("line {line} of {}", path.file_name())),
-        Action::WriteFile { .. } => Some("a drop-in for the service".into()),
+        Action::WriteFile { .. } => Some("a systemd drop-in file for the service".into()),
         _ => None,
     });
     let ours = plan.places().map(|place| match place {
         Place::Shells => "every new shell".into(),
-        Place::Activation(own) => format!("the activation of {}", own.prefix.display()),
+        Place::Activation(own) => format!("the activation script of {}", own.prefix.display()),
         Place::Launcher(script) => script.display().to_string(),
     });
     let mut places = Vec::from_iter(in_files.chain(ours));
@@ -101,7 +101,7 @@ fn whereabouts(plan: &Plan) -> String {
 pub fn promise(manner: &str, mut page: Page) -> String {
     page.paragraph(
         "",
-        &format!("The result is checked {manner}. A change that does not help is taken back."),
+        &format!("The result is checked {manner}. A change that does not help is undone."),
     );
     page.finish()
 }

@@ -33,7 +33,7 @@ pub fn undo(
         page.blank();
         page.paragraph("", "This was a dry run, so nothing was changed.");
     } else {
-        list("These are as they were before the fix:", &taken_back, &mut page);
+        list("These were restored to how they were before the fix:", &taken_back, &mut page);
         if !taken_back.is_empty() {
             let rest =
                 "A shell or a service that is running keeps its variables until it starts again.";
@@ -54,7 +54,7 @@ pub fn undo(
 
     let overwritten = with(|own| *own == Outcome::Overwritten);
     list(
-        "These were left alone. They have changed since, and have nothing of the fix:",
+        "These were left alone, because they have since changed and no longer contain the fix:",
         &overwritten,
         &mut page,
     );
@@ -83,7 +83,9 @@ pub fn undo(
             let path = change.path().display();
             page.paragraph(
                 "",
-                &format!("{path} could not be put back: {reason}. Mend that, and undo again."),
+                &format!(
+                    "{path} could not be put back: {reason}. Correct that, and run the undo again."
+                ),
             );
         }
     }

@@ -7,7 +7,7 @@ use crate::render::table::next_step::is_cured;
 pub fn of_cause(cause: &Finding, report: &Report) -> String {
     let sentence = match (report.checks.is_empty(), cause.inferred) {
         _ if is_cured(cause) => {
-            "Tested. The fault showed on your machine without the fix, and not with it."
+            "Tested. The fault appeared on your machine without the fix, and not with it."
         }
         _ if !cause.also_possible.is_empty() => {
             return format!(
@@ -18,7 +18,7 @@ pub fn of_cause(cause: &Finding, report: &Report) -> String {
         }
         (true, true) => "Inferred from your text, which does not show it directly.",
         (true, false) => "Seen in your text. Nothing was tested on your machine.",
-        (false, true) => "Inferred from your report, and not seen to happen.",
+        (false, true) => "Inferred from your report, but not observed directly.",
         (false, false) if report.facts.log.is_some() => "Seen in your report or in your text.",
         (false, false) => "Measured on your machine.",
     };
@@ -27,7 +27,7 @@ pub fn of_cause(cause: &Finding, report: &Report) -> String {
 
 pub fn of_fix(fix: &Fix) -> String {
     let sentence = match (fix.tested, fix.confirmed_by) {
-        (true, _) => "This was tested on your machine, and it cured the fault",
+        (true, _) => "This was tested on your machine, and it fixed the fault",
         (_, Confirmation::Maintainer) => {
             "This is untested on your machine, but a maintainer has confirmed it"
         }

@@ -15,7 +15,7 @@ const MOST_EVIDENCE: usize = 3;
 const MOST_OTHERS: usize = 4;
 /// The ends of notes that the reply has its own words for, or that are not for its reader.
 const NEEDLESS_NOTES: [&str; 3] =
-    ["rocdxg-doctor run -- COMMAND", "`rocdxg-doctor run` can.", "Its facts were judged afresh."];
+    ["rocdxg-doctor run -- COMMAND", "`rocdxg-doctor run` can.", "Its data was diagnosed again."];
 
 pub fn render(report: &Report) -> String {
     let mut parts = match (report.verdict, causes(report).next()) {
@@ -63,7 +63,7 @@ fn diagnosed(report: &Report, cause: &Finding) -> Vec<String> {
     parts.extend(notes(report));
     parts.extend(match step.map(|step| step.action) {
         Some(Action::Decide(_)) => {
-            vec!["**If that does not settle it,** please post all that it printed.".into()]
+            vec!["**If that does not show the cause,** please post its full output.".into()]
         }
         _ => ask("**If this is wrong, or does not help,**", report),
     });
@@ -85,12 +85,12 @@ fn undecided(report: &Report) -> Vec<String> {
     let fix = lead.and_then(|own| own.fixes.first());
     match (lead.and_then(|own| own.decide_with), fix) {
         (Some(command), _) => parts.extend([
-            "**To decide,** please run this in WSL, and post all that it prints:".into(),
+            "**To decide,** please run this in WSL, and post its full output:".into(),
             fenced("sh", &[command.into()]),
         ]),
         (None, Some(fix)) => {
             parts.extend(instruction("Next step", fix));
-            parts.push("Then please post what happened, with all that was printed.".into());
+            parts.push("Then please post what happened, with the full output.".into());
         }
         (None, None) if is_from_elsewhere => {
             parts.extend(ask("**If the trouble is on WSL after all,**", report))
@@ -127,8 +127,8 @@ fn tested_fixes(tested: &TestedFixes, report: &Report) -> [String; 3] {
         format!("**Fix:** {place}."),
         commands(lines, tested.redacted.contains(&form)),
         format!(
-            "This was tested on your machine, and it cured {}. To make it last, with an undo, use \
-             `rocdxg-doctor fix` in place of `rocdxg-doctor run`.",
+            "This was tested on your machine, and it fixed {}. To make it permanent, in a way that \
+             can be undone, use `rocdxg-doctor fix` in place of `rocdxg-doctor run`.",
             Vec::from_iter(cured).join(", ")
         ),
     ]
@@ -188,7 +188,7 @@ fn ask(lead: &str, report: &Report) -> Vec<String> {
     vec![
         format!(
             "{lead} please run this in WSL,{hint} and post the report that it prints. The report \
-             hides your user name and what looks like a password."
+             hides your user name and anything that looks like a password."
         ),
         fenced("sh", &[format!("rocdxg-doctor run --format markdown{target}")]),
     ]

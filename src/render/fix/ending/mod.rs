@@ -80,7 +80,8 @@ impl Ending<'_> {
             page.blank();
         }
         for Dropped { repair, why, was_in_place } in self.dropped {
-            let fate = if *was_in_place { "is in place to no effect" } else { "was taken back" };
+            let fate =
+                if *was_in_place { "is already in place but has no effect" } else { "was undone" };
             page.paragraph(
                 "",
                 &format!("The fix \"{}\" {fate}, because {why}.", summaries(repair)),
@@ -91,7 +92,7 @@ impl Ending<'_> {
         self.steps(&mut page);
         if self.can_be_undone && self.stop.is_none_or(|stop| !matches!(stop, Stop::DryRun)) {
             page.blank();
-            page.note("To take back all that fix has changed, run: rocdxg-doctor fix --undo");
+            page.note("To undo everything that fix has changed, run: rocdxg-doctor fix --undo");
         }
         format!("\n{}\n", page.finish().trim_end())
     }
@@ -103,14 +104,17 @@ impl Ending<'_> {
             _ => "ROCm works now, though a warning remains",
         };
         let nothing =
-            if self.kept.is_empty() { "Nothing was changed" } else { "No more was changed" };
+            if self.kept.is_empty() { "Nothing was changed" } else { "Nothing more was changed" };
         let (status, line) = match (self.stop, self.kept.is_empty(), self.is_fault_gone()) {
             (Some(Stop::DryRun), ..) => {
                 (Status::Info, "This was a dry run, so nothing was changed.".into())
             }
             (Some(Stop::NoTerminal), ..) => (
                 Status::Warn,
-                format!("{nothing}, since there is no terminal to ask on. To agree, add --yes."),
+                format!(
+                    "{nothing}, because there is no terminal in which to ask you. To agree, add \
+                     --yes."
+                ),
             ),
             (Some(Stop::Declined), ..) => (Status::Warn, format!("{nothing}, as you chose.")),
             (Some(Stop::Interrupted), ..) => {
@@ -131,17 +135,17 @@ impl Ending<'_> {
                 return self.nothing_to_fix(page);
             }
             (None, true, true) => {
-                (Status::Warn, "ROCm works, and fix has no change to make.".into())
+                (Status::Warn, "ROCm works, so there is nothing to change.".into())
             }
             (None, false, true) if self.was_in_place => {
                 (Status::Pass, format!("ALREADY FIXED: {summary}."))
             }
             (None, false, true) => (Status::Pass, format!("FIXED: {summary}.")),
-            (None, true, false) => (Status::Fail, "NOT FIXED: The machine is as it was.".into()),
+            (None, true, false) => (Status::Fail, "NOT FIXED: The machine is unchanged.".into()),
             (None, false, false) if self.works_in_a_terminal => (
                 Status::Warn,
-                "PARTLY FIXED: A new terminal works, but a shell with no prompt does not. Move the \
-                 variables that it lacks from ~/.bashrc to ~/.profile."
+                "PARTLY FIXED: A new terminal works, but a non-interactive shell does not. Move \
+                 the variables that it lacks from ~/.bashrc to ~/.profile."
                     .into(),
             ),
             (None, false, false) => (
@@ -160,7 +164,7 @@ impl Ending<'_> {
             page.paragraph(
                 "",
                 "If it works only because of variables that you set in this shell, run fix in a \
-                 new terminal, to make them last.",
+                 new terminal to make them permanent.",
             );
         }
     }
@@ -181,7 +185,7 @@ impl Ending<'_> {
         if self.odd_variable.is_none() && !self.for_this_shell.is_empty() {
             page.styled(
                 "",
-                "This shell does not have the new variables yet. To give it them, run:",
+                "This shell does not have the new variables yet. To set them, run:",
                 instruction(),
             );
             self.for_this_shell.iter().for_each(|command| page.command(4, command));
@@ -199,9 +203,10 @@ impl Ending<'_> {
         }
         if self.report.facts.host() == Some(Host::Wsl2Container) {
             page.note(
-                "The changes end with this container, and reach only what a login or interactive \
-                 shell starts, not an entrypoint or docker exec of a program. For the flags of \
-                 docker run, use this in a new container: rocdxg-doctor run --verbose",
+                "The changes last only as long as this container. They apply to programs started \
+                 from a login or interactive shell, but not to an entrypoint or a program that \
+                 docker exec starts directly. To get the flags for docker run, run this in a new \
+                 container: rocdxg-doctor run --verbose",
             );
         }
     }

@@ -40,7 +40,10 @@ impl Ending<'_> {
         }
         page.blank();
         if left.is_empty() && self.report.verdict == Verdict::Inconclusive {
-            page.paragraph("", &format!("The last check had no verdict: {}.", self.report.summary));
+            page.paragraph(
+                "",
+                &format!("The last check was inconclusive: {}.", self.report.summary),
+            );
             page.note("To see how far each check gets, run: rocdxg-doctor run --verbose");
         }
         for (index, finding) in left.iter().enumerate() {
@@ -65,7 +68,7 @@ impl Ending<'_> {
             let what = Vec::from_iter(repairs.map(|(repair, _)| summaries(repair))).join(". ");
             page.paragraph(
                 lead,
-                &format!("{what}. That takes root, which fix never asks for by itself:"),
+                &format!("{what}. That needs root, which fix never asks for by itself:"),
             );
             return page.command(4, self.with_sudo);
         }
@@ -74,7 +77,7 @@ impl Ending<'_> {
             if let Obstacle::Other(why) = obstacle {
                 page.paragraph(
                     "   ",
-                    &format!("fix cannot do this ({}): {why}.", summaries(repair)),
+                    &format!("This cannot be done automatically ({}): {why}.", summaries(repair)),
                 );
             }
         }
