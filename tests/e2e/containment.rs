@@ -9,7 +9,7 @@ fn a_crash_is_reported_with_its_signal_stage_and_last_words_and_leaves_no_core()
     let report =
         rig.sh("ulimit -c unlimited; rocdxg-doctor run --json; ls -A > /rig/share/files").json();
     let evidence = &entry(&report, "findings", "runtime-crash")["evidence"];
-    assert_has(evidence, r#"SIGABRT in stage \"init\""#);
+    assert_has(evidence, r#"SIGABRT in step \"initialize\""#);
     assert_has(evidence, "giving up on purpose");
     assert_eq!(rig.read("files"), "");
 }
@@ -94,7 +94,7 @@ fn a_terminal_gets_progress_and_colour_unless_it_says_no() {
             .stdout
     };
     let coloured = on_a_terminal("");
-    assert_has(&coloured, "Testing ROCr: init");
+    assert_has(&coloured, "Testing ROCm's runtime: initialize");
     assert_has(&coloured, "\x1b[31");
     assert!(!on_a_terminal("NO_COLOR=1").contains("\x1b[3"));
 }

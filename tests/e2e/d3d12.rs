@@ -10,12 +10,12 @@ fn machine(behaviour: &str) -> Rig {
 #[ignore = "needs the rig: run tests/run"]
 fn only_what_goes_wrong_in_the_copy_is_the_gpus_fault() {
     for (behaviour, status, words) in [
-        ("works", "pass", "4 MiB copied and verified"),
+        ("works", "pass", "copied 4 MiB correctly without ROCm"),
         ("no-device", "unknown", "not tested: D3D12CreateDevice returned DXGI_ERROR_UNSUPPORTED"),
-        ("crashes", "unknown", "not tested: the worker died of SIGABRT"),
+        ("crashes", "unknown", "not tested: the test process crashed with SIGABRT"),
         ("hangs", "warn", "never finished"),
         ("removed", "warn", "DXGI_ERROR_DEVICE_HUNG (0x887A0006)"),
-        ("copies-short", "warn", "changed 512 of 524288 words"),
+        ("copies-short", "warn", "corrupted 512 of 524288 values"),
     ] {
         let report = machine(behaviour).report("");
         let row = entry(&report, "checks", "d3d12");

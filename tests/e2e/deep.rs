@@ -25,7 +25,7 @@ fn both_tests_run_on_bare_rocr_too() {
     assert_eq!(report["verdict"], "ready");
     assert_has(
         entry(&report, "checks", "vram-test"),
-        "128 MiB written and read back twice, through ROCr",
+        "128 MiB written and read back correctly twice, through ROCm's runtime",
     );
     assert_eq!(
         entry(&report, "checks", "bandwidth")["summary"].to_string().matches("GB/s").count(),
@@ -44,7 +44,10 @@ fn a_long_run_shows_a_bar_and_reports_its_readings() {
     let report = serde_json::from_str(&rig.read("report.json")).unwrap();
     assert_eq!(outline(&report), "ready:");
     let row = entry(&report, "checks", "matmul-ladder")["summary"].to_string();
-    assert!(row.contains("right products in 3.") && row.contains(" C, core "), "{row}");
+    assert!(
+        row.contains("correct matrix multiplications in 3.") && row.contains(" C, core "),
+        "{row}"
+    );
 }
 
 #[test]
@@ -54,12 +57,12 @@ fn a_late_stall_and_a_reset_come_with_their_time() {
         Rig::like("case-a2", "adapter.main = { stalls_at_product = 27, resets_on_hang = true }");
     let report = stalls.report("--duration 60");
     assert_eq!(outline(&report), "broken: fail:compute-hang warn:driver-timeout-tdr");
-    assert_has(&report["summary"], " s and 20 right products");
+    assert_has(&report["summary"], " s and 20 correct matrix multiplications");
     assert_has(
         &entry(&report, "findings", "driver-timeout-tdr")["summary"],
-        " s into the HIP trial",
+        " s into the test through HIP",
     );
-    assert_has(&entry(&report, "findings", "compute-hang")["evidence"], "Over the run");
+    assert_has(&entry(&report, "findings", "compute-hang")["evidence"], "During the test");
 }
 
 /// The bridge's stand-in fails the run if memory is still held when ROCr shuts down.

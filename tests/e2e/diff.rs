@@ -62,7 +62,7 @@ fn what_the_first_release_did_not_record_is_no_change() {
     let new = recorded("torch-expandable").to_string();
     let ran = doctor(&["diff", "--json", "tests/reports/0.1.0-torch-expandable.json", "-"], new);
     assert_eq!(ran.json()["changes"], json!([]));
-    assert_has(&ran.json()["notes"], "release 0.1.0");
+    assert_has(&ran.json()["notes"], "rocdxg-doctor 0.1.0");
 }
 
 #[test]

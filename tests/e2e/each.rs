@@ -82,7 +82,7 @@ fn what_makes_no_sense_is_refused_before_anything_is_read() {
         (["--format", "markdown"], "table or json"),
         (["--format", "reply"], "table or json"),
         (["--format", "github"], "table or json"),
-        (["--output", "/nowhere/verdicts.md"], "no Markdown"),
+        (["--output", "/nowhere/verdicts.md"], "cannot write Markdown"),
         (["--verbose", "--strict"], "--verbose"),
         (["-", "-"], "only once"),
     ] {

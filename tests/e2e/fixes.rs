@@ -77,8 +77,8 @@ fn a_fix_that_does_not_help_is_ruled_out_and_not_offered() {
     let report = Rig::new("dispatch-hang").report("");
     let hang = entry(&report, "findings", "compute-hang");
     assert_eq!(hang["ruled_out"][0]["commands"][0], "export HSA_ENABLE_SDMA=0");
-    assert_has(&hang["summary"], "size 512 passes, 513 does not");
-    assert_has(&hang["evidence"], "wait at 513x513");
+    assert_has(&hang["summary"], "matrix size 512 works, but 513 fails");
+    assert_has(&hang["evidence"], "wait for GPU at 513x513");
     assert!(!hang["fixes"].to_string().contains("SDMA") && report["tested_fixes"].is_null());
 }
 

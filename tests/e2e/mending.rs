@@ -99,7 +99,7 @@ fn what_only_one_environment_needs_goes_into_its_activation() {
     let activate = r#"files."~/venv/bin/activate" = "export VIRTUAL_ENV=~/venv""#;
     let rig = Rig::like("sdk-devel", &format!("{activate}\nfiles.\"~/main.py\" = {APP:?}"));
     let said = assert_mends(&rig, "", ". venv/bin/activate; venv/bin/python main.py");
-    assert_has(said, "library path, in the activation of");
+    assert_has(said, "library search path, in the activation script of");
     let ran = with_undo(&rig, "fix --yes > /dev/null; login 'echo \"[$LD_LIBRARY_PATH]\"'");
     assert_eq!(ran.stdout, "[]\n");
 }
@@ -115,12 +115,12 @@ fn what_only_one_environment_needs_goes_into_a_launcher_that_activates_nothing()
     );
     let rig = Rig::like("sdk-devel", &files);
     let said = assert_mends(&rig, "-- sh start", "./start");
-    assert_has(said, "library path, in /home/marlo/start");
+    assert_has(said, "library search path, in /home/marlo/start");
 
     let ran =
         with_undo(&rig, "fix --yes -- venv/bin/python main.py; tree | diff /rig/share/before -");
     assert!(ran.stdout.ends_with("status 1\n"), "{}", ran.stdout);
-    assert_has(ran.prose(), "Activate that, and use fix again");
+    assert_has(ran.prose(), "Activate the environment, and run rocdxg-doctor fix again");
 }
 
 #[test]
@@ -195,7 +195,7 @@ fn an_untested_change_that_makes_things_worse_is_taken_back() {
     let rig = Rig::like("unlisted-gpu", "starts_as_root = true\nbridge.on_unpin = \"wedges\"");
     let ran = with_undo(&rig, "fix --yes; tree | diff /rig/share/before -");
     assert!(ran.stdout.ends_with("status 1\n"), "{}", ran.stdout);
-    for expected in ["+0x73DF,10,3,1", "was taken back", "NOT FIXED", "wsl --shutdown"] {
+    for expected in ["+0x73DF,10,3,1", "was undone", "NOT FIXED", "wsl --shutdown"] {
         assert_has(ran.prose(), expected);
     }
 }
@@ -218,7 +218,7 @@ fn nothing_is_changed_on_a_healthy_machine_in_a_dry_run_or_without_consent() {
         ("rocr-only", "fix --yes", "nothing to fix", 0),
         ("no-rocm", "fix --yes", "left for you to do", 1),
         ("detection-unset", "fix --dry-run --yes", "+export HSA_ENABLE_DXG_DETECTION=1", 1),
-        ("detection-unset", "yes | fix", "no terminal to ask on", 1),
+        ("detection-unset", "yes | fix", "no terminal in which to ask you", 1),
         ("detection-unset", &format!("echo n | {terminal}"), "as you chose", 1),
     ] {
         let ran = with_undo(&Rig::new(machine), &format!("{command}; {unchanged}"));
@@ -237,13 +237,13 @@ fn nothing_is_changed_on_a_healthy_machine_in_a_dry_run_or_without_consent() {
 #[ignore = "needs the rig: run tests/run"]
 fn a_change_that_does_not_reach_a_new_shell_or_cannot_be_checked_is_taken_back() {
     for (profile, cause) in [
-        ("return", "the last word on HSA_ENABLE_DXG_DETECTION"),
-        ("exit", "it ended in its startup files"),
+        ("return", "overrides the change to HSA_ENABLE_DXG_DETECTION"),
+        ("exit", "it exited in its startup files"),
     ] {
         let rig = Rig::like("detection-unset", &format!("files.\"~/.profile\" = {profile:?}"));
         let ran = with_undo(&rig, "fix --yes; tree | cmp - /rig/share/before");
         assert!(ran.stdout.ends_with("status 1\n"), "{}", ran.stdout);
-        for expected in [cause, "taken back", "NOT FIXED", "do: 1. ROCm 7.2.4 is not looking"] {
+        for expected in [cause, "undone", "NOT FIXED", "do: 1. ROCm 7.2.4 is not looking"] {
             assert_has(ran.prose(), expected);
         }
     }

@@ -53,7 +53,7 @@ fn a_worker_that_is_killed_from_outside_leaves_no_verdict() {
          kill -KILL $(cat /proc/$!/task/*/children); wait $!"
     ));
     assert_eq!((outline(&ran.json()).as_str(), ran.status), ("inconclusive:", 3));
-    assert_has(&ran.json()["summary"], "killed from outside");
+    assert_has(&ran.json()["summary"], "the test process was killed by SIG");
 }
 
 #[test]

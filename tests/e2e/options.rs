@@ -59,7 +59,8 @@ fn naming_a_gpu_makes_its_absence_a_failure() {
     assert_eq!((ran.status, &*ran.stdout), (2, ""));
     assert_has(
         &ran.stderr,
-        "--gpu 0 names no AMD GPU; there is 1 (AMD Radeon(TM) Graphics), 2 (AMD Radeon RX 9060 XT)",
+        "--gpu 0 matches no AMD GPU. Choose from: 1 (AMD Radeon(TM) Graphics), 2 (AMD Radeon RX \
+         9060 XT)",
     );
 }
 

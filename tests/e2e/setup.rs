@@ -27,7 +27,7 @@ fn with_no_path_it_exits_1_and_prints_nothing_that_would_run() {
         assert_eq!(ran.status, 1);
         assert!(ran.stdout.lines().all(|line| line.starts_with('#')));
         assert_has(ran.stdout, answer);
-        assert_has(ran.stderr, "there is no script");
+        assert_has(ran.stderr, "no setup script can be written");
     }
 }
 
@@ -36,7 +36,7 @@ fn bad_usage_exits_2() {
     for (arguments, cause) in [
         ("--for cuda", "pytorch, system, ollama, docker"),
         ("--gpu 840M", "different chips"),
-        ("--gpu voodoo\x1b[2J", r"'voodoo\u{1b}[2J' is not a name"),
+        ("--gpu voodoo\x1b[2J", r"'voodoo\u{1b}[2J' is not in the doctor's list"),
         ("--image a:rocm7.2", "--image needs --for docker"),
         ("--for docker --image rocm/pytorch:latest", "must name its ROCm release"),
     ] {

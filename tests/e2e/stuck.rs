@@ -16,11 +16,14 @@ fn a_worker_that_survives_sigkill_holds_no_pipe_and_stops_later_runs_too() {
          rocdxg-doctor run {QUICK} --output /rig/share/second.json > /dev/null
          cp /rig/log/events /rig/share/after"
     ));
-    assert_has(ran.prose(), "survived SIGKILL and was left behind; wsl --shutdown clears it");
+    assert_has(ran.prose(), "is stuck and could not be killed; wsl --shutdown clears it");
     assert_eq!(rig.read("workers"), "1\n");
     assert_eq!(rig.read("before"), rig.read("after"), "the second run started GPU work");
     let second = serde_json::from_str(&rig.read("second.json")).unwrap();
-    assert_has(entry(&second, "findings", "stuck-gpu-process"), "A worker of an earlier run");
+    assert_has(
+        entry(&second, "findings", "stuck-gpu-process"),
+        "A test process from an earlier run",
+    );
     assert_eq!(entry(&second, "checks", "matmul-ladder")["status"], "unknown");
 }
 
@@ -70,7 +73,10 @@ open('/tmp/up$i', 'w')" > /dev/null 2>&1 & done
     ));
     assert_eq!(rig.read("workers"), "1\n");
     assert_eq!(rig.read("before"), rig.read("after"));
-    assert_has(entry(&ran.json(), "findings", "stuck-gpu-process"), "A worker of an earlier run");
+    assert_has(
+        entry(&ran.json(), "findings", "stuck-gpu-process"),
+        "A test process from an earlier run",
+    );
     assert_has(unwrapped(&ran.stderr), "is stuck, so /dev/dxg was not opened");
 }
 
@@ -110,7 +116,7 @@ fn where_a_test_may_get_stuck_a_person_at_a_terminal_is_asked_first() {
         let (shown, has_worked) = on_a_terminal("case-a", typed, options);
         assert_has(&shown, "a GPU test may get stuck");
         assert_eq!((shown.contains("[y/N]"), has_worked), (is_asked, goes_on), "{shown}");
-        assert_eq!(shown.contains("verified through"), goes_on, "{shown}");
+        assert_eq!(shown.contains("correct results for matrix sizes"), goes_on, "{shown}");
     }
     for (machine, options) in [("win10-working", ""), ("case-a", "--passive")] {
         assert!(!on_a_terminal(machine, "", options).0.contains("may get stuck"));

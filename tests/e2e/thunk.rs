@@ -18,13 +18,13 @@ fn an_apu_with_unified_memory_counts_its_shared_memory_once() {
         assert_eq!(adapter(&report, 0)["shared_used"], json!({"known": 0}));
         assert_has(
             entry(&report, "checks", "vram-avail"),
-            &format!("physically free: {free} of 30512 MiB; budget: 9216 MiB"),
+            &format!("physically free: {free} of 30512 MiB; Windows' budget: 9216 MiB"),
         );
     }
     let rig = Rig::new("apu-unified");
     let table = rig.sh(&format!("rocdxg-doctor run {QUICK} --require-vram 4G"));
     assert_eq!(table.status, 0);
-    assert_has(table.prose(), "9.9 GiB of 29.8 GiB free, budget 9.0 GiB");
+    assert_has(table.prose(), "9.9 GiB of 29.8 GiB free, Windows' budget 9.0 GiB");
     assert_eq!(outline(&rig.report("--require-vram 10G")), "broken: fail:vram-below-required");
 }
 
@@ -40,7 +40,10 @@ fn a_query_that_fills_in_nothing_is_no_answer_and_a_written_zero_is_one() {
     assert_eq!(blank.sh("rocdxg-doctor gpus --json").json()["gpus"][0]["fan_rpm"], 820);
 
     let report = Rig::like("no-rocm", "adapter.main.without_hws = true").report("--passive");
-    assert_eq!(entry(&report, "checks", "hws")["summary"], "not offered by this driver");
+    assert_eq!(
+        entry(&report, "checks", "hws")["summary"],
+        "this driver has no hardware GPU scheduling"
+    );
 }
 
 #[test]
@@ -104,7 +107,10 @@ fn each_chosen_gpu_has_its_own_fence_test() {
     let report = rig.report("--passive");
     assert_eq!(adapter(&report, 0)["fence"]["known"], "passed");
     assert_eq!(fence(&report)["known"], "silent");
-    assert_has(row(&report), "warn: Windows did not answer the fence test on AMD Radeon RX 7900");
+    assert_has(
+        row(&report),
+        "warn: Windows did not answer a test signal (a fence) on AMD Radeon RX 7900",
+    );
 
     let report = rig.report("--passive --gpu 0");
     assert_eq!(outline(&report), "ready:");
@@ -120,11 +126,14 @@ fn an_unsupported_igpu_does_not_speak_for_the_card() {
     assert_eq!(adapter(&report, 1)["fence"]["known"], "device_lost");
     assert_eq!(fence(&report)["known"], "signalled");
     assert_eq!(report["verdict"], "ready");
-    assert_eq!(row(&report), "pass: opens, and on GPU 2 Windows answers a fence round trip");
+    assert_eq!(row(&report), "pass: /dev/dxg opens, and on GPU 2 Windows responds");
     assert_has(outline(&rig.report("--passive --gpu 1")), "warn:gpu-device-lost");
 
     let report = with_fences("mixed-adapters", "main", "overshoot").report("--passive");
-    assert_has(row(&report), "unknown: opens, but on GPU 2 Windows left a fence with a value");
+    assert_has(
+        row(&report),
+        "unknown: /dev/dxg opens, but on GPU 2 Windows left a fence with a value",
+    );
 
     let stalling = with_fences("mixed-adapters", "igpu", "device-stalls");
     for options in ["--passive", "--only dxg-device,matmul-ladder"] {
@@ -146,7 +155,10 @@ fn a_call_that_windows_turns_down_is_named_and_breaks_nothing() {
         assert_eq!(outline(&report), "ready:");
         assert_eq!(
             row(&report),
-            format!("unknown: opens, but the fence test did not run: {reason}")
+            format!(
+                "unknown: /dev/dxg opens, but the test of whether Windows responds did not run: \
+                 {reason}"
+            )
         );
     }
 }

@@ -345,7 +345,7 @@ fn a_thread_is_judged_by_its_newest_state() {
     let reply = doctor(&["triage", "--format=reply"], &broken).stdout;
     let solved = triage([crash, &broken, &reply, &cured].concat());
     assert_eq!(solved["facts"], triage(&cured)["facts"]);
-    assert_has(&solved["notes"], "so the text before that line was not judged");
+    assert_has(&solved["notes"], "so the text before that line was ignored");
 
     for unsolved in [[&broken, crash, &cured], [crash, &cured, &cured], [crash, &broken, &broken]] {
         entry(&triage(unsolved.concat()), "findings", "vllm-uva-unavailable");
