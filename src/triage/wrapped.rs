@@ -12,6 +12,8 @@ use crate::text::lines_of;
 
 const MAIL_WIDTHS: [usize; 4] = [72, 76, 78, 80];
 const TERMINAL_WIDTHS: [usize; 4] = [80, 100, 120, 132];
+/// Each names a finding of its own, however full the line before it is.
+const ROWS_OF_OUR_TABLE: [&[u8]; 3] = [b"FAIL  ", b"WARN  ", b"info  "];
 const MOST_COLUMNS: usize = 320;
 /// What a break counts for if a known phrase runs across it. Other signs count for one.
 const PROOF: i32 = 3;
@@ -220,6 +222,9 @@ impl Wrap {
     /// What stood between `line` and `next`, if they were one.
     fn gap(self, line: &Line, next: &Line, phrases: &Phrases) -> Option<&'static [u8]> {
         let (text, next) = (line.text, next.after(line));
+        if ROWS_OF_OUR_TABLE.iter().any(|row| next.trim_ascii_start().starts_with(row)) {
+            return None;
+        }
         if line.fills(self.width) && !self.is_by_words {
             return Some(b"");
         }
