@@ -85,5 +85,6 @@ pub struct CheckResult {
     pub summary: String,
     pub evidence: Vec<String>,
     /// The ids of the findings that come under it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<&'static str>,
 }

@@ -13,8 +13,8 @@ pub static FAULT: Fault = Fault::new(
 )
 .rules(&[Rule::Machine(|run| Vec::from_iter(detect(run)))])
 .fixes(|_| {
-    let summary = "Compare the GPUs that Windows offers with those that were tested";
-    vec![Fix::new("list-gpus", summary).run("rocdxg-doctor gpus")]
+    let summary = "See which GPUs were found, and how far the test got on each";
+    vec![Fix::new("show-each-gpu", summary).run("rocdxg-doctor run --verbose")]
 });
 
 fn detect(run: &Run) -> Option<Diagnosis> {

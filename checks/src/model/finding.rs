@@ -20,6 +20,8 @@ pub struct Finding {
     /// Whether this was deduced rather than seen to happen.
     pub inferred: bool,
     /// Whether `--allow` names it, so that it does not count towards the verdict.
+    // The schema must still accept reports that were saved without it.
+    #[schemars(skip_serializing_if = "std::ops::Not::not")]
     pub allowed: bool,
     pub evidence: Vec<String>,
     pub also_possible: Vec<&'static str>,
