@@ -23,9 +23,7 @@ pub fn for_terminal(plan: &Plan, command: &str, mut page: Page) -> String {
     page.blank();
     let instruction = match recipe.runs_here {
         true => "Nothing was changed. Save the script above, and run it:",
-        false => {
-            "Nothing was changed. Install rocdxg-doctor in the new distribution, and there run:"
-        }
+        false => "Nothing was changed. In the new distribution, install rocdxg-doctor and run:",
     };
     page.styled("", instruction, Style::new().green().bold());
     page.command(4, &format!("{command} > {FILE}"));
@@ -117,7 +115,8 @@ mod tests {
     #[test]
     fn the_last_lines_say_where_to_save_and_run_the_script() {
         let commands = ":\n    rocdxg-doctor setup > rocdxg-setup.sh\n    bash rocdxg-setup.sh\n";
-        for (machine, place) in [("no-rocm", "and run it"), ("old-ubuntu", "and there run")] {
+        for (machine, place) in [("no-rocm", "and run it"), ("old-ubuntu", "rocdxg-doctor and run")]
+        {
             let text = on_a_terminal(&plan(&facts(machine), &Wish::default()).unwrap());
             assert!(text.ends_with(&format!("{place}{commands}")), "{text}");
         }

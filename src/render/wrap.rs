@@ -39,18 +39,22 @@ fn is_path_like(word: &str) -> bool {
     word.contains(['/', '\\'])
 }
 
-/// Words, where one such as `/mnt/c/Program Files/AMD` goes on past its space.
+/// Words, where one such as `/mnt/c/Program Files/AMD` or `wsl --shutdown` goes on past its space.
 fn words(text: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
     let mut pieces = text.split_inclusive(' ').peekable();
     let mut start = 0;
     Box::new(std::iter::from_fn(move || {
         let mut last = pieces.next()?;
         let mut end = start + last.len();
-        while let Some(piece) = pieces.next_if(|next| *next == " " || continues_path(last, next)) {
+        while let Some(piece) = pieces.next_if(|next| *next == " " || belong_together(last, next)) {
             (last, end) = (piece, end + piece.len());
         }
         Some(Word::from(&text[std::mem::replace(&mut start, end)..end]))
     }))
+}
+
+fn belong_together(word: &str, next: &str) -> bool {
+    continues_path(word, next) || (word == "wsl " && next.starts_with("--"))
 }
 
 fn continues_path(word: &str, next: &str) -> bool {
@@ -69,6 +73,7 @@ mod tests {
         for path in ["/opt/rocm-7.2.4/lib/librocdxg.so", r"C:\Program Files\AMD Software\x.dll"] {
             assert_eq!(lines(&format!("It is in {path} now"), 20), ["It is in", path, "now"]);
         }
+        assert_eq!(lines("then run wsl --shutdown", 16), ["then run", "wsl --shutdown"]);
         assert_eq!(lines("/dev/kfd /dev/dri", 10), ["/dev/kfd", "/dev/dri"]);
         assert_eq!(lines("see [gpu-hidden]", 8), ["see", "[gpu-hidden]"]);
         assert_eq!(lines(&"a".repeat(60), 30), ["a".repeat(30), "a".repeat(30)]);

@@ -39,7 +39,7 @@ fn a_has_4096_bytes_free_and_hangs_between_512_and_513() {
     let hang = entry(&report, "findings", "pinned-copy-hang");
     assert_has(
         &hang["summary"],
-        "through HIP on AMD Radeon RX 9060 XT: size 512 passes, 513 does not",
+        "through HIP on AMD Radeon RX 9060 XT: matrix size 512 works, but 513 fails",
     );
     assert_has(&hang["evidence"], "vmbus_teardown_gpadl");
     assert_eq!(hang["fixes"][0]["commands"][0], "export GPU_PINNED_MIN_XFER_SIZE=1000000");
@@ -68,11 +68,11 @@ fn a2_is_healthy() {
     assert_eq!(outline(&report), "ready:");
     assert_has(
         entry(&report, "checks", "matmul-ladder"),
-        "64, 511, 512, 513, 1024 verified through ROCr and HIP",
+        "correct results for matrix sizes 64, 511, 512, 513, 1024 through ROCm's runtime and HIP",
     );
     assert_has(
         entry(&report, "checks", "vram-avail"),
-        "Allocating 64 MiB lowered ROCr's figure by 64 MiB",
+        "Allocating 64 MiB lowered the free memory that ROCm's runtime reports by 64 MiB",
     );
 }
 
@@ -82,7 +82,7 @@ fn b_shows_both_figures_and_who_holds_the_difference() {
     let finding = entry(&report, "findings", "free-vram-lower-than-windows");
     assert_has(
         finding,
-        "physically free: 21615 of 24517 MiB; budget: 24410 MiB; librocdxg: 21615 MiB; HIP: 21615 MiB",
+        "physically free: 21615 of 24517 MiB; Windows' budget: 24410 MiB; librocdxg: 21615 MiB; HIP: 21615 MiB",
     );
     assert_has(
         finding,
@@ -94,9 +94,11 @@ fn b_shows_both_figures_and_who_holds_the_difference() {
 fn c_reproduces_the_abort_and_tests_its_fix() {
     let report = demo("c");
     let abort = entry(&report, "findings", "rocprofiler-agent-abort");
-    for evidence in
-        ["SIGABRT", "Found 0 rocprofiler agents and 2 HSA agents.", "counts 0 agents, and ROCr 2"]
-    {
+    for evidence in [
+        "SIGABRT",
+        "Found 0 rocprofiler agents and 2 HSA agents.",
+        "counts 0 devices and ROCm's runtime counts 2",
+    ] {
         assert_has(&abort["evidence"], evidence);
     }
     assert_eq!(report["tested_fixes"]["commands"][0], "export ROCPROFILER_REGISTER_ENABLED=0");

@@ -117,8 +117,7 @@ fn gpu_chooses_among_all_vendors_and_a_name_of_none_is_bad_usage() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn without_an_answer_it_fails_and_says_why() {
-    for (machine, why) in
-        [("plain-linux", "there is no /dev/dxg"), ("host-silent", "made no progress")]
+    for (machine, why) in [("plain-linux", "there is no /dev/dxg"), ("host-silent", "hung for 1 s")]
     {
         let ran = Rig::new(machine).sh("rocdxg-doctor gpus --json --timeout 1");
         assert_eq!((ran.status, &ran.json()["gpus"]), (1, &json!([])));

@@ -99,7 +99,7 @@ fn what_only_one_environment_needs_goes_into_its_activation() {
     let activate = r#"files."~/venv/bin/activate" = "export VIRTUAL_ENV=~/venv""#;
     let rig = Rig::like("sdk-devel", &format!("{activate}\nfiles.\"~/main.py\" = {APP:?}"));
     let said = assert_mends(&rig, "", ". venv/bin/activate; venv/bin/python main.py");
-    assert_has(said, "library search path, in the activation script of");
+    assert_has(said, "library path, in the activation script of");
     let ran = with_undo(&rig, "fix --yes > /dev/null; login 'echo \"[$LD_LIBRARY_PATH]\"'");
     assert_eq!(ran.stdout, "[]\n");
 }
@@ -115,7 +115,7 @@ fn what_only_one_environment_needs_goes_into_a_launcher_that_activates_nothing()
     );
     let rig = Rig::like("sdk-devel", &files);
     let said = assert_mends(&rig, "-- sh start", "./start");
-    assert_has(said, "library search path, in /home/marlo/start");
+    assert_has(said, "library path, in /home/marlo/start");
 
     let ran =
         with_undo(&rig, "fix --yes -- venv/bin/python main.py; tree | diff /rig/share/before -");

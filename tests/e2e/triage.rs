@@ -111,8 +111,12 @@ fn a_message_with_several_causes_lists_them_and_what_would_decide() {
 
 #[test]
 fn a_teardown_that_blocks_in_a_copy_is_not_an_exit_hang() {
-    let report = triage("no progress in stage \"upload at 513x513\" (wchan: vmbus_teardown_gpadl)");
-    assert_eq!(report["findings"][0]["id"], "pinned-copy-hang");
+    for line in [
+        "no progress in stage \"upload at 1024x1024\" (wchan: vmbus_teardown_gpadl)",
+        "step \"copy to GPU at 1024x1024\", waiting in the Linux kernel (vmbus_teardown_gpadl)",
+    ] {
+        assert_eq!(triage(line)["findings"][0]["id"], "pinned-copy-hang");
+    }
 }
 
 #[test]

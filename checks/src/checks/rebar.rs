@@ -18,10 +18,8 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
     Outcome::each_gpu(run, |gpu| match (gpu.segments.get(), &vram::local_heaps(gpu)[..]) {
         _ if !vram::depends_on_rebar(run.facts, gpu) => Outcome::skip("does not apply to an APU"),
         (Err(reason), _) => Outcome::unknown(reason),
-        (_, [all]) => Outcome::pass(format!(
-            "Resizable BAR is on (inferred): the CPU can reach all {} MiB of VRAM",
-            all.in_mib()
-        )),
+        (_, [all]) => Outcome::pass("Resizable BAR is on (inferred)")
+            .showing([format!("the CPU can reach all {} MiB of VRAM", all.in_mib())]),
         _ => Outcome::unknown("cannot tell from this card's memory layout").giving_way(),
     })
 }

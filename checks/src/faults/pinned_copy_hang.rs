@@ -123,8 +123,9 @@ fn explain(symptom: &Symptom) -> Option<Diagnosis> {
 
 /// The same wait blocks an exit, so the text must show that it came in a copy.
 fn weigh(log: &LogFacts) -> Likelihood {
-    let names_a_copy =
-        ["hipMemcpy", "upload", "download"].iter().any(|word| TEARDOWN_BLOCKED.says(word, log));
+    // Release 0.1.0 called these steps upload and download.
+    let copies = ["hipMemcpy", "copy to GPU", "copy from GPU", "upload", "download"];
+    let names_a_copy = copies.iter().any(|word| TEARDOWN_BLOCKED.says(word, log));
     Likelihood::VeryLikely.when(names_a_copy || REPORTED_BY_THE_DOCTOR.is_in(log))
 }
 

@@ -103,7 +103,7 @@ impl Fix {
             Operation::Prepend(path) => (
                 "extend",
                 match name {
-                    LIBRARY_PATH => format!("Add {path} to Linux's library search path"),
+                    LIBRARY_PATH => format!("Put {path} on the library path"),
                     PRELOAD => format!("Make programs load {path}"),
                     _ => format!("Put {path} at the front of {name}"),
                 },

@@ -62,11 +62,16 @@ fn with_trials(
             change.variable()
         )
     });
-    let evidence = diagnosis.evidence.into_iter().chain(logs::quote_output(&diagnosis.output));
+    let says_more = |line: &String| !line.ends_with(&diagnosis.summary);
+    let evidence = diagnosis
+        .evidence
+        .into_iter()
+        .filter(says_more)
+        .chain(logs::quote_output(&diagnosis.output));
     Finding {
         id: fault.id,
         severity: diagnosis.severity,
-        summary: diagnosis.summary,
+        summary: diagnosis.summary.clone(),
         inferred: diagnosis.inferred,
         allowed: false,
         evidence: evidence.chain(diagnosis.closing_evidence).chain(foreign).collect(),

@@ -79,9 +79,8 @@ pub(super) fn recipe(job: &mut Job, image: Option<&Image>) -> Result<Outline, Ob
     let show = format!("cat <<END\n{}END", compose(name, &mounts, &variables));
     job.step(Fix::new("show-compose", "Print the same settings as a Compose service").run(show));
     job.note(
-        "The script has the docker flags that your own containers need, and prints them as a \
-         Compose service. They depend on the ROCm release in the image, so name any other image \
-         with --image.",
+        "The script prints the docker flags for your own containers, also as a Compose service. \
+         They depend on the image, so name any other with --image.",
     );
     Ok(Outline {
         effect: format!("fetches {name}, and tests the GPU in a container"),

@@ -105,10 +105,7 @@ fn make_environment(folder: &str, job: &mut Job) -> String {
     if uses_uv {
         job.script.need_curl();
         job.script.need(Need::program("tar", "tar"));
-        job.note(
-            "The script uses uv, a Python package manager, and installs it in ~/.local/bin if it \
-             is missing.",
-        );
+        job.note("If uv, a Python package manager, is missing, it is installed in ~/.local/bin.");
         // With pip in it, so that a later `pip install` does not go to another Python.
         let make = format!(
             r#"uv venv --seed --allow-existing --python-preference only-managed --python {PYTHON} "$venv""#

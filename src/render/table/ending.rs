@@ -139,8 +139,9 @@ impl Ending<'_> {
         let cured = causes(self.report).filter(|finding| is_cured(finding));
         let cured: Vec<_> = cured.map(|finding| format!("[{}]", finding.id)).collect();
         match (self.step, cured.len()) {
-            (Some(_), _) => {
-                format!("The tested fixes do not cure everything, only {}.", cured.join(", "))
+            (Some(_), 1) => format!("The tested fixes do not cure everything, only {}.", cured[0]),
+            (Some(_), some) => {
+                format!("The tested fixes do not cure everything, only {some} of these faults.")
             }
             (None, 1) => format!("The fix for {} was tested just now, and it worked.", cured[0]),
             (None, 2) => "Fixes were tested just now, and they cured both faults.".into(),
