@@ -123,6 +123,8 @@ fn by_the_table(symptom: &Symptom) -> Option<Diagnosis> {
 fn beside_a_listed_gpu(target: &Target) -> Vec<Diagnosis> {
     let describe = |gpu: &Adapter| {
         let diagnosis = match unlisted(gpu, target) {
+            // A newer librocdxg lists it.
+            Some(own) if Support::of(gpu.gfx()) == Support::Supported => own,
             Some(Diagnosis { evidence, .. }) => Diagnosis::info(format!(
                 "ROCm does not support {}, and does not use it",
                 gpu.label()
@@ -139,6 +141,7 @@ fn beside_a_listed_gpu(target: &Target) -> Vec<Diagnosis> {
             }
             None => return None,
         };
+        let diagnosis = diagnosis.of_a_spare_gpu(gpu.gfx(), target.request);
         Some(diagnosis.about_gpu(gpu.index).hiding(&[&gpu_hidden::FAULT, &runtime_error::FAULT]))
     };
     target.gpus_left_out().into_iter().filter_map(describe).collect()

@@ -57,7 +57,8 @@ fn finding(target: &Target, series: &Series, failure: &Failure) -> Option<Found>
             .fixed_by([]);
     } else if let Some(why) = why_the_gpu_is_a_spare(target, series) {
         let reason = format!("{why}, and another GPU passed the test");
-        diagnosis = diagnosis.with_severity(Severity::Info).because(reason);
+        let gfx = series.device().and_then(|device| device.gfx);
+        diagnosis = diagnosis.because(reason).of_a_spare_gpu(gfx, target.request);
     } else if trial.isolated && !symptom.is_after_the_ladder() {
         diagnosis = beside_another_gpu(target, diagnosis);
     }

@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use crate::facts::{CheckId, Ending, Fact, Facts, Observed, Route, Step, Trial, TrialPlan};
+use crate::facts::{
+    Bridge, CheckId, Ending, Fact, Facts, Observed, PciId, Route, Step, Trial, TrialPlan, Version,
+};
 use crate::judge;
 use crate::report::{Report, Severity, Status, Verdict};
-use crate::testing::{Does, Machine};
+use crate::testing::{Does, Machine, known};
 use crate::variables::{DETECTION, PINNING_THRESHOLD, SDMA};
 
 /// Each tested fix, with the fault that it is for.
@@ -232,4 +234,33 @@ fn ready_names_what_the_doctor_could_not_test() {
     assert_eq!(report.verdict, Verdict::Ready);
     let note = "HIP was not tested on AMD Radeon RX 9060 XT: it has no kernel.";
     assert!(report.notes.contains(&note.into()), "{:?}", report.notes);
+}
+
+#[test]
+fn strict_does_not_pass_with_a_supported_gpu_that_cannot_be_used() {
+    let with_second = |id| {
+        let machine = Machine::recorded("two-radeons").run(|_| Does::Pass).listing_only(0x7590);
+        machine.dxg(|dxg| {
+            let second = &mut known(&mut dxg.answers.adapters).unwrap()[1];
+            known(&mut second.ids).unwrap().device = PciId(id);
+        })
+    };
+    let old_bridge = |own: &mut Bridge| own.version = Some(Version::new([1, 2, 0]));
+    let (ready, degraded) = (Verdict::Ready, Verdict::Degraded);
+    for (case, machine, verdicts) in [
+        ("an unlisted card", with_second(0x744C), [degraded, degraded]),
+        ("an unlisted APU", with_second(0x1586), [ready, degraded]),
+        ("an APU that is too new", with_second(0x1902).bridge(old_bridge), [ready, degraded]),
+        (
+            "a hidden card that is wrong",
+            Machine::recorded("wrong-radeon-hidden"),
+            [ready, degraded],
+        ),
+        ("a hidden card", with_second(0x744C).set("ROCR_VISIBLE_DEVICES", "0"), [ready, ready]),
+        ("an unsupported APU", Machine::recorded("mixed-adapters"), [ready, ready]),
+        ("two that work", Machine::recorded("two-radeons"), [ready, ready]),
+    ] {
+        let verdict = |strict| machine.clone().request(|own| own.strict = strict).report().verdict;
+        assert_eq!([false, true].map(verdict), verdicts, "{case}");
+    }
 }

@@ -1,6 +1,7 @@
 use super::finding::{Placement, Severity};
-use crate::facts::{CheckId, EnvChange, Process};
+use crate::facts::{CheckId, EnvChange, Gfx, Process, Request};
 use crate::fix::Fix;
+use crate::tables::support::Support;
 
 /// A fault's account of one case of itself. The judge adds what the trials showed, and makes the
 /// finding.
@@ -55,6 +56,17 @@ impl Diagnosis {
 
     pub fn with_severity(self, severity: Severity) -> Self {
         Self { severity, ..self }
+    }
+
+    /// For a GPU that cannot be used, beside one that works. That is information, unless `--strict`
+    /// was given and AMD supports it.
+    pub fn of_a_spare_gpu(self, gfx: Option<Gfx>, request: &Request) -> Self {
+        match request.strict && Support::of(gfx) == Support::Supported {
+            true => self.with_severity(Severity::Warn).because(
+                "With --strict, every GPU that AMD supports must work, unless --gpu chooses another",
+            ),
+            false => self.with_severity(Severity::Info),
+        }
     }
 
     pub fn inferred(self) -> Self {
