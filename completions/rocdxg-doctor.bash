@@ -191,18 +191,29 @@ _rocdxg__doctor() {
             return 0
             ;;
         rocdxg__doctor__subcmd__fix)
-            opts="-y -h --dry-run --yes --undo --only --skip --gpu --sizes --repeat --timeout --deadline --python --app --pid --unit --help"
+            opts="-y -h --dry-run --yes --undo --pid --unit --python --app --gpu --only --skip --sizes --repeat --timeout --deadline --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
-                --only)
-                    COMPREPLY=($(compgen -W "platform windows-build wsl-config dxg-device adapters wddm-version hws rebar segments vram-avail runtime bridge hsa-agents matmul-ladder vram-test bandwidth dxg-memory d3d12 rocprofiler-agents torch frameworks gpu-processes kernel smi containers program" -- "${cur}"))
+                --pid)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --skip)
-                    COMPREPLY=($(compgen -W "platform windows-build wsl-config dxg-device adapters wddm-version hws rebar segments vram-avail runtime bridge hsa-agents matmul-ladder vram-test bandwidth dxg-memory d3d12 rocprofiler-agents torch frameworks gpu-processes kernel smi containers program" -- "${cur}"))
+                --unit)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --python)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --app)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --gpu)
@@ -210,6 +221,14 @@ _rocdxg__doctor() {
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
+                    return 0
+                    ;;
+                --only)
+                    COMPREPLY=($(compgen -W "platform windows-build wsl-config dxg-device adapters wddm-version hws rebar segments vram-avail runtime bridge hsa-agents matmul-ladder vram-test bandwidth dxg-memory d3d12 rocprofiler-agents torch frameworks gpu-processes kernel smi containers program" -- "${cur}"))
+                    return 0
+                    ;;
+                --skip)
+                    COMPREPLY=($(compgen -W "platform windows-build wsl-config dxg-device adapters wddm-version hws rebar segments vram-avail runtime bridge hsa-agents matmul-ladder vram-test bandwidth dxg-memory d3d12 rocprofiler-agents torch frameworks gpu-processes kernel smi containers program" -- "${cur}"))
                     return 0
                     ;;
                 --sizes)
@@ -226,25 +245,6 @@ _rocdxg__doctor() {
                     ;;
                 --deadline)
                     COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --python)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --app)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --pid)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --unit)
-                    COMPREPLY=("${cur}")
-                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
-                        compopt -o nospace
-                    fi
                     return 0
                     ;;
                 *)
@@ -446,18 +446,29 @@ _rocdxg__doctor() {
             return 0
             ;;
         rocdxg__doctor__subcmd__run)
-            opts="-y -o -v -h --passive --only --skip --gpu --sizes --repeat --timeout --deadline --python --app --pid --unit --deep --duration --retry --yes --allow --require-gpus --require-vram --strict --format --json --output --verbose --no-redact --help"
+            opts="-y -o -v -h --pid --unit --python --app --gpu --only --skip --sizes --repeat --timeout --deadline --passive --deep --duration --retry --yes --allow --require-gpus --require-vram --strict --format --json --output --verbose --no-redact --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
-                --only)
-                    COMPREPLY=($(compgen -W "platform windows-build wsl-config dxg-device adapters wddm-version hws rebar segments vram-avail runtime bridge hsa-agents matmul-ladder vram-test bandwidth dxg-memory d3d12 rocprofiler-agents torch frameworks gpu-processes kernel smi containers program" -- "${cur}"))
+                --pid)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --skip)
-                    COMPREPLY=($(compgen -W "platform windows-build wsl-config dxg-device adapters wddm-version hws rebar segments vram-avail runtime bridge hsa-agents matmul-ladder vram-test bandwidth dxg-memory d3d12 rocprofiler-agents torch frameworks gpu-processes kernel smi containers program" -- "${cur}"))
+                --unit)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --python)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --app)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --gpu)
@@ -465,6 +476,14 @@ _rocdxg__doctor() {
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
+                    return 0
+                    ;;
+                --only)
+                    COMPREPLY=($(compgen -W "platform windows-build wsl-config dxg-device adapters wddm-version hws rebar segments vram-avail runtime bridge hsa-agents matmul-ladder vram-test bandwidth dxg-memory d3d12 rocprofiler-agents torch frameworks gpu-processes kernel smi containers program" -- "${cur}"))
+                    return 0
+                    ;;
+                --skip)
+                    COMPREPLY=($(compgen -W "platform windows-build wsl-config dxg-device adapters wddm-version hws rebar segments vram-avail runtime bridge hsa-agents matmul-ladder vram-test bandwidth dxg-memory d3d12 rocprofiler-agents torch frameworks gpu-processes kernel smi containers program" -- "${cur}"))
                     return 0
                     ;;
                 --sizes)
@@ -481,25 +500,6 @@ _rocdxg__doctor() {
                     ;;
                 --deadline)
                     COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --python)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --app)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --pid)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --unit)
-                    COMPREPLY=("${cur}")
-                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
-                        compopt -o nospace
-                    fi
                     return 0
                     ;;
                 --duration)

@@ -11,12 +11,13 @@ use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint, value_parser};
 use rocdxg_doctor_checks::facts::Bytes;
 pub use setup::SetupArgs;
 pub use target::TargetArgs;
+use target::{LIMITS, TESTS};
 pub use values::Topic;
 use values::{Names, seconds};
 
 use crate::demo::Recording;
 
-/// Finds out why AMD ROCm fails on WSL2, and tests the fix
+/// Finds out why a program cannot use your AMD GPU through ROCm on WSL2, and tests the fix
 #[derive(Parser)]
 #[command(
     name = "rocdxg-doctor",
@@ -26,16 +27,17 @@ use crate::demo::Recording;
 Examples:
   rocdxg-doctor run                      Diagnose this machine
   rocdxg-doctor run -- ./start.sh        Diagnose your own program
-  rocdxg-doctor fix                      Make the fix last; --undo takes it back
-  rocdxg-doctor run --format markdown    A report to paste into an issue
+  rocdxg-doctor fix                      Apply the fix for good; --undo reverts it
+  rocdxg-doctor setup                    Print what to install for your GPU
+  rocdxg-doctor run --format markdown    Make a report to paste into an issue
   rocdxg-doctor triage crash.log         Diagnose a log from any machine
   rocdxg-doctor demo                     See a verdict on a simulated machine
 
 Exit status:
-  0  ready or degraded
+  0  ready, or degraded, which means that it works with warnings
   1  broken, or degraded with --strict
   2  bad usage or unreadable input
-  3  inconclusive"
+  3  inconclusive, which means that an essential test could not be done"
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -52,10 +54,10 @@ Examples:
   rocdxg-doctor run --python .venv/bin/python
   rocdxg-doctor run --app /usr/local/bin/ollama
   rocdxg-doctor run --only matmul-ladder --repeat 50
-  rocdxg-doctor run --format github --require-vram 12GiB")]
+  rocdxg-doctor run --require-gpus 2 --allow rebar-off --format junit")]
     Run(Box<RunArgs>),
 
-    /// Diagnose as run does, then make the fix last and prove it; --undo takes it back
+    /// Diagnose as run does, apply the fix for good, and check that it worked
     #[command(after_help = "\
 Examples:
   rocdxg-doctor fix
@@ -78,11 +80,11 @@ Examples:
   rocdxg-doctor triage issue.txt --format reply
   rocdxg-doctor triage --each issues/*.txt
 
-With --each, the exit status is the gravest of the files': 2 if one is
-unreadable, else 1, else 3, else 0.")]
+With --each, the exit status is 2 if any file is unreadable. Otherwise it is
+1 if any is broken, 3 if any is inconclusive, and else 0.")]
     Triage(TriageArgs),
 
-    /// Show what changed between two saved reports, likeliest culprit first
+    /// Show what changed between two saved reports, with the likeliest cause first
     #[command(after_help = "\
 Examples:
   rocdxg-doctor diff last-week.json today.json
@@ -122,11 +124,11 @@ Exit status:
         id: Option<Topic>,
     },
 
-    /// Judge a bundled recording of a simulated machine
-    #[command(after_help = "Examples:\n  rocdxg-doctor demo stacked --verbose")]
+    /// Show the report for a simulated machine
+    #[command(after_help = "Examples:\n  rocdxg-doctor demo three-faults --verbose")]
     Demo {
-        /// Which recording
-        #[arg(value_parser = Names::recordings(), default_value = "a")]
+        /// Which machine
+        #[arg(value_parser = Names::recordings(), default_value = "windows-10")]
         case: &'static Recording,
         #[command(flatten)]
         output: OutputArgs,
@@ -142,22 +144,22 @@ Exit status:
 
 #[derive(Args)]
 pub struct RunArgs {
-    /// Load no vendor code, and so run no GPU work
-    #[arg(long)]
-    pub passive: bool,
     #[command(flatten)]
     pub target: TargetArgs,
+    /// Only read files and settings: do not load ROCm or run anything on the GPU
+    #[arg(long, help_heading = TESTS)]
+    pub passive: bool,
     /// Also test most of the GPU's free memory, and measure how fast copies are
-    #[arg(long, conflicts_with = "passive")]
+    #[arg(long, conflicts_with = "passive", help_heading = TESTS)]
     pub deep: bool,
-    /// Keep verified work going on each GPU for this long, to catch a fault that comes late
-    #[arg(long, value_name = "SECONDS", value_parser = values::whole_seconds, conflicts_with = "passive")]
+    /// Keep testing each GPU for this long, to catch a fault that comes late
+    #[arg(long, value_name = "SECONDS", value_parser = values::whole_seconds, conflicts_with = "passive", help_heading = TESTS)]
     pub duration: Option<u64>,
     /// If the command fails and a fix is found, start it once more with that fix
-    #[arg(long, requires = "command")]
+    #[arg(long, requires = "command", help_heading = TESTS)]
     pub retry: bool,
     /// Do not ask before a test that may leave the GPU stuck, as it can on Windows 10
-    #[arg(long, short)]
+    #[arg(long, short, help_heading = LIMITS)]
     pub yes: bool,
     #[command(flatten)]
     pub ci: CiArgs,
@@ -190,7 +192,7 @@ pub struct FixArgs {
     /// Do not ask before making changes, or before a test that may leave the GPU stuck
     #[arg(long, short)]
     pub yes: bool,
-    /// Take back every change that fix has made, except in files that were edited since
+    /// Revert every change that fix has made, except in files that were edited since
     #[arg(long, conflicts_with = "TargetArgs")]
     pub undo: bool,
     #[command(flatten)]
@@ -199,13 +201,13 @@ pub struct FixArgs {
 
 #[derive(Args)]
 pub struct TriageArgs {
-    /// Files from one machine; standard input by default, or for -
+    /// Logs or reports from one machine. With none, or with -, standard input is read
     #[arg(value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub files: Vec<PathBuf>,
-    /// Judge each file alone, and give a line for each; with --json, a whole report on each line
+    /// Diagnose each file by itself, and print a line for each. With --json, each line is a whole report
     #[arg(long)]
     pub each: bool,
-    /// Exit with 1 on a degraded verdict too
+    /// Fail on a warning too
     #[arg(long)]
     pub strict: bool,
     #[command(flatten)]
@@ -226,7 +228,7 @@ pub struct DiffArgs {
     /// Short for --format json
     #[arg(long, conflicts_with = "format")]
     pub json: bool,
-    /// Keep user names, host name, home paths and credentials
+    /// Do not hide user names, the host name, home paths and credentials
     #[arg(long)]
     pub no_redact: bool,
 }
@@ -240,13 +242,13 @@ pub struct OutputArgs {
     /// Short for --format json
     #[arg(long, conflicts_with = "format")]
     pub json: bool,
-    /// Write the report to a file and still show the table; JSON, unless --format or .md says otherwise. With -, print it in place of the table
+    /// Also save the report in a file: as --format says, or else as Markdown for a .md name and JSON for any other. With -, print it in place of the table
     #[arg(long, short, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub output: Option<PathBuf>,
     /// Show every check and finding in the table, with all its evidence
     #[arg(long, short)]
     pub verbose: bool,
-    /// Keep user names, host name, home paths and credentials in the report
+    /// Do not hide user names, the host name, home paths and credentials
     #[arg(long)]
     pub no_redact: bool,
 }
@@ -272,13 +274,13 @@ pub struct GpusArgs {
     /// Keep sampling, and add the load and a short history; with --json, write a line for each sample
     #[arg(long)]
     pub watch: bool,
-    /// The time between samples
+    /// Seconds between samples
     #[arg(long, value_name = "SECONDS", default_value = "1", value_parser = seconds, requires = "watch")]
     pub interval: Duration,
     /// Stop after this many samples
     #[arg(long, requires = "watch", value_parser = value_parser!(u64).range(1..))]
     pub count: Option<u64>,
-    /// Give up on Windows or amd-smi after this long
+    /// Seconds to wait for Windows or amd-smi to answer
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
     pub timeout: Duration,
     /// How to write the list [default: table]

@@ -9,7 +9,7 @@ pub struct SetupArgs {
     /// What to install
     #[arg(long = "for", value_name = "PURPOSE", default_value = "pytorch", ignore_case = true)]
     pub purpose: For,
-    /// Answer for this GPU, on any machine: its name (RX 9070 XT), target (gfx1201), device id (0x7550), or index in `gpus`
+    /// Answer for this GPU, on any machine: its name (RX 9070 XT), gfx target (gfx1201), device id (0x7550), or number in `rocdxg-doctor gpus`
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new(), value_hint = ValueHint::Other)]
     pub gpu: Option<String>,
     /// With --for docker, the image to use; its tag must name its ROCm release

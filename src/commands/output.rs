@@ -42,7 +42,7 @@ impl OutputArgs {
     pub(super) fn check<'a>(&self, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
         let Some(path) = self.file() else { return Ok(()) };
         if path.is_dir() {
-            bail!("cannot write {}: it is a folder", path.display());
+            bail!("cannot write {}: it is a directory", path.display());
         }
         if inputs.into_iter().any(|input| is_the_input(path, input)) {
             bail!("cannot write {}: it is also an input; name another file", path.display());
