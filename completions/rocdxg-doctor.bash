@@ -111,7 +111,7 @@ _rocdxg__doctor() {
             return 0
             ;;
         rocdxg__doctor__subcmd__demo)
-            opts="-o -v -h --format --json --output --verbose --no-redact --help a a2 b c d e stacked"
+            opts="-o -v -h --format --json --output --verbose --no-redact --help windows-10 healthy missing-vram pytorch-abort apu-amd-smi wrong-results three-faults"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -50,51 +50,57 @@ pub enum Topic {
 pub struct Names<T> {
     what: &'static str,
     listed_by: &'static str,
-    entries: Vec<(&'static str, T)>,
+    entries: Vec<(PossibleValue, T)>,
 }
 
 impl Names<CheckId> {
     pub fn checks() -> Self {
-        let entries = CheckId::ALL.iter().map(|check| (check.name(), *check)).collect();
+        let entries = CheckId::ALL.iter().map(|check| (check.name().into(), *check)).collect();
         Self { what: "check", listed_by: "explain", entries }
     }
 }
 
 impl Names<&'static str> {
     pub fn findings() -> Self {
-        let entries = faults::all().map(|fault| (fault.id, fault.id)).collect();
+        let entries = faults::all().map(|fault| (fault.id.into(), fault.id)).collect();
         Self { what: "finding", listed_by: "explain", entries }
     }
 }
 
 impl Names<Topic> {
     pub fn topics() -> Self {
-        let checks = CheckId::ALL.iter().map(|check| (check.name(), Topic::Check(*check)));
-        let entries =
-            checks.chain(faults::all().map(|fault| (fault.id, Topic::Fault(fault)))).collect();
+        let checks = CheckId::ALL.iter().map(|check| (check.name().into(), Topic::Check(*check)));
+        let entries = checks
+            .chain(faults::all().map(|fault| (fault.id.into(), Topic::Fault(fault))))
+            .collect();
         Self { what: "check or finding", listed_by: "explain", entries }
     }
 }
 
 impl Names<&'static Recording> {
     pub fn recordings() -> Self {
-        let entries = RECORDINGS.iter().map(|recording| (recording.name, recording)).collect();
+        let name = |own: &Recording| PossibleValue::new(own.name).alias(own.alias).help(own.about);
+        let entries = RECORDINGS.iter().map(|recording| (name(recording), recording)).collect();
         Self { what: "case", listed_by: "demo --help", entries }
     }
 }
 
 impl<T> Names<T> {
-    pub fn joined(&self) -> String {
-        self.entries.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(" ")
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().map(|(name, _)| name.get_name())
     }
 
-    fn nearest(&self, typed: &str) -> Option<&'static str> {
+    pub fn joined(&self) -> String {
+        Vec::from_iter(self.names()).join(" ")
+    }
+
+    fn nearest(&self, typed: &str) -> Option<&str> {
         let likeness = |name: &str| {
             let is_part = typed.len() > 2 && name.contains(typed);
             strsim::jaro_winkler(typed, name) + f64::from(u8::from(is_part))
         };
-        let names = self.entries.iter().map(|(name, _)| *name);
-        names.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|name| likeness(name) > 0.7)
+        let nearest = self.names().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+        nearest.filter(|name| likeness(name) > 0.7)
     }
 }
 
@@ -108,7 +114,8 @@ impl<T: Clone + Send + Sync + 'static> TypedValueParser for Names<T> {
         value: &OsStr,
     ) -> Result<T, clap::Error> {
         let typed = value.to_string_lossy().trim().to_lowercase();
-        if let Some((_, entry)) = self.entries.iter().find(|(name, _)| *name == typed) {
+        if let Some((_, entry)) = self.entries.iter().find(|(name, _)| name.matches(&typed, false))
+        {
             return Ok(entry.clone());
         }
         let suggestion =
@@ -122,6 +129,6 @@ impl<T: Clone + Send + Sync + 'static> TypedValueParser for Names<T> {
     }
 
     fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
-        Some(Box::new(self.entries.iter().map(|(name, _)| PossibleValue::new(*name))))
+        Some(Box::new(self.entries.iter().map(|(name, _)| name.clone())))
     }
 }

@@ -5,44 +5,53 @@ use rocdxg_doctor_checks::facts::Facts;
 
 pub struct Recording {
     pub name: &'static str,
+    /// Its name in release 0.1.0.
+    pub alias: &'static str,
     pub about: &'static str,
     facts: &'static str,
 }
 
 pub static RECORDINGS: [Recording; 7] = [
     Recording {
-        name: "a",
-        about: "Windows 10, with 4096 bytes free and a hang past 512x512",
+        name: "windows-10",
+        alias: "a",
+        about: "Windows 10, where ROCm reports 4096 bytes free and large copies hang",
         facts: include_str!("case-a.json"),
     },
     Recording {
-        name: "a2",
-        about: "the same card on Windows 11, healthy",
+        name: "healthy",
+        alias: "a2",
+        about: "a Radeon on Windows 11, where everything works",
         facts: include_str!("case-a2.json"),
     },
     Recording {
-        name: "b",
-        about: "3 GB of VRAM that seem to be missing",
+        name: "missing-vram",
+        alias: "b",
+        about: "a card on which 3 GB of VRAM seem to be missing",
         facts: include_str!("case-b.json"),
     },
     Recording {
-        name: "c",
-        about: "PyTorch aborting at its first GPU call",
+        name: "pytorch-abort",
+        alias: "c",
+        about: "PyTorch aborts at its first GPU call",
         facts: include_str!("case-c.json"),
     },
     Recording {
-        name: "d",
-        about: "a working APU whose amd-smi sees no GPU",
+        name: "apu-amd-smi",
+        alias: "d",
+        about: "an integrated GPU that works, though amd-smi does not see it",
         facts: include_str!("case-d.json"),
     },
     Recording {
-        name: "e",
+        name: "wrong-results",
+        alias: "e",
         about: "native Linux, with results that are sometimes wrong",
         facts: include_str!("case-e.json"),
     },
     Recording {
-        name: "stacked",
-        about: "three faults, each hiding the next",
+        name: "three-faults",
+        alias: "stacked",
+        about: "three faults, each of which hides the next",
         facts: include_str!("stacked.json"),
     },
 ];

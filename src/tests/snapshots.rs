@@ -27,7 +27,7 @@ fn each_demo_in_each_format() {
         let report = judge(recording.facts().unwrap());
         let machine = Machine::names()
             .into_iter()
-            .find(|name| name.trim_start_matches("case-") == recording.name)
+            .find(|name| name.trim_start_matches("case-") == recording.alias)
             .unwrap();
         let markdown = markdown::render(&report).unwrap();
         for (format, text) in [

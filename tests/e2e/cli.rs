@@ -9,16 +9,18 @@ use crate::support::*;
 
 #[test]
 fn every_demo_says_that_it_is_a_recording_and_exits_0() {
-    for (case, verdict) in [
-        ("a", "BROKEN"),
-        ("A2", "READY"),
-        ("b", "READY"),
-        ("c", "BROKEN"),
-        ("d", "READY"),
-        ("e", "BROKEN"),
-        ("stacked", "BROKEN"),
+    for (case, released_name, verdict) in [
+        ("windows-10", "a", "BROKEN"),
+        ("healthy", "A2", "READY"),
+        ("missing-vram", "b", "READY"),
+        ("pytorch-abort", "c", "BROKEN"),
+        ("apu-amd-smi", "d", "READY"),
+        ("wrong-results", "e", "BROKEN"),
+        ("three-faults", "stacked", "BROKEN"),
     ] {
         let ran = doctor(&["demo", case], "");
+        assert_eq!(doctor(&["demo", released_name], "").stdout, ran.stdout);
+        assert_has(doctor(&["demo", "--help"], "").stdout, &format!("- {case}:"));
         assert_eq!(ran.status, 0);
         assert_has(&ran.stdout, &format!("\n{verdict}: "));
         assert_has(ran.prose(), "a recording of a simulated machine");
@@ -26,7 +28,7 @@ fn every_demo_says_that_it_is_a_recording_and_exits_0() {
         assert_fits_the_schema(&doctor(&["demo", case, "--json"], "").json());
     }
     assert!(
-        doctor(&["demo", "a2"], "").stdout.lines().count() <= 24,
+        doctor(&["demo", "healthy"], "").stdout.lines().count() <= 24,
         "a healthy report fits one screen"
     );
 }
