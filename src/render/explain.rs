@@ -11,17 +11,25 @@ pub fn list(mut page: Page) -> String {
     let row = |id: &str, text: &str| ([id.to_owned(), text.to_owned()], Style::new().bold());
     let first_sentence =
         |check: CheckId| check.about().split(". ").next().unwrap_or_default().trim_end_matches('.');
-    page.paragraph("", "Checks, in order:");
+    heading("Checks, in the order in which they run", &mut page);
     page.table(
         &CheckId::ALL
             .iter()
             .map(|check| row(check.name(), first_sentence(*check)))
             .collect::<Vec<_>>(),
     );
+    for topic in faults::TOPICS {
+        heading(&format!("Findings: {}", topic.title), &mut page);
+        page.table(&Vec::from_iter(topic.faults.iter().map(|fault| row(fault.id, fault.title))));
+    }
     page.blank();
-    page.paragraph("", "Findings:");
-    page.table(&faults::all().map(|fault| row(fault.id, fault.title)).collect::<Vec<_>>());
+    page.note("For all that is known about one of these: rocdxg-doctor explain ID");
     page.finish()
+}
+
+fn heading(text: &str, page: &mut Page) {
+    page.blank();
+    page.styled("", text, Style::new().bold().underline());
 }
 
 pub fn faults_found_by(check: CheckId) -> Vec<&'static str> {
@@ -37,7 +45,7 @@ pub fn check(check: CheckId, mut page: Page) -> String {
     page.blank();
     let needs: Vec<_> = check.prerequisites().iter().map(|check| check.name()).collect();
     for (label, ids) in
-        [("Skipped if one of these fails", needs), ("Can find", faults_found_by(check))]
+        [("It is skipped if one of these fails", needs), ("It can find", faults_found_by(check))]
     {
         if !ids.is_empty() {
             page.paragraph("", &format!("{label}: {}.", ids.join(", ")));
@@ -72,14 +80,14 @@ pub fn fault(fault: &Fault, mut page: Page) -> String {
     page.blank();
     match fault.found_by {
         Detection::Check(check) => page.paragraph("", &format!("Found by the {check} check.")),
-        Detection::LogsOnly(why) => page.paragraph("", &format!("Visible only in logs. {why}")),
+        Detection::LogsOnly(why) => page.paragraph("", &format!("This shows only in logs. {why}")),
     }
     if let Some(report) = fault.report {
-        page.paragraph("", &format!("Upstream: {}", link(report)));
+        page.paragraph("", &format!("Reported at {}", link(report)));
     }
     for (index, phrase) in messages(fault).into_iter().enumerate() {
         if index == 0 {
-            page.paragraph("", "Triage looks for lines with:");
+            page.paragraph("", "In a log, the doctor looks for lines with:");
         }
         page.paragraph("  - ", phrase);
     }

@@ -1,7 +1,7 @@
 //! The reference pages of the manual, from the same text that `explain` prints.
 
 use rocdxg_doctor_checks::CheckId;
-use rocdxg_doctor_checks::faults::{self, Detection, Fault, FixContext};
+use rocdxg_doctor_checks::faults::{self, Detection, Fault, FixContext, Topic};
 use rocdxg_doctor_checks::logs::HARMLESS;
 use rocdxg_doctor_checks::report::link;
 use rocdxg_doctor_checks::tables::AS_OF;
@@ -28,7 +28,7 @@ pub fn checks() -> String {
         format!("\n## {check}\n\n{}\n\n{lists}", prose(check.about()))
     };
     format!(
-        "{NOTICE}\n# Checks\n\n`rocdxg-doctor run` judges these in order. `--only` and `--skip` take their ids. \
+        "{NOTICE}\n# Checks\n\n`rocdxg-doctor run` does these in order. `--only` and `--skip` take their ids. \
          A check is skipped when one that it needs has failed.\n{}",
         CheckId::ALL.iter().map(section).collect::<String>()
     )
@@ -36,14 +36,14 @@ pub fn checks() -> String {
 
 fn fault(fault: &Fault) -> String {
     let mut text = format!(
-        "\n## {}\n\n**{}.** {}\n\n",
+        "\n### {}\n\n**{}.** {}\n\n",
         fault.id,
         prose(fault.title),
         prose(fault.explanation)
     );
     text += &match fault.found_by {
         Detection::Check(check) => format!("- Found by [{check}](checks.md#{check}).\n"),
-        Detection::LogsOnly(why) => format!("- Visible only in logs. {why}\n"),
+        Detection::LogsOnly(why) => format!("- This shows only in logs. {why}\n"),
     };
     if !messages(fault).is_empty() {
         text += &format!("- `triage` looks for: `{}`\n", messages(fault).join("`, `"));
@@ -61,6 +61,14 @@ fn fault(fault: &Fault) -> String {
     text
 }
 
+fn topic(topic: &Topic) -> String {
+    format!(
+        "\n## {}\n{}",
+        topic.title,
+        String::from_iter(topic.faults.iter().map(|own| fault(own)))
+    )
+}
+
 pub fn faults() -> String {
     let harmless = HARMLESS.iter().map(|message| {
         let phrases: Vec<_> = message.signatures.iter().map(|signature| signature.phrase).collect();
@@ -70,7 +78,7 @@ pub fn faults() -> String {
         "{NOTICE}\n# Faults\n\nEvery finding's id, as `rocdxg-doctor explain ID` describes it. The commands here \
          assume AMD's usual install on Ubuntu; a report fits them to its machine. Versions and device ids are as \
          of {AS_OF}.\n{}\n## Messages that are harmless\n\n| Message | Why |\n|---|---|\n{}",
-        faults::all().map(fault).collect::<String>(),
+        faults::TOPICS.iter().map(topic).collect::<String>(),
         harmless.collect::<String>()
     )
 }
