@@ -180,11 +180,9 @@ fn finding(finding: &Finding) -> String {
             parts.push(commands(&fix.commands, fix.redacted));
         }
     }
-    parts.extend(
-        finding.ruled_out.iter().map(|fix| {
-            format!("Tried and ruled out:\n\n{}", commands(&fix.commands, fix.redacted))
-        }),
-    );
+    parts.extend(finding.ruled_out.iter().map(|fix| {
+        format!("This was tried, and did not help:\n\n{}", commands(&fix.commands, fix.redacted))
+    }));
     parts.join("\n")
 }
 

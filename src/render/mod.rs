@@ -14,6 +14,7 @@ mod page;
 pub mod reply;
 pub mod setup;
 pub mod table;
+mod terms;
 mod wrap;
 
 pub use page::{Page, printable};
@@ -66,7 +67,7 @@ fn log_details(log: &LogFacts) -> Vec<(&'static str, String)> {
         ("platform", origin.map(String::from)),
         ("GPU", log.gpu.clone()),
         ("device id", log.device_id.map(|id| id.to_string())),
-        ("target", log.gfx.map(|gfx| gfx.to_string())),
+        ("gfx target", log.gfx.map(|gfx| gfx.to_string())),
         (
             "other GPUs",
             log.other_gpus.iter().map(with_its_target).reduce(|all, next| all + ", " + &next),

@@ -70,7 +70,7 @@ fn the_last_screen_has_the_verdict_each_cause_and_the_next_step() {
         }
         let open = causes().find(|own| own.fixes.iter().all(|fix| !fix.tested));
         let is_partly_cured = open.is_some() && report.tested_fixes.is_some();
-        assert_eq!(screen.contains("do not cure everything"), is_partly_cured, "{screen}");
+        assert_eq!(screen.contains("do not fix everything"), is_partly_cured, "{screen}");
         if let Some(Finding { fixes, also_possible, decide_with, .. }) = open {
             assert_has(&screen, "Next step");
             match decide_with.filter(|_| !also_possible.is_empty()) {

@@ -1,7 +1,6 @@
 //! A short answer to post in a thread, for a reader who knows nothing of ROCm's parts.
 
 mod certainty;
-mod terms;
 
 use rocdxg_doctor_checks::facts::{Origin, Source};
 use rocdxg_doctor_checks::report::{Finding, Fix, Report, TestedFixes, Verdict};
@@ -9,7 +8,7 @@ use rocdxg_doctor_checks::report::{Finding, Fix, Report, TestedFixes, Verdict};
 use super::finding::claim;
 use super::markdown::{commands, fenced, plain};
 use super::table::next_step::{Action, NextStep, causes, is_cured};
-use super::{log_details, place_words, suitable_form};
+use super::{log_details, place_words, suitable_form, terms};
 
 const MOST_EVIDENCE: usize = 3;
 const MOST_OTHERS: usize = 4;

@@ -56,11 +56,14 @@ impl<'a> Details<'a> {
         }
         let is_not_next = |command: &&'static str| self.next != Some(Action::Decide(command));
         if let Some(command) = finding.decide_with.filter(is_not_next) {
-            page.paragraph("  ", "This would decide, on the machine itself:");
+            page.paragraph("  ", "To find out which it is, run this on the machine itself:");
             page.command(4, command);
         }
         for fix in &finding.ruled_out {
-            page.paragraph("  ", &format!("Tried and ruled out: {}", fix.commands.join("; ")));
+            page.paragraph(
+                "  ",
+                &format!("This was tried, and did not help: {}", fix.commands.join("; ")),
+            );
             say_if_redacted(fix.redacted, page);
         }
     }

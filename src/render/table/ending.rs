@@ -139,13 +139,15 @@ impl Ending<'_> {
         let cured = causes(self.report).filter(|finding| is_cured(finding));
         let cured: Vec<_> = cured.map(|finding| format!("[{}]", finding.id)).collect();
         match (self.step, cured.len()) {
-            (Some(_), 1) => format!("The tested fixes do not cure everything, only {}.", cured[0]),
+            (Some(_), 1) => format!("The tested fixes do not fix everything, only {}.", cured[0]),
             (Some(_), some) => {
-                format!("The tested fixes do not cure everything, only {some} of these faults.")
+                format!("The tested fixes do not fix everything, only {some} of these faults.")
             }
             (None, 1) => format!("The fix for {} was tested just now, and it worked.", cured[0]),
-            (None, 2) => "Fixes were tested just now, and they cured both faults.".into(),
-            (None, all) => format!("Fixes were tested just now, and they cured all {all} faults."),
+            (None, 2) => "Fixes were tested just now, and they worked for both faults.".into(),
+            (None, all) => {
+                format!("Fixes were tested just now, and they worked for all {all} faults.")
+            }
         }
     }
 

@@ -10,8 +10,8 @@ mod tested;
 use owo_colors::Style;
 use rocdxg_doctor_checks::report::Report;
 
-use super::{Page, log_details};
-use next_step::NextStep;
+use super::{Page, log_details, terms};
+use next_step::{NextStep, causes};
 
 pub fn render(report: &Report, verbose: bool, mut page: Page) -> String {
     page.table(&checks::rows(report, verbose));
@@ -22,11 +22,12 @@ pub fn render(report: &Report, verbose: bool, mut page: Page) -> String {
 
     let step = NextStep::of(report);
     details::write(report, step.as_ref(), verbose, &mut page);
+    explain_terms(report, &mut page);
     if verbose {
         tested::other_forms(report, &mut page);
     } else if !report.findings.is_empty() {
         page.blank();
-        let hint = "More: --verbose, or rocdxg-doctor explain ID for any [id] here.";
+        let hint = "For more, add --verbose, or run rocdxg-doctor explain ID for any [id] here.";
         page.styled("", hint, style::aside());
         if report.tested_fixes.is_some() {
             page.styled("", "--verbose also has the fixes for systemd and Docker.", style::aside());
@@ -34,4 +35,15 @@ pub fn render(report: &Report, verbose: bool, mut page: Page) -> String {
     }
     ending::write(report, step.as_ref(), verbose, &mut page);
     page.finish().trim_end().to_owned() + "\n"
+}
+
+/// Those of the causes and their first fixes, which are what the reader has to understand.
+fn explain_terms(report: &Report, page: &mut Page) {
+    let prose = causes(report).flat_map(|cause| {
+        [&*cause.summary].into_iter().chain(cause.fixes.first().map(|fix| &*fix.summary))
+    });
+    page.blank();
+    for meaning in terms::used_in(&Vec::from_iter(prose).join(" ")) {
+        page.styled("", &format!("{meaning}."), style::aside());
+    }
 }

@@ -53,7 +53,7 @@ impl<'a> NextStep<'a> {
         if matches!(self.action, Action::Apply(_)) && self.finding.fixes.len() > 1 {
             page.paragraph(
                 "",
-                "If that does not suit or does not help, see the other fixes above.",
+                "If you cannot do that, or it does not help, see the other fixes above.",
             );
         }
     }

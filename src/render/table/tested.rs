@@ -29,7 +29,9 @@ impl<'a> Block<'a> {
             (Form::ForProgram, _, true) => "For a shell, before the program is started again",
             (_, true, false) => "Paste this into the container's shell, then start the program",
             (_, true, true) => "For the container's shell",
-            (_, false, false) => "Paste this into your shell, if you need it only there",
+            (_, false, false) => {
+                "Or paste this into your shell, and start your program from that shell"
+            }
             (_, false, true) => "For one shell",
         };
         Some(Self { lead, commands, is_redacted })
@@ -38,7 +40,7 @@ impl<'a> Block<'a> {
     pub fn write(&self, page: &mut Page) {
         page.styled(
             "",
-            "To make this last, with an undo, use rocdxg-doctor fix in place of run.",
+            "To apply this for good, with an undo, use rocdxg-doctor fix in place of run.",
             instruction(),
         );
         page.styled("", &format!("{}:", self.lead), instruction());
