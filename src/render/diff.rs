@@ -7,29 +7,32 @@ use rocdxg_doctor_checks::report::Status;
 use super::table::style::{aside, colour, verdict_colour};
 use super::{Page, status_word};
 
-pub fn render(diff: &Diff, page: Page) -> String {
-    let mut page = page.breaking_paths();
+pub fn render(diff: &Diff, mut page: Page) -> String {
     for (lead, side) in [("Old: ", &diff.old), ("New: ", &diff.new)] {
         let text = format!("{}: {}.", side.verdict.to_string().to_uppercase(), side.summary);
         page.styled(lead, &text, verdict_colour(side.verdict).bold());
     }
     page.blank();
     diff.notes.iter().for_each(|note| page.paragraph("", note));
-    findings("Findings that came:", &diff.came, "old", &mut page);
-    findings("Findings that went:", &diff.went, "new", &mut page);
+    findings("New findings:", &diff.came, "old", &mut page);
+    findings("Findings that are gone:", &diff.went, "new", &mut page);
 
     page.blank();
     let heading = match diff.changes.len() {
         0 => "Nothing changed in what both reports record.",
         1 => "What changed:",
-        _ => "What changed, likeliest culprit first (the order is an inference):",
+        _ => "What changed, with the likeliest cause first (the order is an inference):",
     };
     page.styled("", heading, Style::new().bold());
     diff.changes.iter().for_each(|own| change(own, &mut page));
     if !diff.not_compared.is_empty() {
         page.blank();
         let names = diff.not_compared.join(", ");
-        page.styled("", &format!("Not compared, since only one report says: {names}."), aside());
+        page.styled(
+            "",
+            &format!("These are in only one report, and were not compared: {names}."),
+            aside(),
+        );
     }
     page.finish()
 }

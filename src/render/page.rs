@@ -30,7 +30,6 @@ pub fn printable(text: &str) -> String {
 pub struct Page {
     text: String,
     width: usize,
-    wrap: fn(&str, usize) -> Vec<String>,
 }
 
 impl Page {
@@ -42,12 +41,7 @@ impl Page {
     }
 
     pub fn of_width(width: usize) -> Self {
-        Self { text: String::new(), width, wrap: wrap::lines }
-    }
-
-    /// For a page whose paths are read and not pasted.
-    pub fn breaking_paths(self) -> Self {
-        Self { wrap: wrap::fitted_lines, ..self }
+        Self { text: String::new(), width }
     }
 
     pub fn width(&self) -> usize {
@@ -92,7 +86,7 @@ impl Page {
     /// A paragraph whose first line starts with `lead`, and whose others are indented as far.
     pub fn styled(&mut self, lead: &str, text: &str, style: Style) {
         let hang = " ".repeat(lead.len());
-        let lines = (self.wrap)(&printable(text), self.width.saturating_sub(lead.len()));
+        let lines = wrap::lines(&printable(text), self.width.saturating_sub(lead.len()));
         for (index, line) in lines.iter().enumerate() {
             self.line(&format!("{}{line}", if index == 0 { lead } else { &hang }), style);
         }
@@ -141,7 +135,7 @@ impl Page {
         let indent = 2 + (0..N - 1).filter_map(widest).map(|width| width + 2).sum::<usize>();
         // The table's own wrapping would break a long path.
         let room = self.width.saturating_sub(indent).max(NARROWEST_COLUMN);
-        texts.iter_mut().for_each(|row| row[N - 1] = (self.wrap)(&row[N - 1], room).join("\n"));
+        texts.iter_mut().for_each(|row| row[N - 1] = wrap::lines(&row[N - 1], room).join("\n"));
         let mut table = Table::new();
         table.load_style(presets::NOTHING).add_rows(texts);
         table.column_iter_mut().for_each(|column| _ = column.set_padding((2, 0)));

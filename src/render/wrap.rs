@@ -20,21 +20,6 @@ pub fn lines(text: &str, width: usize) -> Vec<String> {
     lines
 }
 
-/// As [`lines`], for text that is read and not pasted: a path that is too wide is broken after a slash.
-pub fn fitted_lines(text: &str, width: usize) -> Vec<String> {
-    let options = Options::new(width)
-        .word_separator(WordSeparator::Custom(folders))
-        .word_splitter(WordSplitter::NoHyphenation);
-    let fit = |line: &String| {
-        Vec::from_iter(textwrap::wrap(line, &options).into_iter().map(String::from))
-    };
-    lines(text, width).iter().flat_map(fit).collect()
-}
-
-fn folders(path: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
-    Box::new(path.split_inclusive('/').map(Word::from))
-}
-
 fn is_path_like(word: &str) -> bool {
     word.contains(['/', '\\'])
 }
@@ -77,10 +62,5 @@ mod tests {
         assert_eq!(lines("/dev/kfd /dev/dri", 10), ["/dev/kfd", "/dev/dri"]);
         assert_eq!(lines("see [gpu-hidden]", 8), ["see", "[gpu-hidden]"]);
         assert_eq!(lines(&"a".repeat(60), 30), ["a".repeat(30), "a".repeat(30)]);
-    }
-
-    #[test]
-    fn a_fitted_path_is_broken_after_a_slash() {
-        assert_eq!(fitted_lines("/opt/rocm-7.2.4/lib/x.so", 18), ["/opt/rocm-7.2.4/", "lib/x.so"]);
     }
 }

@@ -53,7 +53,12 @@ fn every_saved_report_can_be_compared_in_80_columns() {
     for file in std::fs::read_dir(checkout().join("tests/reports")).unwrap() {
         let ran = doctor(&["diff", WORKING, file.unwrap().path().to_str().unwrap()], "");
         assert_eq!((ran.status, &*ran.stderr), (0, ""));
-        assert!(ran.stdout.lines().all(|line| line.chars().count() <= 80), "{}", ran.stdout);
+        // A path is never broken, so one may stick out.
+        let fits = |line: &str| {
+            let value = line.trim().trim_start_matches("old: ").trim_start_matches("new: ");
+            line.chars().count() <= 80 || (value.contains('/') && !value.contains(' '))
+        };
+        assert!(ran.stdout.lines().all(fits), "{}", ran.stdout);
     }
 }
 
