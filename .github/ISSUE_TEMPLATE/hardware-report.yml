@@ -5,14 +5,23 @@ body:
   - type: markdown
     attributes:
       value: >-
-        docs/hardware.md says what each part settles. A healthy machine is as useful as a broken one.
+        A healthy machine is as useful as a broken one. docs/hardware.md says what we learn from each part.
+        On Windows 10, save your work first, since a full run may block the GPU until you run `wsl --shutdown`.
   - type: textarea
     id: report
     attributes:
       label: The report
-      description: The output of `rocdxg-doctor run --format markdown`. It is redacted, but read it first.
+      description: >-
+        Run `rocdxg-doctor run --deep --duration 60 --output report.md`, and paste that file. It hides your
+        names and credentials, but read it first.
     validations:
       required: true
+  - type: textarea
+    id: d3d12
+    attributes:
+      label: The test without ROCm
+      description: The output of `rocdxg-doctor run --only d3d12`.
+      render: text
   - type: textarea
     id: truth
     attributes:
