@@ -146,7 +146,7 @@ Exit status:
 pub struct RunArgs {
     #[command(flatten)]
     pub target: TargetArgs,
-    /// Only read files and settings: do not load ROCm or run anything on the GPU
+    /// Only read files and query Windows. Do not load ROCm or run any GPU work
     #[arg(long, help_heading = TESTS)]
     pub passive: bool,
     /// Also test most of the GPU's free memory, and measure how fast copies are

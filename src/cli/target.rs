@@ -16,7 +16,7 @@ pub const LIMITS: &str = "Time limits and prompts";
 
 #[derive(Args)]
 pub struct TargetArgs {
-    /// Start this command, and diagnose it with the variables and libraries that it really gets. If it is a server, press Ctrl-C once it has failed
+    /// Start the command that follows --, and diagnose it with the variables and libraries that it really gets. If it is a server, press Ctrl-C once it has failed
     #[arg(last = true, conflicts_with_all = ["python", "app", "pid", "unit"], value_hint = ValueHint::CommandName, help_heading = WHAT)]
     pub command: Vec<OsString>,
     /// Diagnose this running process, with its variables and libraries

@@ -49,6 +49,18 @@ fn an_allowed_failure_passes_until_its_gpu_is_required() {
     assert_eq!((two.status, &*outline(&two.json())), (1, expected));
 }
 
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn the_manuals_gitlab_job_shows_the_table_and_leaves_its_report() {
+    let manual = include_str!("../../docs/ci.md");
+    let after = |start| manual.lines().find_map(|line| line.trim().strip_prefix(start)).unwrap();
+    let rig = Rig::new("rebar-off");
+    let ran = rig.sh(&format!("cd /rig/share; rocdxg-doctor {}", after("- rocdxg-doctor ")));
+    assert_eq!(ran.status, 0, "{}", ran.stdout);
+    assert_has(ran.prose(), "(inferred) (allowed) [rebar-off]");
+    assert_has(rig.read(after("junit: ")), r#"failures="0" errors="0""#);
+}
+
 fn action(machine: &str, inputs: &str) -> (Ran, String, String) {
     action_on(&Rig::new(machine), inputs)
 }
