@@ -3,6 +3,8 @@
 use anyhow::{Context, Result};
 use rocdxg_doctor_checks::facts::Facts;
 
+use crate::triage::facts_in;
+
 pub struct Recording {
     pub name: &'static str,
     /// Its name in release 0.1.0.
@@ -58,6 +60,6 @@ pub static RECORDINGS: [Recording; 7] = [
 
 impl Recording {
     pub fn facts(&self) -> Result<Facts> {
-        serde_json::from_str(self.facts).context("the recording is damaged")
+        facts_in(&serde_json::from_str(self.facts)?).context("the recording is damaged")
     }
 }

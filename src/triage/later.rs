@@ -6,12 +6,17 @@ use serde_path_to_error::Segment;
 
 const MOST_DROPPED: usize = 64;
 
+/// Each other way of deserializing them adds a megabyte of code, and its time to compile.
+pub fn facts_in(tree: &Value) -> Result<Facts, serde_path_to_error::Error<serde_json::Error>> {
+    serde_path_to_error::deserialize(tree)
+}
+
 /// The facts, and the places of what had to go.
 pub fn understood(mut tree: Value) -> Option<(Box<Facts>, Vec<String>)> {
     let mut dropped: Vec<String> = Vec::new();
     for _ in 0..MOST_DROPPED {
-        let error = match serde_path_to_error::deserialize(&tree) {
-            Ok(facts) => return Some((facts, dropped)),
+        let error = match facts_in(&tree) {
+            Ok(facts) => return Some((facts.into(), dropped)),
             Err(error) => error,
         };
         let name = |segment: &Segment| match segment {

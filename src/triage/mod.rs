@@ -18,6 +18,7 @@ use std::sync::mpsc;
 use anyhow::{Context, Result, bail};
 use capture::Capture;
 use flate2::read::MultiGzDecoder;
+pub use later::facts_in;
 use phrases::Phrases;
 use rocdxg_doctor_checks::facts::{Facts, LogFacts};
 use rocdxg_doctor_checks::judge;
