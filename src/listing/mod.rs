@@ -16,7 +16,6 @@ use rocdxg_doctor_checks::vram;
 use serde::{Serialize, Serializer};
 
 use crate::dxg::Sensors;
-use crate::launch::Launch;
 use crate::probes::{processes, smi};
 use crate::supervise::Supervisor;
 use crate::worker::{Job, Survey};
@@ -84,8 +83,8 @@ pub fn sample(
         let error = format!("{} is stuck, so /dev/dxg was not opened. {ADVICE}", stuck.label());
         return Ok(Listing::new(Utc::now(), Vec::new(), Some(error)));
     }
-    let (survey, process) = supervisor
-        .work::<Survey>(&Job::Survey { fence: None, sensors: true }, &Launch::of_the_doctor());
+    let (survey, process) =
+        supervisor.work_in_a_copy::<Survey>(&Job::Survey { fence: None, sensors: true });
     let (taken, time) = (Instant::now(), Utc::now());
     let adapters = survey.answers.adapters.items();
     let error = failure(&survey, &process);

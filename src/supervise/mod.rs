@@ -3,6 +3,7 @@
 
 mod child;
 mod events;
+mod fork;
 mod progress;
 mod signals;
 mod stopwatch;
@@ -85,6 +86,19 @@ impl Supervisor {
 
     /// Runs `job` in a worker, and returns the last result that it published.
     pub fn work<T: DeserializeOwned + Default>(&self, job: &Job, launch: &Launch) -> (T, Process) {
+        self.work_with(job, |command| launch.configure(command))
+    }
+
+    /// The same, sooner, for a job that loads no library and so needs no environment of its own.
+    pub fn work_in_a_copy<T: DeserializeOwned + Default>(&self, job: &Job) -> (T, Process) {
+        self.work_with(job, fork::skip_exec)
+    }
+
+    fn work_with<T: DeserializeOwned + Default>(
+        &self,
+        job: &Job,
+        configure: impl FnOnce(&mut Command),
+    ) -> (T, Process) {
         let mut events = Events::new(job, self.timeout);
         let started = (|| {
             let (mut ours, theirs) = UnixStream::pair()?;
@@ -93,7 +107,7 @@ impl Supervisor {
             let mut command = worker::own_program();
             command.arg(worker::ARGUMENT).stdin(std::os::fd::OwnedFd::from(theirs));
             command.stdout(writer.try_clone()?).stderr(writer);
-            launch.configure(&mut command);
+            configure(&mut command);
             child::spawn(command, ours.into(), output.into())
         })();
         let mut process = self.watch(started, Kind::Worker, &mut events);

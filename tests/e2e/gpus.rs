@@ -135,3 +135,18 @@ fn a_process_that_has_the_gpu_open_is_listed_under_it() {
     assert_eq!(lines[3], format!("     Used by python3 ({})", lines[0]));
     assert!(!Rig::new("no-rocm").sh("rocdxg-doctor gpus").stdout.contains("Used by"));
 }
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn only_a_copy_of_the_doctor_opens_the_device() {
+    let trace = "strace -f -qq -o /rig/share/trace -e trace=execve,openat rocdxg-doctor gpus";
+    let rig = Rig::new("no-rocm");
+    assert_has(rig.sh(trace).stdout, "RX 9060 XT");
+    let trace = rig.read("trace");
+    let callers = |call| {
+        let lines = trace.lines().filter(|line| line.contains(call));
+        Vec::from_iter(lines.filter_map(|line| line.split(' ').next()))
+    };
+    let (started, opened) = (callers("execve("), callers("\"/dev/dxg\""));
+    assert!(started.len() == 1 && opened.len() == 1 && started != opened, "{trace}");
+}
