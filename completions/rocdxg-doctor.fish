@@ -214,7 +214,7 @@ github\t''
 reply\t''
 junit\t''"
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -s o -l output -d 'Also save the report in a file: as --format says, or else as Markdown for a .md name and JSON for any other. With -, print it in place of the table' -r -F
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l passive -d 'Only read files and settings: do not load ROCm or run anything on the GPU'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l passive -d 'Only read files and query Windows. Do not load ROCm or run any GPU work'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l deep -d 'Also test most of the GPU\'s free memory, and measure how fast copies are'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l retry -d 'If the command fails and a fix is found, start it once more with that fix'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -s y -l yes -d 'Do not ask before a test that may leave the GPU stuck, as it can on Windows 10'
