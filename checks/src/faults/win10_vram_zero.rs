@@ -23,6 +23,10 @@ pub static FAULT: Fault = Fault::new(
 .upstream("ROCm/librocdxg/issues/22")
 .signatures(&[
     Signature::new("Failed to get segment id for type"),
+    // A disk can have as little, and a larger number can end like this.
+    Signature::only_if(" 4096 bytes free", |line| {
+        ["VRAM", "GPU", "ROCm", "HIP", "mem_get_info"].iter().any(|word| line.contains(word))
+    }),
     Signature::only_if("(4096,", |line| {
         free_and_total(line).is_some_and(|(free, _)| free.0 == 4096)
     }),
@@ -113,5 +117,12 @@ mod tests {
         let says_4096 = Machine::healthy().devices(|device| device.bridge_free = Some(Bytes(4096)));
         says_4096.assert_has(&FAULT);
         says_4096.gpu(|gpu| gpu.local_used = Fact::Known(Bytes::mib(99_999))).assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn a_persons_words_count_only_if_they_are_about_the_gpu() {
+        Machine::log("On WSL2, ROCm says 4096 bytes free").assert_has(&FAULT);
+        Machine::log("On WSL2, /tmp has 4096 bytes free").assert_lacks(&FAULT);
+        Machine::log("On WSL2, ROCm says 8589934096 bytes free").assert_lacks(&FAULT);
     }
 }

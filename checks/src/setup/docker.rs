@@ -85,7 +85,7 @@ pub(super) fn recipe(job: &mut Job, image: Option<&Image>) -> Result<Outline, Ob
     Ok(Outline {
         effect: format!("fetches {name}, and tests the GPU in a container"),
         confirmation: match has_own_bridge {
-            true => "The flags are AMD's own. It is inferred that this image needs nothing more.",
+            true => "The flags are AMD's own. We infer that this image needs nothing more.",
             false => "The flags are AMD's own, and users report them working on WSL.",
         },
         rocm: Some(rocm),

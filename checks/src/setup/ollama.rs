@@ -59,7 +59,7 @@ pub(super) fn recipe(job: &mut Job) -> Result<Outline, Obstacle> {
     Ok(Outline {
         effect: format!("{effect}, and connects it to Windows with librocdxg {NEWEST_BRIDGE}"),
         confirmation: "A user reports these steps working on WSL with ROCm also installed for the \
-                       system. It is inferred that they work without it.",
+                       system. We infer that they work without it.",
         rocm: Some(STANDALONE_ROCM),
         test: exports.chain([format!("rocdxg-doctor run --app {program}")]).collect(),
     })

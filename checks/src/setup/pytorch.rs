@@ -35,7 +35,7 @@ pub(super) fn recipe(job: &mut Job) -> Result<Outline, Obstacle> {
         false => (
             RECOMMENDED_WHEELS.rocm,
             RECOMMENDED_WHEELS.torch,
-            "The package versions are AMD's own choice. It is inferred that they need no other \
+            "The package versions are AMD's own choice. We infer that they need no other \
              ROCm on WSL.",
         ),
     };

@@ -84,7 +84,7 @@ fn undecided(report: &Report) -> Vec<String> {
     let fix = lead.and_then(|own| own.fixes.first());
     match (lead.and_then(|own| own.decide_with), fix) {
         (Some(command), _) => parts.extend([
-            "**To decide,** please run this in WSL, and post its full output:".into(),
+            "**To decide,** please run this in a Linux terminal, and post its full output:".into(),
             fenced("sh", &[command.into()]),
         ]),
         (None, Some(fix)) => {
@@ -145,7 +145,9 @@ fn next_step(step: &NextStep, cause: &Finding) -> Vec<String> {
         Action::Apply(own) => fix(&format!("Fix{about}"), own),
         Action::Decide(command) => {
             let mut parts = vec![
-                format!("**First step{about}:** Run this in WSL. It shows what the cause is."),
+                format!(
+                    "**First step{about}:** Run this in a Linux terminal. It shows what the cause is."
+                ),
                 fenced("sh", &[command.into()]),
             ];
             // A fix that only asks for another look at the machine would ask twice.
@@ -186,7 +188,7 @@ fn ask(lead: &str, report: &Report) -> Vec<String> {
     };
     vec![
         format!(
-            "{lead} please run this in WSL,{hint} and post the report that it prints. The report \
+            "{lead} please run this in a Linux terminal,{hint} and post the report that it prints. The report \
              hides your user name and anything that looks like a password."
         ),
         fenced("sh", &[format!("rocdxg-doctor run --format markdown{target}")]),
