@@ -16,5 +16,6 @@ pub fn main(args: TriageArgs) -> Result<Exit> {
     let Reading { facts, notes, .. } = triage::read(paths.iter().map(|path| input::open(path)))?;
     // Any input may be from this machine, even a report, if it was saved with --no-redact.
     let identity = environment::identity();
-    args.output.deliver(facts, &identity, notes, args.strict)
+    let strict = args.strict || facts.request.as_ref().is_some_and(|request| request.strict);
+    args.output.deliver(facts, &identity, notes, strict)
 }

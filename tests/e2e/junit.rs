@@ -51,6 +51,15 @@ fn it_fails_exactly_when_the_exit_status_does() {
 }
 
 #[test]
+fn the_report_of_a_strict_run_still_fails_on_a_warning() {
+    let mut facts = recordings::load("win10-working").unwrap();
+    facts["request"]["strict"] = json!(true);
+    let ran = junit(facts, &[]);
+    assert_eq!(ran.status, 1);
+    assert_is_consistent(&ran);
+}
+
+#[test]
 fn a_failed_check_has_its_fix_and_an_allowed_one_is_skipped() {
     let mut facts = recordings::load("stacked").unwrap();
     facts["request"]["allow"] = json!(["rocprofiler-agent-abort"]);

@@ -25,7 +25,7 @@ fn detect(run: &Run) -> Option<Diagnosis> {
         return None;
     }
     let has_mishap = run.facts.trials.iter().any(|trial| trial.process.mishap().is_some());
-    if has_mishap || halt::reason(run.facts).is_some() {
+    if has_mishap || halt::reason(run.facts).is_some() || run.series().next().is_none() {
         let summary = format!(
             "Testing stopped when {count} of the {required} required GPUs had given correct results"
         );
@@ -56,7 +56,11 @@ fn verified<'a>(target: &'a Target) -> Vec<&'a Series<'a>> {
     let mut routes = [Route::Torch, Route::Hip, Route::Hsa].into_iter();
     let highest = routes.find(|route| target.results.on(*route).any(has_answer));
     let all = highest.into_iter().flat_map(|route| target.results.on(route));
-    all.filter(|series| series.verified()).collect()
+    // A fault that was fixed for the test fails the job by itself, unless it is allowed.
+    let mut fixed = target.found.iter().map(|own| &own.finding);
+    let counts_fixed =
+        fixed.any(|own| own.fixes.iter().any(|fix| fix.tested) && !target.request.allows(own.id));
+    all.filter(|own| own.verified() && (counts_fixed || own.last.plan.changes.is_empty())).collect()
 }
 
 #[cfg(test)]
@@ -81,7 +85,6 @@ mod tests {
             ("torch-hidden-comgr", 1),
             ("detection-unset", 1),
             ("torch-broken", 0),
-            ("no-rocm", 0),
         ] {
             requiring(count, machine).assert_lacks(&FAULT);
             let finding = requiring(count + 1, machine).assert_has(&FAULT);
@@ -103,9 +106,19 @@ mod tests {
     }
 
     #[test]
-    fn a_run_that_was_cut_short_neither_passes_nor_blames_the_machine() {
+    fn a_gpu_that_works_only_with_the_fix_of_an_allowed_fault_does_not_count() {
+        for machine in ["gpu-hidden", "gpu-hidden-from-hip"] {
+            requiring(1, machine)
+                .request(|own| own.allow = vec!["gpu-hidden".into()])
+                .assert_has(&FAULT);
+        }
+    }
+
+    #[test]
+    fn a_run_that_was_cut_short_or_tested_nothing_neither_passes_nor_blames_the_machine() {
         let mut machine = requiring(2, "case-a2");
         machine.facts.cutoff = Some(Cutoff::Deadline);
         assert_eq!(machine.report().verdict, Verdict::Inconclusive);
+        assert_eq!(requiring(1, "found-wheels").report().verdict, Verdict::Inconclusive);
     }
 }

@@ -44,7 +44,9 @@ pub(super) fn explain(request: &Request, report: &mut Report) {
             None if request.passive || check.is_none() => {
                 format!("--allow names {id}, which this run did not find, and may not be able to.")
             }
-            None => format!("--allow names {id}, which no longer occurs. You can remove it."),
+            None => format!(
+                "--allow names {id}, which no longer occurs with these options. You can remove it."
+            ),
         }
     });
     report.notes.splice(0..0, Vec::from_iter(notes));
