@@ -12,6 +12,21 @@ pub use crate::model::{Finding, Severity};
 /// The version of the saved format. Added keys do not change it.
 pub const SCHEMA: u64 = 1;
 pub const TOOL_NAME: &str = "rocdxg-doctor";
+/// Starts the summary of a finding that is one of several possible causes.
+pub const LIKELIEST: &str = "Likeliest: ";
+/// The notes that ask for a further run. A reply asks in its own words.
+pub const ADVICE: Advice = Advice {
+    after_a_run: "If your app still fails, start it this way: rocdxg-doctor run -- COMMAND",
+    after_an_error: "To tell whether ROCm is at fault, start the program this way: rocdxg-doctor \
+                     run -- COMMAND",
+    after_a_log: "A log cannot show that a machine works. `rocdxg-doctor run` can.",
+};
+
+pub struct Advice {
+    pub after_a_run: &'static str,
+    pub after_an_error: &'static str,
+    pub after_a_log: &'static str,
+}
 
 /// The JSON of `rocdxg-doctor run` and `rocdxg-doctor triage`. Sizes are bytes.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -29,6 +44,15 @@ pub struct Report {
     /// Every fix that was tested, as one block to paste.
     pub tested_fixes: Option<TestedFixes>,
     pub facts: Facts,
+}
+
+impl Report {
+    /// Whether `check` failed or warned, and `--allow` accepts all that it found.
+    pub fn allows(&self, check: &CheckResult) -> bool {
+        matches!(check.status, Status::Fail | Status::Warn)
+            && self.findings.iter().any(|own| own.allowed && check.findings.contains(&own.id))
+            && !self.findings.iter().any(|own| own.counts() && check.findings.contains(&own.id))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

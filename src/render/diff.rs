@@ -4,6 +4,7 @@ use owo_colors::Style;
 use rocdxg_doctor_checks::diff::{Area, Change, Diff, Difference};
 use rocdxg_doctor_checks::report::Status;
 
+use super::finding::qualifiers;
 use super::table::style::{aside, colour, verdict_colour};
 use super::{Page, status_word};
 
@@ -43,7 +44,7 @@ fn findings(heading: &str, findings: &[Difference], other: &str, page: &mut Page
     }
     let row = |own: &Difference| {
         let status = Status::from(own.severity);
-        let basis = if own.inferred { " (inferred)" } else { "" };
+        let basis = qualifiers(own.inferred, own.allowed);
         let mut text = format!("{}{basis} [{}]", own.summary, own.id);
         if !own.checked_in_both {
             text += &format!(" (not checked in the {other} run)");

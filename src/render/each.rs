@@ -60,7 +60,7 @@ impl Entry {
         };
         let word = report.verdict.to_string().to_uppercase();
         let style = verdict_colour(report.verdict);
-        let Some(first) = report.findings.first() else {
+        let Some(first) = report.findings.first().filter(|own| !own.allowed) else {
             return (word, report.summary.clone(), style);
         };
         // Information is not the reason for the verdict beside it.

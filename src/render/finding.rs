@@ -6,11 +6,11 @@ use super::{REDACTED, place_words};
 
 /// A finding's summary, which never passes an inference off as an observation.
 pub fn claim(finding: &Finding) -> String {
-    finding.summary.clone() + &qualifiers(finding)
+    finding.summary.clone() + &qualifiers(finding.inferred, finding.allowed)
 }
 
-pub fn qualifiers(finding: &Finding) -> String {
-    let words = [(finding.inferred, " (inferred)"), (finding.allowed, " (allowed)")];
+pub fn qualifiers(inferred: bool, allowed: bool) -> String {
+    let words = [(inferred, " (inferred)"), (allowed, " (allowed)")];
     words.into_iter().filter_map(|(holds, word)| holds.then_some(word)).collect()
 }
 

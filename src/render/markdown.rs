@@ -150,7 +150,7 @@ fn environment(facts: &Facts) -> String {
 
 fn finding(finding: &Finding) -> String {
     let severity = status_word(finding.severity.into()).to_uppercase();
-    let basis = qualifiers(finding);
+    let basis = qualifiers(finding.inferred, finding.allowed);
     let mut parts = vec![format!(
         "### {severity}: `{}`{basis}\n\n**{}.**\n",
         finding.id,
@@ -188,9 +188,11 @@ fn finding(finding: &Finding) -> String {
 
 fn checks(report: &Report) -> String {
     let shown = report.checks.iter().filter(|check| check.status != Status::Skip);
-    let rows: String = shown
-        .map(|c| format!("| {} | `{}` | {} |\n", status_word(c.status), c.id, plain(&c.summary)))
-        .collect();
+    let rows = String::from_iter(shown.map(|check| {
+        let (word, summary) = (status_word(check.status), plain(&check.summary));
+        let mark = if report.allows(check) { " (allowed)" } else { "" };
+        format!("| {word} | `{}` | {summary}{mark} |\n", check.id)
+    }));
     if rows.is_empty() {
         rows
     } else {

@@ -27,7 +27,7 @@ use rocdxg_doctor_checks::redact::without_old_placeholders;
 use scan::Scanner;
 use serde_json::Value;
 pub use thread::JUDGED_AFRESH;
-use thread::causes;
+use thread::fault_ids;
 
 use crate::{files, text};
 
@@ -98,8 +98,8 @@ pub fn read(inputs: impl ExactSizeIterator<Item = Result<Input>>) -> Result<Read
 fn adds_trouble(report: &Facts, log: &LogFacts) -> bool {
     let messages =
         LogFacts { origin: log.origin, sightings: log.sightings.clone(), ..LogFacts::default() };
-    let known = causes(&judge(report.clone()));
-    let all = causes(&judge(Facts { log: Some(messages), ..report.clone() }));
+    let known = fault_ids(&judge(report.clone()));
+    let all = fault_ids(&judge(Facts { log: Some(messages), ..report.clone() }));
     all.iter().any(|cause| !known.contains(cause)) || first_error(log).is_some()
 }
 

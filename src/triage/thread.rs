@@ -78,7 +78,7 @@ impl Thread {
 
     fn add_sound(&mut self, posted: Posted, report: Sound) -> Role {
         let judged = judge((*report.facts).clone());
-        let later = Judged { posted, report, verdict: judged.verdict, causes: causes(&judged) };
+        let later = Judged { posted, report, verdict: judged.verdict, causes: fault_ids(&judged) };
         if posted.is_quoted && self.judged.as_ref().is_some_and(|own| !own.posted.is_quoted) {
             self.set_aside(&later, ", and is quoted from an older message");
             return Role::SetAside;
@@ -156,8 +156,8 @@ impl Thread {
     }
 }
 
-/// The ids of the failures and warnings, gravest first.
-pub fn causes(report: &Report) -> Vec<&'static str> {
+/// The ids of the failures and warnings, allowed or not.
+pub fn fault_ids(report: &Report) -> Vec<&'static str> {
     let grave = report.findings.iter().filter(|finding| finding.severity != Severity::Info);
     grave.map(|finding| finding.id).collect()
 }

@@ -18,6 +18,27 @@ fn annotations_are_one_line_each_whatever_the_log_holds() {
 }
 
 #[test]
+fn every_format_lists_an_allowed_failure_as_allowed_and_not_as_the_cause() {
+    let mut facts = rig::recordings::load("second-radeon-wrong").unwrap();
+    facts["request"]["allow"] = serde_json::json!(["wrong-result"]);
+    let report = triage_facts(&facts).to_string();
+    let healthy = "tests/reports/simulated-schema-1-d.md";
+    for (command, marks) in [
+        ("triage", 2),
+        ("triage --format markdown", 2),
+        ("triage --format reply", 1),
+        ("triage --format github", 1),
+        ("triage --format junit", 2),
+        (&format!("diff {healthy} -"), 1),
+    ] {
+        let ran = doctor(&Vec::from_iter(command.split(' ')), &report);
+        assert_eq!((ran.status, ran.stdout.matches("(allowed)").count()), (0, marks), "{command}");
+        assert!(!ran.stdout.contains("Next step") && !ran.stdout.contains("::error"), "{command}");
+    }
+    assert_has(doctor(&["triage", "--each"], &report).stdout, "READY Nothing failed, apart from");
+}
+
+#[test]
 fn options_that_cannot_be_met_or_name_nothing_are_refused() {
     for (options, why) in [
         ("--allow rebar-of", "there is no finding 'rebar-of'; did you mean 'rebar-off'?"),

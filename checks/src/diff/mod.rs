@@ -48,6 +48,8 @@ pub struct Difference {
     pub severity: Severity,
     pub summary: String,
     pub inferred: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub allowed: bool,
     /// False if the other run has no result for its check, so that the fault may be there too.
     pub checked_in_both: bool,
 }
@@ -100,6 +102,7 @@ fn difference(finding: &Finding, other: &Report) -> Difference {
         severity: finding.severity,
         summary: finding.summary.clone(),
         inferred: finding.inferred,
+        allowed: finding.allowed,
         checked_in_both: has_result || other.findings.iter().any(|own| own.id == finding.id),
     }
 }

@@ -2,10 +2,8 @@
 
 use crate::facts::{Adapter, CheckId, ConsumerKind, Device, Route};
 use crate::model::{Run, Severity, Target};
-use crate::report::{Report, Status, Verdict};
+use crate::report::{ADVICE, Report, Status, Verdict};
 use crate::trials::{Series, pairing};
-
-const ADVICE: &str = "If your app still fails, start it this way: rocdxg-doctor run -- COMMAND";
 
 pub(super) fn notes(run: &Run, report: &Report) -> Vec<String> {
     let has_failure =
@@ -25,7 +23,7 @@ pub(super) fn notes(run: &Run, report: &Report) -> Vec<String> {
         sentences.push(sentence(&format!("{} {verb} not tested", listed(&untested))));
     }
     let coverage = Some(sentences.join(" ")).filter(|text| !text.is_empty());
-    coverage.into_iter().chain((!has_program).then(|| ADVICE.into())).collect()
+    coverage.into_iter().chain((!has_program).then(|| ADVICE.after_a_run.into())).collect()
 }
 
 /// A sentence for each set of GPUs that passed through the same routes.
@@ -114,7 +112,7 @@ mod tests {
     fn ready_names_the_rocm_the_gpu_the_routes_and_what_is_left() {
         let coverage = "The system's ROCm 7.2.4 was tested on AMD Radeon RX 9060 XT, through \
                         ROCm's runtime and HIP. PyTorch and your own app were not tested.";
-        assert_eq!(notes("case-a2")[..2], [coverage, ADVICE]);
+        assert_eq!(notes("case-a2")[..2], [coverage, ADVICE.after_a_run]);
         assert!(notes("rocr-only")[0].ends_with("HIP, PyTorch and your own app were not tested."));
     }
 

@@ -7,6 +7,7 @@ use crate::facts::{CheckId, LogFacts, Origin};
 use crate::fix::FixContext;
 use crate::messages::SharedMessage;
 use crate::model::{Diagnosis, Fault, Finding, Likelihood, Rule, Severity};
+use crate::report::LIKELIEST;
 use crate::{faults, logs};
 
 /// A fault that the text shows.
@@ -138,7 +139,7 @@ fn weigh(message: &SharedMessage, log: &LogFacts, shown: &mut Vec<Shown>) {
     }
     let mut diagnosis = by_lines(fault, lines).inferred();
     if likelihood != Likelihood::Certain && causes.len() > 1 {
-        diagnosis.summary = format!("Likeliest: {}", diagnosis.summary);
+        diagnosis.summary = format!("{LIKELIEST}{}", diagnosis.summary);
         let others = causes.iter().map(|cause| cause.fault).filter(|other| other.id != fault.id);
         diagnosis = others.fold(diagnosis, Diagnosis::or_else);
     }

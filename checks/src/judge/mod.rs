@@ -20,7 +20,7 @@ use rows::Row;
 use crate::facts::{Cutoff, EnvChange, Facts, Request};
 use crate::fix::{FixContext, TestedFixes, launcher};
 use crate::model::{Finding, Found, Run, Severity, Target};
-use crate::report::{Report, SCHEMA, Status, TOOL_NAME, Tool, Verdict};
+use crate::report::{ADVICE, Report, SCHEMA, Status, TOOL_NAME, Tool, Verdict};
 use crate::trials::halt;
 use crate::{checks, logs};
 
@@ -74,11 +74,9 @@ pub fn judge(facts: Facts) -> Report {
     match error.filter(|_| is_undecided || report.verdict == Verdict::Ready) {
         Some(line) => report.notes.extend([
             format!("The doctor does not recognise the first error, at {}", line.quote()),
-            "To tell whether ROCm is at fault, start the program this way: rocdxg-doctor run -- COMMAND".into(),
+            ADVICE.after_an_error.into(),
         ]),
-        None if is_undecided => {
-            report.notes.push("A log cannot show that a machine works. `rocdxg-doctor run` can.".into());
-        }
+        None if is_undecided => report.notes.push(ADVICE.after_a_log.into()),
         None => {}
     }
     Report { facts, ..report }

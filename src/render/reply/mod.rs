@@ -3,18 +3,19 @@
 mod certainty;
 
 use rocdxg_doctor_checks::facts::{Origin, Source};
-use rocdxg_doctor_checks::report::{Finding, Fix, Report, TestedFixes, Verdict};
+use rocdxg_doctor_checks::report::{ADVICE, Finding, Fix, LIKELIEST, Report, TestedFixes, Verdict};
 
 use super::finding::claim;
 use super::markdown::{commands, fenced, plain};
 use super::table::next_step::{Action, NextStep, causes, is_cured};
 use super::{log_details, place_words, suitable_form, terms};
+use crate::triage::JUDGED_AFRESH;
 
 const MOST_EVIDENCE: usize = 3;
 const MOST_OTHERS: usize = 4;
 /// The ends of notes that the reply has its own words for, or that are not for its reader.
-const NEEDLESS_NOTES: [&str; 3] =
-    ["rocdxg-doctor run -- COMMAND", "`rocdxg-doctor run` can.", "Its data was diagnosed again."];
+const NEEDLESS_NOTES: [&str; 4] =
+    [ADVICE.after_a_run, ADVICE.after_an_error, ADVICE.after_a_log, JUDGED_AFRESH];
 
 pub fn render(report: &Report) -> String {
     let mut parts = match (report.verdict, causes(report).next()) {
@@ -22,6 +23,7 @@ pub fn render(report: &Report) -> String {
         (_, Some(cause)) => diagnosed(report, cause),
         (_, None) => undecided(report),
     };
+    parts.extend(allowed(report));
     parts.extend(terms::explained(&parts.concat()));
     parts.extend(details(report));
     parts.push(format!(
@@ -32,7 +34,8 @@ pub fn render(report: &Report) -> String {
 }
 
 fn ready(report: &Report) -> Vec<String> {
-    let mut parts = vec![format!("**No fault was found.** {}.", plain(&report.summary))];
+    let other = if allowed(report).is_some() { " other" } else { "" };
+    let mut parts = vec![format!("**No{other} fault was found.** {}.", plain(&report.summary))];
     parts.extend(notes(report));
     parts.extend(ask("**If your program still fails,**", report));
     parts
@@ -46,7 +49,7 @@ fn diagnosed(report: &Report, cause: &Finding) -> Vec<String> {
             plain(&report.summary)
         ));
     }
-    let (label, summary) = match cause.summary.strip_prefix("Likeliest: ") {
+    let (label, summary) = match cause.summary.strip_prefix(LIKELIEST) {
         Some(summary) => ("Likeliest cause", summary),
         None if report.verdict == Verdict::Broken => ("Cause", &*cause.summary),
         None => ("Nothing failed, but there is a warning", &*cause.summary),
@@ -71,7 +74,11 @@ fn diagnosed(report: &Report, cause: &Finding) -> Vec<String> {
 
 /// It asks for one thing only.
 fn undecided(report: &Report) -> Vec<String> {
-    let mut parts = vec![format!("**The cause is not known yet.** {}.", plain(&report.summary))];
+    let heading = match allowed(report) {
+        Some(_) => "It is not yet known whether ROCm works.",
+        None => "The cause is not known yet.",
+    };
+    let mut parts = vec![format!("**{heading}** {}.", plain(&report.summary))];
     // A run's information is about the machine, and not about why it has no verdict.
     let lead = report.findings.first().filter(|_| report.checks.is_empty());
     if let Some(finding) = lead {
@@ -113,6 +120,14 @@ fn others(report: &Report, cause: &Finding) -> Option<String> {
         lines.push(format!("- And {rest} more."));
     }
     (!lines.is_empty()).then(|| format!("**Also found:**\n\n{}", lines.join("\n")))
+}
+
+fn allowed(report: &Report) -> Option<String> {
+    let allowed = report.findings.iter().filter(|own| own.allowed);
+    let lines =
+        Vec::from_iter(allowed.map(|own| format!("- `{}`: {}.", own.id, plain(&claim(own)))));
+    (!lines.is_empty())
+        .then(|| format!("**Found, and accepted by `--allow`:**\n\n{}", lines.join("\n")))
 }
 
 fn tested_fixes(tested: &TestedFixes, report: &Report) -> [String; 3] {

@@ -32,7 +32,7 @@ type Row = ([String; 3], Style);
 
 pub fn rows(report: &Report, verbose: bool) -> Vec<Row> {
     let has_failure =
-        report.checks.iter().any(|own| own.status == Status::Fail && !is_allowed(own, report));
+        report.checks.iter().any(|own| own.status == Status::Fail && !report.allows(own));
     let has_own_row = |check: &&CheckResult| match check.status {
         _ if verbose || check.id == CheckId::Program => true,
         Status::Fail => true,
@@ -98,11 +98,5 @@ fn brief_row(check: &CheckResult, report: &Report) -> Row {
     let text = causes.fold(check.summary.clone(), |text, cause| {
         text.replace(&cause.summary, &format!("see [{}] below", cause.id))
     });
-    row(status, check.id.name(), text + if is_allowed(check, report) { " (allowed)" } else { "" })
-}
-
-/// Whether it failed or warned, and `--allow` accepts all that it found.
-fn is_allowed(check: &CheckResult, report: &Report) -> bool {
-    matches!(check.status, Status::Fail | Status::Warn)
-        && causes(report).all(|cause| !check.findings.contains(&cause.id))
+    row(status, check.id.name(), text + if report.allows(check) { " (allowed)" } else { "" })
 }
