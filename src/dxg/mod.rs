@@ -14,7 +14,7 @@ use std::io;
 pub use adapter::Adapter;
 use nix::errno::Errno;
 pub use paging::{Arrival, PagingQueue};
-pub use sensors::Sensors;
+pub use sensors::{RunningTime, Sensors};
 
 pub const NODE: &str = "/dev/dxg";
 

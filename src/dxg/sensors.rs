@@ -1,5 +1,8 @@
 //! Temperature, clocks, fan and engine time. Windows gives 0 for what it does not report.
 
+use std::time::Duration;
+
+use nix::time::ClockId;
 use rocdxg_doctor_checks::facts::Fact;
 use serde::{Deserialize, Serialize};
 use zerocopy::{FromZeros, IntoBytes};
@@ -17,7 +20,14 @@ pub struct Sensors {
     pub core_hz: Fact<u64>,
     pub core_max_hz: Fact<u64>,
     /// Each engine's running time, in a unit that the documentation and the field disagree on.
-    pub running_time: Fact<Vec<u64>>,
+    pub running_time: Fact<RunningTime>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunningTime {
+    pub engines: Vec<u64>,
+    /// By the monotonic clock, which all processes share. A later query may be slow.
+    pub read_at: Duration,
 }
 
 fn reading<T>(answer: Result<T>, field: impl FnOnce(T) -> u64) -> Fact<u64> {
@@ -37,6 +47,7 @@ impl Adapter<'_> {
         let running_time = |node| Ok(self.statistics(layout::NODE_STATISTICS, node)?.running_time);
         let times =
             engines.and_then(|count| (0..count).map(running_time).collect::<Result<Vec<_>>>());
+        let read_at = ClockId::CLOCK_MONOTONIC.now().map(Duration::from).unwrap_or_default();
         Sensors {
             tenths_celsius: reading(perf, |perf| perf.tenths_celsius.into()),
             fan_rpm: reading(perf, |perf| perf.fan_rpm.into()),
@@ -46,6 +57,7 @@ impl Adapter<'_> {
             core_max_hz: reading(core, |core| core.max_hz),
             running_time: times
                 .and_then(|t| plausible(t, |t| t.iter().any(|time| *time > 0)))
+                .map(|engines| RunningTime { engines, read_at })
                 .into(),
         }
     }

@@ -1,12 +1,13 @@
 //! A GPU's load, from two readings of how long each of its engines has run.
 
 use std::collections::HashMap;
-use std::time::Instant;
 
 use rocdxg_doctor_checks::facts::Fact;
 use serde::Serialize;
 
-/// A load that is impossible in microseconds, with room for a sample that came late.
+use crate::dxg::RunningTime;
+
+/// A load that is impossible in microseconds.
 const PROOF_OF_100NS: f64 = 1.5;
 const UNIT_UNKNOWN: &str = "the unit in which Windows counts GPU time is not known yet";
 
@@ -34,7 +35,7 @@ enum TimeUnit {
 
 #[derive(Default)]
 pub struct LoadMeter {
-    last: HashMap<usize, (Instant, Vec<u64>)>,
+    last: HashMap<usize, RunningTime>,
     unit: TimeUnit,
 }
 
@@ -43,18 +44,22 @@ impl LoadMeter {
     pub fn measure<'a>(
         &mut self,
         gpu: usize,
-        running_times: &'a Fact<Vec<u64>>,
-        now: Instant,
+        running_time: &'a Fact<RunningTime>,
     ) -> (Load, Option<&'a str>) {
-        let times = match running_times.get() {
-            Ok(times) => times,
+        let now = match running_time.get() {
+            Ok(now) => now,
             Err(reason) => return (Load::default(), Some(reason)),
         };
-        let Some((then, before)) = self.last.insert(gpu, (now, times.clone())) else {
+        let Some(then) = self.last.insert(gpu, now.clone()) else {
             return (Load::default(), Some("needs a second sample"));
         };
-        let deltas = times.iter().zip(before).map(|(after, before)| after.saturating_sub(before));
-        let (delta, interval) = (deltas.max().unwrap_or(0), (now - then).as_micros().max(1) as u64);
+        let deltas = now
+            .engines
+            .iter()
+            .zip(then.engines)
+            .map(|(after, before)| after.saturating_sub(before));
+        let delta = deltas.max().unwrap_or(0);
+        let interval = now.read_at.saturating_sub(then.read_at).as_micros().max(1) as u64;
         let in_microseconds = delta as f64 / interval as f64;
         if in_microseconds > PROOF_OF_100NS {
             self.unit = TimeUnit::Proven100Ns;
@@ -81,11 +86,13 @@ mod tests {
 
     /// The exact and the least load in each second, where Windows counts `ticks` in a busy one.
     fn readings(ticks: u64, true_percents: &[u64]) -> Vec<(Option<f64>, f64)> {
-        let (mut meter, mut now, mut total) = (LoadMeter::default(), Instant::now(), 1);
-        meter.measure(0, &Fact::Known(vec![1, total]), now);
+        let (mut meter, mut now, mut total) = (LoadMeter::default(), Duration::ZERO, 1);
+        let reading =
+            |total, read_at| Fact::Known(RunningTime { engines: vec![1, total], read_at });
+        meter.measure(0, &reading(total, now));
         let second = |percent: &u64| {
             (now, total) = (now + Duration::from_secs(1), total + ticks / 100 * percent);
-            let (load, _) = meter.measure(0, &Fact::Known(vec![1, total]), now);
+            let (load, _) = meter.measure(0, &reading(total, now));
             (load.load_percent, load.load_percent_at_least.unwrap())
         };
         true_percents.iter().map(second).collect()

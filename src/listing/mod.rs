@@ -3,7 +3,6 @@
 mod load;
 
 use std::collections::BTreeMap;
-use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use chrono::{DateTime, SecondsFormat, Utc};
@@ -85,7 +84,7 @@ pub fn sample(
     }
     let (survey, process) =
         supervisor.work_in_a_copy::<Survey>(&Job::Survey { fence: None, sensors: true });
-    let (taken, time) = (Instant::now(), Utc::now());
+    let time = Utc::now();
     let adapters = survey.answers.adapters.items();
     let error = failure(&survey, &process);
     let hardware = adapters.iter().filter(|adapter| !adapter.is_software());
@@ -106,7 +105,7 @@ pub fn sample(
         let mut gpu = describe(adapter, &sensors, watts_of(adapter, adapters, &watts));
         if let Some(meter) = &mut meter {
             let reason;
-            (gpu.load, reason) = meter.measure(gpu.index, &sensors.running_time, taken);
+            (gpu.load, reason) = meter.measure(gpu.index, &sensors.running_time);
             gpu.unavailable.extend(reason.map(|reason| ("load_percent", reason.into())));
         }
         gpus.push(gpu);

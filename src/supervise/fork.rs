@@ -16,11 +16,13 @@ pub fn skip_exec(command: &mut Command) {
         return;
     }
     let work = || {
-        let status = i32::from(worker::main().is_err());
+        let result = worker::main().inspect_err(|error| crate::complain(&format!("{error:#}")));
+        let status = i32::from(result.is_err());
         // SAFETY: it only ends the process, and leaves the parent's buffers unflushed.
         unsafe { nix::libc::_exit(status) }
     };
-    // SAFETY: the child of a process with one thread may call anything. The closure never returns,
-    // so nothing uses the descriptors that the worker closes. Closing them also ends `spawn`'s wait.
+    // SAFETY: with one thread, the only lock that the child inherits is `spawn`'s read lock on the
+    // environment, which a worker never changes. The closure never returns, so nothing uses the
+    // descriptors that the worker closes. Closing them also ends `spawn`'s wait.
     unsafe { command.pre_exec(work) };
 }

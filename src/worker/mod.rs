@@ -1,4 +1,4 @@
-//! The worker: this binary started again, to do whatever may crash or hang.
+//! The worker: this binary, started again or forked, to do whatever may crash or hang.
 
 mod d3d12;
 mod paging;

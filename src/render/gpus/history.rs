@@ -7,7 +7,7 @@ const LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█
 const TEXT_WIDTH: usize = "Load >=100%   Memory 100% ".len();
 
 /// How many samples a line of `width` shows.
-pub fn length(width: usize) -> usize {
+fn length(width: usize) -> usize {
     width.saturating_sub(TEXT_WIDTH) / 2
 }
 
