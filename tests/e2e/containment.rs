@@ -8,9 +8,9 @@ fn a_crash_is_reported_with_its_signal_stage_and_last_words_and_leaves_no_core()
     let rig = Rig::new("bridge-aborts");
     let report =
         rig.sh("ulimit -c unlimited; rocdxg-doctor run --json; ls -A > /rig/share/files").json();
-    let evidence = &entry(&report, "findings", "runtime-crash")["evidence"];
-    assert_has(evidence, r#"SIGABRT in step \"initialize\""#);
-    assert_has(evidence, "giving up on purpose");
+    let crash = entry(&report, "findings", "runtime-crash");
+    assert_has(&crash["summary"], r#"SIGABRT in step \"initialize\""#);
+    assert_has(&crash["evidence"], "giving up on purpose");
     assert_eq!(rig.read("files"), "");
 }
 
@@ -22,7 +22,7 @@ fn an_idle_hip_program_that_spins_is_information_and_a_sleeping_one_is_nothing()
         let script = format!(
             "~/venv/bin/python -c \"{python}\" >/dev/null 2>&1 & until [ -e /tmp/up ]; do sleep 0.05; done; rocdxg-doctor run --passive --json"
         );
-        Rig::like("torch", "adapter.main.used_mib = 4000").sh(&script).json()
+        Rig::like("torch", "adapter.main.used_mib = 4000").alone().sh(&script).json()
     };
     let report = beside("import torch; x = torch.tensor([[1]], torch.float32).to('cuda:0')");
     assert_has(entry(&report, "findings", "idle-cpu-spin"), "python (pid");
@@ -56,7 +56,7 @@ fn what_the_deadline_cuts_off_is_unknown_and_never_a_hang() {
         Rig::like("rocr-only", "bridge.on_open = \"stalls\""),
         Rig::like("torch", "torch.import_seconds = 900.0"),
     ] {
-        let ran = rig.sh("rocdxg-doctor run --json --sizes 64 --timeout 1000 --deadline 6");
+        let ran = rig.alone().sh("rocdxg-doctor run --json --sizes 64 --timeout 1000 --deadline 6");
         assert_eq!((outline(&ran.json()).as_str(), ran.status), ("inconclusive:", 3));
         assert_has(&ran.json()["notes"], "Raise --deadline");
     }

@@ -21,7 +21,7 @@ fn options_that_contradict_each_other_are_refused() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn both_tests_run_on_bare_rocr_too() {
-    let report = Rig::like("rocr-only", "adapter.main.used_mib = 14400").report("--deep");
+    let report = Rig::like("rocr-only", "adapter.main.used_mib = 14400").alone().report("--deep");
     assert_eq!(report["verdict"], "ready");
     assert_has(
         entry(&report, "checks", "vram-test"),
@@ -36,7 +36,7 @@ fn both_tests_run_on_bare_rocr_too() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn a_long_run_shows_a_bar_and_reports_its_readings() {
-    let rig = Rig::new("case-a2");
+    let rig = Rig::new("case-a2").alone();
     let ran = rig.sh(&format!(
         "TERM=xterm script -qec 'rocdxg-doctor run {QUICK} --duration 3 -o /rig/share/report.json' /dev/null"
     ));
@@ -54,7 +54,8 @@ fn a_long_run_shows_a_bar_and_reports_its_readings() {
 #[ignore = "needs the rig: run tests/run"]
 fn a_late_stall_and_a_reset_come_with_their_time() {
     let stalls =
-        Rig::like("case-a2", "adapter.main = { stalls_at_product = 27, resets_on_hang = true }");
+        Rig::like("case-a2", "adapter.main = { stalls_at_product = 27, resets_on_hang = true }")
+            .alone();
     let report = stalls.report("--duration 60");
     assert_eq!(outline(&report), "broken: fail:compute-hang warn:driver-timeout-tdr");
     assert_has(&report["summary"], " s and 20 correct matrix multiplications");
@@ -70,7 +71,8 @@ fn a_late_stall_and_a_reset_come_with_their_time() {
 #[ignore = "needs the rig: run tests/run"]
 fn ctrl_c_frees_everything_and_gives_no_verdict() {
     for options in ["--only vram-test", "--only bandwidth", "--duration 60"] {
-        let rig = Rig::like("rocr-only", "adapter.main = { used_mib = 14000, budget_mib = 2200 }");
+        let rig = Rig::like("rocr-only", "adapter.main = { used_mib = 14000, budget_mib = 2200 }")
+            .alone();
         let ran = rig.sh(&format!(
             "set -m; rocdxg-doctor run {} --json > /rig/share/report &
              until [ $(grep -c open /rig/log/events) = 2 ]; do sleep 0.05; done

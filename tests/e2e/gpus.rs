@@ -51,7 +51,7 @@ fn it_needs_no_rocm_and_never_makes_up_a_zero() {
 #[ignore = "needs the rig: run tests/run"]
 fn watching_writes_json_lines_and_works_out_the_unit_of_load() {
     let watch = |load: u32| -> Vec<Value> {
-        let rig = Rig::like("no-rocm", &format!("adapter.main.load_percent = {load}"));
+        let rig = Rig::like("no-rocm", &format!("adapter.main.load_percent = {load}")).alone();
         let lines = rig.sh("rocdxg-doctor gpus --watch --json --interval 0.5 | head -n 2").stdout;
         lines
             .lines()

@@ -206,7 +206,8 @@ fn judge(machine: &str, expected: &str) {
 }
 
 fn examine(machine: &str, options: &str, expected: &str) {
-    let rig = Rig::new(machine);
+    // The machines that take options are mostly those that measure a speed.
+    let rig = if options.is_empty() { Rig::new(machine) } else { Rig::new(machine).alone() };
     // One run gives three formats, so they are all of the same facts.
     let ran = rig.sh(&format!(
         "HF_TOKEN={TOKEN} GITHUB_STEP_SUMMARY=/rig/share/summary.md \

@@ -3,7 +3,7 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
-use std::sync::{LazyLock, Mutex};
+use std::sync::{LazyLock, RwLock};
 
 use regex::Regex;
 use serde_json::{Value, json};
@@ -145,13 +145,21 @@ fn steady_times(copies: &mut Value) {
 pub struct Rig {
     machine: String,
     share: TempDir,
+    is_alone: bool,
 }
 
 impl Rig {
     pub fn new(machine: &str) -> Self {
         let share = tempfile::tempdir().unwrap();
         fs::set_permissions(share.path(), Permissions::from_mode(0o777)).unwrap();
-        Self { machine: machine.into(), share }
+        // ROCr waits by spinning, and beside that a debug build can overrun the short timeouts.
+        let is_alone = std::env::var_os("RIG_SIDE_BY_SIDE").is_none();
+        Self { machine: machine.into(), share, is_alone }
+    }
+
+    /// For a test that depends on the speed of the machine.
+    pub fn alone(self) -> Self {
+        Self { is_alone: true, ..self }
     }
 
     /// A machine that is `like` a named one, but for `changes`.
@@ -172,9 +180,8 @@ impl Rig {
 
     /// Boots the machine afresh, and runs a bash script on it.
     pub fn sh(&self, script: &str) -> Ran {
-        // ROCr waits by spinning, so two machines at once would time each other out.
-        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-        let _turn = ONE_AT_A_TIME.lock();
+        static CORES: RwLock<()> = RwLock::new(());
+        let _turn = (self.is_alone.then(|| CORES.write()), (!self.is_alone).then(|| CORES.read()));
         let launcher = Path::new(DOCTOR).with_file_name("examples/rig");
         let mut command = Command::new("timeout");
         command.args(["--signal=KILL", "300"]).arg(launcher).args([

@@ -88,7 +88,7 @@ fn a_server_is_stopped_by_ctrl_c_or_the_deadline_and_has_not_failed() {
         format!("({wait}; printf '\\003'; sleep 20) | script -qec 'exec {}' /dev/null", run("")),
         format!("set -m; {} & {wait}; kill -INT $!; wait $!", run("")),
     ] {
-        let rig = Rig::new("torch");
+        let rig = Rig::new("torch").alone();
         let ran = rig.sh(&format!("echo \"{server}\" > server.py; {script}"));
         let report = serde_json::from_str(&rig.read("report.json")).unwrap();
         assert_eq!((outline(&report).as_str(), ran.status), ("ready:", 0), "{script}");
@@ -110,7 +110,7 @@ fn a_restart_loop_a_worker_a_pipe_or_a_probe_does_not_hide_a_failure() {
             "python -c 'import torch; torch.cuda.is_available()'; python app.py 2>&1 | cat",
         ),
     ] {
-        let rig = Rig::new("torch");
+        let rig = Rig::new("torch").alone();
         std::fs::write(rig.shared("app.py"), app).unwrap();
         std::fs::write(rig.shared("start.sh"), launcher).unwrap();
         let report = rig.sh("cd /rig/share; PATH=~/venv/bin:$PATH rocdxg-doctor run --json --sizes 64 --deadline 3 -- bash start.sh");
