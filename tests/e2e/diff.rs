@@ -29,7 +29,7 @@ fn it_shows_the_verdicts_the_findings_and_the_culprit_first() {
     let places = [
         "Old: READY",
         "New: BROKEN",
-        "Findings that came:",
+        "New findings:",
         "the order is an inference",
         "HSA_ENABLE_DXG_DETECTION: 1 -> not set",
         "may explain [dxg-detection-unset]",

@@ -120,7 +120,7 @@ fn passive_names_the_same_cause_without_loading_anything() {
         let report = rig.sh("LD_DEBUG=files LD_DEBUG_OUTPUT=/tmp/ld rocdxg-doctor run --passive --json; cat /tmp/ld.* > /rig/share/loaded").json();
         let first = &report["findings"][0];
         assert_eq!((&first["id"], &first["inferred"]), (&cause.into(), &true.into()), "{machine}");
-        assert_has(&report["notes"], "compute was not tested");
+        assert_has(&report["notes"], "No GPU work was run");
         assert!(rig.read("loaded").contains("libc.so") && !rig.read("loaded").contains("libhsa"));
     }
     for healthy in [

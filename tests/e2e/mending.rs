@@ -237,7 +237,7 @@ fn nothing_is_changed_on_a_healthy_machine_in_a_dry_run_or_without_consent() {
 #[ignore = "needs the rig: run tests/run"]
 fn a_change_that_does_not_reach_a_new_shell_or_cannot_be_checked_is_taken_back() {
     for (profile, cause) in [
-        ("return", "overrides the change to HSA_ENABLE_DXG_DETECTION"),
+        ("return", "a startup file or the command itself overrides HSA_ENABLE_DXG_DETECTION"),
         ("exit", "it exited in its startup files"),
     ] {
         let rig = Rig::like("detection-unset", &format!("files.\"~/.profile\" = {profile:?}"));

@@ -70,7 +70,7 @@ fn only_and_skip_choose_the_checks_and_say_so() {
     for options in ["--only platform,adapters", "--skip matmul-ladder"] {
         let (report, products) = with_products("wrong-above-512", options);
         assert_eq!((outline(&report).as_str(), products.len()), ("ready:", 0));
-        assert_has(&report["notes"], "compute was not tested");
+        assert_has(&report["notes"], "No GPU work was run");
     }
     // A chosen check cannot pass by leaving out what stops it.
     for machine in ["bridge-missing", "detection-unset", "no-dxg", "plain-linux"] {

@@ -35,8 +35,7 @@ pub(super) fn recipe(job: &mut Job) -> Result<Outline, Obstacle> {
         false => (
             RECOMMENDED_WHEELS.rocm,
             RECOMMENDED_WHEELS.torch,
-            "The package versions are AMD's own choice. We infer that they need no other \
-             ROCm on WSL.",
+            "The versions are AMD's own. We infer that no other ROCm is needed.",
         ),
     };
     let folder = format!("~/rocm-{rocm}-venv");

@@ -30,7 +30,7 @@ impl<'a> Block<'a> {
             (_, true, false) => "Paste this into the container's shell, then start the program",
             (_, true, true) => "For the container's shell",
             (_, false, false) => {
-                "Or paste this into your shell, and start your program from that shell"
+                "Paste this into your shell instead, for programs that you start from it"
             }
             (_, false, true) => "For one shell",
         };
