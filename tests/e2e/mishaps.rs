@@ -62,13 +62,15 @@ fn under_a_low_limit_a_healthy_machine_is_ready_or_untested_and_the_fix_lifts_th
     let run = format!("rocdxg-doctor run --json {QUICK}");
     for limit in ["v 200000", "d 20000", "u 3", "u 5", "u 7", "n 8", "n 12", "n 20", "s 512", "f 0"]
     {
-        let report = Rig::new("case-a2").sh(&format!("ulimit -S{limit}; exec {run}")).json();
+        // The limit on processes counts those of the same user on every machine.
+        let rig = Rig::new("case-a2").alone();
+        let report = rig.sh(&format!("ulimit -S{limit}; exec {run}")).json();
         if outline(&report) != "ready:" {
             assert_eq!(outline(&report), "inconclusive: warn:process-limit-too-low", "{limit}");
             let fix = &entry(&report, "findings", "process-limit-too-low")["fixes"][0];
             let raise = fix["commands"][0].as_str().unwrap();
             let script = format!("ulimit -S{limit}; {}; {run}", raise);
-            assert_eq!(outline(&Rig::new("case-a2").sh(&script).json()), "ready:", "{limit}");
+            assert_eq!(outline(&rig.sh(&script).json()), "ready:", "{limit}");
         }
     }
 }

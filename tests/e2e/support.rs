@@ -69,9 +69,9 @@ pub fn unwrapped(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// Runs the doctor on the real machine.
+/// Runs the doctor on the real machine. It is the same binary as in the rig.
 pub fn doctor(arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
-    let mut command = Command::new(DOCTOR);
+    let mut command = Command::new(std::env::var_os("RIG_DOCTOR").unwrap_or(DOCTOR.into()));
     command
         .args(arguments)
         .env_clear()
@@ -157,7 +157,7 @@ impl Rig {
         Self { machine: machine.into(), share, is_alone }
     }
 
-    /// For a test that depends on the speed of the machine.
+    /// For a test that another machine would disturb, as by slowing it down.
     pub fn alone(self) -> Self {
         Self { is_alone: true, ..self }
     }

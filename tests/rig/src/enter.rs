@@ -1,7 +1,7 @@
 //! Being process 1 of a machine: building its root, and running a command in it as an ordinary user.
 
 use std::fs::{self, File, Permissions};
-use std::os::unix::fs::{PermissionsExt, lchown};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -48,7 +48,7 @@ pub fn enter(machine: &Machine, built: &Path, command: &[String]) -> Result<u8> 
     let tree = Tree { root: &root, machine, packages: &packages, built };
     tree.populate()?;
     mount_usr(&tree)?;
-    mount_devices(&tree)?;
+    mount_devices(&tree, is_real_root)?;
     mount_rig(&tree, is_real_root)?;
     let environment = environment(&tree)?;
     let wedges = [machine.bridge.on_open, machine.bridge.on_unpin, machine.bridge.on_exit]
@@ -121,7 +121,7 @@ fn mount_usr(tree: &Tree) -> Result<()> {
     mount_new("overlay", &tree.place("/usr/")?, &format!("lowerdir={}", layers.join(":")))
 }
 
-fn mount_devices(tree: &Tree) -> Result<()> {
+fn mount_devices(tree: &Tree, is_real_root: bool) -> Result<()> {
     for name in ["null", "zero", "full", "random", "urandom", "tty"] {
         bind(format!("/dev/{name}"), tree.place(&format!("/dev/{name}"))?)?;
     }
@@ -142,6 +142,12 @@ fn mount_devices(tree: &Tree) -> Result<()> {
         (Platform::Native | Platform::Plain, _) | (_, Node::Absent) => {}
         (_, Node::Private) => {
             File::create(tree.place("/dev/dxg")?)?.set_permissions(Permissions::from_mode(0o000))?
+        }
+        // With a node of its own, inotify does not see another machine open it.
+        _ if is_real_root => {
+            let (node, full) = (tree.place("/dev/dxg")?, fs::metadata("/dev/full")?);
+            mknod(&node, SFlag::S_IFCHR, Mode::empty(), full.rdev())?;
+            fs::set_permissions(node, full.permissions())?
         }
         _ => bind("/dev/full", tree.place("/dev/dxg")?)?,
     }

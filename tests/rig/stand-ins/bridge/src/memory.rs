@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use rig_model::{MIB, MODEL, violation};
 
@@ -82,9 +82,11 @@ fn has_run_out_of_pins() -> bool {
     MODEL.bridge.most_pins.is_some_and(|most| PINS.load(Ordering::Relaxed) > most)
 }
 
+static HAS_RUN_OUT_OF_ADDRESSES: AtomicBool = AtomicBool::new(false);
+
 /// After an error, a program may leave its memory for the runtime to release.
 pub fn report_leaks() {
-    if has_run_out_of_pins() {
+    if has_run_out_of_pins() || HAS_RUN_OUT_OF_ADDRESSES.load(Ordering::Relaxed) {
         return;
     }
     for range in RANGES.lock().unwrap().values() {
@@ -110,6 +112,7 @@ pub extern "C" fn hsaKmtAllocMemory(node: u32, size: u64, flags: u32, address: &
         libc::mmap(std::ptr::null_mut(), (size + alignment) as usize, access.0, access.1, -1, 0)
     };
     if start == libc::MAP_FAILED {
+        HAS_RUN_OUT_OF_ADDRESSES.store(true, Ordering::Relaxed);
         return NO_MEMORY;
     }
     *address = (start as u64).next_multiple_of(alignment);
