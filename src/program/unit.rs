@@ -157,9 +157,10 @@ impl Service {
         }
         apply(&settings, &mut launch);
         let named = app.map(Path::to_owned).or_else(|| launch.find(words.first()?.as_ref()));
-        let named = FilePath::from(
-            named.ok_or(anyhow!("the program that its ExecStart= names does not exist"))?,
-        );
+        let named = FilePath::from(named.ok_or_else(|| match words.first() {
+            Some(program) => anyhow!("its ExecStart= names {program}, which does not exist"),
+            None => anyhow!("it has no ExecStart= line; name its program with --app instead"),
+        })?);
         let argument = || {
             words
                 .iter()

@@ -174,3 +174,18 @@ fn a_process_or_a_service_that_is_not_there_is_bad_usage() {
         assert_has(ran.stderr, cause);
     }
 }
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a_unit_with_no_program_says_what_is_missing() {
+    for (edit, cause) in [
+        ("/^ExecStart/d", "it has no ExecStart= line"),
+        ("s,/usr/local,/gone,", "its ExecStart= names /gone/bin/ollama, which does not exist"),
+    ] {
+        let ran = ollama("", &[]).sh(&format!(
+            "sed -i '{edit}' /etc/systemd/system/ollama.service; rocdxg-doctor run --unit ollama"
+        ));
+        assert_eq!(ran.status, 2, "{}", ran.stdout);
+        assert_has(ran.stderr, cause);
+    }
+}
