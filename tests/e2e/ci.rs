@@ -68,6 +68,7 @@ fn an_allowed_failure_passes_until_its_gpu_is_required() {
     assert_eq!(doctor(&["triage"], &one.stdout).status, 0);
     let expected = "broken: fail:gpus-below-required fail:wrong-result";
     assert_eq!((two.status, &*outline(&two.json())), (1, expected));
+    assert_has(doctor(&["triage"], &two.stdout).prose(), "(allowed) [wrong-result]");
 }
 
 #[test]

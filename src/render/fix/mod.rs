@@ -43,7 +43,7 @@ fn list<'a>(findings: impl Iterator<Item = &'a Finding>, page: &mut Page) {
 
 /// Why there is another round, after the check that gave `now`.
 pub fn sequel(first: &Facts, now: &Report, plans: &[Plan], mut page: Page) -> String {
-    page.paragraph("", "There is another fix to try for this:");
+    page.paragraph("", "This fault still shows, and there is a further fix for it:");
     list(causes(now).filter(|own| plans.iter().any(|plan| plan.repair.is_for(own))), &mut page);
     for change in plans.iter().flat_map(|plan| plan.repair.variable_changes()) {
         let name = change.variable();

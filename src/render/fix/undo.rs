@@ -33,7 +33,11 @@ pub fn undo(
         page.blank();
         page.paragraph("", "This was a dry run, so nothing was changed.");
     } else {
-        list("These were restored to how they were before the fix:", &taken_back, &mut page);
+        list(
+            "These are as they were before the fix, or removed if fix created them:",
+            &taken_back,
+            &mut page,
+        );
         if !taken_back.is_empty() {
             let rest =
                 "A shell or a service that is running keeps its variables until it starts again.";

@@ -28,7 +28,7 @@ pub fn causes(report: &Report) -> impl Iterator<Item = &Finding> {
 }
 
 pub fn is_gravest(report: &Report, finding: &Finding) -> bool {
-    causes(report).next().is_some_and(|first| first.severity == finding.severity)
+    finding.counts() && causes(report).next().is_some_and(|own| own.severity == finding.severity)
 }
 
 pub fn is_cured(finding: &Finding) -> bool {
