@@ -44,7 +44,9 @@ pub struct Cli {
     pub command: Command,
 }
 
+// Defining the options of every command would be a twentieth of the time of `gpus`.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Check this machine, run real GPU work, and name the cause and the fix
     #[command(after_help = "\

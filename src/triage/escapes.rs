@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use memchr::{memchr, memchr_iter, memchr2, memmem};
+use quick_xml::escape::{resolve_xml_entity, unescape_with};
 use quoted_printable::ParseMode;
 
 use crate::text::{lines_of, plain};
@@ -77,8 +78,18 @@ fn without_entities(line: &[u8]) -> Cow<'_, [u8]> {
     }
     let source = String::from_utf8_lossy(line);
     let (body, end) = source.split_at(source.trim_end_matches('\n').len());
-    let decoded = html_escape::decode_html_entities(body).replace('\n', " ") + end;
-    plain(decoded.as_bytes()).into_owned().into()
+    let decoded = String::from_iter(body.split_inclusive(';').map(without_its_last_entity));
+    plain((decoded.replace('\n', " ") + end).as_bytes()).into_owned().into()
+}
+
+/// Only the names that escaping writes. Every start of the binary would pay to relocate a table of
+/// all of HTML's.
+fn without_its_last_entity(text: &str) -> Cow<'_, str> {
+    let Some((before, entity)) = text.rfind('&').map(|at| text.split_at(at)) else {
+        return text.into();
+    };
+    let named = |name: &str| if name == "nbsp" { Some(" ") } else { resolve_xml_entity(name) };
+    unescape_with(entity, named).map_or(text.into(), |own| format!("{before}{own}").into())
 }
 
 fn push_unescaped(mut line: &[u8], is_thorough: bool, text: &mut Vec<u8>) {
@@ -96,4 +107,14 @@ fn push_unescaped(mut line: &[u8], is_thorough: bool, text: &mut Vec<u8>) {
         line = &line[at + escape.len()..];
     }
     text.extend_from_slice(line);
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn entities_are_decoded_once_and_other_ampersands_stay() {
+        let line = b"a &amp;&amp; b && c;&nbsp;&lt;&#39;&#x41;&quot; &amp;lt; &what; &#0; R&D\n";
+        let decoded = String::from_utf8(super::without_entities(line).into()).unwrap();
+        assert_eq!(decoded, "a && b && c; <'A\" &lt; &what; &#0; R&D\n");
+    }
 }
