@@ -32,8 +32,6 @@ const DEFAULT_DEADLINE: Duration = Duration::from_secs(60);
 const DEFAULT_DEADLINE_WITH_TORCH: Duration = Duration::from_secs(240);
 /// For one test of `--deep`. A card of 48 GiB on four lanes of PCIe 3 needs about two minutes.
 const TIME_FOR_A_DEEP_TEST: Duration = Duration::from_secs(600);
-/// There, killing a worker can block the driver for every program, so it is worth a longer wait.
-const TIME_TO_UNWIND_ON_WINDOWS_10: Duration = Duration::from_secs(8);
 /// How long a question may go unanswered, where no deadline was asked for.
 pub const LONGEST_WAIT_FOR_AN_ANSWER: Duration = Duration::from_secs(3600);
 const LONGEST_FENCE_WAIT: Duration = Duration::from_secs(2);
@@ -98,7 +96,8 @@ pub fn examine(
     facts.install = install.finish(&supervisor);
 
     if facts.is_windows_10() {
-        unbounded.time_to_unwind = TIME_TO_UNWIND_ON_WINDOWS_10;
+        // There, killing a worker can block the driver for every program.
+        unbounded = unbounded.patient();
     }
     let usual =
         if facts.python().is_some() { DEFAULT_DEADLINE_WITH_TORCH } else { DEFAULT_DEADLINE };

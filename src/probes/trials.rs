@@ -58,6 +58,8 @@ fn trial(plan: TrialPlan, facts: &Facts, launch: &Launch, supervisor: &Superviso
         Some(Workload::Soak { seconds, adapter: Some(gpu), .. }) => {
             sampling::during(work, gpu, Duration::from_secs(seconds), supervisor)
         }
+        // It can stop only between copies, and one of those can take seconds.
+        _ if tests_memory(&plan) => (supervisor.patient().work(&job, &launch), Vec::new()),
         _ => (work(), Vec::new()),
     };
     if let Some(listed) = isolation.filter(|_| observed.devices.len() == 1) {
@@ -69,6 +71,10 @@ fn trial(plan: TrialPlan, facts: &Facts, launch: &Launch, supervisor: &Superviso
     let gpu_was_reset = first_reset_millis(&samples).is_some()
         || (failed_at_work && !process.survived_kill && resets_rose(facts, supervisor));
     Trial { plan, observed, process, isolated: isolation.is_some(), gpu_was_reset, samples }
+}
+
+fn tests_memory(plan: &TrialPlan) -> bool {
+    matches!(plan.workload, Some(Workload::VramTest { .. } | Workload::Bandwidth { .. }))
 }
 
 /// What `route` listed in the environment of `plan`, or in the nearest on the way to it. A change
@@ -118,11 +124,7 @@ fn job(
             let setting =
                 launch.get(PINNING_THRESHOLD).map(|value| value.to_string_lossy().into_owned());
             // HIP would split the large copies of the memory tests, so those are all staged.
-            let is_large = matches!(
-                plan.workload,
-                Some(Workload::VramTest { .. } | Workload::Bandwidth { .. })
-            );
-            let imitates_hip = consumer.hip.known().is_none() && !is_large;
+            let imitates_hip = consumer.hip.known().is_none() && !tests_memory(plan);
             let pin_above = imitates_hip.then(|| pinning_threshold(setting.as_deref()));
             Job::Hsa { runtime, task, pin_above }
         }

@@ -31,13 +31,14 @@ use crate::worker::{self, Job};
 /// How long a killed child gets to disappear before it is abandoned.
 const KILL_GRACE: Duration = Duration::from_secs(2);
 const USUAL_TIME_TO_UNWIND: Duration = Duration::from_secs(2);
+const LONG_TIME_TO_UNWIND: Duration = Duration::from_secs(8);
 
 #[derive(Clone)]
 pub struct Supervisor {
     /// For one stage of GPU or driver work.
     pub timeout: Duration,
     /// How long a worker that is cut off gets to free its memory and exit, before it is killed.
-    pub time_to_unwind: Duration,
+    time_to_unwind: Duration,
     /// When work must stop, so that a stuck child can still be waited for before `deadline`.
     stop_at: Instant,
     deadline: Instant,
@@ -71,6 +72,11 @@ impl Supervisor {
             deadline: start + limit - reserve / 5,
             ..self.clone()
         }
+    }
+
+    /// The same, but a worker that is cut off gets longer to free its memory.
+    pub fn patient(&self) -> Self {
+        Self { time_to_unwind: LONG_TIME_TO_UNWIND, ..self.clone() }
     }
 
     pub fn interrupt(&self) {

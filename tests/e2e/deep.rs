@@ -70,13 +70,20 @@ fn a_late_stall_and_a_reset_come_with_their_time() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn ctrl_c_frees_everything_and_gives_no_verdict() {
-    for options in ["--only vram-test", "--only bandwidth", "--duration 60"] {
-        let rig = Rig::like("rocr-only", "adapter.main = { used_mib = 14000, budget_mib = 2200 }")
-            .alone();
+    // The slow page holds each memory test near the end of its first upload.
+    let copying = "grep -q 'slow page' /rig/log/events";
+    let multiplying = "sed '1,/close/d' /rig/log/events | grep -q multiply";
+    for (options, slow_page, is_at_work) in [
+        ("--only vram-test", 60, copying),
+        ("--only bandwidth", 250, copying),
+        ("--duration 60", 250, multiplying),
+    ] {
+        let card = format!("used_mib = 14000, budget_mib = 2200, slow_page_at_mib = {slow_page}");
+        let rig = Rig::like("rocr-only", &format!("adapter.main = {{ {card} }}")).alone();
         let ran = rig.sh(&format!(
             "set -m; rocdxg-doctor run {} --json > /rig/share/report &
-             until [ $(grep -c open /rig/log/events) = 2 ]; do sleep 0.05; done
-             sleep 0.5; kill -INT $!; wait $!; echo $?; tail -n 1 /rig/log/events",
+             until {is_at_work} || ! kill -0 $!; do sleep 0.05; done
+             kill -INT $!; wait $!; echo $?; tail -n 1 /rig/log/events",
             quick_with(options)
         ));
         assert_eq!(ran.prose(), "130 close", "{options}");

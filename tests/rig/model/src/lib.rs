@@ -15,7 +15,7 @@ pub use torch::Torch;
 pub const MODEL_FILE: &str = "/rig/model.json";
 /// Misuse of an interface. The launcher fails the run if anything is here.
 pub const VIOLATIONS: &str = "/rig/log/violations";
-/// One line for each start and orderly end of the bridge, and each matrix product.
+/// One line for each start and orderly end of the bridge, matrix product and slow page.
 pub const EVENTS: &str = "/rig/log/events";
 /// One line for each GPU reset.
 pub const RESETS: &str = "/rig/log/resets";
@@ -78,6 +78,8 @@ pub struct Adapter {
     pub sdma_hangs: bool,
     /// One bit of the card's memory, this far in, is always 0.
     pub stuck_bit_at_mib: Option<u64>,
+    /// A process's first copy to the page this far in waits 2.5 s for Windows to make it resident.
+    pub slow_page_at_mib: Option<u64>,
     /// Windows keeps every device allocation in system memory, across the bus.
     pub memory_is_paged_out: bool,
     pub fences: Fences,

@@ -1,7 +1,7 @@
 //! The kernels that the simulated GPU knows. It checks each dispatch, then does the work on the CPU.
 
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{LazyLock, Once};
 use std::time::{Duration, Instant};
 
 use rig_model::{Adapter, EVENTS, MIB, RESETS, record, stall};
@@ -87,16 +87,22 @@ fn blit(gpu: &Adapter, kernargs: u64, grid: u32) -> Result<(), String> {
 }
 
 fn copy(gpu: &Adapter, from: u64, to: u64, size: u64) -> Result<(), String> {
+    static SLOW_PAGE: Once = Once::new();
     if gpu.sdma_hangs && std::env::var("HSA_ENABLE_SDMA").as_deref() != Ok("0") {
         stall();
     }
     let (started, target) = (Instant::now(), reach::<u8>(to, size)?);
     target.copy_from_slice(reach(from, size)?);
     let (from, to) = (offset_on_card(from), offset_on_card(to));
-    let stuck =
-        gpu.stuck_bit_at_mib.zip(to).and_then(|(place, start)| (place * MIB).checked_sub(start));
-    if let Some(byte) = stuck.and_then(|at| target.get_mut(at as usize)) {
-        *byte &= !0x08;
+    let written_at = |mib: Option<u64>| (mib? * MIB).checked_sub(to?).filter(|at| *at < size);
+    if let Some(at) = written_at(gpu.stuck_bit_at_mib) {
+        target[at as usize] &= !0x08;
+    }
+    if written_at(gpu.slow_page_at_mib).is_some() {
+        SLOW_PAGE.call_once(|| {
+            record(EVENTS, "slow page");
+            std::thread::sleep(Duration::from_millis(2500));
+        });
     }
     // The bus is four times slower than the card's memory. The ladder's copies are spared the wait.
     let crossings = match (from, to) {
