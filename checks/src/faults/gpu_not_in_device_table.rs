@@ -1,5 +1,5 @@
 use super::{dxg_detection_unset, gpu_hidden, runtime_error};
-use crate::facts::{Adapter, CheckId, DidsConf, Generation, Gfx, LogFacts, Version};
+use crate::facts::{Adapter, CheckId, DidsConf, Generation, Gfx, LogFacts, Request, Version};
 use crate::fix::common::{do_without_rocm, print_the_install, update_driver};
 use crate::fix::owner::needs_root;
 use crate::fix::{Action, Fix, FixContext, bridge};
@@ -121,8 +121,11 @@ fn by_the_table(symptom: &Symptom) -> Option<Diagnosis> {
 }
 
 fn beside_a_listed_gpu(target: &Target) -> Vec<Diagnosis> {
+    let left_out = target.gpus_left_out();
+    let is_listed = |gpu: &&Adapter| left_out.iter().all(|own| own.index != gpu.index);
+    let lists_a_card = target.facts.gpus().filter(is_listed).any(|gpu| !gpu.is_apu());
     let describe = |gpu: &Adapter| {
-        let diagnosis = match unlisted(gpu, target) {
+        let mut diagnosis = match unlisted(gpu, target) {
             // A newer librocdxg lists it.
             Some(own) if Support::of(gpu.gfx()) == Support::Supported => own,
             Some(Diagnosis { evidence, .. }) => Diagnosis::info(format!(
@@ -141,10 +144,27 @@ fn beside_a_listed_gpu(target: &Target) -> Vec<Diagnosis> {
             }
             None => return None,
         };
+        if lists_a_card && gpu.is_apu() {
+            diagnosis = sparing_the_card(diagnosis, gpu, target.request);
+        }
         let diagnosis = diagnosis.of_a_spare_gpu(gpu.gfx(), target.request);
         Some(diagnosis.about_gpu(gpu.index).hiding(&[&gpu_hidden::FAULT, &runtime_error::FAULT]))
     };
-    target.gpus_left_out().into_iter().filter_map(describe).collect()
+    left_out.iter().copied().filter_map(describe).collect()
+}
+
+/// Programs use the first GPU listed, so adding `apu` can take them off a card that works.
+fn sparing_the_card(diagnosis: Diagnosis, apu: &Adapter, request: &Request) -> Diagnosis {
+    if diagnosis.fixes.as_ref().is_some_and(Vec::is_empty) {
+        return diagnosis;
+    }
+    let risk = "If ROCm listed it, programs might choose it instead of the card";
+    match request.strict || request.gpu.as_ref().is_some_and(|choice| choice.names(apu)) {
+        true => diagnosis.because(format!("{risk}. {ROCR_MASK} then chooses between them")),
+        false => diagnosis
+            .because(format!("{risk}. To add it anyway, run again with --strict for the fix"))
+            .fixed_by([]),
+    }
 }
 
 /// With detection on and a runtime that can use it, little else makes `hsa_init` fail.
@@ -273,6 +293,20 @@ mod tests {
     fn an_igpu_beside_a_working_card_is_information_with_no_fix() {
         let finding = Machine::recorded("mixed-adapters").assert_has(&FAULT);
         assert_eq!((finding.severity, finding.fixes.len()), (Severity::Info, 0));
+    }
+
+    #[test]
+    fn an_apu_is_added_beside_a_working_card_only_on_request_and_with_a_warning() {
+        // This librocdxg's list lacks the first, and has the second.
+        for id in [0x1902, 0x1586] {
+            let machine = Machine::with_a_second_gpu_left_out(id)
+                .bridge(|own| own.version = Some(Version::new([1, 2, 0])));
+            for strict in [false, true] {
+                let finding = machine.clone().request(|own| own.strict = strict).assert_has(&FAULT);
+                assert_eq!(!finding.fixes.is_empty(), strict, "{finding:?}");
+                assert!(finding.evidence.concat().contains("instead of the card"));
+            }
+        }
     }
 
     #[test]

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use crate::facts::{
-    Bridge, CheckId, Ending, Fact, Facts, Observed, PciId, Route, Step, Trial, TrialPlan, Version,
+    Bridge, CheckId, Ending, Fact, Facts, Observed, Route, Step, Trial, TrialPlan, Version,
 };
 use crate::judge;
 use crate::report::{Report, Severity, Status, Verdict};
-use crate::testing::{Does, Machine, known};
+use crate::testing::{Does, Machine};
 use crate::variables::{DETECTION, PINNING_THRESHOLD, SDMA};
 
 /// Each tested fix, with the fault that it is for.
@@ -238,13 +238,7 @@ fn ready_names_what_the_doctor_could_not_test() {
 
 #[test]
 fn strict_does_not_pass_with_a_supported_gpu_that_cannot_be_used() {
-    let with_second = |id| {
-        let machine = Machine::recorded("two-radeons").run(|_| Does::Pass).listing_only(0x7590);
-        machine.dxg(|dxg| {
-            let second = &mut known(&mut dxg.answers.adapters).unwrap()[1];
-            known(&mut second.ids).unwrap().device = PciId(id);
-        })
-    };
+    let with_second = Machine::with_a_second_gpu_left_out;
     let old_bridge = |own: &mut Bridge| own.version = Some(Version::new([1, 2, 0]));
     let (ready, degraded) = (Verdict::Ready, Verdict::Degraded);
     for (case, machine, verdicts) in [

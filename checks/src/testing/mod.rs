@@ -209,6 +209,15 @@ impl Machine {
         })
     }
 
+    /// A card that works, beside a GPU with this id that ROCm does not list.
+    pub fn with_a_second_gpu_left_out(id: u16) -> Self {
+        let machine = Self::recorded("two-radeons").run(|_| Does::Pass).listing_only(0x7590);
+        machine.dxg(|dxg| {
+            let second = &mut known(&mut dxg.answers.adapters).unwrap()[1];
+            known(&mut second.ids).unwrap().device = PciId(id);
+        })
+    }
+
     /// Adds a line to every trial's output.
     pub fn printing(self, line: &str) -> Self {
         self.with(|facts| {
