@@ -13,8 +13,9 @@ pub static FAULT: Fault = Fault::new(
 )
 .rules(&[Rule::Machine(|run| Vec::from_iter(detect(run)))])
 .fixes(|_| {
-    let summary = "See which GPUs were found, and how far the test got on each";
-    vec![Fix::new("show-each-gpu", summary).run("rocdxg-doctor run --verbose")]
+    // A command of our own would lack the job's --python or --gpu, and test something else.
+    let summary = "Add --verbose to the same command, to see how far the test got on each GPU";
+    vec![Fix::new("show-each-gpu", summary)]
 });
 
 fn detect(run: &Run) -> Option<Diagnosis> {
