@@ -11,6 +11,7 @@ mod commands;
 mod d3d12;
 mod demo;
 mod dxg;
+mod exit;
 mod files;
 mod fix;
 mod launch;
@@ -34,7 +35,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use cli::{Cli, Command};
-use commands::Exit;
+use exit::Exit;
 
 fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == program::ARGUMENT) {

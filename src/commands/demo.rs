@@ -1,9 +1,9 @@
 use anyhow::Result;
 use rocdxg_doctor_checks::redact::Identity;
 
-use super::Exit;
 use crate::cli::OutputArgs;
 use crate::demo::Recording;
+use crate::exit::Exit;
 
 pub fn main(recording: &Recording, output: &OutputArgs) -> Result<Exit> {
     output.check([])?;

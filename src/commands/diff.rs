@@ -6,8 +6,9 @@ use rocdxg_doctor_checks::redact::{Identity, Reader};
 use rocdxg_doctor_checks::report::Report;
 
 use super::judged::{Judged, redacted};
-use super::{Exit, input, print};
+use super::{input, print};
 use crate::cli::{DiffArgs, ListFormat};
+use crate::exit::Exit;
 use crate::probes::environment;
 use crate::render::{self, Page, json};
 use crate::triage::{self, Reading};

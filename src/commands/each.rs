@@ -7,10 +7,11 @@ use anyhow::{Result, bail, ensure};
 use rocdxg_doctor_checks::redact::{Identity, Reader};
 use rocdxg_doctor_checks::report::Report;
 
+use super::input;
 use super::judged::{Judged, redacted};
 use super::output::{print, survive_size_limit};
-use super::{Exit, input};
 use crate::cli::{Format, OutputArgs};
+use crate::exit::Exit;
 use crate::probes::environment;
 use crate::render::each::Entry;
 use crate::render::{Page, json};
@@ -25,7 +26,7 @@ pub fn main(paths: &[PathBuf], strict: bool, output: &OutputArgs) -> Result<Exit
     let (mut exit, mut saved) = (Exit::Success, String::new());
     for path in paths {
         let entry = entry(path, identity.as_ref());
-        let own = entry.verdict().map_or(Exit::Usage, |own| Exit::for_verdict(own, strict));
+        let own = entry.report().map_or(Exit::Usage, |own| Exit::for_report(own, strict));
         exit = std::cmp::max_by_key(exit, own, gravity);
         if let Some(format) = output.saved_format() {
             saved += &render(&entry, format, None)?;

@@ -1,7 +1,8 @@
 use anyhow::Result;
 
-use super::{Exit, print};
+use super::print;
 use crate::cli::Topic;
+use crate::exit::Exit;
 use crate::render::{Page, explain};
 
 pub fn main(topic: Option<Topic>) -> Result<Exit> {

@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use rocdxg_doctor_checks::facts::{Cutoff, GpuChoice};
 
-use super::{Exit, print};
+use super::print;
 use crate::cli::{GpusArgs, ListFormat};
+use crate::exit::Exit;
 use crate::listing::{LoadMeter, sample};
 use crate::render::gpus::{SAMPLES_SHOWN, View};
 use crate::render::{self, Page, json};

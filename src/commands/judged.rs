@@ -4,8 +4,9 @@ use anyhow::{Context, Result};
 use rocdxg_doctor_checks::facts::Facts;
 use rocdxg_doctor_checks::judge;
 use rocdxg_doctor_checks::redact::{Draft, Identity, Reader};
-use rocdxg_doctor_checks::report::{Report, Verdict};
+use rocdxg_doctor_checks::report::Report;
 
+use crate::exit::Exit;
 use crate::probes::threads::side_by_side;
 
 const CANNOT_REDACT: &str = "cannot redact the report";
@@ -25,8 +26,8 @@ impl<'a> Judged<'a> {
         Ok(Self { real, redaction: identity.zip(draft.context(CANNOT_REDACT)?), notes })
     }
 
-    pub fn verdict(&self) -> Verdict {
-        self.real.verdict
+    pub fn exit(&self, strict: bool) -> Exit {
+        Exit::for_report(&self.real, strict)
     }
 
     pub fn report(&self, reader: Reader) -> Result<Report> {

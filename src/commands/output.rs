@@ -12,10 +12,10 @@ use rocdxg_doctor_checks::redact::{Identity, Reader};
 use rocdxg_doctor_checks::report::Report;
 use signal_hook::consts::SIGXFSZ;
 
-use super::Exit;
 use super::destination::{Destination, is_the_input, step_summary};
 use super::judged::Judged;
 use crate::cli::{Format, OutputArgs};
+use crate::exit::Exit;
 use crate::files;
 use crate::render::{Page, github, json, junit, markdown, reply, table};
 
@@ -73,7 +73,7 @@ impl OutputArgs {
         let summarised =
             if shown == Format::Github { append_step_summary(&report) } else { Ok(()) };
         print(&self.render(&report, shown, strict, Page::for_stdout())?)?;
-        saved.and(summarised).map(|()| Exit::for_verdict(judged.verdict(), strict))
+        saved.and(summarised).map(|()| judged.exit(strict))
     }
 
     fn chosen_format(&self) -> Option<Format> {

@@ -6,9 +6,9 @@ use anyhow::{Result, ensure};
 use rocdxg_doctor_checks::facts::{Cutoff, Depth, Facts, Request};
 use rocdxg_doctor_checks::{CheckId, changes_to_retry};
 
-use super::Exit;
 use super::target::{Found, Start, Target};
 use crate::cli::{CiArgs, RunArgs};
+use crate::exit::Exit;
 use crate::launch::Launch;
 use crate::program::Watched;
 

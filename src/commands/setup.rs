@@ -8,8 +8,9 @@ use rocdxg_doctor_checks::report::TOOL_NAME;
 use rocdxg_doctor_checks::setup::{self, Purpose, Wish};
 use rocdxg_doctor_checks::shell::quote;
 
-use super::{Exit, print};
+use super::print;
 use crate::cli::SetupArgs;
+use crate::exit::Exit;
 use crate::files;
 use crate::launch::Launch;
 use crate::probes::install::Programs;

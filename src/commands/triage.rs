@@ -2,8 +2,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Exit, each, input};
+use super::{each, input};
 use crate::cli::TriageArgs;
+use crate::exit::Exit;
 use crate::probes::environment;
 use crate::triage::{self, Reading};
 
@@ -16,6 +17,5 @@ pub fn main(args: TriageArgs) -> Result<Exit> {
     let Reading { facts, notes, .. } = triage::read(paths.iter().map(|path| input::open(path)))?;
     // Any input may be from this machine, even a report, if it was saved with --no-redact.
     let identity = environment::identity();
-    let strict = args.strict || facts.request.as_ref().is_some_and(|request| request.strict);
-    args.output.deliver(facts, &identity, notes, strict)
+    args.output.deliver(facts, &identity, notes, args.strict)
 }

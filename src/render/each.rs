@@ -1,7 +1,7 @@
 //! What `triage --each` says of one file.
 
 use owo_colors::Style;
-use rocdxg_doctor_checks::report::{Report, SCHEMA, Severity, Status, Verdict};
+use rocdxg_doctor_checks::report::{Report, SCHEMA, Severity, Status};
 use serde::Serialize;
 
 use super::Page;
@@ -32,9 +32,9 @@ impl Entry {
         Self { outcome, file }
     }
 
-    pub fn verdict(&self) -> Option<Verdict> {
+    pub fn report(&self) -> Option<&Report> {
         match &self.outcome {
-            Outcome::Judged(report) => Some(report.verdict),
+            Outcome::Judged(report) => Some(report),
             Outcome::Unreadable { .. } => None,
         }
     }

@@ -6,12 +6,11 @@ use std::io;
 use anyhow::Result;
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
-use rocdxg_doctor_checks::report::{
-    CheckResult, Finding, Report, Severity, Status, TOOL_NAME, Verdict,
-};
+use rocdxg_doctor_checks::report::{CheckResult, Finding, Report, Severity, Status, TOOL_NAME};
 
 use super::finding::{self, claim};
 use super::printable;
+use crate::exit::{self, Exit};
 
 struct Case<'a> {
     group: &'static str,
@@ -33,6 +32,7 @@ enum Outcome {
 
 /// It has a failure or an error exactly when the exit status is not 0.
 pub fn render(report: &Report, strict: bool) -> Result<String> {
+    let strict = exit::is_strict(report, strict);
     let with_ids = |ids: &[&str]| {
         Vec::from_iter(report.findings.iter().filter(|finding| ids.contains(&finding.id)))
     };
@@ -60,11 +60,10 @@ pub fn render(report: &Report, strict: bool) -> Result<String> {
 }
 
 fn verdict(report: &Report, strict: bool) -> Case<'static> {
-    let outcome = match report.verdict {
-        Verdict::Degraded if strict => Outcome::Failure,
-        Verdict::Ready | Verdict::Degraded => Outcome::Passed,
-        Verdict::Broken => Outcome::Failure,
-        Verdict::Inconclusive => Outcome::Error,
+    let outcome = match Exit::for_report(report, strict) {
+        Exit::Success => Outcome::Passed,
+        Exit::Failure => Outcome::Failure,
+        Exit::Inconclusive | Exit::Usage | Exit::Interrupted => Outcome::Error,
     };
     let message = format!("{}: {}.", report.verdict.to_string().to_uppercase(), report.summary);
     let lines = [&message].into_iter().chain(&report.notes).cloned().collect();

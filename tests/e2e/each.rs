@@ -51,6 +51,17 @@ fn the_exit_status_is_the_gravest_in_any_order() {
 }
 
 #[test]
+fn a_strict_run_fails_on_its_warning_as_it_does_alone() {
+    let mut facts = rig::recordings::load("win10-working").unwrap();
+    for strict in [false, true] {
+        facts["request"]["strict"] = strict.into();
+        let report = triage_facts(&facts).to_string();
+        let status = |arguments: &[&str]| doctor(arguments, &report).status;
+        assert_eq!([status(&["triage"]), status(&["triage", "--each"])], [i32::from(strict); 2]);
+    }
+}
+
+#[test]
 fn a_json_line_is_the_report_of_that_file_alone_and_can_be_read_again() {
     let ran = each(&["--json", READY, BROKEN, "missing.log"]);
     let mut lines = json_lines(&ran.stdout);

@@ -11,9 +11,10 @@ use anyhow::Result;
 use rocdxg_doctor_checks::shell::quote;
 use signal_hook::consts::SIGXFSZ;
 
+use super::print;
 use super::target::Target;
-use super::{Exit, print};
 use crate::cli::FixArgs;
+use crate::exit::Exit;
 use crate::fix::{Journal, User};
 use crate::probes::install::python::PREFIX_VARIABLES;
 use crate::render::{Page, fix as render};
