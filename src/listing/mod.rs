@@ -91,7 +91,8 @@ pub fn sample(
     let chosen = Vec::from_iter(hardware.clone().filter(|own| choice.is_none_or(|c| c.names(own))));
     if let (Some(choice), None, true) = (choice, &error, chosen.is_empty()) {
         let names = Vec::from_iter(hardware.map(|own| format!("{} ({})", own.index, own.label())));
-        ensure!(names.is_empty(), "--gpu {} names no GPU; there is {}", choice.0, names.join(", "));
+        let names = names.join(", ");
+        ensure!(names.is_empty(), "--gpu {} matches no GPU. Choose from: {names}", choice.0);
     }
     let watts = if chosen.iter().any(|adapter| adapter.is_amd()) && error.is_none() {
         smi::watts(supervisor)

@@ -111,7 +111,10 @@ fn gpu_chooses_among_all_vendors_and_a_name_of_none_is_bad_usage() {
     }
     let ran = rig.sh("rocdxg-doctor gpus --gpu 9");
     assert_eq!((ran.status, &*ran.stdout), (2, ""));
-    assert_has(ran.stderr, "--gpu 9 names no GPU; there is 0 (NVIDIA GeForce RTX 3060), 1 (AMD");
+    assert_has(
+        ran.stderr,
+        "--gpu 9 matches no GPU. Choose from: 0 (NVIDIA GeForce RTX 3060), 1 (AMD",
+    );
 }
 
 #[test]
