@@ -13,7 +13,7 @@ pub use crate::model::{Finding, Severity};
 pub const SCHEMA: u64 = 1;
 pub const TOOL_NAME: &str = "rocdxg-doctor";
 /// Starts the summary of a finding that is one of several possible causes.
-pub const LIKELIEST: &str = "Likeliest: ";
+pub const LIKELIEST: &str = "Likeliest cause: ";
 /// The notes that ask for a further run. A reply asks in its own words.
 pub const ADVICE: Advice = Advice {
     after_a_run: "If your app still fails, start it this way: rocdxg-doctor run -- COMMAND",

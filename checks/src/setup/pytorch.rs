@@ -35,7 +35,7 @@ pub(super) fn recipe(job: &mut Job) -> Result<Outline, Obstacle> {
         false => (
             RECOMMENDED_WHEELS.rocm,
             RECOMMENDED_WHEELS.torch,
-            "The versions are AMD's own. We infer that no other ROCm is needed.",
+            "The versions are AMD's own. We infer that /opt/rocm is not needed.",
         ),
     };
     let folder = format!("~/rocm-{rocm}-venv");

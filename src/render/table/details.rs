@@ -72,7 +72,7 @@ impl<'a> Details<'a> {
         let mut repeated = None;
         for fix in &finding.fixes {
             if self.next == Some(Action::Apply(fix)) {
-                page.paragraph("  ", "Fix: Take the next step, below.");
+                page.paragraph("  ", r#"Fix: See "Next step" at the end."#);
             } else if self.shown.contains(&fix) {
                 repeated.get_or_insert(fix);
             } else {
