@@ -5,6 +5,8 @@ use std::ops::Range;
 use anyhow::{Result, bail};
 use memchr::{memchr_iter, memmem, memrchr};
 use rocdxg_doctor_checks::report::TOOL_NAME;
+use serde::Deserialize;
+use serde_json::Value;
 
 use super::line_feeds;
 use super::rendering::{REACH_BYTES, Wording};
@@ -104,7 +106,9 @@ impl Capture {
         let limit = self.name_from(name + 1).unwrap_or(text.len());
         let line_of = |at: usize| self.lines_passed + 1 + line_feeds(&text[from..at]);
         let mut braces = memchr_iter(b'{', &text[from..name]).rev().map(|at| from + at);
-        let Some(start) = braces.find(|at| opens_a_report(&text[*at..])) else {
+        // A finding has a summary too, but it ends before the name.
+        let encloses = |at: &usize| opens_a_report(&text[*at..]) && !is_whole(&text[*at..name]);
+        let Some(start) = braces.find(encloses) else {
             let keys = [&b"\"facts\""[..], b"\"verdict\""];
             if keys.iter().any(|key| memmem::find(&text[from..limit], key).is_some()) {
                 let place = format!("before line {}: its beginning is missing", line_of(name));
@@ -155,6 +159,11 @@ fn opens_a_report(text: &[u8]) -> bool {
     // After an empty object, the next key is its parent's.
     pieces.next().is_some_and(|opening| opening.starts_with(b"{") && !opening.contains(&b'}'))
         && pieces.next().is_some_and(|key| TOP_KEYS.iter().any(|own| own.as_bytes() == key))
+}
+
+/// Whether `text` starts with a whole JSON value. The limit on a `Value`'s depth bounds the rereading.
+fn is_whole(text: &[u8]) -> bool {
+    Value::deserialize(&mut serde_json::Deserializer::from_slice(text)).is_ok()
 }
 
 /// By the verdict near its start, which even a damaged report has.

@@ -228,6 +228,32 @@ fn a_saved_report_is_judged_afresh_however_it_was_saved_or_pasted() {
 }
 
 #[test]
+fn a_reports_keys_may_come_in_any_order() {
+    fn rotated(value: &Value, by: usize) -> String {
+        let rotate = |mut parts: Vec<String>, by: usize| {
+            let by = by % parts.len().max(1);
+            parts.rotate_left(by);
+            parts.join(",")
+        };
+        match value {
+            Value::Object(entries) => {
+                let parts =
+                    entries.iter().map(|(key, own)| format!("{key:?}:{}", rotated(own, by)));
+                format!("{{{}}}", rotate(parts.collect(), by))
+            }
+            Value::Array(items) => {
+                format!("[{}]", rotate(items.iter().map(|own| rotated(own, by)).collect(), 0))
+            }
+            _ => value.to_string(),
+        }
+    }
+    let report: Value = serde_json::from_str(&demo("json")).unwrap();
+    for by in 0..16 {
+        assert_eq!(triage(rotated(&report, by))["findings"], report["findings"], "{by}");
+    }
+}
+
+#[test]
 fn a_damaged_report_says_where_and_is_still_searched() {
     let json = demo("json");
     let line_of = |text: &str| 1 + json[..json.find(text).unwrap()].lines().count() - 1;
