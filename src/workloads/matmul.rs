@@ -1,6 +1,6 @@
 //! The ladder: matrix products of rising size, each doing all that a framework does.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use memmap2::{Advice, MmapMut};
@@ -33,19 +33,19 @@ pub fn soak(
     channel: &Channel,
     seen: &mut Observed,
 ) -> Result<()> {
-    let started = Instant::now();
-    let sizes = std::iter::repeat(size).take_while(|_| started.elapsed().as_secs() < seconds);
-    run(gpu, sizes, Some(started), channel, seen)
+    run(gpu, std::iter::repeat(size), Some(Duration::from_secs(seconds)), channel, seen)
 }
 
-/// Goes on until a product fails, publishing each result, since the next may never return.
+/// Goes on until a product fails or `duration` is over, publishing each result, since the next may
+/// never return.
 fn run(
     gpu: &impl Gpu,
     sizes: impl Iterator<Item = u32>,
-    soaking_since: Option<Instant>,
+    duration: Option<Duration>,
     channel: &Channel,
     seen: &mut Observed,
 ) -> Result<()> {
+    let started = Instant::now();
     let mut memory = host_memory()?;
     let start = memory.as_ptr().align_offset(HUGE_PAGE);
     let (host, _) =
@@ -54,7 +54,9 @@ fn run(
         channel.set_size(Some(size));
         let passed_before = seen.sizes_verified.contains(&size);
         let mismatch = product(gpu, size, host, channel)?;
-        seen.soaked_millis = soaking_since.map(|start| start.elapsed().as_millis() as u64);
+        // One reading is both reported and compared, so a full run never shows less than was asked.
+        let elapsed = started.elapsed();
+        seen.soaked_millis = duration.map(|_| elapsed.as_millis() as u64);
         if let Some(mismatch) = mismatch {
             seen.mismatch = Some(Mismatch { intermittent: passed_before, ..mismatch.clone() });
             channel.publish(seen);
@@ -71,6 +73,9 @@ fn run(
         seen.rungs_passed += 1;
         seen.sizes_verified.extend((!passed_before).then_some(size));
         channel.publish(seen);
+        if duration.is_some_and(|duration| elapsed >= duration) {
+            break;
+        }
     }
     channel.set_size(None);
     Ok(())
