@@ -6,11 +6,13 @@ use std::time::{Duration, Instant};
 
 use rig_model::{Adapter, EVENTS, MIB, RESETS, record, stall};
 
-use crate::memory::{is_blit_code, offset_on_card, reach};
+use crate::memory::{is_blit_code, offset_on_card, reach, size_on_card};
 use crate::topology;
 
 const SGEMM_KERNARG_SIZE: u32 = 28;
 const HIP_COPY_KERNARG_SIZE: u32 = 48;
+/// One lane of PCIe 3. The card's memory is this machine's, which is faster even when it is busy.
+const BUS_BYTES_PER_SECOND: f64 = 1e9;
 
 /// The doctor's code objects, by target.
 static CODE_OBJECTS: LazyLock<Vec<(String, Vec<u8>)>> = LazyLock::new(|| {
@@ -93,6 +95,9 @@ fn copy(gpu: &Adapter, from: u64, to: u64, size: u64) -> Result<(), String> {
     }
     let (started, target) = (Instant::now(), reach::<u8>(to, size)?);
     target.copy_from_slice(reach(from, size)?);
+    // The ladder's matrices are spared the wait for the bus. The buffer's size tells them apart,
+    // and not the copy's, since HIP uploads a large buffer in small pieces.
+    let waits_for_the_bus = [from, to].into_iter().any(|at| size_on_card(at) > Some(16 * MIB));
     let (from, to) = (offset_on_card(from), offset_on_card(to));
     let written_at = |mib: Option<u64>| (mib? * MIB).checked_sub(to?).filter(|at| *at < size);
     if let Some(at) = written_at(gpu.stuck_bit_at_mib) {
@@ -104,14 +109,14 @@ fn copy(gpu: &Adapter, from: u64, to: u64, size: u64) -> Result<(), String> {
             std::thread::sleep(Duration::from_millis(2500));
         });
     }
-    // The bus is four times slower than the card's memory. The ladder's copies are spared the wait.
     let crossings = match (from, to) {
         (Some(_), Some(_)) if gpu.memory_is_paged_out => 2,
         (Some(_), Some(_)) => return Ok(()),
         _ => 1,
     };
-    if size > 16 * MIB {
-        std::thread::sleep(started.elapsed().min(Duration::from_millis(100)) * (4 * crossings - 1));
+    if waits_for_the_bus {
+        let on_the_bus = Duration::from_secs_f64((size * crossings) as f64 / BUS_BYTES_PER_SECOND);
+        std::thread::sleep(on_the_bus.saturating_sub(started.elapsed()));
     }
     Ok(())
 }

@@ -60,6 +60,11 @@ pub fn offset_on_card(address: u64) -> Option<u64> {
         .map(|(start, range)| range.offset + address - start)
 }
 
+/// The size of the allocation that `address` is in, if it is device memory.
+pub fn size_on_card(address: u64) -> Option<u64> {
+    containing(address).filter(|(_, range)| range.is_vram()).map(|(_, range)| range.size)
+}
+
 pub fn is_blit_code(address: u64) -> bool {
     containing(address).is_some_and(|(_, range)| range.flags & BLIT_CODE != 0)
 }
