@@ -1,7 +1,5 @@
 //! `--deep` and `--duration`.
 
-use regex::Regex;
-
 use crate::support::*;
 
 #[test]
@@ -46,9 +44,10 @@ fn a_long_run_shows_a_bar_and_reports_its_readings() {
     let report = serde_json::from_str(&rig.read("report.json")).unwrap();
     assert_eq!(outline(&report), "ready:");
     let row = entry(&report, "checks", "matmul-ladder")["summary"].to_string();
-    // It ends with the first multiplication past the 3 s, however long that one takes.
-    let expected = Regex::new(r"correct matrix multiplications in [3-9]\.\d s, at .* C, core ");
-    assert!(expected.unwrap().is_match(&row), "{row}");
+    assert!(
+        row.contains("correct matrix multiplications in 3.") && row.contains(" C, core "),
+        "{row}"
+    );
 }
 
 #[test]
