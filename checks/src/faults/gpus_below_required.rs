@@ -14,7 +14,8 @@ pub static FAULT: Fault = Fault::new(
 .rules(&[Rule::Machine(|run| Vec::from_iter(detect(run)))])
 .fixes(|_| {
     // A command of our own would lack the job's --python or --gpu, and test something else.
-    let summary = "Add --verbose to the same command, to see how far the test got on each GPU";
+    let summary = "Run the same command with --verbose and without --format or --json, to see how \
+                   far the test got on each GPU";
     vec![Fix::new("show-each-gpu", summary)]
 });
 
