@@ -2,10 +2,11 @@
 //!
 //! Probes fill in [`facts::Facts`], [`next`] and then [`next_control`] say what to run on the
 //! facts so far, and [`judge`] turns facts into a [`report::Report`].
+//!
+//! This crate serves the binary alone, and has no stable API.
 #![forbid(unsafe_code)]
 
 mod checks;
-mod compat;
 pub mod diff;
 pub mod facts;
 pub mod faults;
@@ -31,7 +32,6 @@ mod trials;
 pub mod variables;
 pub mod vram;
 
-pub use compat::remedy;
 pub use facts::CheckId;
 pub use judge::{changes_to_retry, judge};
 pub use planner::{Control, Probe, hazard, next, next_control};

@@ -9,7 +9,7 @@ use proptest::test_runner::RngSeed;
 use regex::Regex;
 use rocdxg_doctor_checks::facts::{Bytes, Facts, Gfx, Version};
 use rocdxg_doctor_checks::logs::Collector;
-use rocdxg_doctor_checks::redact::Identity;
+use rocdxg_doctor_checks::redact::{Identity, Reader};
 use rocdxg_doctor_checks::shell::{self, is_unprintable};
 use rocdxg_doctor_checks::{judge, next};
 use serde_json::{Value, json};
@@ -53,7 +53,8 @@ fn inputs() -> impl Strategy<Value = Vec<u8>> {
 /// Judges and renders, and checks that nothing in the facts can act on a terminal.
 fn present(facts: &Facts) -> Result<(), TestCaseError> {
     next(facts);
-    let report = judge(Identity::default().redact(facts).unwrap());
+    let report = Identity::default().redact_report(&judge(facts.clone()), Reader::Public).unwrap();
+    let report = judge(report.facts);
     let plain_table = |verbose| {
         OWN_STYLES.replace_all(&table::render(&report, verbose, Page::of_width(80)), "").into()
     };

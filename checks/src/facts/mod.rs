@@ -20,7 +20,7 @@ mod process;
 mod program;
 mod python;
 mod recorded;
-pub(crate) mod remedy;
+mod remedy;
 mod request;
 mod soak;
 mod trial;

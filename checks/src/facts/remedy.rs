@@ -11,7 +11,7 @@ use crate::variables::{
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Remedy {
+pub(super) enum Remedy {
     EnableDetection,
     LibraryPath(FilePath),
     Preload(FilePath),
@@ -26,7 +26,7 @@ pub enum Remedy {
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Variable {
+pub(super) enum Variable {
     RocrVisibleDevices,
     HipVisibleDevices,
     CudaVisibleDevices,
@@ -40,12 +40,12 @@ pub enum Variable {
 impl Variable {
     const OTHERS: [Self; 2] = [Self::RocrVisibleDevices, Self::HsaOverrideGfxVersion];
     /// Those that hide devices from HIP, but not from ROCr.
-    pub const HIP_MASKS: [Self; 3] =
+    const HIP_MASKS: [Self; 3] =
         [Self::HipVisibleDevices, Self::CudaVisibleDevices, Self::GpuDeviceOrdinal];
-    pub const ALLOCATOR_SETTINGS: [Self; 3] =
+    const ALLOCATOR_SETTINGS: [Self; 3] =
         [Self::PytorchHipAllocConf, Self::PytorchCudaAllocConf, Self::PytorchAllocConf];
 
-    pub fn name(self) -> &'static str {
+    fn name(self) -> &'static str {
         match self {
             Self::RocrVisibleDevices => "ROCR_VISIBLE_DEVICES",
             Self::HipVisibleDevices => "HIP_VISIBLE_DEVICES",
@@ -60,14 +60,14 @@ impl Variable {
 }
 
 /// What a remedy does to the environment.
-pub enum Change<'a> {
+enum Change<'a> {
     Set(&'static str, &'static str),
     Prepend(&'static str, &'a FilePath),
     Unset(&'static str),
 }
 
 impl Remedy {
-    pub fn change(&self) -> Change<'_> {
+    fn change(&self) -> Change<'_> {
         match self {
             Self::EnableDetection => Change::Set(DETECTION, "1"),
             Self::LibraryPath(folder) => Change::Prepend(LIBRARY_PATH, folder),

@@ -1,13 +1,12 @@
 //! The catalogue. A fault's text, detection, trials, log rules, fixes and tests stand in its own
 //! file, and feed `run`, `triage`, `explain` and the docs.
 
-mod amdgpu_module_on_wsl;
+pub(crate) mod amdgpu_module_on_wsl;
 mod amdgpu_repo_404;
 mod app_gpu_detection_misses_wsl;
 mod apu_memory_exceeds_vm_ram;
 mod apu_pool_capped;
 mod cmake_hsa_version_mismatch;
-mod compat;
 mod compute_hang;
 mod conda_glibcxx;
 mod container_dev_kfd;
@@ -112,7 +111,6 @@ mod wsl_usecase_removed;
 
 use std::sync::LazyLock;
 
-pub use compat::*;
 pub use missing_rocm_libs::is_rocm_library;
 
 use crate::facts::{EnvChange, Recorded, TrialPlan};

@@ -23,7 +23,7 @@ fn each_file_is_one_fault_that_is_listed_once() {
         .unwrap()
         .map(|file| file.unwrap().file_name().into_string().unwrap());
     let mut files: Vec<_> =
-        files.filter(|name| !["mod.rs", "compat.rs", "tests.rs"].contains(&&**name)).collect();
+        files.filter(|name| !["mod.rs", "tests.rs"].contains(&&**name)).collect();
     let mut listed: Vec<_> = all().map(file_name).collect();
     files.sort();
     listed.sort();

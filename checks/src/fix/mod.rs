@@ -151,16 +151,16 @@ impl Fix {
     }
 
     /// `report` is a path on GitHub, such as `ROCm/librocdxg/issues/22`.
-    pub fn by_maintainer(self, report: &str) -> Self {
+    pub(crate) fn by_maintainer(self, report: &str) -> Self {
         Self { confirmed_by: Confirmation::Maintainer, source: Some(link(report)), ..self }
     }
 
-    pub fn by_user(self, report: &str) -> Self {
+    pub(crate) fn by_user(self, report: &str) -> Self {
         Self { source: Some(link(report)), ..self.by_unlinked_user() }
     }
 
     /// For a fix from a write-up that we cannot link.
-    pub fn by_unlinked_user(self) -> Self {
+    pub(crate) fn by_unlinked_user(self) -> Self {
         Self { confirmed_by: Confirmation::User, ..self }
     }
 

@@ -13,7 +13,6 @@ mod startup;
 
 use std::collections::BTreeSet;
 
-pub(crate) use findings::finding;
 use findings::merge;
 use rows::Row;
 

@@ -1,12 +1,12 @@
 use crate::facts::{LogFacts, Origin, Sighting};
-use crate::faults::AMDGPU_MODULE_ON_WSL;
+use crate::faults::amdgpu_module_on_wsl;
 use crate::messages::clues::{AMD, NATIVE_LINUX, NATIVE_WINDOWS, NVIDIA, WSL, WSL_MENTIONED};
 
 /// Where the text comes from, and the line that says so. What a program printed outranks a
 /// person's mention of WSL, and a thread that has both kinds of output is taken to be about WSL.
 pub(crate) fn origin(log: &LogFacts) -> Option<(Origin, &Sighting)> {
     // Someone who builds or loads amdgpu on WSL gets the output of a native machine.
-    let mention_outranks_output = AMDGPU_MODULE_ON_WSL.is_shown_in(log);
+    let mention_outranks_output = amdgpu_module_on_wsl::FAULT.is_shown_in(log);
     let ranked = [
         (Origin::Nvidia, &NVIDIA, !AMD.is_in(log)),
         (Origin::Wsl, &WSL, true),

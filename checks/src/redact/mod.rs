@@ -29,11 +29,6 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// The facts as a published report has them.
-    pub fn redact(&self, facts: &Facts) -> Result<Facts, serde_json::Error> {
-        Ok(self.redact_report(&crate::judge(facts.clone()), Reader::Public)?.facts)
-    }
-
     pub fn redact_text(&self, text: &str) -> String {
         Redactor::new(self, &names::of(self)).hide(text, Kind::Prose)
     }
