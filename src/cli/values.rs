@@ -79,7 +79,7 @@ impl Names<Topic> {
 
 impl Names<&'static Recording> {
     pub fn recordings() -> Self {
-        let name = |own: &Recording| PossibleValue::new(own.name).alias(own.alias).help(own.about);
+        let name = |own: &Recording| PossibleValue::new(own.name).help(own.about);
         let entries = RECORDINGS.iter().map(|recording| (name(recording), recording)).collect();
         Self { what: "case", listed_by: "demo --help", entries }
     }

@@ -7,8 +7,6 @@ use crate::triage::facts_in;
 
 pub struct Recording {
     pub name: &'static str,
-    /// Its name in release 0.1.0.
-    pub alias: &'static str,
     pub about: &'static str,
     facts: &'static str,
 }
@@ -16,43 +14,36 @@ pub struct Recording {
 pub static RECORDINGS: [Recording; 7] = [
     Recording {
         name: "windows-10",
-        alias: "a",
         about: "Windows 10, where ROCm reports 4096 bytes free and large copies hang",
         facts: include_str!("case-a.json"),
     },
     Recording {
         name: "healthy",
-        alias: "a2",
         about: "a Radeon on Windows 11, where everything works",
         facts: include_str!("case-a2.json"),
     },
     Recording {
         name: "missing-vram",
-        alias: "b",
         about: "a card on which 3 GB of VRAM seem to be missing",
         facts: include_str!("case-b.json"),
     },
     Recording {
         name: "pytorch-abort",
-        alias: "c",
         about: "PyTorch aborts at its first GPU call",
         facts: include_str!("case-c.json"),
     },
     Recording {
         name: "apu-amd-smi",
-        alias: "d",
         about: "an integrated GPU that works, though amd-smi does not see it",
         facts: include_str!("case-d.json"),
     },
     Recording {
         name: "wrong-results",
-        alias: "e",
         about: "native Linux, with results that are sometimes wrong",
         facts: include_str!("case-e.json"),
     },
     Recording {
         name: "three-faults",
-        alias: "stacked",
         about: "three faults, each of which hides the next",
         facts: include_str!("stacked.json"),
     },

@@ -3,7 +3,7 @@
 pub mod diff;
 pub mod each;
 pub mod explain;
-mod finding;
+pub(crate) mod finding;
 pub mod fix;
 pub mod github;
 pub mod gpus;
@@ -25,7 +25,7 @@ use rocdxg_doctor_checks::report::{Form, Place, Status, TestedFixes};
 const REDACTED: &str = "This was redacted, and does not work as it stands. Put the real name in \
                         place of REDACTED, or run the doctor on that machine to get it whole.";
 
-fn status_word(status: Status) -> &'static str {
+pub(crate) fn status_word(status: Status) -> &'static str {
     match status {
         Status::Pass => "ok",
         Status::Info => "info",

@@ -1,11 +1,13 @@
 //! What the recordings look like in each format.
 
 use rig::{Machine, recordings};
+use rocdxg_doctor_checks::facts::Facts;
 use rocdxg_doctor_checks::judge;
-use rocdxg_doctor_checks::report::Report;
+use rocdxg_doctor_checks::report::{CheckResult, Finding, Report, Status};
 
 use crate::demo::RECORDINGS;
-use crate::render::{Page, json, markdown, table};
+use crate::render::finding::claim;
+use crate::render::{Page, json, markdown, status_word, table};
 
 fn assert_snapshot(folder: &str, name: &str, text: &str) {
     insta::with_settings!({
@@ -22,39 +24,65 @@ pub(super) fn plain_table(report: &Report, verbose: bool) -> String {
 }
 
 #[test]
-fn each_demo_in_each_format() {
+fn each_demos_table() {
     for recording in &RECORDINGS {
         let report = judge(recording.facts().unwrap());
-        let machine = Machine::names()
-            .into_iter()
-            .find(|name| name.trim_start_matches("case-") == recording.alias)
-            .unwrap();
-        let markdown = markdown::render(&report).unwrap();
-        for (format, text) in [
-            ("json", json::pretty(&report).unwrap().as_str()),
-            ("txt", &plain_table(&report, false)),
-            ("md", markdown.split_once("<details>").unwrap().0),
-        ] {
-            assert_snapshot("snapshots", &format!("{machine}.{format}"), text);
-        }
+        assert_snapshot("snapshots/tables", recording.name, &plain_table(&report, false));
     }
 }
 
 #[test]
-fn the_default_table_of_each_kind_of_ending() {
+fn the_table_of_each_other_kind_of_ending() {
     for machine in ["no-rocm", "win10-working", "leftovers", "mixed-adapters", "bridge-fails"] {
-        let report = judge(serde_json::from_value(recordings::load(machine).unwrap()).unwrap());
-        assert_snapshot("snapshots/default", machine, &plain_table(&report, false));
+        assert_snapshot("snapshots/tables", machine, &plain_table(&report_on(machine), false));
     }
 }
 
 #[test]
-fn each_machines_checks_and_findings() {
+fn one_report_in_the_other_formats() {
+    let report = report_on("stacked");
+    let markdown = markdown::render(&report).unwrap();
+    assert_snapshot("snapshots", "verbose", &plain_table(&report, true));
+    assert_snapshot("snapshots", "markdown", markdown.split_once("<details>").unwrap().0);
+    // The facts are the input, and `tests/reports` holds their format.
+    let without_facts = Report { facts: Facts::default(), ..report_on("gpu-hidden") };
+    assert_snapshot("snapshots", "json", &json::pretty(&without_facts).unwrap());
+}
+
+/// A machine shows its verdict, its findings, and the rows in which it differs from the machine
+/// that it is `like`. So a change to one rule changes only the machines that it is about.
+#[test]
+fn what_sets_each_machine_apart() {
+    let row = |check: &CheckResult| {
+        format!("{} {}: {}\n", status_word(check.status), check.id, check.summary)
+    };
     for machine in Machine::names() {
-        let mut report =
-            judge(serde_json::from_value(recordings::load(&machine).unwrap()).unwrap());
-        // It repeats the facts, and is nearly the same on every machine.
-        report.checks.iter_mut().for_each(|check| check.evidence.clear());
-        assert_snapshot("snapshots/machines", &machine, &plain_table(&report, true));
+        let report = report_on(&machine);
+        let parent = Machine::parent(&machine).unwrap();
+        let inherited = parent.iter().flat_map(|parent| report_on(parent).checks);
+        let inherited = Vec::from_iter(inherited.map(|check| row(&check)));
+        let mut text = format!("{}: {}\n", report.verdict, report.summary);
+        report.notes.iter().for_each(|note| text += &format!("note: {note}\n"));
+        text += "\n";
+        let ran = report.checks.iter().filter(|check| check.status != Status::Skip);
+        text.extend(ran.map(row).filter(|row| !inherited.contains(row)));
+        text.extend(report.findings.iter().map(outline));
+        assert_snapshot("snapshots/machines", &machine, &text);
     }
+}
+
+fn report_on(machine: &str) -> Report {
+    judge(serde_json::from_value(recordings::load(machine).unwrap()).unwrap())
+}
+
+fn outline(finding: &Finding) -> String {
+    let (status, claim) = (status_word(finding.severity.into()), claim(finding));
+    let mut text = format!("\n{status} [{}] {claim}\n", finding.id);
+    finding.evidence.iter().for_each(|line| text += &format!("  - {line}\n"));
+    for fix in &finding.fixes {
+        text += &format!("  fix: {} ({})\n", fix.summary, fix.standing());
+        fix.commands.iter().for_each(|command| text += &format!("    {command}\n"));
+    }
+    finding.ruled_out.iter().for_each(|fix| text += &format!("  ruled out: {}\n", fix.summary));
+    text
 }

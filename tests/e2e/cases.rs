@@ -34,7 +34,7 @@ fn demos_recordings_are_still_true() {
 
 #[test]
 fn a_has_4096_bytes_free_and_hangs_between_512_and_513() {
-    let report = demo("a");
+    let report = demo("windows-10");
     assert_has(entry(&report, "findings", "win10-vram-zero"), "HIP: 4096 bytes");
     let hang = entry(&report, "findings", "pinned-copy-hang");
     assert_has(
@@ -64,7 +64,7 @@ fn a_has_4096_bytes_free_and_hangs_between_512_and_513() {
 
 #[test]
 fn a2_is_healthy() {
-    let report = demo("a2");
+    let report = demo("healthy");
     assert_eq!(outline(&report), "ready:");
     assert_has(
         entry(&report, "checks", "matmul-ladder"),
@@ -78,7 +78,7 @@ fn a2_is_healthy() {
 
 #[test]
 fn b_shows_both_figures_and_who_holds_the_difference() {
-    let report = demo("b");
+    let report = demo("missing-vram");
     let finding = entry(&report, "findings", "free-vram-lower-than-windows");
     assert_has(
         finding,
@@ -92,7 +92,7 @@ fn b_shows_both_figures_and_who_holds_the_difference() {
 
 #[test]
 fn c_reproduces_the_abort_and_tests_its_fix() {
-    let report = demo("c");
+    let report = demo("pytorch-abort");
     let abort = entry(&report, "findings", "rocprofiler-agent-abort");
     for evidence in [
         "SIGABRT",
@@ -107,7 +107,7 @@ fn c_reproduces_the_abort_and_tests_its_fix() {
 
 #[test]
 fn d_names_the_amd_smi_that_works_and_what_torch_loaded() {
-    let report = demo("d");
+    let report = demo("apu-amd-smi");
     assert_has(entry(&report, "findings", "smi-needs-amdgpu"), "/opt/rocm-wsl/bin/amd-smi monitor");
     let torch = entry(&report, "checks", "torch");
     assert_has(
@@ -119,7 +119,7 @@ fn d_names_the_amd_smi_that_works_and_what_torch_loaded() {
 
 #[test]
 fn e_skips_the_wsl_checks_and_is_sometimes_wrong() {
-    let report = demo("e");
+    let report = demo("wrong-results");
     assert_has(entry(&report, "findings", "wrong-result"), "sometimes wrong");
     assert_eq!(entry(&report, "checks", "dxg-device")["status"], "skip");
 }
@@ -132,5 +132,5 @@ fn e_fails_only_when_repeated() {
 
 #[test]
 fn stacked_faults_are_all_found_in_one_run() {
-    assert_eq!(items(&demo("stacked")["tested_fixes"], "commands").len(), 3);
+    assert_eq!(items(&demo("three-faults")["tested_fixes"], "commands").len(), 3);
 }

@@ -9,17 +9,16 @@ use crate::support::*;
 
 #[test]
 fn every_demo_says_that_it_is_a_recording_and_exits_0() {
-    for (case, released_name, verdict) in [
-        ("windows-10", "a", "BROKEN"),
-        ("healthy", "A2", "READY"),
-        ("missing-vram", "b", "READY"),
-        ("pytorch-abort", "c", "BROKEN"),
-        ("apu-amd-smi", "d", "READY"),
-        ("wrong-results", "e", "BROKEN"),
-        ("three-faults", "stacked", "BROKEN"),
+    for (case, verdict) in [
+        ("windows-10", "BROKEN"),
+        ("healthy", "READY"),
+        ("missing-vram", "READY"),
+        ("pytorch-abort", "BROKEN"),
+        ("apu-amd-smi", "READY"),
+        ("wrong-results", "BROKEN"),
+        ("three-faults", "BROKEN"),
     ] {
         let ran = doctor(&["demo", case], "");
-        assert_eq!(doctor(&["demo", released_name], "").stdout, ran.stdout);
         assert_has(doctor(&["demo", "--help"], "").stdout, &format!("- {case}:"));
         assert_eq!(ran.status, 0);
         assert_has(&ran.stdout, &format!("\n{verdict}: "));

@@ -208,7 +208,7 @@ fn text_from_a_log_stays_text() {
 }
 
 fn demo(format: &str) -> String {
-    doctor(&["demo", "stacked", "--format", format], "").stdout
+    doctor(&["demo", "three-faults", "--format", format], "").stdout
 }
 
 #[test]
@@ -337,7 +337,7 @@ fn the_cause_that_a_run_found_outranks_a_guess_from_its_log() {
 }
 
 fn healthy(format: &str) -> String {
-    doctor(&["demo", "a2", "--format", format], "").stdout
+    doctor(&["demo", "healthy", "--format", format], "").stdout
 }
 
 #[test]

@@ -16,7 +16,7 @@ pub(super) struct Tried {
 }
 
 /// The finding for a fault that nothing was tried against.
-pub(super) fn finding(fault: &Fault, diagnosis: Diagnosis, context: &FixContext) -> Finding {
+pub(crate) fn finding(fault: &Fault, diagnosis: Diagnosis, context: &FixContext) -> Finding {
     with_trials(fault, diagnosis, context, &Tried::default())
 }
 

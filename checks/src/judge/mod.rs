@@ -13,6 +13,8 @@ mod startup;
 
 use std::collections::BTreeSet;
 
+#[cfg(test)]
+pub(crate) use findings::finding;
 use findings::merge;
 use rows::Row;
 
