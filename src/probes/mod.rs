@@ -70,7 +70,7 @@ pub fn examine(
     let mut facts = Facts {
         request: Some(options.request),
         platform: Fact::Known(platform::probe()),
-        recorded: Some(faults::recorded().clone()),
+        recorded: faults::recorded().clone(),
         environment: environment::recorded_variables(&launch),
         program: options.program,
         limits,

@@ -23,7 +23,6 @@ use phrases::Phrases;
 use rocdxg_doctor_checks::facts::{Facts, LogFacts};
 use rocdxg_doctor_checks::judge;
 use rocdxg_doctor_checks::logs::{Collector, first_error};
-use rocdxg_doctor_checks::redact::without_old_placeholders;
 use scan::Scanner;
 use serde_json::Value;
 pub use thread::JUDGED_AFRESH;
@@ -68,7 +67,7 @@ pub fn read(inputs: impl ExactSizeIterator<Item = Result<Input>>) -> Result<Read
             has_logs = true;
             continue;
         };
-        if report.replace(without_old_placeholders(&facts)?).is_some() {
+        if report.replace(*facts).is_some() {
             bail!(
                 "{name} is a second saved report. Give one at a time, because each describes one \
                  machine"

@@ -1,6 +1,7 @@
 //! Reading one saved report.
 
 use rocdxg_doctor_checks::facts::{Facts, Version};
+use rocdxg_doctor_checks::redact::without_old_placeholders;
 use rocdxg_doctor_checks::report::SCHEMA;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -121,5 +122,8 @@ fn parse(text: &[u8]) -> Result<Saved, Damage> {
         }
         Err(damage) => return Err(damage),
     };
-    Ok(Saved::Sound(Sound { facts, is_later, dropped }))
+    Ok(match without_old_placeholders(&Facts::upgraded(*facts)) {
+        Ok(facts) => Saved::Sound(Sound { facts: facts.into(), is_later, dropped }),
+        Err(error) => Saved::Damaged(error.to_string()),
+    })
 }

@@ -22,7 +22,7 @@ fn every_format_lists_an_allowed_failure_as_allowed_and_not_as_the_cause() {
     let mut facts = rig::recordings::load("second-radeon-wrong").unwrap();
     facts["request"]["allow"] = serde_json::json!(["wrong-result"]);
     let report = triage_facts(&facts).to_string();
-    let healthy = "tests/reports/simulated-schema-1-d.md";
+    let healthy = "tests/reports/0.1.0-leftovers.json";
     for (command, marks) in [
         ("triage", 2),
         ("triage --format markdown", 2),

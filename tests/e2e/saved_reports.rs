@@ -37,10 +37,7 @@ fn saved_reports_open_whole_and_are_judged_as_they_were() {
             .trim_start_matches('\u{feff}');
         let then: Value =
             serde_json::Deserializer::from_str(json).into_iter().next().unwrap().unwrap();
-        // The others were saved before the first release, and lack a key of its schema.
-        if file.file_name().unwrap().to_string_lossy().starts_with("0.1.0") {
-            assert_fits_the_schema(&then);
-        }
+        assert_fits_the_schema(&then);
         let now = doctor(&["triage", "--json", "--no-redact"], &text).json();
         let corrected = CORRECTED.iter().find(|(name, _)| file.ends_with(name));
         let expected = corrected.map_or(outline(&then), |(_, right)| right.to_string());

@@ -34,7 +34,7 @@ fn reaches_windows(dxg: &Dxg) -> Result<(), String> {
 fn fence_tests(facts: &Facts) -> Outcome {
     let [speakers, bystanders] = fences::split(facts.gpus());
     let are_several = facts.gpus().count() > 1;
-    let result = |gpu: &Adapter| fences::result(facts, gpu);
+    let result = |gpu: &Adapter| gpu.fence.clone();
     let describe = |gpu: &Adapter| match result(gpu).get() {
         Ok(test) => test.describe().into(),
         Err(reason) => format!("the test of whether Windows responds did not run: {reason}"),
@@ -66,7 +66,6 @@ fn fence_tests(facts: &Facts) -> Outcome {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::facts::Fence;
     use crate::report::{Status, Verdict};
     use crate::testing::Machine;
 
@@ -86,16 +85,6 @@ mod tests {
             let passive = judged(&machine.passive());
             let allowed = [(Status::Unknown, Verdict::Ready), (Status::Warn, Verdict::Degraded)];
             assert!(allowed.contains(&passive), "{test:?}: {passive:?}");
-        }
-    }
-
-    #[test]
-    fn a_report_with_one_result_for_the_machine_still_shows_it() {
-        for (fence, status) in [(Fence::Signalled, Status::Pass), (Fence::Silent, Status::Unknown)]
-        {
-            let machine = Machine::healthy().gpu(|gpu| gpu.fence = Fact::default());
-            let machine = machine.dxg(|dxg| dxg.answers.fence = Fact::Known(fence));
-            assert_eq!(judged(&machine), (status, Verdict::Ready));
         }
     }
 

@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::change::{Area, Changes, borrowed, if_known};
-use crate::facts::{ConfigFile, Fact, Facts, Host, Platform, WindowsBuild};
+use crate::facts::{ConfigFile, Fact, Facts, Host, Platform, Topic, WindowsBuild};
 
-/// Release 0.1.0 left it out.
 const SAFE_MODE: &str = "wsl2.safemode";
 
 pub(super) fn compare(both: [&Facts; 2], changes: &mut Changes) {
@@ -86,7 +85,7 @@ fn settings(
     let files = both.into_iter().filter_map(|facts| file(facts)?.known());
     for key in BTreeSet::from_iter(files.flat_map(|own| own.settings.keys())) {
         let values = both.map(|facts| {
-            let is_recorded = facts.recorded.is_some() || key != SAFE_MODE;
+            let is_recorded = facts.recorded.has(Topic::SafeMode) || key != SAFE_MODE;
             let file = if_known(file(facts).filter(|_| is_recorded));
             file.and_then(|own| borrowed(own).and_then(|_| own.setting(key).into()))
         });
@@ -108,8 +107,8 @@ fn limits(both: [&Facts; 2], changes: &mut Changes) {
     for option in BTreeSet::from_iter(limits.map(|limit| limit.resource.in_bash())) {
         let values = both.map(|facts| {
             let limit = facts.limits.iter().find(|own| own.resource.in_bash() == option);
-            // Release 0.1.0, which has no `recorded`, did not look at limits.
-            if_known(facts.recorded.as_ref()).and_then(|_| limit.map(|l| l.value / option.1).into())
+            if_known(facts.recorded.has(Topic::Limits).then_some(&()))
+                .and_then(|_| limit.map(|l| l.value / option.1).into())
         });
         changes.compare(Area::Limit, &format!("ulimit -{}", option.0), values);
     }

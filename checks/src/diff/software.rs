@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::change::{Area, Changes, borrowed, if_known};
 use crate::facts::{
-    Consumer, Fact, Facts, FilePath, Generation, Library, LogFacts, PythonEnv, Version,
+    Consumer, Fact, Facts, FilePath, Generation, Library, LogFacts, PythonEnv, Topic, Version,
 };
 
 pub(super) fn compare(both: [&Facts; 2], changes: &mut Changes) {
@@ -35,6 +35,13 @@ fn consumers(both: [&Facts; 2], changes: &mut Changes) {
         let targets = both.map(|facts| if_known(facts.targets().first().map(|_| "")));
         changes.compare(Area::Rocm, "ROCm and its libraries", targets);
         return;
+    };
+    let libraries = |pair: [&Consumer; 2], changes: &mut Changes| {
+        libraries(pair, changes);
+        if both.iter().all(|facts| facts.recorded.has(Topic::DamagedFiles)) {
+            let damaged = pair.map(|own| listed(own.damaged_files.iter().map(|file| &file.0)));
+            changes.compare(Area::Library, "Damaged libraries", damaged);
+        }
     };
     libraries([old, new], changes);
     for other in both[1].consumers().iter().filter(|own| own.kind != new.kind) {
@@ -94,11 +101,6 @@ fn libraries(pair: [&Consumer; 2], changes: &mut Changes) {
 fn gaps(pair: [&Consumer; 2], changes: &mut Changes) {
     let missing = pair.map(|own| listed(own.missing_libraries.iter().map(|need| &need.name)));
     changes.compare(Area::Library, "Missing libraries", missing);
-    // Release 0.1.0 recorded neither folders nor damaged files.
-    if pair.iter().all(|own| own.folders_for_libraries.is_some()) {
-        let damaged = pair.map(|own| listed(own.damaged_files.iter().map(|file| &file.0)));
-        changes.compare(Area::Library, "Damaged libraries", damaged);
-    }
     if let [Some(old), Some(new)] = pair.map(|own| own.blas_targets.known()) {
         changes.compare(Area::Rocm, "GPU targets of rocBLAS", [old, new].map(listed));
     }

@@ -98,7 +98,7 @@ impl ConfigFile {
         self.settings.get("wsl2.safemode").and_then(|value| switch(value)) == Some(true)
     }
 
-    /// Without what safe mode overrides, or the bad values that release 0.1.0 saved with the rest.
+    /// Without what safe mode overrides, or a value that WSL does not accept.
     pub(crate) fn in_force(&self) -> impl Iterator<Item = (&str, &str)> {
         let is_overridden = |key| {
             self.asks_for_safe_mode()

@@ -140,9 +140,9 @@ pub struct Consumer {
     pub other_runtimes: Vec<Runtime>,
     /// The targets that its rocBLAS has kernels for.
     pub blas_targets: Fact<Vec<String>>,
-    /// Folders that the loader meets where it looks for a library. Release 0.1.0 did not list them.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub folders_for_libraries: Option<Vec<FilePath>>,
+    /// Folders that the loader meets where it looks for a library.
+    #[serde(default)]
+    pub folders_for_libraries: Vec<FilePath>,
     /// Files that the loader meets where it looks for a library, and gives up on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub damaged_files: Vec<FilePath>,
@@ -157,12 +157,10 @@ pub struct Consumer {
 impl Consumer {
     /// The folder that stands where the loader looks for the library called `name`.
     pub(crate) fn folder_in_place_of(&self, name: &str) -> Option<FilePath> {
-        let folders = self.folders_for_libraries.clone().unwrap_or_else(|| {
-            // In a report of 0.1.0, whose wording can no longer change, only the reason says so.
-            let reasons = [self.bridge.get().err(), self.dxcore.get().err()].into_iter().flatten();
-            reasons.filter_map(|text| Some(text.strip_suffix(" is a folder")?.into())).collect()
-        });
-        folders.into_iter().find(|folder| folder.file_name().starts_with(name))
+        self.folders_for_libraries
+            .iter()
+            .find(|folder| folder.file_name().starts_with(name))
+            .cloned()
     }
 }
 

@@ -25,6 +25,7 @@ mod request;
 mod soak;
 mod trial;
 mod units;
+mod upgrade;
 mod windows;
 
 use std::collections::BTreeMap;
@@ -47,7 +48,7 @@ pub use path::*;
 pub use process::*;
 pub use program::*;
 pub use python::*;
-pub use recorded::Recorded;
+pub use recorded::{Recorded, Topic};
 pub use request::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -77,9 +78,9 @@ pub struct Facts {
     pub request: Option<Request>,
     #[serde(skip_serializing_if = "is_default")]
     pub platform: Fact<Platform>,
-    /// Which variables and packages the run looked for. Release 0.1.0 did not say.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub recorded: Option<Recorded>,
+    /// Which variables and packages the run looked for.
+    #[serde(skip_serializing_if = "is_default")]
+    pub recorded: Recorded,
     /// Those of the recorded variables that are set.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub environment: BTreeMap<String, String>,
@@ -127,7 +128,7 @@ impl Facts {
     pub(crate) fn variable(&self, name: &str) -> Fact<&str> {
         match self.environment.get(name) {
             Some(value) => Fact::Known(value),
-            None if self.recorded().has_variable(name) => Fact::Absent,
+            None if self.recorded.has_variable(name) => Fact::Absent,
             None => Fact::Unknown(format!("{name} was not recorded")),
         }
     }
@@ -141,20 +142,9 @@ impl Facts {
         match (packages.items().iter().find(|package| package.name == name), packages) {
             (Some(package), _) => Fact::Known(package),
             (None, Fact::Unknown(reason)) => Fact::unknown(reason),
-            (None, _) if self.recorded().has_package(name) => Fact::Absent,
+            (None, _) if self.recorded.has_package(name) => Fact::Absent,
             (None, _) => Fact::Unknown(format!("{name} was not recorded")),
         }
-    }
-
-    pub(crate) fn recorded(&self) -> &Recorded {
-        self.recorded.as_ref().unwrap_or(&recorded::BY_RELEASE_0_1)
-    }
-
-    /// What `plan` does on its GPU. Release 0.1.0 had one workload, and did not name it.
-    pub(crate) fn workload(&self, plan: &TrialPlan) -> Option<Workload> {
-        plan.workload
-            .clone()
-            .or_else(|| plan.device.and(self.request.as_ref()).map(Workload::matmul))
     }
 
     pub fn host(&self) -> Option<Host> {

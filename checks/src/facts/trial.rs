@@ -71,19 +71,13 @@ impl Workload {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(from = "SavedPlan")]
+#[serde(from = "SavedPlan", into = "SavedPlan")]
 pub struct TrialPlan {
     pub consumer: ConsumerKind,
     pub route: Route,
-    /// Which of the route's devices runs the workload. With none, they are only listed.
     pub device: Option<usize>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub workload: Option<Workload>,
-    /// Changes to the user's environment.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub changes: BTreeSet<EnvChange>,
-    /// Those of the changes that release 0.1.0 has a name for.
-    pub remedies: BTreeSet<Remedy>,
 }
 
 impl TrialPlan {
@@ -94,26 +88,39 @@ impl TrialPlan {
 
     /// The same, with exactly these changes.
     pub(crate) fn with_changes(&self, changes: BTreeSet<EnvChange>) -> Self {
-        let remedies = changes.iter().filter_map(Remedy::naming).collect();
-        Self { changes, remedies, ..self.clone() }
+        Self { changes, ..self.clone() }
     }
 }
 
-/// A plan as any release saved it.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 struct SavedPlan {
     consumer: ConsumerKind,
     route: Route,
+    /// Which of the route's devices runs the workload. With none, they are only listed.
     device: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     workload: Option<Workload>,
-    changes: Option<BTreeSet<EnvChange>>,
+    /// Changes to the user's environment.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    changes: BTreeSet<EnvChange>,
+    /// Those of the changes that release 0.1.0 has a name for.
     remedies: BTreeSet<Remedy>,
 }
 
 impl From<SavedPlan> for TrialPlan {
     fn from(saved: SavedPlan) -> Self {
-        let SavedPlan { consumer, route, device, workload, changes, remedies } = saved;
-        let changes = changes.unwrap_or_else(|| remedies.iter().map(EnvChange::from).collect());
+        let SavedPlan { consumer, route, device, workload, mut changes, remedies } = saved;
+        if changes.is_empty() {
+            changes.extend(remedies.iter().map(EnvChange::from));
+        }
+        Self { consumer, route, device, workload, changes }
+    }
+}
+
+impl From<TrialPlan> for SavedPlan {
+    fn from(plan: TrialPlan) -> Self {
+        let TrialPlan { consumer, route, device, workload, changes } = plan;
+        let remedies = changes.iter().filter_map(Remedy::naming).collect();
         Self { consumer, route, device, workload, changes, remedies }
     }
 }

@@ -72,7 +72,7 @@ fn changes_to_try(symptom: &Symptom) -> Vec<EnvChange> {
 }
 
 fn effect(target: &Target, plan: &TrialPlan, change: &EnvChange) -> Option<Effect> {
-    let would_pin = match target.facts.workload(plan) {
+    let would_pin = match &plan.workload {
         Some(Workload::Matmul { sizes, .. }) => {
             sizes.iter().any(|size| pins(target, plan.route, *size))
         }

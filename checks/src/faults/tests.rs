@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use super::*;
-use crate::facts::{Fact, Facts};
+use crate::facts::Fact;
 use crate::logs;
 use crate::testing::Machine;
 
@@ -67,13 +67,6 @@ fn no_phrase_has_what_pasting_changes() {
         let phrase = signature.phrase;
         assert!(!phrase.contains(['"', '\'']) && !phrase.contains("  "), "{key}: {phrase}");
     }
-}
-
-#[test]
-fn all_that_release_0_1_recorded_is_still_recorded() {
-    let released = Facts::default();
-    assert!(released.recorded().variables.is_subset(&recorded().variables));
-    assert!(released.recorded().packages.iter().all(|start| recorded().has_package(start)));
 }
 
 #[test]

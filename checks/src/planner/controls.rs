@@ -54,7 +54,7 @@ pub(crate) fn why_no_paging(
     } else if !is_safe {
         Some("before WDDM 3.0, runs only with --only dxg-memory")
     } else {
-        let fence = fences::result(facts, gpu).into_known();
+        let fence = gpu.fence.clone().into_known();
         fence
             .is_some_and(|own| own != FenceTest::Passed)
             .then_some("the GPU did not pass the dxg-device check")

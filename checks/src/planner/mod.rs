@@ -145,15 +145,8 @@ impl<'a> Planner<'a> {
     }
 
     fn plan(&self, route: Route, device: Option<usize>, workload: Option<Workload>) -> TrialPlan {
-        let (changes, remedies) = Default::default();
-        TrialPlan {
-            consumer: self.target.consumer.kind,
-            route,
-            device,
-            workload,
-            changes,
-            remedies,
-        }
+        let (consumer, changes) = (self.target.consumer.kind, BTreeSet::new());
+        TrialPlan { consumer, route, device, workload, changes }
     }
 
     /// Follows one workload through as many faults as can be cured.
@@ -248,7 +241,7 @@ impl<'a> Planner<'a> {
         let is_it = |own: &TrialPlan| {
             (own.consumer, own.route, own.device) == (wanted.consumer, wanted.route, wanted.device)
                 && own.changes == wanted.changes
-                && facts.workload(own) == wanted.workload
+                && own.workload == wanted.workload
         };
         let stored = facts.trials.iter().filter(|trial| is_it(&trial.plan)).nth(index);
         stored.map_or(Break(wanted), Continue)

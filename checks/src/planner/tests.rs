@@ -29,9 +29,7 @@ fn it_asks_for_exactly_the_recorded_trials_of_every_machine() {
         (facts.paging_tests, facts.d3d12_tests) = Default::default();
         while let Some(trial) = facts.trials.pop() {
             let Some(Probe::Trial(plan)) = next(&facts) else { panic!("{name} stops early") };
-            let key =
-                |own: &TrialPlan| (own.route, own.device, own.changes.clone(), facts.workload(own));
-            assert_eq!(key(&plan), key(&trial.plan), "{name}");
+            assert_eq!(plan, trial.plan, "{name}");
         }
     }
 }

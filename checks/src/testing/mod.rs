@@ -64,7 +64,7 @@ impl Machine {
     pub fn without_record_of(self, name: &str) -> Self {
         let mut recorded = faults::recorded().clone();
         assert!(recorded.variables.remove(name));
-        self.unset(name).with(|facts| facts.recorded = Some(recorded))
+        self.unset(name).with(|facts| facts.recorded = recorded)
     }
 
     pub fn package(self, name: &str, version: &str) -> Self {

@@ -323,9 +323,7 @@ impl<'a> Resolver<'a> {
             loads_profiler,
             missing_libraries,
             other_runtimes: Vec::new(),
-            folders_for_libraries: Some(
-                image.folders_for_libraries.iter().map(FilePath::from).collect(),
-            ),
+            folders_for_libraries: image.folders_for_libraries.iter().map(FilePath::from).collect(),
             damaged_files: image.damaged_files.iter().map(FilePath::from).collect(),
             comgr: image.loaded(COMGR).known().map(|id| libraries::tidy(&image[*id].path).into()),
             blas_targets: blas_home

@@ -74,7 +74,7 @@ impl<'a> Results<'a> {
     pub fn read(facts: &'a Facts, trials: impl IntoIterator<Item = &'a Trial>) -> Self {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for trial in trials {
-            let workload = facts.workload(&trial.plan);
+            let workload = trial.plan.workload.clone();
             if workload != Some(Workload::Unknown) {
                 groups
                     .entry((
