@@ -371,8 +371,8 @@ pub const UNUSED_CAP: u32 = 1 << 31;
 pub const ENGINE_3D: u32 = 1;
 pub const EXISTING_HEAP: u32 = 1;
 pub const EXECUTION_STATE: u32 = 1;
+/// The first of the states in which a device no longer works: reset, hung, stopped, and errors.
 pub const DEVICE_RESET: u32 = 2;
-pub const DEVICE_HUNG: u32 = 3;
 
 #[derive(Clone, Copy)]
 pub enum SegmentGroup {

@@ -66,7 +66,6 @@ fn queries_and_constants_match_the_headers() {
         ),
         ("D3DKMT_DEVICESTATE_TYPE", "D3DKMT_DEVICESTATE_EXECUTION", EXECUTION_STATE),
         ("D3DKMT_DEVICEEXECUTION_STATE", "D3DKMT_DEVICEEXECUTION_RESET", DEVICE_RESET),
-        ("D3DKMT_DEVICEEXECUTION_STATE", "D3DKMT_DEVICEEXECUTION_HUNG", DEVICE_HUNG),
     ] {
         assert_eq!(value(list, name), ours, "{name}");
     }

@@ -172,12 +172,12 @@ impl Dxg {
         Ok(created("device", answer, |answer| answer.device)?.device)
     }
 
-    /// Whether Windows says that the device was reset or is hung.
+    /// Whether Windows says that the device no longer works.
     pub(super) fn is_lost(&self, device: Handle) -> bool {
         let argument = GetDeviceState { device, kind: EXECUTION_STATE, ..FromZeros::new_zeroed() };
         // SAFETY: the argument holds no address.
         let answer = unsafe { self.call(GET_DEVICE_STATE, argument) };
-        answer.is_ok_and(|state| [DEVICE_RESET, DEVICE_HUNG].contains(&state.execution))
+        answer.is_ok_and(|state| state.execution >= DEVICE_RESET)
     }
 
     /// The queue, its fence, and that fence's page.
