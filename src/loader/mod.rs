@@ -24,6 +24,8 @@ use crate::launch::Launch;
 
 const MULTIARCH: &str = "lib/x86_64-linux-gnu";
 const MOST_CACHE_BYTES: u64 = 8 << 20;
+/// Where the x86-64 ABI puts the loader.
+const ITSELF: &str = "/lib64/ld-linux-x86-64.so.2";
 const MOST_OBJECTS: usize = 1000;
 
 type Candidate = (PathBuf, FoundBy);
@@ -72,7 +74,15 @@ impl Loader {
             let cached = self.cache.known().and_then(|cache| cache.find(name));
             let defaults = [("/", self.lib), ("/usr", self.lib), ("/", "lib"), ("/usr", "lib")]
                 .map(|(root, lib)| (PathBuf::from_iter([root, lib, name]), FoundBy::DefaultFolder));
-            cached.map(|path| (path, FoundBy::Cache)).into_iter().chain(defaults).collect()
+            // The loader answers to its own name, whether or not it is in any of those places.
+            let itself =
+                ITSELF.ends_with(&format!("/{name}")).then(|| (ITSELF.into(), FoundBy::FullPath));
+            cached
+                .map(|path| (path, FoundBy::Cache))
+                .into_iter()
+                .chain(defaults)
+                .chain(itself)
+                .collect()
         };
         self.of_system.borrow_mut().entry(name.into()).or_insert_with(find).clone()
     }
