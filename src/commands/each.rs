@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use rocdxg_doctor_checks::redact::{Identity, Reader};
 use rocdxg_doctor_checks::report::Report;
 
-use super::input;
+use super::input::{self, OutputGuard};
 use super::judged::{Judged, redacted};
 use super::output::{print, survive_size_limit};
 use crate::cli::{Format, OutputArgs};
@@ -24,8 +24,9 @@ pub fn main(paths: &[PathBuf], strict: bool, output: &OutputArgs) -> Result<Exit
     survive_size_limit()?;
     let identity = (!output.no_redact).then(environment::identity);
     let (mut exit, mut saved) = (Exit::Success, String::new());
+    let guard = OutputGuard::of(output.file());
     for path in paths {
-        let entry = entry(path, identity.as_ref());
+        let entry = entry(path, &guard, identity.as_ref());
         let own = entry.report().map_or(Exit::Usage, |own| Exit::for_report(own, strict));
         exit = std::cmp::max_by_key(exit, own, gravity);
         if let Some(format) = output.saved_format() {
@@ -34,6 +35,7 @@ pub fn main(paths: &[PathBuf], strict: bool, output: &OutputArgs) -> Result<Exit
         let terminal = stdout().is_terminal().then(Page::for_stdout);
         print(&render(&entry, output.shown_format(), terminal)?)?;
     }
+    guard.check()?;
     output.save(&saved).map(|()| exit)
 }
 
@@ -63,17 +65,17 @@ fn gravity(exit: &Exit) -> u8 {
     }
 }
 
-fn entry(path: &Path, identity: Option<&Identity>) -> Entry {
+fn entry(path: &Path, guard: &OutputGuard, identity: Option<&Identity>) -> Entry {
     let name = input::name(path);
-    let outcome = report(path, identity).map_err(|error| {
+    let outcome = report(path, guard, identity).map_err(|error| {
         let reason = format!("{error:#}");
         redacted(reason.strip_prefix(&format!("{name}: ")).unwrap_or(&reason), identity)
     });
     Entry::new(redacted(&name, identity), outcome)
 }
 
-fn report(path: &Path, identity: Option<&Identity>) -> Result<Report> {
-    let Reading { facts, notes, .. } = triage::read(std::iter::once(input::open(path)))?;
+fn report(path: &Path, guard: &OutputGuard, identity: Option<&Identity>) -> Result<Report> {
+    let Reading { facts, notes, .. } = triage::read(std::iter::once(guard.open(path)))?;
     Judged::new(facts, identity, notes)?.report(Reader::Public)
 }
 

@@ -34,7 +34,7 @@ pub fn print(text: &str) -> Result<bool> {
 
 impl OutputArgs {
     /// The file to write. `-` is none, but standard output.
-    fn file(&self) -> Option<&Path> {
+    pub(super) fn file(&self) -> Option<&Path> {
         self.output.as_deref().filter(|path| path.as_os_str() != "-")
     }
 

@@ -14,7 +14,9 @@ pub fn main(args: TriageArgs) -> Result<Exit> {
         return each::main(&paths, args.strict, &args.output);
     }
     args.output.check(&paths)?;
-    let Reading { facts, notes, .. } = triage::read(paths.iter().map(|path| input::open(path)))?;
+    let guard = input::OutputGuard::of(args.output.file());
+    let Reading { facts, notes, .. } = triage::read(paths.iter().map(|path| guard.open(path)))?;
+    guard.check()?;
     // Any input may be from this machine, even a report, if it was saved with --no-redact.
     let identity = environment::identity();
     args.output.deliver(facts, &identity, notes, args.strict)

@@ -91,3 +91,17 @@ fn a_limit_on_file_size_leaves_the_old_file_and_no_other() {
     assert_has(ran.stdout, "BROKEN: ");
     assert_eq!(folder.sh("ls -A").stdout, "in.log\n");
 }
+
+#[test]
+fn a_log_that_comes_through_a_pipe_is_not_replaced_by_its_report_and_another_file_is() {
+    let folder = Folder::new();
+    for command in
+        ["cat in.log | $RD triage", "cat in.log | $RD triage --each", "$RD triage <(cat in.log)"]
+    {
+        let ran = folder.sh(&format!("{command} -o in.log"));
+        assert_eq!((ran.status, &*folder.read("in.log")), (2, LOG), "{command}");
+        assert_has(ran.stderr, "it is also an input");
+    }
+    folder.sh("(cat in.log; echo more) | $RD triage -o in.log");
+    assert_has(folder.read("in.log"), "verdict");
+}
