@@ -14,15 +14,31 @@ use rig_model::{Mishap, Node, VIOLATIONS};
 
 use crate::machine::{Machine, Platform};
 use crate::tree::{HOST_NAME, Tree};
-use crate::{Packages, tar_pit};
+use crate::{Packages, boot, tar_pit};
 
 /// The exit status when a stand-in saw its interface misused.
 pub const MISUSE_STATUS: u8 = 97;
 const USER_ID: u32 = 1000;
 const PATH: &str = "/rig/bin:/usr/bin:/usr/sbin";
 /// What the real machine's /usr may have, and a simulated one has only if its file says so.
-const HIDDEN: [&str; 6] =
-    ["bin/docker", "bin/ollama", "bin/amd-smi", "bin/rocm-smi", "local/bin", "local/lib"];
+const HIDDEN: [&str; 13] = [
+    "bin/amd-smi",
+    "bin/busctl",
+    "bin/docker",
+    "bin/journalctl",
+    "bin/ollama",
+    "bin/rocm-smi",
+    "bin/sudo",
+    "bin/systemctl",
+    "lib/systemd",
+    "lib/sysusers.d",
+    "lib/tmpfiles.d",
+    "local/bin",
+    "local/lib",
+];
+/// The device that `/dev/dxg` really is. Like that, it is a misc device which a restrictive device
+/// policy refuses, and opening it does nothing.
+const BEHIND_DXG: &str = "/dev/fuse";
 
 pub fn bind(from: impl AsRef<Path>, to: impl AsRef<Path>) -> Result<()> {
     let (from, to) = (from.as_ref(), to.as_ref());
@@ -47,6 +63,9 @@ pub fn enter(machine: &Machine, built: &Path, command: &[String]) -> Result<u8> 
     mount_new("tmpfs", &root, "mode=755")?;
     let tree = Tree { root: &root, machine, packages: &packages, built };
     tree.populate()?;
+    if machine.boots {
+        boot::configure(&tree)?;
+    }
     mount_usr(&tree)?;
     mount_devices(&tree, is_real_root)?;
     mount_rig(&tree, is_real_root)?;
@@ -73,17 +92,15 @@ pub fn enter(machine: &Machine, built: &Path, command: &[String]) -> Result<u8> 
     ensure!(is_real_root || !machine.starts_as_root, "a machine with two accounts needs root");
     let (program, arguments): (_, &[_]) = match is_real_root {
         true if machine.starts_as_root => ("/usr/bin/env", &[]),
-        true => ("/usr/bin/setpriv", &["--reuid=1000", "--regid=1000", "--clear-groups"]),
+        true => ("/usr/bin/setpriv", &["--reuid=1000", "--regid=1000", "--init-groups"]),
         false => ("/usr/bin/unshare", &["--map-user=1000", "--map-group=1000"]),
     };
     let mut user = Command::new(program);
-    let status = user
-        .args(arguments)
-        .args(command)
-        .env_clear()
-        .envs(environment)
-        .current_dir(machine.home())
-        .status()?;
+    user.args(arguments).args(command).env_clear().envs(environment).current_dir(machine.home());
+    if machine.boots {
+        return boot::boot(&user);
+    }
+    let status = user.status()?;
 
     let violations = fs::read_to_string(VIOLATIONS)?;
     if !violations.is_empty() {
@@ -97,25 +114,16 @@ pub fn enter(machine: &Machine, built: &Path, command: &[String]) -> Result<u8> 
 /// the C library together, so programs built outside run unchanged.
 fn mount_usr(tree: &Tree) -> Result<()> {
     for name in HIDDEN {
-        let place = tree.place(&format!("/usr/{name}"))?;
-        if !place.exists() {
-            // This device number is how overlayfs marks a file as deleted.
-            mknod(&place, SFlag::S_IFCHR, Mode::empty(), 0)?;
-        }
+        // This device number is how overlayfs marks a file as deleted.
+        mknod(&tree.place(&format!("/rig/hidden/{name}"))?, SFlag::S_IFCHR, Mode::empty(), 0)?;
     }
     let own = tree.place("/rig/usr")?;
     fs::rename(tree.place("/usr/")?, &own)?;
-    let layers = tree
-        .machine
-        .layers
-        .iter()
-        .map(String::as_str)
-        .chain(["base"])
-        .map(|layer| tree.packages.debian(layer));
+    let layers = tree.machine.all_layers().map(|layer| tree.packages.debian(layer));
     let layers: Vec<_> = [own]
         .into_iter()
         .chain(layers)
-        .chain(["/usr".into()])
+        .chain([tree.place("/rig/hidden/")?, "/usr".into()])
         .map(|layer| layer.display().to_string())
         .collect();
     mount_new("overlay", &tree.place("/usr/")?, &format!("lowerdir={}", layers.join(":")))
@@ -145,11 +153,11 @@ fn mount_devices(tree: &Tree, is_real_root: bool) -> Result<()> {
         }
         // With a node of its own, inotify does not see another machine open it.
         _ if is_real_root => {
-            let (node, full) = (tree.place("/dev/dxg")?, fs::metadata("/dev/full")?);
-            mknod(&node, SFlag::S_IFCHR, Mode::empty(), full.rdev())?;
-            fs::set_permissions(node, full.permissions())?
+            let node = tree.place("/dev/dxg")?;
+            mknod(&node, SFlag::S_IFCHR, Mode::empty(), fs::metadata(BEHIND_DXG)?.rdev())?;
+            fs::set_permissions(node, Permissions::from_mode(0o666))?
         }
-        _ => bind("/dev/full", tree.place("/dev/dxg")?)?,
+        _ => bind(BEHIND_DXG, tree.place("/dev/dxg")?)?,
     }
     mount_new("proc", &tree.place("/proc/")?, "")?;
     for name in ["sys/kernel/osrelease", "version", "meminfo", "cpuinfo", "vmstat"] {
@@ -165,15 +173,15 @@ fn mount_rig(tree: &Tree, is_real_root: bool) -> Result<()> {
     bind(doctor, tree.place("/rig/bin/rocdxg-doctor")?)?;
     bind(checkout.join("src/workloads/kernels"), tree.place("/rig/kernels/")?)?;
     bind(tree.packages.conda("torch"), tree.place("/rig/real-torch/")?)?;
+    if tree.machine.has_conda {
+        bind(tree.packages.conda("base"), tree.place("/opt/conda/")?)?;
+    }
     if let Some(folder) = std::env::var_os("RIG_SHARE") {
         bind(folder, tree.place("/rig/share/")?)?;
     }
     let home = tree.place("~/")?;
     if is_real_root {
         give_to_user(&home)?;
-        if tree.machine.owns_services {
-            give_to_user(&tree.place("/etc/systemd/")?)?;
-        }
     }
     // HIP compiles its kernels on first use. Keeping them saves seconds on each machine.
     let cache = tree.packages.0.join(if is_real_root { "cache-of-root" } else { "cache" });

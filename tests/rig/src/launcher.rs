@@ -16,10 +16,19 @@ fn main() -> Result<ExitCode> {
         let built = this.ancestors().nth(2).context("the launcher is not in a target folder")?;
         return Ok(ExitCode::from(rig::enter(&rig::Machine::load(machine)?, built, command)?));
     }
-    let mut unshare = Command::new("unshare");
-    unshare.args(["--mount", "--uts", "--pid", "--fork", "--kill-child"]);
+    let boots = rig::Machine::load(machine)?.boots;
+    // If a test's time limit kills this process, the machine goes with it.
+    let mut unshare = Command::new("setpriv");
+    unshare.args(["--pdeathsig=KILL", "unshare", "--mount", "--uts", "--pid", "--fork"]);
+    unshare
+        .arg("--kill-child")
+        .args(boots.then_some(["--net", "--ipc", "--cgroup"]).iter().flatten());
     if !nix::unistd::geteuid().is_root() {
         unshare.args(["--map-root-user"]).env("RIG_IN_USER_NAMESPACE", "1");
     }
-    Err(unshare.arg(this).args(arguments).exec()).context("cannot run unshare")
+    unshare.arg(this).args(arguments);
+    match boots {
+        true => rig::boot::supervise(unshare).map(ExitCode::from),
+        false => Err(unshare.exec()).context("cannot run unshare"),
+    }
 }

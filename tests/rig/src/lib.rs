@@ -1,6 +1,7 @@
 //! The rig: a private root file system in which the unmodified doctor meets real ROCr and HIP, with
 //! stand-ins below them. See docs/rig.md.
 
+pub mod boot;
 mod enter;
 mod machine;
 pub mod recordings;

@@ -15,9 +15,11 @@ pub struct Machine {
     pub kernel: String,
     pub ram_kib: u64,
     pub user: String,
-    /// Whether the user may write in /etc/systemd, since the rig has no sudo.
-    pub owns_services: bool,
-    /// Whether the command starts as root, to stand in for sudo or to mount a small disk.
+    /// Whether real systemd is process 1. The user then has sudo too.
+    pub boots: bool,
+    /// Whether real conda and uv are in /opt/conda.
+    pub has_conda: bool,
+    /// Whether the command starts as root.
     pub starts_as_root: bool,
     /// Keyed, so that a machine can change one field of an adapter that it inherits. Windows lists
     /// them in the order of their keys.
@@ -26,7 +28,7 @@ pub struct Machine {
     pub dxg: Dxg,
     pub bridge: Bridge,
     pub torch: Option<Torch>,
-    /// Which of Debian's real packages are installed under /usr: rocr, hip, comgr, d3d12.
+    /// Which of Debian's real packages are installed under /usr: rocr, hip, comgr, d3d12, llama, smi.
     pub layers: Vec<String>,
     /// dpkg's packages: each one's version and, after a space, a file that it owns.
     pub packages: BTreeMap<String, String>,
@@ -113,6 +115,12 @@ impl Machine {
             ram_kib: self.ram_kib,
             is_native: self.platform == Platform::Native,
         }
+    }
+
+    /// Debian's packages, those that take precedence first.
+    pub fn all_layers(&self) -> impl Iterator<Item = &str> {
+        let own = self.layers.iter().map(String::as_str);
+        own.chain(self.boots.then_some("systemd")).chain(["base"])
     }
 
     pub fn home(&self) -> String {

@@ -94,6 +94,9 @@ impl Tree<'_> {
 
     pub fn populate(&self) -> Result<()> {
         let machine = self.machine;
+        for layer in machine.all_layers().filter(|layer| ["systemd", "llama"].contains(layer)) {
+            copy_files(&self.packages.debian(layer).with_file_name("etc"), &self.place("/etc/")?)?;
+        }
         self.linux()?;
         if matches!(machine.platform, Platform::Wsl) {
             self.wsl()?;
@@ -132,7 +135,7 @@ impl Tree<'_> {
                 format!("root:x:0:0::/root:/bin/sh\n{user}:x:1000:1000::/home/{user}:/bin/sh\n"),
             ),
             ("/etc/group", format!("root:x:0:\n{user}:x:1000:\n")),
-            ("/etc/nsswitch.conf", "passwd: files\ngroup: files\n".into()),
+            ("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n".into()),
             ("/etc/ld.so.conf", format!("include /etc/ld.so.conf.d/*.conf\n/usr/{MULTIARCH}\n")),
             ("/dev/kmsg", log),
             ("/rig/proc/sys/kernel/osrelease", format!("{kernel}\n")),
@@ -290,6 +293,20 @@ impl Tree<'_> {
         }
         self.write("/var/lib/dpkg/status", status)
     }
+}
+
+/// Links are left out, since writing through one would reach the real machine.
+fn copy_files(from: &Path, to: &Path) -> Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        match (entry.file_type()?, to.join(entry.file_name())) {
+            (kind, to) if kind.is_dir() => copy_files(&entry.path(), &to)?,
+            (kind, to) if kind.is_file() => drop(fs::copy(entry.path(), to)?),
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 fn patched(mut bytes: Vec<u8>, patches: &BTreeMap<String, String>) -> Result<Vec<u8>> {

@@ -207,7 +207,11 @@ pub static MODEL: LazyLock<Model> = LazyLock::new(|| {
 });
 
 pub fn record(log: &str, line: &str) {
-    let mut file = OpenOptions::new().append(true).open(log).expect("the launcher makes the logs");
+    let mut file = match OpenOptions::new().append(true).open(log) {
+        // A sandbox may have made every file read-only.
+        Err(error) if error.kind() == std::io::ErrorKind::ReadOnlyFilesystem => return,
+        file => file.expect("the launcher makes the logs"),
+    };
     file.write_all(format!("{line}\n").as_bytes()).expect("the logs are writable");
 }
 

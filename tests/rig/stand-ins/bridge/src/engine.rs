@@ -10,7 +10,9 @@ use crate::memory::{is_blit_code, offset_on_card, reach, size_on_card};
 use crate::topology;
 
 const SGEMM_KERNARG_SIZE: u32 = 28;
-const HIP_COPY_KERNARG_SIZE: u32 = 48;
+const HIP_7_COPY_KERNARG_SIZE: u32 = 48;
+/// The same arguments, and then hidden ones.
+const HIP_6_COPY_KERNARG_SIZE: u32 = 304;
 /// One lane of PCIe 3. The card's memory is this machine's, which is faster even when it is busy.
 const BUS_BYTES_PER_SECOND: f64 = 1e9;
 
@@ -69,7 +71,7 @@ pub fn dispatch(node: u32, packet: &[u64; 8]) -> Result<(), String> {
             );
             Ok(())
         }
-        HIP_COPY_KERNARG_SIZE => {
+        HIP_7_COPY_KERNARG_SIZE | HIP_6_COPY_KERNARG_SIZE => {
             let [from, to, size] = reach::<u64>(kernargs, 3)?[..] else { unreachable!() };
             copy(gpu, from, to, size)
         }
