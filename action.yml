@@ -19,6 +19,9 @@ inputs:
   strict:
     description: Fail on a warning too, and if a GPU that AMD supports cannot be used
     default: "false"
+  accept-risk:
+    description: Run the GPU tests even on a Windows 10 machine where they can block the GPU for all of WSL
+    default: "false"
   args:
     description: Further options of `rocdxg-doctor run`, separated by white space
     default: ""
@@ -45,5 +48,6 @@ runs:
         INPUT_JUNIT: ${{ inputs.junit }}
         INPUT_PYTHON: ${{ inputs.python }}
         INPUT_STRICT: ${{ inputs.strict }}
+        INPUT_ACCEPT_RISK: ${{ inputs.accept-risk }}
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_PATH: ${{ inputs.path }}

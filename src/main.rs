@@ -17,16 +17,21 @@ mod fix;
 mod launch;
 mod listing;
 mod loader;
+mod login;
+mod origin;
 mod probes;
+mod process;
 mod procfs;
-mod program;
 mod render;
 mod rocm;
+mod subject;
 mod supervise;
+mod systemd;
 #[cfg(test)]
 mod tests;
 mod text;
 mod triage;
+mod watch;
 mod worker;
 mod workloads;
 
@@ -36,10 +41,11 @@ use std::process::ExitCode;
 use clap::Parser;
 use cli::{Cli, Command};
 use exit::Exit;
+use probes::site::agent;
 
 fn main() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == program::ARGUMENT) {
-        return ExitCode::from(program::start_when_traced());
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == watch::ARGUMENT) {
+        return ExitCode::from(watch::start_when_traced());
     }
     let exit = dispatch().unwrap_or_else(|error| {
         complain(&format!("{error:#}"));
@@ -51,6 +57,9 @@ fn main() -> ExitCode {
 fn dispatch() -> anyhow::Result<Exit> {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == worker::ARGUMENT) {
         return worker::main().map(|()| Exit::Success);
+    }
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == agent::ARGUMENT) {
+        return agent::main().map(|()| Exit::Success);
     }
     match Cli::parse().command {
         Command::Run(args) => commands::run::main(*args),

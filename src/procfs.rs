@@ -16,6 +16,8 @@ pub struct Stat {
     pub name: String,
     pub state: char,
     pub parent: u32,
+    pub group: u32,
+    pub session: u32,
     flags: u64,
     pub user_ticks: u64,
     pub threads: u64,
@@ -37,6 +39,8 @@ impl Stat {
             name: name.into(),
             state: fields.first()?.chars().next()?,
             parent: fields.get(1)?.parse().ok()?,
+            group: fields.get(2)?.parse().ok()?,
+            session: fields.get(3)?.parse().ok()?,
             flags: fields.get(6)?.parse().ok()?,
             user_ticks: fields.get(11)?.parse().ok()?,
             threads: fields.get(17)?.parse().ok()?,
@@ -69,8 +73,12 @@ fn field<'a>(status: &'a str, name: &str) -> Option<&'a str> {
     status.lines().find_map(|line| line.strip_prefix(name)).map(str::trim)
 }
 
-pub fn ignores_signal(signal: i32) -> bool {
-    has_signal(&files::text_or_empty("/proc/self/status"), "SigIgn:", signal)
+pub fn ignores_signal(pid: impl std::fmt::Display, signal: i32) -> bool {
+    has_signal(&files::text_or_empty(format!("/proc/{pid}/status")), "SigIgn:", signal)
+}
+
+pub fn has_pending(pid: u32, signal: i32) -> bool {
+    has_signal(&files::text_or_empty(format!("/proc/{pid}/status")), "ShdPnd:", signal)
 }
 
 pub fn has_a_blocked_thread(pid: u32) -> bool {
@@ -174,13 +182,17 @@ pub fn parent_if_a_process(id: u32) -> Option<u32> {
     (process_of(id) == Some(id)).then(|| ids(id, "PPid:").pop()).flatten()
 }
 
-/// The systemd service that a process belongs to.
-pub fn service_of(pid: u32) -> Option<String> {
-    let groups = files::text_or_empty(format!("/proc/{pid}/cgroup"));
-    let units = groups.split(['/', '\n']).rev();
-    let unit =
-        units.into_iter().find(|own| own.ends_with(".service") || own.ends_with(".scope"))?;
-    unit.ends_with(".service").then(|| unit.into())
+/// The path of its control group, in the hierarchy that systemd keeps.
+pub fn cgroup(pid: impl std::fmt::Display) -> String {
+    let lines = files::text_or_empty(format!("/proc/{pid}/cgroup"));
+    let path = |mark| lines.lines().find_map(|line| Some(line.split_once(mark)?.1));
+    path(":name=systemd:").filter(|own| *own != "/").or(path("::")).unwrap_or_default().into()
+}
+
+/// Its soft limit of this name, such as "Max data size", unless it has none.
+pub fn limit(pid: impl std::fmt::Display, name: &str) -> Option<u64> {
+    let limits = files::text_or_empty(format!("/proc/{pid}/limits"));
+    field(&limits, name)?.split_whitespace().next()?.parse().ok()
 }
 
 /// How many processes the kernel has killed for want of memory since it started.

@@ -33,5 +33,5 @@ pub mod variables;
 pub mod vram;
 
 pub use facts::CheckId;
-pub use judge::{changes_to_retry, judge};
-pub use planner::{Control, Probe, hazard, next, next_control};
+pub use judge::{changes_to_retry, judge, variables_to_trace};
+pub use planner::{Control, Probe, hazard, next, next_control, outside};

@@ -160,7 +160,7 @@ pub struct RunArgs {
     /// If the command fails and a fix is found, start it once more with that fix
     #[arg(long, requires = "command", help_heading = TESTS)]
     pub retry: bool,
-    /// Do not ask before a test that may leave the GPU stuck, as it can on Windows 10
+    /// Run the GPU tests without asking, even where they may leave the GPU stuck, as on some Windows 10 machines. With no terminal to ask in, they are otherwise left out
     #[arg(long, short, help_heading = LIMITS)]
     pub yes: bool,
     #[command(flatten)]
@@ -188,7 +188,7 @@ pub struct CiArgs {
 
 #[derive(Args)]
 pub struct FixArgs {
-    /// Show the changes as a diff, and make none
+    /// Show the changes as a diff, and make none. A command is still started once, to diagnose it
     #[arg(long)]
     pub dry_run: bool,
     /// Do not ask before making changes, or before a test that may leave the GPU stuck

@@ -6,15 +6,21 @@ use std::os::fd::AsFd;
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::unistd::{getpgrp, tcgetpgrp};
 
+use crate::probes::Answer;
 use crate::render::Page;
 use crate::supervise::Supervisor;
 
-/// Says what is at risk, and whether to go on. Only a person at a terminal is asked.
-pub fn to_go_on(risk: &str, is_given: bool, supervisor: &Supervisor) -> bool {
+/// Says what is at risk, and whether to go on. Having no terminal to ask in is not consent.
+pub fn to_go_on(risk: &str, is_given: bool, supervisor: &Supervisor) -> Answer {
     let mut page = Page::of_width(80);
     page.paragraph("", risk);
     let _ = write!(stderr(), "{}", page.finish());
-    is_given || !is_attended() || ask("Save your work first. Run the GPU tests?", supervisor)
+    match () {
+        () if is_given => Answer::Yes,
+        () if !is_attended() => Answer::NobodyToAsk,
+        () if ask("Save your work first. Run the GPU tests?", supervisor) => Answer::Yes,
+        () => Answer::No,
+    }
 }
 
 /// A job in the background would be stopped for reading the terminal.

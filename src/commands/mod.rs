@@ -10,7 +10,6 @@ pub mod fix;
 pub mod gpus;
 mod input;
 mod judged;
-mod named;
 mod output;
 pub mod run;
 pub mod setup;

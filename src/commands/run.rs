@@ -6,14 +6,14 @@ use anyhow::{Result, ensure};
 use rocdxg_doctor_checks::facts::{Cutoff, Depth, Facts, Request};
 use rocdxg_doctor_checks::{CheckId, changes_to_retry};
 
-use super::target::{Found, Start, Target};
+use super::target::Target;
 use crate::cli::{CiArgs, RunArgs};
 use crate::exit::Exit;
-use crate::launch::Launch;
-use crate::program::Watched;
+use crate::login;
+use crate::subject::Subject;
 
 pub fn main(args: RunArgs) -> Result<Exit> {
-    let mut target = Target::of(args.target)?;
+    let mut target = Target::of(args.target);
     target.request.passive = args.passive;
     add_requirements(&args.ci, &mut target.request)?;
     if args.deep {
@@ -22,18 +22,17 @@ pub fn main(args: RunArgs) -> Result<Exit> {
     target.request.duration_seconds = args.duration;
     check_long_tests(&target)?;
     // Any word of the command may name a file that it reads, such as its script.
-    let files = target.command.iter().map(PathBuf::from);
-    let inputs = target.python.iter().chain(&target.app).cloned().chain(files);
+    let (named, files) = (&target.named, target.named.command.iter().map(PathBuf::from));
+    let inputs = named.python.iter().chain(&named.app).cloned().chain(files);
     args.output.check(&Vec::from_iter(inputs))?;
 
-    let Found { start, mut notes } = target.find(Launch::of_the_doctor())?;
-    let (mut facts, identity) = target.examine(&start, args.yes)?;
-    if let (Start::Watched(watched), true) = (start, args.retry) {
-        notes.extend(
-            retry(*watched, target.deadline, &mut facts)
-                .err()
-                .map(|why| format!("The command was not started again: {why:#}.")),
-        );
+    let subject = named.find(login::shell()?)?;
+    let description = subject.describe();
+    let mut notes = description.notes.clone();
+    let (mut facts, identity) = target.examine(description, args.yes)?;
+    if args.retry && facts.program.is_some() {
+        let refusal = retry(&*subject, &mut facts).err();
+        notes.extend(refusal.map(|why| format!("The command was not started again: {why:#}.")));
     }
     let was_interrupted = facts.cutoff == Some(Cutoff::Interrupted);
     let exit = args.output.deliver(facts, &identity, notes, args.ci.strict)?;
@@ -55,7 +54,8 @@ fn add_requirements(ci: &CiArgs, request: &mut Request) -> Result<()> {
     Ok(())
 }
 
-fn check_long_tests(Target { request, deadline, command, .. }: &Target) -> Result<()> {
+fn check_long_tests(target: &Target) -> Result<()> {
+    let request = &target.request;
     ensure!(
         request.depth < Depth::Deep || request.wants_deep_tests(),
         "--deep adds the vram-test and bandwidth checks, which --only or --skip leaves out"
@@ -69,18 +69,17 @@ fn check_long_tests(Target { request, deadline, command, .. }: &Target) -> Resul
         request.wants(CheckId::MatmulLadder),
         "--duration is part of the matmul-ladder check, which --only or --skip leaves out"
     );
-    // With a command, the deadline is the command's.
     ensure!(
-        !command.is_empty() || deadline.is_none_or(|limit| limit > Duration::from_secs(seconds)),
+        target.deadline().is_none_or(|limit| limit > Duration::from_secs(seconds)),
         "--deadline must be longer than --duration; leave it out, and the run takes the time that it needs"
     );
     Ok(())
 }
 
-fn retry(watched: Watched, deadline: Option<Duration>, facts: &mut Facts) -> Result<()> {
+fn retry(subject: &dyn Subject, facts: &mut Facts) -> Result<()> {
     let changes = changes_to_retry(facts);
     ensure!(!changes.is_empty(), "there is no change of environment that could be tried on it");
-    let retry = watched.retry(changes, deadline)?;
+    let retry = subject.retry(changes)?;
     facts.program.iter_mut().for_each(|program| program.retry = Some(retry.clone()));
     Ok(())
 }

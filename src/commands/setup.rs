@@ -14,6 +14,7 @@ use crate::exit::Exit;
 use crate::files;
 use crate::launch::Launch;
 use crate::probes::install::Programs;
+use crate::probes::site::Site;
 use crate::probes::{self, Options};
 use crate::render::{self, Page, json};
 
@@ -52,13 +53,14 @@ fn examine() -> Result<Facts> {
     let launch = Launch::of_the_doctor();
     let options = Options {
         request: Request { only: vec![CheckId::D3d12], ..Request::default() },
-        programs: Programs { python: None, app: None, launch, loaded: Vec::new() },
+        programs: Programs { launch, ..Programs::default() },
+        site: Site::Here,
         program: None,
         timeout: TIMEOUT,
         deadline: None,
         is_interrupted: false,
     };
-    Ok(probes::examine(options, |_, _| false)?.0)
+    Ok(probes::examine(options, |_, _| probes::Answer::No)?.0)
 }
 
 fn folder_off_path() -> Option<FilePath> {

@@ -1,126 +1,66 @@
-//! What `run` and `fix` examine: this shell, or the program that the command line names.
+//! What `run` and `fix` examine, and with which tests.
 
-use std::ffi::OsString;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use rocdxg_doctor_checks::facts::{Depth, Facts, GpuChoice, Request};
+use rocdxg_doctor_checks::facts::{Depth, Facts, GpuChoice, Inherited, Request};
 use rocdxg_doctor_checks::redact::Identity;
+use rocdxg_doctor_checks::variables_to_trace;
 
-use super::{consent, named};
+use super::consent;
 use crate::cli::TargetArgs;
-use crate::launch::Launch;
-use crate::probes::install::Programs;
-use crate::probes::{self, Options, processes};
-use crate::program::{self, Subject, Watched};
+use crate::origin;
+use crate::probes::{self, Options};
+use crate::subject::{Description, Named};
 
 pub struct Target {
+    pub named: Named,
     pub request: Request,
-    pub python: Option<PathBuf>,
-    pub app: Option<PathBuf>,
-    pub command: Vec<OsString>,
-    pub deadline: Option<Duration>,
-    pid: Option<u32>,
-    unit: Option<String>,
     timeout: Duration,
 }
 
-/// The target as it was at one start.
-pub struct Found {
-    pub start: Start,
-    /// Why it is not what was asked for.
-    pub notes: Vec<String>,
-}
-
-pub enum Start {
-    /// No program is named, or it is only looked at, with these variables.
-    InShell(Launch),
-    Watched(Box<Watched>),
-    /// A process or a service.
-    Elsewhere(Box<Subject>),
-}
-
 impl Target {
-    pub fn of(args: TargetArgs) -> Result<Self> {
-        let TargetArgs { only, skip, gpu, mut sizes, repeat, .. } = args;
+    pub fn of(args: TargetArgs) -> Self {
+        let TargetArgs { command, pid, unit, python, app, deadline, .. } = args;
+        let TargetArgs { only, skip, gpu, mut sizes, repeat, timeout, .. } = args;
         sizes.sort_unstable();
         sizes.dedup();
-        let gpu = gpu.map(GpuChoice);
-        Ok(Self {
-            request: Request {
-                only,
-                skip,
-                gpu,
-                sizes,
-                repeat,
-                depth: Depth::Usual,
-                ..Request::default()
-            },
-            python: args.python.map(named::interpreter).transpose()?,
-            app: args.app.map(named::app).transpose()?,
-            command: args.command,
-            deadline: args.deadline,
-            pid: args.pid,
-            unit: args.unit,
-            timeout: args.timeout,
-        })
+        let (gpu, depth) = (gpu.map(GpuChoice), Depth::Usual);
+        Self {
+            named: Named { command, pid, unit, python, app, deadline },
+            request: Request { only, skip, gpu, sizes, repeat, depth, ..Request::default() },
+            timeout,
+        }
     }
 
-    /// Runs the command, or reads the process or the service. `shell` is what a command gets.
-    pub fn find(&self, shell: Launch) -> Result<Found> {
-        let mut notes = Vec::new();
-        let is_ollama = |app: &&PathBuf| self.python.is_none() && app.ends_with("ollama");
-        let subject = match (self.pid, &self.unit, self.app.as_ref().filter(is_ollama)) {
-            (Some(pid), ..) => Some(program::of_pid(pid)?),
-            (_, Some(unit), _) => Some(program::of_unit(unit)?),
-            // `--app` names the program, which can be tested even if its service cannot.
-            (.., Some(ollama)) => program::of_ollama(ollama).unwrap_or_else(|why| {
-                notes.push(format!(
-                    "Ollama was tested with this shell's variables, because the service's could \
-                     not be used: {why:#}"
-                ));
-                None
-            }),
-            _ => None,
-        };
-        let start = match (subject, (!self.command.is_empty()).then(processes::first_stuck)) {
-            (Some(subject), _) => Start::Elsewhere(subject.into()),
-            (_, Some(None)) => {
-                Start::Watched(program::watch(self.command.clone(), shell, self.deadline)?.into())
-            }
-            (_, stuck) => {
-                notes.extend(stuck.flatten().map(|stuck| {
-                    let who = stuck.label();
-                    format!("The command was not started, since it would get stuck behind {who}.")
-                }));
-                Start::InShell(shell)
-            }
-        };
-        Ok(Found { start, notes })
+    /// The deadline of the tests. With a command, the one that was given is the command's.
+    pub fn deadline(&self) -> Option<Duration> {
+        self.named.deadline.filter(|_| self.named.command.is_empty())
     }
 
     /// The facts are not yet redacted. `takes_risks` agrees beforehand to a test that may get stuck.
-    pub fn examine(&self, start: &Start, takes_risks: bool) -> Result<(Facts, Identity)> {
-        let of_subject = |subject: &Subject| (subject.programs(), Some(subject.program.clone()));
-        let (programs, program) = match start {
-            Start::InShell(launch) => {
-                let (python, app, launch) = (self.python.clone(), self.app.clone(), launch.clone());
-                (Programs { python, app, launch, loaded: Vec::new() }, None)
-            }
-            Start::Watched(watched) => of_subject(&watched.subject),
-            Start::Elsewhere(subject) => of_subject(subject),
-        };
+    pub fn examine(&self, subject: Description, takes_risks: bool) -> Result<(Facts, Identity)> {
+        let Description { programs, site, program, was_terminated, .. } = subject;
+        let launch = programs.launch.clone();
         let options = Options {
             request: self.request.clone(),
             programs,
             program,
+            site,
             timeout: self.timeout,
-            deadline: self.deadline.filter(|_| self.command.is_empty()),
-            is_interrupted: matches!(start, Start::Watched(watched) if watched.was_terminated),
+            deadline: self.deadline(),
+            is_interrupted: was_terminated,
         };
-        probes::examine(options, |risk, supervisor| {
+        let (mut facts, identity) = probes::examine(options, |risk, supervisor| {
             consent::to_go_on(risk, takes_risks, supervisor)
-        })
+        })?;
+        // No shell's files bear on a service.
+        let is_a_service = facts.program.as_ref().is_some_and(|program| program.unit().is_some());
+        let trace = |variable: String| {
+            let origin = (!is_a_service).then(|| origin::inherited(&variable, &launch)).flatten();
+            Inherited { variable, origin }
+        };
+        facts.inherited = variables_to_trace(&facts).into_iter().map(trace).collect();
+        Ok((facts, identity))
     }
 }

@@ -7,7 +7,6 @@ mod change;
 mod dialect;
 mod draft;
 mod journal;
-mod login;
 mod placement;
 mod plan;
 mod shells;
@@ -16,6 +15,5 @@ mod testing;
 
 pub use change::{Change, Contents};
 pub use journal::{Journal, Outcome};
-pub use login::{Shell, User};
 pub use placement::{Obstacle, Places};
 pub use plan::{Place, Plan};

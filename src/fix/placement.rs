@@ -13,11 +13,12 @@ use rocdxg_doctor_checks::variables::PRELOAD;
 use super::activation::Activation;
 use super::change::{Change, needs_root};
 use super::dialect::{Dialect, Setting};
-use super::login::{self, Shell, User};
 use super::plan::{Place, Plan};
 use super::shells;
 use crate::files;
 use crate::launch::Launch;
+use crate::login::{self, Shell, User};
+use crate::origin::conda;
 use crate::probes::install::python::PREFIX_VARIABLES;
 
 /// Where a variable can go for one target, if no line of its own decides it.
@@ -44,8 +45,11 @@ impl<'a> Places<'a> {
     pub fn new(user: &'a User, facts: &Facts, command: &[OsString], owner: Option<u32>) -> Self {
         let is_python = facts.targets().iter().any(|own| own.kind == ConsumerKind::Python);
         let interpreter = facts.python().filter(|_| is_python).map(|own| &own.interpreter);
-        let environment =
-            interpreter.and_then(|own| Activation::of(own.parent().parent().as_path()));
+        // conda sets its variables for every program, and not only for its Python.
+        let conda = || Activation::of(&user.folder_in("CONDA_PREFIX")?);
+        let environment = interpreter
+            .and_then(|own| Activation::of(own.parent().parent().as_path()))
+            .or_else(conda);
         let is_active = |own: &Activation| {
             let mut active =
                 PREFIX_VARIABLES.iter().filter_map(|name| facts.environment.get(*name));
@@ -123,6 +127,9 @@ impl<'a> Places<'a> {
         if let Some(environment) = environment {
             if environment.is_conda {
                 launch.set("CONDA_PREFIX", &environment.prefix);
+                conda::variables(&environment.prefix)
+                    .iter()
+                    .for_each(|(name, value)| launch.set(name, value));
             }
             launch.variables = login::after_sourcing(&environment.scripts(), &launch)?;
         }

@@ -10,8 +10,8 @@ use super::activation::Activation;
 use super::change::Change;
 use super::dialect::{Dialect, Setting};
 use super::draft::Draft;
-use super::login::User;
 use super::shells;
+use crate::login::User;
 
 #[derive(Clone, PartialEq)]
 pub enum Place {

@@ -8,7 +8,7 @@ use rocdxg_doctor_checks::shell::HOME;
 
 use super::dialect::{Dialect, HEADING, Setting, word};
 use super::draft::Draft;
-use super::login::User;
+use crate::login::User;
 
 struct StartupFile {
     path: PathBuf,

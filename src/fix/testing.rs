@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use super::Journal;
 use super::dialect::Setting;
 use super::draft::Draft;
-use super::{Journal, User};
 use crate::launch::Launch;
+use crate::login::User;
 
 pub struct Home {
     pub path: PathBuf,

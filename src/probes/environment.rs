@@ -9,7 +9,7 @@ use rocdxg_doctor_checks::faults;
 use rocdxg_doctor_checks::logs::excerpt;
 use rocdxg_doctor_checks::redact::{Identity, is_secret_name};
 
-use crate::launch::Launch;
+use crate::launch::{Launch, caller};
 
 const LONGEST_VALUE: usize = 1500;
 /// A shorter value, such as `1` or `true`, would be found all over a report.
@@ -29,16 +29,11 @@ fn bounded(value: &str) -> String {
     kept.map_or_else(|| excerpt(value, ""), |(whole, _)| format!("{whole}:..."))
 }
 
-/// The name of whoever ran sudo or doas.
-pub fn caller() -> Option<String> {
-    ["SUDO_USER", "DOAS_USER"].into_iter().find_map(|name| env::var(name).ok())
-}
-
 pub fn identity() -> Identity {
     let account = User::from_uid(Uid::current()).ok().flatten();
     let home = env::var_os("HOME").map(PathBuf::from);
     let own_home = account.as_ref().map(|account| account.dir.clone());
-    let caller = caller();
+    let caller = caller::name();
     let callers_home = caller.as_ref().and_then(|name| Some(User::from_name(name).ok()??.dir));
     // Under sudo, commands may be pasted into a shell of either account.
     let unknown = caller.as_ref().map(|_| PathBuf::new());

@@ -9,6 +9,8 @@ mod limits;
 mod platform;
 pub mod processes;
 mod sampling;
+mod sandbox;
+pub mod site;
 pub mod smi;
 pub mod threads;
 mod trials;
@@ -22,6 +24,8 @@ use rocdxg_doctor_checks::facts::{
 };
 use rocdxg_doctor_checks::redact::Identity;
 use rocdxg_doctor_checks::{Probe, faults, hazard, next, next_control};
+use sandbox::Sandbox;
+use site::Site;
 use threads::{Background, side_by_side};
 
 use crate::launch::Launch;
@@ -40,17 +44,26 @@ pub struct Options {
     pub request: Request,
     pub programs: install::Programs,
     pub program: Option<Program>,
+    pub site: Site,
     pub timeout: Duration,
     pub deadline: Option<Duration>,
     /// Whether the doctor was told to end while it watched the program.
     pub is_interrupted: bool,
 }
 
+/// The answer to the question whether to run a test that may get stuck.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Answer {
+    Yes,
+    No,
+    NobodyToAsk,
+}
+
 /// Examines this machine. The facts are not yet redacted. `may_risk` is shown what a trial
 /// puts at risk, if it is expected to get stuck, and says whether to run it.
 pub fn examine(
     options: Options,
-    may_risk: impl Fn(&str, &Supervisor) -> bool,
+    may_risk: impl Fn(&str, &Supervisor) -> Answer,
 ) -> Result<(Facts, Identity)> {
     let mut start = Instant::now();
     let (limits, launch) = (limits::probe(), options.programs.launch.clone());
@@ -58,7 +71,8 @@ pub fn examine(
     let readers = (!limits.iter().any(Limit::forbids_reading_files)).then(|| {
         // The survey waits for this one, so it must not queue behind the longer.
         let processes = Background::start(processes::probe);
-        (Background::start(move || install::probe(&options.programs)), processes)
+        let programs = options.programs.clone();
+        (Background::start(move || install::probe(&programs)), processes)
     });
     let mut unbounded = Supervisor::new(options.timeout)?;
     let supervisor = unbounded.within(start, options.deadline.unwrap_or(DEFAULT_DEADLINE));
@@ -88,12 +102,14 @@ pub fn examine(
     if facts.uses_dxg() {
         // Our own refused queries would add lines to it.
         facts.kernel_log = kernel_log::probe();
-        identity.windows_user = probe_host(&mut facts, finish_processes, &supervisor);
+        identity.windows_user = probe_host(&mut facts, finish_processes, &launch, &supervisor);
         facts.wsl_conf = config::read("/etc/wsl.conf".as_ref());
     } else {
         finish_processes(&mut facts);
     }
     facts.install = install.finish(&supervisor);
+    let mut sandbox = Sandbox::enter(&options.site, &options.programs, &mut facts, &supervisor);
+    facts.limits.splice(0..0, launch.limits.iter().copied());
 
     if facts.is_windows_10() {
         // There, killing a worker can block the driver for every program.
@@ -104,7 +120,13 @@ pub fn examine(
     let from = |start| unbounded.within(start, options.deadline.unwrap_or(usual));
     let (mut supervisor, mut is_before_trials) = (from(start), true);
     check_gpu_choice(&facts)?;
-    while let Some(probe) = next(&facts) {
+    loop {
+        let Some(probe) = next(&facts) else {
+            match sandbox.take_the_blame(&mut facts, &supervisor) {
+                true => continue,
+                false => break,
+            }
+        };
         if matches!(probe, Probe::Trial(_))
             && std::mem::take(&mut is_before_trials)
             && let Some(risk) = hazard(&facts)
@@ -112,7 +134,9 @@ pub fn examine(
             let asked = Instant::now();
             let waiting =
                 unbounded.within(start, options.deadline.unwrap_or(LONGEST_WAIT_FOR_AN_ANSWER));
-            facts.declined_gpu_work = !may_risk(&risk, &waiting) && waiting.cutoff().is_none();
+            let answer = may_risk(&risk, &waiting);
+            facts.declined_gpu_work = answer != Answer::Yes && waiting.cutoff().is_none();
+            facts.could_not_ask = answer == Answer::NobodyToAsk;
             // Only a deadline that the user set includes the time that they take to answer.
             start += options.deadline.map_or(asked.elapsed(), |_| Duration::ZERO);
             (facts.cutoff, supervisor) = (waiting.cutoff(), from(start));
@@ -124,7 +148,7 @@ pub fn examine(
                 start += time;
                 supervisor = from(start);
             }
-            trials::run(probe, &mut facts, &launch, &supervisor);
+            trials::run(probe, &mut facts, &launch, &sandbox.runner, &supervisor);
             check_gpu_choice(&facts)?;
         }
     }
@@ -157,6 +181,7 @@ fn time_of_its_own(probe: &Probe) -> Option<Duration> {
 fn probe_host(
     facts: &mut Facts,
     finish_processes: impl FnOnce(&mut Facts),
+    launch: &Launch,
     supervisor: &Supervisor,
 ) -> Option<String> {
     let node = facts.platform.known().map(|platform| platform.dxg_node.clone());
@@ -164,6 +189,9 @@ fn probe_host(
     let patience = LONGEST_FENCE_WAIT.min(supervisor.timeout / 2);
     let gpu = facts.request.as_ref().and_then(|request| request.gpu.clone());
     let job = Job::Survey { fence: Some(FenceJob { patience, gpu }), sensors: false };
+    // Under sudo, it is the user's shell that must be able to open it.
+    let account = launch.account.clone().filter(|_| facts.program.is_none());
+    let launch = Launch { account, ..Launch::of_the_doctor() };
     let interop = windows::Interop::new(supervisor);
     let survey = || {
         finish_processes(facts);
@@ -172,7 +200,7 @@ fn probe_host(
                 Fact::unknown("/dev/dxg was not opened, because a process is stuck");
         }
         facts.dxg = Fact::from(has_node.then(|| {
-            let (survey, process) = supervisor.work::<Survey>(&job, &Launch::of_the_doctor());
+            let (survey, process) = supervisor.work::<Survey>(&job, &launch);
             Dxg { answers: survey.answers, process }
         }));
     };

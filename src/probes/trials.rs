@@ -13,6 +13,7 @@ use rocdxg_doctor_checks::variables::{
 };
 
 use super::sampling;
+use super::site::Runner;
 use crate::launch::Launch;
 use crate::supervise::Supervisor;
 use crate::worker::{Job, Survey};
@@ -27,23 +28,35 @@ const PROFILER_TRIGGERS: [&str; 5] = [
     "LD_PRELOAD",
 ];
 
-pub fn run(probe: Probe, facts: &mut Facts, launch: &Launch, supervisor: &Supervisor) {
+pub fn run(
+    probe: Probe,
+    facts: &mut Facts,
+    launch: &Launch,
+    runner: &Runner,
+    supervisor: &Supervisor,
+) {
     match probe {
         Probe::CountProfilerAgents { consumer, library } => {
             let mut launch = with_search_path(launch, facts.consumer(consumer));
             PROFILER_TRIGGERS.into_iter().for_each(|name| launch.unset(name));
             launch.set(PROFILER_REGISTRATION, "0");
             let job = Job::CountProfilerAgents { library: library.as_path().into() };
-            let (agents, process) = supervisor.work::<Option<Fact<u32>>>(&job, &launch);
+            let (agents, process) = runner.work::<Option<Fact<u32>>>(&job, &launch, supervisor);
             let agents = agents
                 .unwrap_or_else(|| Fact::Unknown(format!("its test process {}", process.fate())));
             facts.profiler_counts.push(ProfilerCount { library, agents, process });
         }
-        Probe::Trial(plan) => facts.trials.push(trial(plan, facts, launch, supervisor)),
+        Probe::Trial(plan) => facts.trials.push(trial(plan, facts, launch, runner, supervisor)),
     }
 }
 
-fn trial(plan: TrialPlan, facts: &Facts, launch: &Launch, supervisor: &Supervisor) -> Trial {
+pub fn trial(
+    plan: TrialPlan,
+    facts: &Facts,
+    launch: &Launch,
+    runner: &Runner,
+    supervisor: &Supervisor,
+) -> Trial {
     let consumer = facts.consumer(plan.consumer);
     // Python finds its libraries by itself. Our worker must be told where the program would look.
     let mut launch = with_search_path(launch, consumer.filter(|_| plan.route != Route::Torch));
@@ -53,13 +66,13 @@ fn trial(plan: TrialPlan, facts: &Facts, launch: &Launch, supervisor: &Superviso
     let job = consumer.and_then(|consumer| job(&plan, device, consumer, facts, &launch));
     let job = job.expect("the planner asks only for routes that the consumer has");
 
-    let work = || supervisor.work::<Observed>(&job, &launch);
+    let work = || runner.work::<Observed>(&job, &launch, supervisor);
     let ((mut observed, process), samples) = match plan.workload {
         Some(Workload::Soak { seconds, adapter: Some(gpu), .. }) => {
             sampling::during(work, gpu, Duration::from_secs(seconds), supervisor)
         }
         // It can stop only between copies, and one of those can take seconds.
-        _ if tests_memory(&plan) => (supervisor.patient().work(&job, &launch), Vec::new()),
+        _ if tests_memory(&plan) => (runner.work(&job, &launch, &supervisor.patient()), Vec::new()),
         _ => (work(), Vec::new()),
     };
     if let Some(listed) = isolation.filter(|_| observed.devices.len() == 1) {

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
-use rocdxg_doctor_checks::facts::{Ending, Process, Step};
+use rocdxg_doctor_checks::facts::{Ending, Process};
 
 use super::signals::signal_name;
 use super::stopwatch::Stopwatch;
@@ -161,19 +161,9 @@ impl Supervisor {
         kind: Kind,
         listener: &mut dyn Listener,
     ) -> Process {
-        let process = |ending, survived_kill, tail: &Tail| Process {
-            ending,
-            stage: Step::Start.into(),
-            survived_kill,
-            output: tail.lines(),
-            output_bytes: tail.total,
-            vendor_micros: 0,
-        };
         let mut running = match started {
             Ok(running) => running,
-            Err(error) => {
-                return process(Ending::NotStarted(error.to_string()), false, &Tail::default());
-            }
+            Err(error) => return Process::that(Ending::NotStarted(error.to_string())),
         };
         let (mut nap, mut stopwatch, mut guard) =
             (Duration::from_micros(50), Stopwatch::start(), None);
@@ -220,7 +210,8 @@ impl Supervisor {
         if let Some(Ok(mut guard)) = guard {
             let _ = guard.wait();
         }
-        process(ending, survived_kill, &running.tail)
+        let (output, output_bytes) = (running.tail.lines(), running.tail.total);
+        Process { survived_kill, output, output_bytes, ..Process::that(ending) }
     }
 }
 

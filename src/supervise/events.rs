@@ -28,10 +28,11 @@ pub struct Events<'a, T> {
     since_micros: u64,
     finished_vendor_micros: u64,
     progress: Progress,
+    on_stage: fn(Stage),
 }
 
 impl<'a, T: Default> Events<'a, T> {
-    pub fn new(job: &'a Job, timeout: Duration) -> Self {
+    pub fn new(job: &'a Job, timeout: Duration, on_stage: fn(Stage)) -> Self {
         Self {
             job,
             timeout,
@@ -44,6 +45,7 @@ impl<'a, T: Default> Events<'a, T> {
             since_micros: 0,
             finished_vendor_micros: 0,
             progress: Progress::new(),
+            on_stage,
         }
     }
 }
@@ -93,6 +95,7 @@ impl<T: DeserializeOwned> Listener for Events<'_, T> {
                     }
                     (self.stage, self.since, self.since_micros) = (stage, Instant::now(), micros);
                     (self.has_started, self.waited) = (true, Duration::ZERO);
+                    (self.on_stage)(stage);
                 }
                 // Vendor code has written to a descriptor that is not its own.
                 Err(_) => {}

@@ -17,11 +17,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use child::{Kind, Listener, MOST_REPLY_BYTES};
+pub use child::MOST_REPLY_BYTES;
+use child::{Kind, Listener};
 use events::Events;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use rocdxg_doctor_checks::facts::{Cutoff, Ending, Process};
+pub use progress::Progress;
+use rocdxg_doctor_checks::facts::{Cutoff, Ending, Process, Stage};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 pub use signals::{signal_name, stopping_signals};
 pub use tail::Tail;
 
@@ -43,6 +46,17 @@ pub struct Supervisor {
     stop_at: Instant,
     deadline: Instant,
     interrupted: Arc<AtomicBool>,
+    /// Is told of each stage that a worker enters.
+    pub on_stage: fn(Stage),
+}
+
+/// A supervisor's times, counted from now, so that one in another process can keep to them.
+#[derive(Serialize, Deserialize)]
+pub struct Pace {
+    timeout: Duration,
+    time_to_unwind: Duration,
+    until_stop: Duration,
+    until_deadline: Duration,
 }
 
 impl Supervisor {
@@ -60,6 +74,7 @@ impl Supervisor {
             stop_at: now,
             deadline: now,
             interrupted,
+            on_stage: |_| {},
         })
     }
 
@@ -77,6 +92,27 @@ impl Supervisor {
     /// The same, but a worker that is cut off gets longer to free its memory.
     pub fn patient(&self) -> Self {
         Self { time_to_unwind: LONG_TIME_TO_UNWIND, ..self.clone() }
+    }
+
+    pub fn pace(&self) -> Pace {
+        let [until_stop, until_deadline] =
+            [self.stop_at, self.deadline].map(|at| at.saturating_duration_since(Instant::now()));
+        Pace {
+            timeout: self.timeout,
+            time_to_unwind: self.time_to_unwind,
+            until_stop,
+            until_deadline,
+        }
+    }
+
+    pub fn at(&self, Pace { timeout, time_to_unwind, until_stop, until_deadline }: Pace) -> Self {
+        let [stop_at, deadline] = [until_stop, until_deadline].map(|time| Instant::now() + time);
+        Self { timeout, time_to_unwind, stop_at, deadline, ..self.clone() }
+    }
+
+    /// The longest that it takes to end a worker, once work must stop.
+    pub fn time_to_stop(&self) -> Duration {
+        self.time_to_unwind + KILL_GRACE
     }
 
     pub fn interrupt(&self) {
@@ -105,7 +141,7 @@ impl Supervisor {
         job: &Job,
         configure: impl FnOnce(&mut Command),
     ) -> (T, Process) {
-        let mut events = Events::new(job, self.timeout);
+        let mut events = Events::new(job, self.timeout, self.on_stage);
         let started = (|| {
             let (mut ours, theirs) = UnixStream::pair()?;
             ours.write_all((serde_json::to_string(job)? + "\n").as_bytes())?;

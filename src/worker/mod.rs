@@ -5,6 +5,7 @@ mod paging;
 mod survey;
 mod trial;
 
+use std::fs::File;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
@@ -17,17 +18,19 @@ use serde::{Deserialize, Serialize};
 pub use survey::{FenceJob, Survey};
 
 use crate::channel::Channel;
-use crate::procfs;
 use crate::rocm::profiler::Profiler;
 use crate::workloads::Task;
+use crate::{files, procfs};
 
 /// The only argument of a worker. Its job arrives on standard input, which is a socket.
 pub const ARGUMENT: &str = "__worker";
 const TORCH_SCRIPT: &str = include_str!("torch_trial.py");
 const TORCH_OPERATIONS: &str = include_str!("torch_operations.py");
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Job {
+    /// Publishes why the device file does not open, if it does not.
+    Open(PathBuf),
     /// Publishes a [`Survey`].
     Survey {
         fence: Option<FenceJob>,
@@ -71,6 +74,7 @@ pub enum Job {
 impl Job {
     pub fn label(&self) -> &'static str {
         match self {
+            Self::Open(_) => "the GPU's device file",
             Self::Survey { .. } | Self::Paging { .. } => "/dev/dxg",
             Self::D3d12 { .. } => "Direct3D 12",
             Self::CountProfilerAgents { .. } => "rocprofiler-sdk",
@@ -124,6 +128,11 @@ pub fn main() -> Result<()> {
     }
     channel.leave_stdin()?;
     match job {
+        Job::Open(device) => {
+            channel.enter(Step::OpenDevice);
+            let opened = File::options().read(true).write(true).open(device);
+            channel.publish(&opened.err().map(|error| files::reason(&error)));
+        }
         Job::Survey { fence, sensors } => survey::run(&channel, fence, sensors),
         Job::Paging { gpu, patience } => paging::run(&channel, gpu, patience),
         Job::D3d12 { gpu, patience } => d3d12::run(&channel, gpu, patience),
@@ -151,7 +160,7 @@ pub fn main() -> Result<()> {
 
 /// A worker that gets stuck must not hold open a pipe that the doctor's own caller waits on.
 fn close_inherited_descriptors() {
-    let names = crate::files::list("/proc/self/fd");
+    let names = files::list("/proc/self/fd");
     for descriptor in names.iter().filter_map(|name| name.parse::<i32>().ok()).filter(|fd| *fd > 2)
     {
         let _ = nix::unistd::close(descriptor);

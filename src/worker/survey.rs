@@ -23,7 +23,7 @@ pub struct Survey {
 }
 
 /// What the fence test is to cover.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FenceJob {
     pub patience: Duration,
     pub gpu: Option<GpuChoice>,

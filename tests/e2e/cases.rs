@@ -12,7 +12,7 @@ fn demo(case: &str) -> Value {
 #[ignore = "needs the rig: run tests/run"]
 fn demos_recordings_are_still_true() {
     for (machine, options) in [
-        ("case-a", ""),
+        ("case-a", "--yes"),
         ("case-a2", ""),
         ("case-b", ""),
         ("case-c", ""),

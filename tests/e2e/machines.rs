@@ -124,7 +124,7 @@ machines! {
     override_wrong => "broken: fail:gfx-override-assert*";
     package_not_published => "broken: fail:rocm-missing warn:wsl-package-not-published";
     paging_silent => "broken: fail:paging-stalled";
-    pin_refused => "ready:";
+    pin_refused("--deep") => "ready:";
     plain_linux => "broken: fail:not-wsl";
     profiler_unused => "ready: info:rocprofiler-agent-abort";
     pyenv => "ready: info:apu-memory-exceeds-vm-ram";
@@ -211,7 +211,7 @@ fn examine(machine: &str, options: &str, expected: &str) {
     // One run gives three formats, so they are all of the same facts.
     let ran = rig.sh(&format!(
         "HF_TOKEN={TOKEN} GITHUB_STEP_SUMMARY=/rig/share/summary.md \
-         rocdxg-doctor run --format github --output /rig/share/report.json {}",
+         rocdxg-doctor run --yes --format github --output /rig/share/report.json {}",
         quick_with(options)
     ));
     let (json, markdown) = (rig.read("report.json"), rig.read("summary.md"));
@@ -255,12 +255,13 @@ fn every_machine_is_listed() {
 }
 
 /// These need an option, a limit or another process, and are shown in this folder's other files.
-const SHOWN_ELSEWHERE: [&str; 7] = [
+const SHOWN_ELSEWHERE: [&str; 8] = [
     "vram-below-required",
     "gpus-below-required",
     "process-limit-too-low",
     "idle-cpu-spin",
     "program-failed",
+    "sandbox-hides-gpu",
     "cpu-fallback",
     "gpu-memory-fault",
 ];

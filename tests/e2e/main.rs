@@ -1,5 +1,6 @@
 //! The real binary, end to end. Tests that need the rig are ignored unless `tests/run` runs them.
 
+mod awkward_units;
 mod cases;
 mod ci;
 mod cli;
@@ -13,11 +14,13 @@ mod fixes;
 mod gpus;
 mod junit;
 mod launchers;
+mod llama;
 mod machines;
 mod mending;
 mod mishaps;
 mod operations;
 mod options;
+mod origins;
 mod output;
 mod paging;
 mod pasted;
@@ -25,8 +28,11 @@ mod privacy;
 mod reply;
 mod running;
 mod saved_reports;
+mod services;
 mod setup;
+mod signals;
 mod stuck;
+mod sudo;
 mod support;
 mod thunk;
 mod toolchain;

@@ -1,13 +1,14 @@
 //! `fix`: from a crashing app to one that works from a new shell, and back again.
 
 use crate::launchers::{APP, comfy};
-use crate::running::{SYSTEMCTL, ollama};
+use crate::running::{SERVICE_OUTPUT, ollama};
 use crate::support::*;
 
 const WORKS: &str = "IMAGE OK [[7.0, 10.0], [15.0, 22.0]]";
 const UBUNTUS_FILES: &str = r#"
     files."~/.profile" = "[ -n \"$BASH_VERSION\" ] && . ~/.bashrc\n"
     files."~/.bashrc" = "case $- in *i*) ;; *) return ;; esac\n""#;
+const STAYS: &str = r#""import time; open('/tmp/up', 'w'); time.sleep(300)""#;
 const PROFILER: &str = r#"copies."SITE/torch/lib/librocprofiler-sdk.so" = { of = "profiler" }"#;
 
 /// Runs `script` with `fix` as a command, and makes sure that an undo then leaves no trace.
@@ -155,9 +156,10 @@ fn a_service_is_fixed_in_its_unit_and_works_after_the_printed_restart() {
         let ran = with_undo(
             &rig,
             &format!(
-                "{SYSTEMCTL}
-                 fix --yes {target} | tee /rig/share/table; {PASTE_THE_LAST_BLOCK}
-                 ls -A ~ > /rig/share/home"
+                "{SERVICE_OUTPUT}
+                 sudo rocdxg-doctor fix {QUICK} --yes {target} > /rig/share/table; echo status $?
+                 {PASTE_THE_LAST_BLOCK}; service_output > /rig/share/service
+                 ls -A ~ > /rig/share/home; sudo rocdxg-doctor fix --undo > /dev/null"
             ),
         );
         assert_has(&ran.stdout, "status 0");
@@ -171,16 +173,18 @@ fn a_service_is_fixed_in_its_unit_and_works_after_the_printed_restart() {
 fn a_service_that_still_runs_with_its_old_variables_is_not_fixed_twice() {
     let variables = "HSA_ENABLE_DXG_DETECTION=1 ROCR_VISIBLE_DEVICES=1";
     let lines = variables.replace(' ', "\nEnvironment=");
-    let unit = format!("[Service]\nUser=marlo\nExecStart=/usr/bin/sleep 300\nEnvironment={lines}");
-    let machine =
-        format!("starts_as_root = true\nfiles.\"/etc/systemd/system/a.service\" = {unit:?}");
+    let unit = format!(
+        "[Service]\nUser=marlo\nExecStart=/home/marlo/venv/bin/python -c {STAYS}\nEnvironment={lines}"
+    );
+    let machine = format!("boots = true\nfiles.\"/etc/systemd/system/a.service\" = {unit:?}");
     let ran = with_undo(
-        &Rig::like("rocr-only", &machine),
+        &Rig::like("torch", &machine),
         &format!(
-            "setpriv --reuid=1000 --regid=1000 --clear-groups env -i {variables} sleep 300 &
-             echo 0::/system.slice/a.service > /tmp/group; mount --bind /tmp/group /proc/$!/cgroup
-             until [ $(cat /proc/$!/comm) = sleep ]; do sleep 0.02; done
-             fix --yes --unit a; tree > /tmp/once; fix --yes --pid $!; tree | diff /tmp/once -"
+            "fix() {{ sudo rocdxg-doctor fix {QUICK} \"$@\"; echo status $?; }}
+             sudo systemctl start a; until [ -e /tmp/up ]; do sleep 0.05; done
+             fix --yes --unit a; tree > /tmp/once
+             fix --yes --pid $(systemctl show -P MainPID a); tree | diff /tmp/once -
+             sudo rocdxg-doctor fix --undo > /dev/null"
         ),
     );
     assert_has(&ran.stdout, "+UnsetEnvironment=ROCR_VISIBLE_DEVICES");
@@ -203,8 +207,12 @@ fn an_untested_change_that_makes_things_worse_is_taken_back() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn a_running_process_is_checked_with_the_variables_that_it_will_get() {
-    let rig = Rig::new("detection-unset");
-    let ran = with_undo(&rig, "sleep 300 & fix --yes --pid $!; login rocminfo");
+    let rig = Rig::like("torch", "env.HSA_ENABLE_DXG_DETECTION = \"none\"");
+    let script = format!(
+        "venv/bin/python -c {STAYS} & until [ -e /tmp/up ]; do sleep 0.05; done
+         fix --yes --pid $!; login rocminfo"
+    );
+    let ran = with_undo(&rig, &script);
     assert_has(ran.prose(), "start the program again");
     assert!(ran.stdout.contains("status 0") && ran.stdout.contains("gfx1200"), "{}", ran.stdout);
 }
@@ -264,17 +272,16 @@ fn a_stuck_machine_gets_the_tested_fix_and_no_more_gpu_work() {
 #[ignore = "needs the rig: run tests/run"]
 fn the_printed_sudo_command_does_what_needs_root_and_the_users_files_stay_the_users() {
     for machine in ["bridge-link-dangling", "unlisted-gpu"] {
-        let rig = Rig::like(machine, "starts_as_root = true");
+        let rig = Rig::like(machine, "boots = true");
         let ran = with_undo(
             &rig,
             &format!(
-                "{USER_AND_SUDO}
-                 user rocdxg-doctor fix --yes {QUICK} > /rig/share/table; echo status $?
+                "rocdxg-doctor fix --yes {QUICK} > /rig/share/table; echo status $?
                  tree | cmp - /rig/share/before
                  {PASTE_THE_LAST_BLOCK} > /rig/share/as-root; echo status $?
                  find ~ -user root; find /opt /etc -user 1000
                  login rocminfo | grep -c -m1 'Name: *gfx'
-                 user rocdxg-doctor fix --undo > /rig/share/table; echo status $?
+                 rocdxg-doctor fix --undo > /rig/share/table; echo status $?
                  {PASTE_THE_LAST_BLOCK} > /dev/null; echo status $?"
             ),
         );
@@ -289,10 +296,9 @@ fn under_sudo_the_users_command_and_its_workers_never_run_as_root() {
     // Every Python of that environment runs this as it starts.
     let site = r#"files."SITE/note.pth" = "import os; open('/rig/share/users', 'a').write(f'{os.geteuid()} ')""#;
     let launcher = "HIP_VISIBLE_DEVICES=3 venv/bin/python main.py";
-    let rig = comfy("case-a2", &format!("starts_as_root = true\n{site}"), launcher, "");
+    let rig = comfy("case-a2", &format!("boots = true\n{site}"), launcher, "");
     let script = format!(
-        "{USER_AND_SUDO}
-         sudo rocdxg-doctor fix --yes {QUICK} -- ComfyUI/start.sh; echo status $?
+        "sudo rocdxg-doctor fix --yes {QUICK} -- ComfyUI/start.sh; echo status $?
          find ~ -user root; sudo rocdxg-doctor fix --undo > /dev/null"
     );
     let ran = with_undo(&rig, &script);

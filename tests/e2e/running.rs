@@ -3,6 +3,8 @@
 use crate::support::*;
 
 const DROP_IN: &str = "/etc/systemd/system/ollama.service.d/override.conf";
+const SECRET_FILE: &str =
+    "sudo install -m 600 /dev/null /etc/secret; drop_in ollama EnvironmentFile=/etc/secret";
 
 /// Ollama as its installer leaves it, with `settings` in a drop-in. Its bundle is the real ROCr.
 pub fn ollama(shell: &str, settings: &[&str]) -> Rig {
@@ -12,7 +14,8 @@ pub fn ollama(shell: &str, settings: &[&str]) -> Rig {
         &format!(
             r##"{shell}
                env.PATH = "$PATH:/usr/local/bin"
-               owns_services = true
+               boots = true
+               files."/etc/sysusers.d/ollama.conf" = "u ollama"
                copies."/usr/local/lib/ollama/rocm_v7_2/libhsa-runtime64.so.1" = {{ of = "rocr" }}
                files."/usr/local/bin/ollama" = "#!/bin/sh\nexec rocminfo"
                files."/etc/systemd/system/ollama.service" = "[Service]\nExecStart=/usr/local/bin/ollama serve\nUser=ollama"
@@ -22,14 +25,12 @@ pub fn ollama(shell: &str, settings: &[&str]) -> Rig {
     )
 }
 
-/// Stands in for systemd, which the rig lacks: it starts the service with its units' variables.
-pub const SYSTEMCTL: &str = r#"
-    sudo() { "$@"; }
-    systemctl() {
-        [ "$1" = restart ] || return 0
-        local units="/etc/systemd/system/$2 /etc/systemd/system/$2.d/*.conf"
-        local set=$(sed -n 's/^Environment=//p' $units) unset=$(sed -n 's/^UnsetEnvironment=/-u /p' $units)
-        eval env -i PATH=/usr/bin $set env $unset /usr/local/bin/ollama > /rig/share/service 2>&1
+/// Prints what Ollama's service printed when it was last started, once it has ended.
+pub const SERVICE_OUTPUT: &str = r#"
+    service_output() {
+        while systemctl is-active -q ollama; do sleep 0.05; done; sudo journalctl --sync
+        local id=$(journalctl -q -n 1 -o cat --output-fields=_SYSTEMD_INVOCATION_ID _SYSTEMD_UNIT=ollama.service)
+        journalctl -q -o cat _SYSTEMD_INVOCATION_ID=$id
     }"#;
 
 #[test]
@@ -43,11 +44,11 @@ fn a_service_that_lacks_or_hides_the_gpu_is_broken_and_the_printed_commands_mend
     ] {
         let rig = ollama("", settings);
         let ran = rig.sh(&format!(
-            "{SYSTEMCTL}
-             systemctl restart ollama.service; cp /rig/share/service /rig/share/crashing
+            "{SERVICE_OUTPUT}
+             sudo systemctl start ollama; service_output > /rig/share/crashing
              rocdxg-doctor run {QUICK} {option} -o /rig/share/before.json > /rig/share/table
-             {{ {PASTE_THE_LAST_BLOCK}; }} > /dev/null
-             rocdxg-doctor run {QUICK} {option} --json"
+             {{ {PASTE_THE_LAST_BLOCK}; }} > /dev/null; service_output > /rig/share/service
+             sudo rocdxg-doctor run {QUICK} {option} --json"
         ));
         let before: serde_json::Value = serde_json::from_str(&rig.read("before.json")).unwrap();
         assert!(outline(&before).starts_with(expected), "{}", outline(&before));
@@ -61,12 +62,12 @@ fn a_service_that_lacks_or_hides_the_gpu_is_broken_and_the_printed_commands_mend
 #[ignore = "needs the rig: run tests/run"]
 fn ollama_is_still_tested_as_an_app_where_its_unit_cannot_be_used() {
     for (spoil, reason) in [
-        (format!("chmod 0 {DROP_IN}"), "run --unit ollama.service"),
-        (format!("echo EnvironmentFile=/none >> {DROP_IN}"), "/none is missing"),
-        ("ln -sf /dev/null /etc/systemd/system/ollama.service".into(), "it is masked"),
+        (SECRET_FILE, "run --unit ollama.service"),
+        ("drop_in ollama EnvironmentFile=/none", "/none is missing"),
+        ("sudo ln -sf /dev/null /etc/systemd/system/ollama.service", "it is masked"),
     ] {
         let ran = ollama("", &[])
-            .sh(&format!("{spoil}; rocdxg-doctor run --json --sizes 64 --app ollama"));
+            .sh(&format!("{UNITS}\n{spoil}; rocdxg-doctor run --json --sizes 64 --app ollama"));
         assert_eq!(ran.status, 0, "{spoil}: {}", ran.stderr);
         assert_has(&ran.json()["notes"][0], "tested with this shell's variables");
         assert_has(&ran.json()["notes"][0], reason);
@@ -75,10 +76,12 @@ fn ollama_is_still_tested_as_an_app_where_its_unit_cannot_be_used() {
 
 #[test]
 #[ignore = "needs the rig: run tests/run"]
-fn a_correct_unit_beside_a_bare_shell_is_ready() {
+fn a_correct_unit_beside_a_bare_shell_is_ready_where_the_tests_can_run_in_its_account() {
     let rig = ollama("env.HSA_ENABLE_DXG_DETECTION = \"none\"", &["HSA_ENABLE_DXG_DETECTION=1"]);
     for option in ["--unit ollama.service", "--app ollama"] {
-        assert_eq!(rig.report(option)["verdict"], "ready", "{option}");
+        let as_root = rig.sh(&format!("sudo rocdxg-doctor run --json {QUICK} {option}"));
+        assert_eq!(as_root.json()["verdict"], "ready", "{option}");
+        assert_eq!(rig.report(option)["verdict"], "inconclusive", "{option}");
     }
     assert_eq!(rig.report("")["verdict"], "broken");
 }
@@ -120,7 +123,7 @@ fn a_process_is_judged_by_its_own_variables_whether_or_not_it_has_loaded_rocm() 
             "broken: fail:dxg-detection-unset*",
             "has not loaded",
         ),
-        ("", sets, "broken: fail:gpu-hidden*", "with ROCm loaded"),
+        ("", sets, "broken: fail:gpu-hidden", "with ROCm loaded"),
     ] {
         let report = Rig::new("torch").sh(&format!(
             r#"{start} venv/bin/python -c "{code}; open('/tmp/up', 'w'); import time; time.sleep(300)" &> /dev/null &
@@ -152,7 +155,7 @@ fn what_may_not_be_read_is_named_with_the_command_that_would_read_it() {
     for (script, advice) in [
         ("rocdxg-doctor run --pid 1".into(), "run --pid 1"),
         (
-            format!("chmod 0 {DROP_IN}; rocdxg-doctor run --unit ollama"),
+            format!("{UNITS}\n{SECRET_FILE}; rocdxg-doctor run --unit ollama"),
             "run --unit ollama.service",
         ),
     ] {
@@ -183,7 +186,7 @@ fn a_unit_with_no_program_says_what_is_missing() {
         ("s,/usr/local,/gone,", "its ExecStart= names /gone/bin/ollama, which does not exist"),
     ] {
         let ran = ollama("", &[]).sh(&format!(
-            "sed -i '{edit}' /etc/systemd/system/ollama.service; rocdxg-doctor run --unit ollama"
+            "sudo sed -i '{edit}' /etc/systemd/system/ollama.service; rocdxg-doctor run --unit ollama"
         ));
         assert_eq!(ran.status, 2, "{}", ran.stdout);
         assert_has(ran.stderr, cause);

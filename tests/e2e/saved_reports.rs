@@ -5,9 +5,13 @@ use serde_json::Value;
 
 use crate::support::*;
 
-/// Files whose release was wrong about them, with what is right. They stay as that release wrote
-/// them. This one called a fix tested after a hang had been seen only once.
-const CORRECTED: [(&str, &str); 1] = [("0.1.0-rdna2-hang.json", "broken: fail:rdna2-compute-hang")];
+/// Files whose release was wrong about them, with what is right. They stay as that release wrote them.
+const CORRECTED: [(&str, &str); 2] = [
+    // It called a fix tested after a hang had been seen only once.
+    ("0.1.0-rdna2-hang.json", "broken: fail:rdna2-compute-hang"),
+    // It said READY of a service that has PrivateDevices=yes.
+    ("0.1.0-service.json", "inconclusive:"),
+];
 
 /// Whether `now` has all that `then` had. Later releases may add keys.
 fn keeps(now: &Value, then: &Value) -> bool {

@@ -10,7 +10,7 @@ fn a_worker_that_survives_sigkill_holds_no_pipe_and_stops_later_runs_too() {
     let rig = Rig::new("case-a");
     // If the worker held a stream or the extra descriptor, cat would never end.
     let ran = rig.sh(&format!(
-        "rocdxg-doctor run {QUICK} 2>&1 7>&1 | cat
+        "rocdxg-doctor run --yes {QUICK} 2>&1 7>&1 | cat
          {LIST_WORKERS} > /rig/share/workers
          cp /rig/log/events /rig/share/before
          rocdxg-doctor run {QUICK} --output /rig/share/second.json > /dev/null
@@ -120,5 +120,15 @@ fn where_a_test_may_get_stuck_a_person_at_a_terminal_is_asked_first() {
     }
     for (machine, options) in [("win10-working", ""), ("case-a", "--passive")] {
         assert!(!on_a_terminal(machine, "", options).0.contains("may get stuck"));
+    }
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn with_no_terminal_a_test_that_may_get_stuck_is_left_out_and_other_faults_still_count() {
+    for (machine, status) in [("win10-exit-hang", 3), ("case-a", 1)] {
+        let ran = Rig::new(machine).sh("rocdxg-doctor run; echo $?; cat /rig/log/events");
+        assert!(ran.stdout.ends_with(&format!("\n{status}\n")), "{}", ran.stdout);
+        assert_has(ran.prose(), "To accept that risk, add --yes");
     }
 }

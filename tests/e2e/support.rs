@@ -26,10 +26,17 @@ pub const TREE_AND_LOGIN: &str = r#"
             -type f -size -100 -exec cksum {} + | sort
     }
     login() { env -i HOME="$HOME" PATH="$PATH" XDG_CACHE_HOME=/rig/cache bash -lc "$*"; }"#;
-/// For a machine that `starts_as_root`: `user` runs a command as the user, and `sudo` as sudo would.
-pub const USER_AND_SUDO: &str = r#"
-    user() { setpriv --reuid=1000 --regid=1000 --clear-groups "$@"; }
-    sudo() { env -i HOME=/root PATH="$PATH" SUDO_USER="$USER" XDG_CACHE_HOME=/rig/cache "$@"; }"#;
+/// For a machine that `boots`. Defines `unit NAME LINE...`, which writes a service, and
+/// `drop_in NAME LINE...`, which replaces the drop-ins of one. Both then tell systemd.
+pub const UNITS: &str = r#"
+    write_unit() {
+        printf '%s\n' '[Service]' "${@:2}" | sudo install -D -m 644 /dev/stdin /etc/systemd/system/$1
+        sudo systemctl daemon-reload
+    }
+    unit() { write_unit $1.service "${@:2}"; }
+    drop_in() {
+        sudo rm -rf /etc/systemd/system/$1.service.d; write_unit $1.service.d/override.conf "${@:2}"
+    }"#;
 
 pub fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -178,6 +185,10 @@ impl Rig {
         fs::read_to_string(self.shared(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
     }
 
+    pub fn saved(&self, name: &str) -> Value {
+        serde_json::from_str(&self.read(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
     /// Boots the machine afresh, and runs a bash script on it.
     pub fn sh(&self, script: &str) -> Ran {
         static CORES: RwLock<()> = RwLock::new(());
@@ -226,6 +237,11 @@ pub fn outline(report: &Value) -> String {
     };
     let findings: String = items(report, "findings").iter().map(describe).collect();
     format!("{}:{findings}", report["verdict"].as_str().unwrap())
+}
+
+/// The same, without what is only information.
+pub fn outline_of_what_counts(report: &Value) -> String {
+    Vec::from_iter(outline(report).split(' ').filter(|word| !word.starts_with("info:"))).join(" ")
 }
 
 #[track_caller]

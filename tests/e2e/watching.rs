@@ -64,13 +64,48 @@ fn a_programs_own_fault_a_cpu_fallback_and_a_kill_for_memory_are_told_apart() {
         ("python -c 'import torch'", "degraded: warn:cpu-fallback"),
         ("python -c 'import torch; torch.cuda.is_available()'", "ready:"),
         (&format!("sh -c '{oom}'"), "broken: fail:vm-out-of-memory"),
-        ("sh -c 'grep -q x /dev/null; true'", "ready:"),
+        ("sh -c 'grep -q x /dev/null; rocminfo'", "ready:"),
     ] {
         let ran = Rig::new("torch")
             .sh(&format!("PATH=~/venv/bin:$PATH rocdxg-doctor run --json --sizes 64 -- {command}"));
         assert_eq!(outline(&ran.json()), expected, "{command}");
         assert_eq!(ran.status, i32::from(expected.starts_with("broken")));
     }
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a_command_that_shows_no_use_of_rocm_has_no_verdict_and_the_last_screen_says_why() {
+    // Docker's client is replaced by a program that does nothing, which is all that can be seen of it.
+    let rig = Rig::like(
+        "rocr-only",
+        r##"files."~/app.py" = "print(1)"
+        files."~/bin/docker" = "#!/bin/sh\n""##,
+    );
+    for (command, reason) in [
+        ("true", "true never loaded ROCm"),
+        ("sh -c 'rocminfo; python3 app.py'", "app.py never loaded ROCm"),
+        ("bin/docker compose up", "The command hands its work to docker"),
+        ("sh -c 'rocminfo && bin/docker run image'", "The command hands its work to docker"),
+    ] {
+        let ran = rig.sh(&format!("rocdxg-doctor run --sizes 64 -- {command}"));
+        let screen = Vec::from_iter(ran.stdout.lines().rev().take(22)).into_iter().rev();
+        assert_has(
+            unwrapped(&Vec::from_iter(screen).join(" ")),
+            &format!("INCONCLUSIVE: {reason}"),
+        );
+        assert!(ran.status == 3 && !ran.stdout.contains("was tested"), "{}", ran.stdout);
+    }
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a_limit_that_a_launcher_sets_is_set_for_the_tests_too() {
+    let report = Rig::new("rocr-only").report("-- sh -c 'ulimit -v 90000000; exec rocminfo'");
+    assert_eq!(
+        report["facts"]["limits"][0],
+        serde_json::json!({"resource": "address_space", "value": 92_160_000_000u64})
+    );
 }
 
 #[test]
@@ -85,14 +120,17 @@ fn a_server_is_stopped_by_ctrl_c_or_the_deadline_and_has_not_failed() {
     let wait = "until [ -e /tmp/up ]; do sleep 0.05; done";
     for script in [
         run("--deadline 3"),
-        format!("({wait}; printf '\\003'; sleep 20) | script -qec 'exec {}' /dev/null", run("")),
+        format!(
+            "({wait}; printf '\\003'; until [ -s /rig/share/report.json ]; do sleep 0.05; done) | script -qec 'exec {}' /dev/null",
+            run("")
+        ),
         format!("set -m; {} & {wait}; kill -INT $!; wait $!", run("")),
     ] {
         let rig = Rig::new("torch").alone();
         let ran = rig.sh(&format!("echo \"{server}\" > server.py; {script}"));
         let report = serde_json::from_str(&rig.read("report.json")).unwrap();
         assert_eq!((outline(&report).as_str(), ran.status), ("ready:", 0), "{script}");
-        assert_eq!(report["facts"]["program"]["execution"]["end"], "stopped");
+        assert_has(&report["summary"], "but it had to be stopped");
         assert_eq!((ran.stdout + &ran.stderr).matches("KeyboardInterrupt").count(), 1);
     }
 }
@@ -129,17 +167,15 @@ threading.Thread(target=time.sleep, args=(99,), daemon=True).start()
 open('/tmp/pid', 'w').write(str(os.getpid()))
 open('/rig/share/key', 'wb').write(os.read(0, 1))";
     std::fs::write(rig.shared("app.py"), app).unwrap();
-    rig.sh(r"(echo 'rocdxg-doctor run --passive -- python3 /rig/share/app.py'
-           until [ -s /tmp/pid ]; do sleep 0.05; done; sleep 0.3; printf '\032'; sleep 1
+    rig.sh(r"(ready() { until [ -s /tmp/pid ] && stty -a -F /proc/$(< /tmp/pid)/fd/0 | grep -q -e -icanon; do sleep 0.02; done; }
+           echo 'rocdxg-doctor run --passive -- python3 /rig/share/app.py'; ready; printf '\032'
+           doctor=$(cut -d ' ' -f 4 /proc/$(< /tmp/pid)/stat)
+           until grep -q 'State:.T' /proc/$doctor/status; do sleep 0.02; done
            cut -d ' ' -f 3 /proc/$(< /tmp/pid)/task/*/stat > /rig/share/states
            kill -9 $(< /tmp/pid); rm /tmp/pid; echo 'kill -9 %1; stty sane'
-           echo 'rocdxg-doctor run --passive -- python3 /rig/share/app.py; exit'
-           until [ -s /tmp/pid ]; do sleep 0.05; done; sleep 0.3; printf k; sleep 1
-           cp /rig/share/key /rig/share/early; echo) | script -qec 'bash --norc -i' /dev/null");
-    assert_eq!(
-        (rig.read("states").to_lowercase(), rig.read("early")),
-        ("t\nt\n".into(), "k".into())
-    );
+           echo 'rocdxg-doctor run --passive -- python3 /rig/share/app.py; exit'; ready; printf k
+           until [ -s /rig/share/key ]; do sleep 0.02; done; echo) | script -qec 'bash --norc -i' /dev/null");
+    assert_eq!((rig.read("states").to_lowercase(), rig.read("key")), ("t\nt\n".into(), "k".into()));
 }
 
 /// The rest need no GPU, and so run on any machine.
@@ -166,7 +202,7 @@ fn what_is_left_running_is_no_longer_traced_and_can_still_print() {
     let scratch = tempfile::tempdir().unwrap();
     let (report, status) = (scratch.path().join("report"), scratch.path().join("status"));
     let script = format!(
-        "(until [ -e {report:?} ]; do /bin/sleep 0.1; done; /bin/sleep 0.3; echo late; /bin/cat /proc/self/status > {status:?}) &"
+        "(until [ -e {report:?} ]; do /bin/sleep 0.02; done; echo late; /bin/cat /proc/self/status > {status:?}) &"
     );
     let mut command = Command::new(DOCTOR);
     let ran = Ran::from(
@@ -209,4 +245,18 @@ fn a_failure_after_start_up_is_named_from_the_programs_own_words() {
         ));
         assert_eq!(outline(&report), format!("broken: fail:{id}"));
     }
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a_loader_that_is_only_in_lib64_is_not_missing() {
+    let ran = Rig::like("rocr-only", "starts_as_root = true").sh(
+        "lib=/usr/lib/x86_64-linux-gnu; loader=ld-linux-x86-64.so.2; mkdir /tmp/{lib64,hide}
+         cp $lib/$loader /tmp/lib64; mknod /tmp/hide/$loader c 0 0; rm /lib64
+         $lib/$loader /usr/bin/mv /tmp/lib64 /lib64
+         mount -t overlay overlay -o lowerdir=/tmp/hide:$lib $lib; rm /etc/ld.so.cache; ls $lib/$loader >&2
+         LD_LIBRARY_PATH=/opt/rocm/lib:/usr/lib/wsl/lib rocdxg-doctor run --json --sizes 64 -- rocminfo",
+    );
+    assert_has(&ran.stderr, "No such file");
+    assert_eq!(outline(&ran.json()), "ready:");
 }

@@ -8,8 +8,9 @@ pub(super) static CHECK: Check = Check {
             pins, which means locks in RAM, 64 KiB and then 2 MiB. It gives each block a GPU \
             address, waits until Windows signals that the GPU can reach it, and releases it. No \
             AMD driver is known to have been asked in exactly this way, so a refusal counts as \
-            \"not tested\" and not as a failure. On a driver model older than WDDM 3.0, it runs \
-            only when --only names it.",
+            \"not tested\" and not as a failure. It runs where the d3d12 check does, after a hang, \
+            with --deep, or when --only names it. On a driver model older than WDDM 3.0, only \
+            --only runs it.",
     needs: &[CheckId::Platform, CheckId::DxgDevice, CheckId::Adapters],
     wsl_only: true,
     weight: Weight::Supporting,
@@ -57,7 +58,24 @@ mod tests {
             (Verdict::Ready, 0, Status::Unknown)
         );
         assert!(row.summary.starts_with("not tested: in step \"pin"), "{}", row.summary);
-        assert_eq!(Machine::healthy().row(DxgMemory).status, Status::Pass);
+        assert_eq!(Machine::recorded("deep").row(DxgMemory).status, Status::Pass);
+    }
+
+    #[test]
+    fn it_runs_only_where_rocm_is_missing_or_has_failed_or_hung() {
+        for (machine, runs) in [
+            ("case-a2", false),
+            ("gpu-hidden", false),
+            ("no-rocm", true),
+            ("bridge-fails", true),
+            ("stalls-once", true),
+        ] {
+            assert_eq!(
+                Machine::recorded(machine).row(DxgMemory).status == Status::Pass,
+                runs,
+                "{machine}"
+            );
+        }
     }
 
     #[test]

@@ -7,7 +7,8 @@ use crate::report::Status;
 pub(super) static CHECK: Check = Check {
     about: "Your own program, which you name with `run -- COMMAND`, `--pid` or `--unit`. It \
             records which process loaded ROCm, with which variables and libraries, and how it \
-            ended. All the other checks then use that program's environment.",
+            ended. The other checks then run as that program does: with its variables, its \
+            libraries, its account and its sandbox.",
     needs: &[CheckId::Platform],
     wsl_only: false,
     weight: Weight::Advisory,
@@ -19,28 +20,29 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
         return vec![Outcome::skip("no program was named")];
     };
     let (has_failed, summary) = match &program.execution {
-        Some(execution) => {
+        Some(execution) if program.source == Source::Command => {
             let rocm = if program.has_loaded_rocm() { "loaded ROCm" } else { "did not load ROCm" };
             let summary = format!("{} {rocm}, and {}", program.name(), execution.fate());
             (execution.failure().is_some(), summary)
         }
-        None => as_it_is_now(program, run),
+        Some(execution) if execution.failure().is_some() => {
+            (true, format!("{} {}", program.title(), execution.fate()))
+        }
+        _ => as_it_is_now(program, run),
     };
     let set = program.assignments.iter();
     let output = program.execution.iter().flat_map(|own| quote_output(&own.output));
-    let is_unfinished = program.execution.as_ref().is_some_and(|own| !own.left_running.is_empty());
-    let outcome = match has_failed {
-        true => Outcome::new(Status::Fail, summary),
-        // It has yet to set its variables and load its libraries.
-        false if is_unfinished && !program.has_loaded_rocm() => {
-            Outcome::unknown(summary).essential()
-        }
-        false => Outcome::pass(summary),
+    let outcome = match (has_failed, run.doubt(program)) {
+        (true, _) => Outcome::new(Status::Fail, summary),
+        (_, Some(_)) => Outcome::unknown(summary),
+        _ => Outcome::pass(summary),
     };
+    let sandbox = program.sandbox.iter().map(|own| format!("{}={}", own.name, own.value));
     let outcome = outcome
         .showing([format!("its executable is {}", program.executable)])
         .showing(program.libraries.items().iter().map(|file| format!("loaded {file}")))
         .showing(set.map(|own| format!("{} gets its value from {}", own.variable, own.place())))
+        .showing(sandbox.map(|setting| format!("its service has {setting}")))
         .showing(output);
     vec![outcome]
 }
@@ -55,7 +57,7 @@ fn as_it_is_now(program: &Program, run: &Run) -> (bool, String) {
     let state = match (process.and_then(|own| own.blocked_in.as_ref()), &program.libraries) {
         (Some(place), _) if is_stuck => format!("is stuck in {place}"),
         (Some(place), _) => format!("is waiting in {place}"),
-        (None, Fact::Absent) => "is not running, so only its files were checked".into(),
+        (None, Fact::Absent) => "is not running".into(),
         (None, Fact::Unknown(_)) => "is running, but could not be inspected".into(),
         _ if program.has_loaded_rocm() => "is running with ROCm loaded, and is not stuck".into(),
         _ => "is running, and has not loaded ROCm".into(),

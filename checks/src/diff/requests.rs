@@ -30,7 +30,7 @@ pub(super) fn notes(both: [&Facts; 2]) -> Vec<String> {
         let remarks = [
             (facts.request.is_none(), "was made from a log, which says little about its machine"),
             (facts.cutoff.is_some(), "is from a run that was stopped early"),
-            (facts.declined_gpu_work, "is from a run in which the GPU tests were declined"),
+            (facts.declined_gpu_work, "is from a run in which the GPU tests were not agreed to"),
         ];
         let remarks = remarks.into_iter().filter(|(holds, _)| *holds);
         notes.extend(remarks.map(|(_, remark)| format!("The {side} report {remark}.")));

@@ -142,6 +142,7 @@ pub struct Consumer {
     pub blas_targets: Fact<Vec<String>>,
     /// Folders that the loader meets where it looks for a library.
     #[serde(default)]
+    #[schemars(skip_serializing_if = "Vec::is_empty")]
     pub folders_for_libraries: Vec<FilePath>,
     /// Files that the loader meets where it looks for a library, and gives up on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -338,4 +339,6 @@ pub struct Ollama {
     /// What that unit sets `OLLAMA_IGPU_ENABLE` to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub service_igpu_enable: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_from_conda: bool,
 }

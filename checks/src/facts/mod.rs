@@ -2,6 +2,7 @@
 //! added with a default, but never renamed or removed.
 
 mod adapter;
+mod assignment;
 mod check_id;
 mod config;
 mod d3d12;
@@ -22,6 +23,7 @@ mod python;
 mod recorded;
 mod remedy;
 mod request;
+mod sandbox;
 mod soak;
 mod trial;
 mod units;
@@ -31,6 +33,7 @@ mod windows;
 use std::collections::BTreeMap;
 
 pub use adapter::*;
+pub use assignment::*;
 pub use check_id::CheckId;
 pub use config::*;
 pub use d3d12::*;
@@ -50,6 +53,7 @@ pub use program::*;
 pub use python::*;
 pub use recorded::{Recorded, Topic};
 pub use request::*;
+pub use sandbox::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use soak::*;
@@ -87,7 +91,10 @@ pub struct Facts {
     /// The user's own program, if the run is about one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub program: Option<Program>,
-    /// The limits on the doctor's process that are lower than usual.
+    /// Where the variables that a fix changes come from, unless the program decides them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inherited: Vec<Inherited>,
+    /// The limits on the tests' processes that are lower than usual.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub limits: Vec<Limit>,
     #[serde(skip_serializing_if = "is_default")]
@@ -115,9 +122,12 @@ pub struct Facts {
     pub d3d12_tests: Vec<D3d12Test>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cutoff: Option<Cutoff>,
-    /// Whether the user, told that GPU work might get stuck, chose not to run it.
+    /// Whether GPU work was left out, because it might get stuck and the user did not agree to it.
     #[serde(skip_serializing_if = "is_default")]
     pub declined_gpu_work: bool,
+    /// Whether that is because there was no terminal in which to ask.
+    #[serde(skip_serializing_if = "is_default")]
+    pub could_not_ask: bool,
     /// What `triage` drew out of pasted text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log: Option<LogFacts>,

@@ -132,6 +132,12 @@ const FROM_OUTSIDE: [&str; 7] =
     ["SIGKILL", "SIGTERM", "SIGINT", "SIGQUIT", "SIGHUP", "SIGXCPU", "SIGXFSZ"];
 
 impl Process {
+    /// One that came to `ending` before it had said or printed anything.
+    pub fn that(ending: Ending) -> Self {
+        let (stage, output) = (Step::Start.into(), Vec::new());
+        Self { ending, stage, survived_kill: false, output, output_bytes: 0, vendor_micros: 0 }
+    }
+
     pub fn succeeded(&self) -> bool {
         self.ending == Ending::Exited(0)
     }

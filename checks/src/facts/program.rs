@@ -6,7 +6,8 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{EnvChange, Fact, FilePath, LogFacts};
+use super::{Assignment, EnvChange, Fact, FilePath, Gap, LogFacts, Obstacle, SandboxSetting};
+use crate::shell::quote;
 
 /// With one of these, the facts' variables are the program's, and the trials ran with them.
 /// Its arguments are not recorded, since they may hold anything.
@@ -23,9 +24,30 @@ pub struct Program {
     pub assignments: Vec<Assignment>,
     /// What only root could have read.
     pub hidden: Option<Hidden>,
-    /// How it went, if the doctor started it.
+    /// How it went, if the doctor started it or read its journal.
     pub execution: Option<Execution>,
     pub retry: Option<Retry>,
+    /// What its process had of the GPU's device file. Absent if it was not running.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub device: Fact<DeviceUse>,
+    /// The settings with which systemd confines it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sandbox: Vec<SandboxSetting>,
+    /// What kept the tests from the GPU where it runs. They then ran without that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub obstacle: Option<Obstacle>,
+    /// The ways in which the tests could not run as it runs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub untested: Vec<Gap>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DeviceUse {
+    Open,
+    Visible,
+    /// Its own /dev has no such file.
+    Missing,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -46,6 +68,19 @@ pub struct Unit {
     pub drop_in_folder: FilePath,
     /// Its process, if it is running.
     pub pid: Option<u32>,
+    /// Why the doctor worked its variables out from files, if it did not get them from systemd.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub read_from_files: Option<Fallback>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Fallback {
+    NoSystemd,
+    /// The files have changed since systemd read them.
+    NotReloaded,
+    /// systemd reads an environment file only to start a process.
+    EnvironmentFiles,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -55,44 +90,6 @@ pub enum Hidden {
     LaterVariables,
     /// The unit's process, so that its files had to stand in for it.
     Process,
-}
-
-/// A place that has the last word on a variable. There are several where any of them may have run.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Assignment {
-    pub variable: String,
-    /// The file that sets it. Without a `line`, it is the script during which it changed.
-    pub file: FilePath,
-    pub line: Option<usize>,
-    /// The part of that line that sets it, where that can be replaced as it stands.
-    pub text: Option<(Syntax, String)>,
-    pub needs_root: bool,
-    pub precedence: Precedence,
-}
-
-/// What else bears on the variable.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Precedence {
-    /// Nothing: only a change in that place reaches the program.
-    Final,
-    /// The script was given the same value, so the line may not have run at all.
-    AlsoInherited,
-    /// A later drop-in would outrank it.
-    BelowDropIns,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Syntax {
-    /// A whole command, such as `export A=1` or `unset A`.
-    ShellCommand,
-    /// One word of a command, as in `A=1 python main.py`.
-    ShellWord,
-    Python,
-    /// A whole `Environment=` or `UnsetEnvironment=` line.
-    Unit,
-    EnvironmentFile,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -112,6 +109,9 @@ pub struct Execution {
     pub left_running: Vec<u32>,
     /// A setuid program that it started, which got no privileges because it was being watched.
     pub unprivileged: Option<FilePath>,
+    /// A client such as docker, through which it had work done where that cannot be watched.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub handed_to: Option<FilePath>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -123,6 +123,8 @@ pub enum End {
     /// It was still running when Ctrl-C or the deadline came.
     Stopped,
     LeftRunning,
+    /// A service that has not ended.
+    Running,
 }
 
 /// The second start that `--retry` allows.
@@ -132,7 +134,51 @@ pub struct Retry {
     pub execution: Execution,
 }
 
+impl Source {
+    /// What names it on the command line.
+    pub fn option(&self) -> String {
+        match self {
+            Self::Command => "-- COMMAND".into(),
+            Self::Process(pid) => format!("--pid {pid}"),
+            Self::Unit(unit) => format!("--unit {}", quote(&unit.name)),
+        }
+    }
+
+    /// The command that examines it as root.
+    pub fn as_root(&self) -> String {
+        format!("sudo \"$(command -v rocdxg-doctor)\" run {}", self.option())
+    }
+}
+
 impl Program {
+    /// One of which nothing more is known.
+    pub fn new(source: Source, executable: FilePath) -> Self {
+        Self {
+            source,
+            executable,
+            script: None,
+            libraries: Fact::Absent,
+            assignments: Vec::new(),
+            hidden: None,
+            execution: None,
+            retry: None,
+            device: Fact::Absent,
+            sandbox: Vec::new(),
+            obstacle: None,
+            untested: Vec::new(),
+        }
+    }
+
+    /// The name of its service, or else its own.
+    pub(crate) fn title(&self) -> &str {
+        self.unit().map_or(self.name(), |unit| &unit.name)
+    }
+
+    /// Whether Ctrl-C or the deadline ended it.
+    pub(crate) fn was_stopped(&self) -> bool {
+        self.execution.as_ref().is_some_and(|execution| execution.end == End::Stopped)
+    }
+
     /// What its user calls it, such as main.py.
     pub(crate) fn name(&self) -> &str {
         self.script.as_ref().unwrap_or(&self.executable).file_name()
@@ -167,15 +213,8 @@ impl Unit {
     /// The command after which the service runs as its files now say.
     pub fn restart_command(&self) -> String {
         let systemctl = if self.is_of_user { "systemctl --user" } else { "sudo systemctl" };
-        let name = crate::shell::quote(&self.name);
+        let name = quote(&self.name);
         format!("{systemctl} daemon-reload && {systemctl} restart {name}")
-    }
-}
-
-impl Assignment {
-    /// Such as "line 3 of /opt/app/start.sh".
-    pub(crate) fn place(&self) -> String {
-        self.line.map_or(self.file.to_string(), |line| format!("line {line} of {}", self.file))
     }
 }
 
@@ -229,6 +268,7 @@ impl fmt::Display for End {
             Self::Killed(signal) => write!(f, "was killed by {signal}"),
             Self::Stopped => f.write_str("was still running when it was stopped"),
             Self::LeftRunning => f.write_str("was left running"),
+            Self::Running => f.write_str("is running"),
         }
     }
 }

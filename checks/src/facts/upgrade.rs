@@ -2,7 +2,8 @@
 //! only adds to them.
 
 use super::{
-    Adapter, Consumer, Fact, Facts, Fence, FenceTest, FilePath, Recorded, Topic, Workload,
+    Adapter, Consumer, Fact, Facts, Fence, FenceTest, FilePath, Gap, Program, Recorded, Source,
+    Topic, Workload,
 };
 
 /// The variables and packages that release 0.1.0 looked for.
@@ -24,7 +25,17 @@ impl Facts {
         if self.request.is_some() && self.recorded == Recorded::default() {
             from_the_first_release(&mut self);
         }
+        self.program.iter_mut().for_each(note_that_it_was_not_entered);
         self
+    }
+}
+
+/// A report with no `device` is from before the tests ran where a process or a service runs.
+fn note_that_it_was_not_entered(program: &mut Program) {
+    if program.device == Fact::default() && program.source != Source::Command {
+        let reason = "the release that made this report did not look at its sandbox";
+        program.device = Fact::unknown("not recorded");
+        program.untested.push(Gap::Other(reason.into()));
     }
 }
 

@@ -102,6 +102,17 @@ mod tests {
     }
 
     #[test]
+    fn nothing_is_unpacked_over_a_conda_environment() {
+        let machine = Machine::recorded("ollama").install(|install| {
+            let ollama = install.ollama.as_mut().unwrap();
+            (ollama.folder, ollama.has_rocm_bundle) = ("/envs/llm/lib/ollama".into(), false);
+            ollama.is_from_conda = true;
+        });
+        let commands = crate::testing::commands(&machine.assert_has(&FAULT)).concat();
+        assert!(commands.contains("-C /usr/local") && !commands.contains("/envs/"), "{commands}");
+    }
+
+    #[test]
     fn a_service_that_is_not_told_gets_only_the_drop_in() {
         let untold = |own: &mut Install| {
             own.ollama.as_mut().unwrap().service_enables_detection = Fact::Known(false)

@@ -50,7 +50,7 @@ fn detect(watched: &Watched) -> Option<Diagnosis> {
         }
         () => return None,
     };
-    Some(if watched.is_explained { diagnosis.fixed_by([]) } else { diagnosis })
+    Some(watched.cause.into_iter().fold(diagnosis, Diagnosis::following_from))
 }
 
 #[cfg(test)]
@@ -71,6 +71,13 @@ mod tests {
     }
 
     #[test]
+    fn allowing_its_cause_allows_it_too() {
+        let machine = Machine::recorded("gpu-hidden").watching(End::Exited(0), "");
+        let machine = machine.request(|request| request.allow = vec!["gpu-hidden".into()]);
+        assert!(machine.assert_has(&FAULT).allowed);
+    }
+
+    #[test]
     fn its_own_words_show_it() {
         let finding = Machine::healthy().watching(End::Stopped, "Device: cpu").assert_has(&FAULT);
         assert_eq!(finding.evidence, ["line 1: Device: cpu"]);
@@ -82,5 +89,6 @@ mod tests {
             Machine::recorded("gpu-hidden").watching(End::Exited(0), "").report().findings;
         assert_eq!([findings[0].id, findings[1].id], ["gpu-hidden", FAULT.id]);
         assert!(findings[1].inferred && findings[1].fixes.is_empty());
+        assert_eq!(findings[1].caused_by, Some("gpu-hidden"));
     }
 }

@@ -11,7 +11,7 @@ mod compute_hang;
 mod conda_glibcxx;
 mod container_dev_kfd;
 mod container_missing_bridge;
-mod cpu_fallback;
+pub(crate) mod cpu_fallback;
 mod cuda_build_installed;
 mod debug_variable_set;
 mod dids_line_ignored;
@@ -66,7 +66,7 @@ mod output_flood;
 mod paging_stalled;
 mod pinned_copy_hang;
 mod process_limit_too_low;
-mod program_failed;
+pub(crate) mod program_failed;
 mod rdna2_compute_hang;
 mod rebar_off;
 mod rocm_missing;
@@ -74,6 +74,7 @@ mod rocprofiler_agent_abort;
 mod runtime_crash;
 mod runtime_error;
 mod runtime_hang;
+pub(crate) mod sandbox_hides_gpu;
 mod scratch_overflow;
 mod second_adapter_breaks_enumeration;
 mod second_gpu_context_fails;
@@ -267,6 +268,7 @@ pub static TOPICS: &[Topic] = &[
     Topic {
         title: "Your own program",
         faults: &[
+            &sandbox_hides_gpu::FAULT,
             &vm_out_of_memory::FAULT,
             &model_on_windows_drive::FAULT,
             &cpu_fallback::FAULT,

@@ -1,6 +1,6 @@
 use crate::facts::{Adapter, CheckId, ConsumerKind, EnvChange, Fact, FilePath, PciId};
-use crate::fix::common::drop_in;
 use crate::fix::ollama::RESTART;
+use crate::fix::ollama::drop_in;
 use crate::fix::{Fix, FixContext};
 use crate::messages::Signature;
 use crate::messages::clues::OLLAMA_USES_A_GPU;
@@ -73,7 +73,7 @@ fn fixes(context: &FixContext) -> Vec<Fix> {
     let in_shell = Fix::for_change(change.clone());
     let in_service =
         Fix::new("enable-igpu-for-ollama", "Tell Ollama's service to use the integrated GPU")
-            .then(drop_in("ollama", "use-igpu", change))
+            .then(drop_in(change))
             .run(RESTART);
     let ollama = context.install.as_ref().and_then(|install| install.ollama.as_ref());
     match ollama.map(|own| own.service_enables_detection.is_absent()) {

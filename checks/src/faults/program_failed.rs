@@ -2,6 +2,7 @@ use super::vm_out_of_memory;
 use crate::facts::CheckId;
 use crate::fix::Fix;
 use crate::fix::common::repeat_the_test;
+use crate::model::evidence::Doubt;
 use crate::model::{Detection, Diagnosis, Fault, Rule, Watched};
 
 pub static FAULT: Fault = Fault::new(
@@ -24,7 +25,7 @@ pub static FAULT: Fault = Fault::new(
 
 fn detect(watched: &Watched) -> Option<Diagnosis> {
     let Watched { run, program, execution, .. } = *watched;
-    let end = execution.failure().filter(|_| !watched.is_explained)?;
+    let end = execution.failure().filter(|_| watched.cause.is_none())?;
     let fate = format!("{} {}", program.name(), execution.fate());
     let diagnosis = if let Some(setuid) = &execution.unprivileged {
         let fix = Fix::new(
@@ -37,6 +38,12 @@ fn detect(watched: &Watched) -> Option<Diagnosis> {
             .because(format!("Linux gives {setuid} no privileges while it is being watched"))
             .fixed_by([fix])
             .leaving_no_verdict()
+    } else if let Some(
+        doubt @ (Doubt::HandedTo(_) | Doubt::NotWhereItRuns | Doubt::OtherLibrary(_)),
+    ) = run.doubt(program)
+    {
+        Diagnosis::fail(format!("{fate}, and the doctor could not test the ROCm that it uses"))
+            .because(doubt.summary(program))
     } else if !run.compute_verified() {
         Diagnosis::fail(format!(
             "{fate}. ROCm was not tested, but nothing points to it as the cause"
@@ -97,6 +104,9 @@ mod tests {
             Machine::healthy().watching(End::Exited(1), "RuntimeError: No HIP GPUs are available"),
             Machine::healthy().watching(End::Exited(1), "HIP error: an illegal memory access"),
             Machine::healthy().watching(End::Exited(1), OWN_ERROR).passive(),
+            Machine::healthy()
+                .watching(End::Exited(1), OWN_ERROR)
+                .execution(|own| own.handed_to = Some("/usr/bin/docker".into())),
         ] {
             assert!(!machine.assert_has(&FAULT).summary.contains("fault is in the program"));
         }

@@ -2,7 +2,7 @@ use crate::facts::{CheckId, FilePath, LogFacts};
 use crate::fix::standalone::{self, SMI_PACKAGE};
 use crate::fix::{Fix, FixContext};
 use crate::messages::{Clue, Signature};
-use crate::model::{Detection, Diagnosis, Fault, Rule, Run, Severity};
+use crate::model::{Detection, Diagnosis, Fault, Rule, Run, Severity, Watched};
 use crate::tables::releases::WSL_AMD_SMI;
 
 const WSL_BUILD_REPORT: &str = "ROCm/librocdxg/issues/6";
@@ -40,6 +40,7 @@ pub static FAULT: Fault = Fault::new(
 .in_logs(Severity::Info)
 .rules(&[
     Rule::Machine(|run| Vec::from_iter(detect(run))),
+    Rule::Program(when_it_is_the_program),
     Rule::Notes(&APP_GIVES_UP),
     Rule::Refines(where_it_blocks_an_app),
 ])
@@ -61,6 +62,20 @@ fn detect(run: &Run) -> Option<Diagnosis> {
         ))
     };
     Some(diagnosis.because(format!("{stock} is the one that is found first")).inferred())
+}
+
+/// rocm-smi exits with 0 even so.
+fn when_it_is_the_program(watched: &Watched) -> Option<Diagnosis> {
+    let Watched { run, program, execution, .. } = watched;
+    let is_the_tool =
+        ["amd-smi", "rocm-smi", "amdsmi_cli.py", "rocm_smi.py"].contains(&program.name());
+    (is_the_tool && run.facts.uses_dxg() && FAULT.is_shown_in(&execution.messages)).then(|| {
+        let summary = format!("{} needs amdgpu, a driver that WSL does not have", program.name());
+        let fixes = detect(run).and_then(|as_installed| as_installed.fixes);
+        Diagnosis { fixes, ..Diagnosis::fail(summary) }
+            .because_all(execution.messages.quotes(FAULT.id))
+            .under(CheckId::Program)
+    })
 }
 
 fn use_the_doctor() -> Fix {
@@ -96,6 +111,7 @@ fn where_it_blocks_an_app(diagnosis: Diagnosis, log: &LogFacts, _: &FixContext) 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::facts::End;
     use crate::testing::{Machine, fix_ids};
 
     #[test]
@@ -103,6 +119,20 @@ mod tests {
         let fixes = |machine| fix_ids(&Machine::recorded(machine).assert_has(&FAULT));
         assert_eq!(fixes("case-d"), ["use-wsl-amd-smi", "use-doctor-gpus"]);
         assert_eq!(fixes("leftovers"), ["use-doctor-gpus", "install-wsl-amd-smi"]);
+    }
+
+    #[test]
+    fn it_is_the_cause_where_the_tool_itself_is_the_program() {
+        let failed = Machine::recorded("leftovers")
+            .watching(End::Exited(255), "ERROR:root:Drivers not loaded (amdgpu, amd_hsmp)");
+        assert_eq!(failed.assert_has(&FAULT).severity, Severity::Info);
+        let findings =
+            failed.program(|own| own.script = Some("/bin/amd-smi".into())).report().findings;
+        let counted = findings.iter().filter(|own| own.counts() || own.id == FAULT.id);
+        assert_eq!(
+            Vec::from_iter(counted.map(|own| (own.id, own.severity))),
+            [(FAULT.id, Severity::Fail)]
+        );
     }
 
     #[test]

@@ -24,13 +24,12 @@ pub fn unset(variable: &'static str) -> Fix {
     Fix::for_change(EnvChange::unset(variable))
 }
 
-/// A drop-in called `name` that makes `change` for a system service.
-pub fn drop_in(service: &str, name: &str, change: EnvChange) -> Action {
-    Action::WriteFile {
-        path: format!("/etc/systemd/system/{service}.service.d/{name}.conf").into(),
-        lines: drop_in_lines(change),
-        needs_root: true,
-    }
+/// The drop-in that makes `change` for the service whose drop-ins are in `folder`.
+pub fn drop_in(folder: &FilePath, change: EnvChange, needs_root: bool) -> Action {
+    // One name for each variable, which sorts after the override.conf of `systemctl edit`.
+    let name = change.variable().to_lowercase().replace('_', "-");
+    let path = folder.join(&format!("zz-{name}.conf"));
+    Action::WriteFile { path, lines: drop_in_lines(change), needs_root }
 }
 
 /// The next step where a log leaves open which fix is safe. `what` is a whole sentence.

@@ -1,7 +1,6 @@
-use super::common::drop_in;
 use super::owner::{Owner, needs_root};
 use super::prerequisite::install_unless;
-use super::{Fix, FixContext};
+use super::{Action, Fix, FixContext, common};
 use crate::facts::{EnvChange, Fact, FilePath, Ollama};
 use crate::tables::packages::OLLAMA_SITE;
 use crate::variables::DETECTION;
@@ -13,9 +12,12 @@ pub(crate) fn installed(context: &FixContext) -> Option<&Ollama> {
     context.install.as_ref()?.ollama.as_ref()
 }
 
-/// The folder that has Ollama's `bin` and `lib`, or will have.
+/// The folder that has Ollama's `bin` and `lib`, or will have. The files of a conda environment
+/// are conda's to change, so its Ollama gets another beside it.
 pub(crate) fn prefix(context: &FixContext) -> FilePath {
-    installed(context).map_or(FilePath::from(USUAL_PREFIX), |own| own.folder.parent().parent())
+    installed(context)
+        .filter(|own| !own.is_from_conda)
+        .map_or(FilePath::from(USUAL_PREFIX), |own| own.folder.parent().parent())
 }
 
 /// The command that installs Ollama and its ROCm bundle, which must be of one release: the newest,
@@ -61,6 +63,10 @@ pub(crate) fn update(context: &FixContext) -> Fix {
         return Fix::new("avoid-snap", summary);
     }
     let effect = match prefix(context).0 == USUAL_PREFIX {
+        true if ollama.is_some_and(|own| own.is_from_conda) => {
+            "This installs Ollama in /usr/local, because the one from conda cannot use the bundle. \
+             Start /usr/local/bin/ollama from then on"
+        }
         true => "Ollama's installer deletes the bundle, so unpack it again after every update",
         false => {
             "This moves the old lib/ollama directory to lib/ollama.old. Repeat both steps at every \
@@ -80,7 +86,11 @@ pub(crate) fn update(context: &FixContext) -> Fix {
     }
 }
 
+pub(crate) fn drop_in(change: EnvChange) -> Action {
+    common::drop_in(&"/etc/systemd/system/ollama.service.d".into(), change, true)
+}
+
 /// Adds the steps that make Ollama's service look for the WSL GPU.
 pub(crate) fn tell_the_service(fix: Fix) -> Fix {
-    fix.then(drop_in("ollama", "dxg", EnvChange::set(DETECTION, "1"))).run(RESTART)
+    fix.then(drop_in(EnvChange::set(DETECTION, "1"))).run(RESTART)
 }

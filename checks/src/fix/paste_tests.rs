@@ -59,6 +59,7 @@ fn update_ollama_in(folder: PathBuf) -> Fix {
         service_igpu_enable: Default::default(),
         folder: folder.into(),
         has_rocm_bundle: false,
+        is_from_conda: false,
         service_enables_detection: Fact::Absent,
     };
     let machine = Machine::recorded("ollama").install(|own| own.ollama = Some(ollama));

@@ -7,7 +7,10 @@ use crate::model::{Finding, Run, Severity};
 use crate::report::{Report, Status, Verdict};
 
 pub(super) fn mark(request: &Request, findings: &mut [Finding]) {
-    findings.iter_mut().for_each(|finding| finding.allowed = request.allows(finding.id));
+    for finding in findings {
+        let mut ids = finding.caused_by.into_iter().chain([finding.id]);
+        finding.allowed = ids.any(|id| request.allows(id));
+    }
 }
 
 /// Why the machine cannot be called ready: allowing a failure does not run the tests that it stopped.

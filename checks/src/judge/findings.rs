@@ -74,6 +74,7 @@ fn with_trials(
         summary: diagnosis.summary.clone(),
         inferred: diagnosis.inferred,
         allowed: false,
+        caused_by: diagnosis.caused_by,
         evidence: evidence.chain(diagnosis.closing_evidence).chain(foreign).collect(),
         also_possible: diagnosis.also_possible,
         decide_with: None,

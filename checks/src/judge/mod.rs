@@ -18,7 +18,7 @@ pub(crate) use findings::finding;
 use findings::merge;
 use rows::Row;
 
-use crate::facts::{Cutoff, EnvChange, Facts, Request};
+use crate::facts::{Cutoff, EnvChange, Facts, Operation, Request};
 use crate::fix::{FixContext, TestedFixes, launcher};
 use crate::model::{Finding, Found, Run, Severity, Target};
 use crate::report::{ADVICE, Report, SCHEMA, Status, TOOL_NAME, Tool, Verdict};
@@ -102,6 +102,19 @@ pub fn changes_to_retry(facts: &Facts) -> BTreeSet<EnvChange> {
     program::changes_to_retry(&Vec::from_iter(found.into_iter().map(|own| own.finding)))
 }
 
+/// The variables that have a value which a fix would replace, and that the program does not decide.
+pub fn variables_to_trace(facts: &Facts) -> BTreeSet<String> {
+    let findings = unplaced_findings(facts);
+    let changes = findings.iter().flat_map(|own| &own.fixes).filter_map(|fix| fix.change());
+    let is_inherited = |change: &&EnvChange| {
+        let name = change.variable();
+        let is_its_own = facts.program.as_ref().is_some_and(|own| own.assignment(name).is_some());
+        let replaces = !matches!(change.operation(), Operation::Prepend(_));
+        facts.environment.contains_key(name) && replaces && !is_its_own
+    };
+    changes.filter(is_inherited).map(|change| change.variable().into()).collect()
+}
+
 /// A run's findings, with their changes of environment not yet turned into edits for the program.
 pub(crate) fn unplaced_findings(facts: &Facts) -> Vec<Finding> {
     let Some(request) = &facts.request else { return Vec::new() };
@@ -154,11 +167,13 @@ fn judge_run(run: &Run, report: &mut Report) {
         }
         None => (Verdict::Ready, "The chosen checks found nothing wrong".into()),
     };
-    report.notes = [coverage::notes(run, report), notes(run)].concat();
+    let advice = program::weigh_good_news(run, report);
+    let first = run.facts.program.iter().flat_map(program::first_notes).chain(advice).collect();
+    report.notes = [first, coverage::notes(run, report), notes(run)].concat();
     discovered::add_notes(run, report);
     if let Some(program) = &run.facts.program {
         program::credit_retry(program, &mut report.findings);
-        report.notes.extend(program::notes(program));
+        report.notes.extend(program::notes(program, &report.findings));
     }
     report.tested_fixes = tested_fixes(&report.findings, run.facts);
     program::place_fixes(run.facts, &mut report.findings);
@@ -178,7 +193,12 @@ fn notes(run: &Run) -> Vec<String> {
     }
     notes.extend(checks::notes(run));
     if run.facts.declined_gpu_work {
-        notes.push("No GPU work was run, as you chose.".into());
+        notes.push(match run.facts.could_not_ask {
+            true => "No GPU work was run, because it can block the GPU for all of WSL on this \
+                     machine. To accept that risk, add --yes."
+                .into(),
+            false => "No GPU work was run, as you chose.".into(),
+        });
     }
     notes.extend(run.facts.cutoff.map(|cutoff| match cutoff {
         Cutoff::Deadline => "The deadline cut the run short. Raise --deadline to finish it.".into(),
@@ -191,9 +211,11 @@ fn tested_fixes(findings: &[Finding], facts: &Facts) -> Option<TestedFixes> {
     findings.iter().find(|own| own.counts() && own.fixes.iter().any(|fix| fix.tested))?;
     // That of an allowed finding stays, since the others were tested on top of it.
     let offered = findings.iter().filter(|f| f.severity != Severity::Info).flat_map(|f| &f.fixes);
-    let changes = offered.filter(|fix| fix.tested).filter_map(|fix| fix.change().cloned());
+    let (of_variables, others): (Vec<_>, Vec<_>) =
+        offered.filter(|fix| fix.tested).partition(|fix| fix.change().is_some());
+    let changes = of_variables.into_iter().filter_map(|fix| fix.change().cloned());
     let changes = changes.filter(|change| launcher::can_be_pasted(change, facts)).collect();
-    Some(TestedFixes::of(&changes, launcher::commands(&changes, facts)))
+    Some(TestedFixes::of(&changes, launcher::commands(&others, &changes, facts)))
         .filter(|_| !changes.is_empty())
 }
 

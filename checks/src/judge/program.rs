@@ -5,12 +5,14 @@ use std::collections::BTreeSet;
 use super::findings::{Tried, found};
 use super::log;
 use crate::facts::{
-    CheckId, End, EnvChange, Execution, Facts, Hidden, LogFacts, Origin, Program, Source,
+    Blocked, CheckId, End, EnvChange, Execution, Facts, Fallback, LogFacts, Origin, Program, Unit,
 };
+use crate::faults::sandbox_hides_gpu;
 use crate::fix::launcher;
 use crate::messages::clues;
+use crate::model::evidence::gaps;
 use crate::model::{Finding, Found, Placement, Rule, Run, Severity, Watched};
-use crate::shell::quote;
+use crate::report::{Report, Verdict};
 use crate::{faults, logs};
 
 /// Words with which ROCm's libraries report errors that no fault knows.
@@ -33,8 +35,13 @@ fn is_a_failure(own: &Found) -> bool {
 pub(super) fn add_findings(run: &Run, all: &mut Vec<Found>) {
     let Some(program) = &run.facts.program else { return };
     let Some(execution) = &program.execution else { return };
-    let has_no_gpu =
-        |own: &Found| is_a_failure(own) && own.placement.check <= Some(CheckId::HsaAgents);
+    let only_work_fails =
+        program.obstacle.as_ref().is_some_and(|own| matches!(own.blocked, Blocked::Work(_)));
+    let has_no_gpu = |own: &Found| {
+        let stops_startup = own.placement.check <= Some(CheckId::HsaAgents);
+        is_a_failure(own)
+            && (stops_startup || own.finding.id == sandbox_hides_gpu::FAULT.id && !only_work_fails)
+    };
     let has_no_gpu = all.iter().any(has_no_gpu);
     let messages = messages(run, execution);
     let has_rocm_message = !messages.is_empty()
@@ -67,8 +74,9 @@ pub(super) fn add_findings(run: &Run, all: &mut Vec<Found>) {
         let of_jobs = messages.into_iter().filter(spares_the_process);
         all.extend(of_jobs.map(|own| place(Finding { severity, ..own })));
     }
-    let is_explained = all.iter().any(is_a_failure);
-    let watched = Watched { run, program, execution, is_explained, has_no_gpu, has_rocm_message };
+    let failures = all.iter().filter(|own| is_a_failure(own));
+    let cause = failures.min_by_key(|own| own.placement.check).map(|own| own.finding.id);
+    let watched = Watched { run, program, execution, cause, has_no_gpu, has_rocm_message };
     let claim = faults::rules().find_map(|(fault, rule)| match rule {
         Rule::Program(detect) => Some((fault, detect(&watched)?.always_shown())),
         _ => None,
@@ -130,35 +138,75 @@ pub(super) fn credit_retry(program: &Program, findings: &mut [Finding]) {
     fixes.filter(|fix| fix.change().is_some_and(was_tried)).for_each(|fix| fix.tested = true);
 }
 
-/// Turns each change of environment into the edit that the program needs for it.
+/// Turns each change of environment into the edit that the program needs for it, and says where the
+/// variable comes from.
 pub(super) fn place_fixes(facts: &Facts, findings: &mut [Finding]) {
     for finding in findings {
         for fix in &mut finding.fixes {
-            if let Some((placed, reason)) = launcher::for_program(fix, facts) {
-                finding.evidence.splice(0..0, reason.filter(|_| fix.tested));
+            let origin = fix.change().and_then(|change| launcher::origin(change, facts));
+            finding.evidence.splice(0..0, origin.filter(|_| fix.tested));
+            if let Some(placed) = launcher::for_program(fix, facts) {
                 *fix = placed;
             }
         }
     }
 }
 
-pub(super) fn notes(program: &Program) -> Vec<String> {
-    let mut notes = Vec::new();
-    let as_root = |what| {
-        let option = match &program.source {
-            Source::Unit(unit) if !unit.is_of_user => format!("--unit {}", quote(&unit.name)),
-            _ => format!("--pid {}", program.pid().unwrap_or_default()),
-        };
-        format!("{what} To see it, run: sudo \"$(command -v rocdxg-doctor)\" run {option}")
+/// Good news stands only with evidence, unless a finding already says how the program fares.
+/// Returns the advice for a verdict that it has withdrawn.
+pub(super) fn weigh_good_news(run: &Run, report: &mut Report) -> Option<String> {
+    let program = run.facts.program.as_ref().filter(|_| report.verdict == Verdict::Ready)?;
+    let Some(doubt) = run.doubt(program) else {
+        report.summary = run.good_news(program);
+        return None;
     };
-    notes.extend(program.hidden.map(|hidden| match hidden {
-        Hidden::LaterVariables => {
-            as_root("Only root can see a variable that the process has set since it started.")
-        }
-        Hidden::Process => {
-            as_root("The service's process is hidden, so only its files were checked.")
-        }
-    }));
+    let is_news = |own: &Finding| {
+        own.counts() && (own.severity == Severity::Fail || own.id == faults::cpu_fallback::FAULT.id)
+    };
+    if report.findings.iter().any(is_news) {
+        return None;
+    }
+    (report.verdict, report.summary) = (Verdict::Inconclusive, doubt.summary(program));
+    doubt.advice(program).map(String::from)
+}
+
+/// The notes that the reader needs beside the verdict.
+pub(super) fn first_notes(program: &Program) -> Vec<String> {
+    let stopped = program.was_stopped().then(|| {
+        format!(
+            "{} did not end by itself: Ctrl-C or --deadline stopped it. If it was hanging, the \
+             tests may not show why.",
+            program.name()
+        )
+    });
+    stopped.into_iter().chain(gaps(program)).collect()
+}
+
+/// What the service's facts were drawn from, where that may not be what it will start with.
+fn sources(unit: &Unit, program: &Program, findings: &[Finding]) -> Vec<String> {
+    let fallback = unit.read_from_files.map(|why| {
+        let (files, reason) = match why {
+            Fallback::NoSystemd => ("files", "systemd did not answer"),
+            Fallback::NotReloaded => ("files", "systemd has not read their latest changes"),
+            Fallback::EnvironmentFiles => ("environment files", "systemd could not be asked to"),
+        };
+        format!("The doctor read the service's {files} itself, because {reason}.")
+    });
+    let is_from_the_journal = |own: &Finding| {
+        let ids = [faults::cpu_fallback::FAULT.id, faults::program_failed::FAULT.id];
+        program.execution.is_some() && own.caused_by.is_none() && ids.contains(&own.id)
+    };
+    let journal = findings.iter().any(is_from_the_journal).then(|| {
+        format!(
+            "That is from the service's latest start. If you have changed anything since, run: {}",
+            unit.restart_command()
+        )
+    });
+    journal.into_iter().chain(fallback).collect()
+}
+
+pub(super) fn notes(program: &Program, findings: &[Finding]) -> Vec<String> {
+    let mut notes = program.unit().map_or(Vec::new(), |unit| sources(unit, program, findings));
     let left = program.execution.iter().filter_map(|own| own.left_running.first());
     notes.extend(left.map(|pid| {
         format!("The command left a process running. To look at it later, run: rocdxg-doctor run --pid {pid}")

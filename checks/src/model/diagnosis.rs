@@ -10,6 +10,7 @@ pub(crate) struct Diagnosis {
     pub severity: Severity,
     pub summary: String,
     pub inferred: bool,
+    pub caused_by: Option<&'static str>,
     pub evidence: Vec<String>,
     /// A process's output, of which the lines that matter are quoted.
     pub output: Vec<String>,
@@ -31,6 +32,7 @@ impl Diagnosis {
             severity,
             summary: summary.into(),
             inferred: false,
+            caused_by: None,
             evidence: Vec::new(),
             output: Vec::new(),
             closing_evidence: Vec::new(),
@@ -126,6 +128,11 @@ impl Diagnosis {
     pub fn after_its_causes(mut self) -> Self {
         self.placement.is_a_consequence = true;
         self
+    }
+
+    /// Only the cause needs a fix.
+    pub fn following_from(self, cause: &'static str) -> Self {
+        Self { caused_by: Some(cause), ..self }.fixed_by([]).after_its_causes()
     }
 
     pub fn always_shown(mut self) -> Self {

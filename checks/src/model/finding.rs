@@ -23,6 +23,9 @@ pub struct Finding {
     // The schema must still accept reports that were saved without it.
     #[schemars(skip_serializing_if = "std::ops::Not::not")]
     pub allowed: bool,
+    /// The id of the finding that it follows from, and that has the fix for both.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caused_by: Option<&'static str>,
     pub evidence: Vec<String>,
     pub also_possible: Vec<&'static str>,
     /// The command that would decide between the possible causes.

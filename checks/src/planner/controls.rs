@@ -1,6 +1,6 @@
 //! The tests that use no ROCm. They run last, so that a mishap in one costs no other result.
 
-use crate::facts::{Adapter, CheckId, Facts, FenceTest, Process, Request, Wddm};
+use crate::facts::{Adapter, CheckId, Depth, Facts, FenceTest, Process, Request, Wddm};
 use crate::fences;
 use crate::model::Target;
 use crate::trials::{Series, halt, pairing};
@@ -47,12 +47,18 @@ pub(crate) fn why_no_paging(
 ) -> Option<&'static str> {
     // Windows 10 has crashed during a guest's allocations, and can hang in releasing them.
     let is_safe = !facts.is_windows_10() && gpu.wddm.known().is_some_and(|own| *own >= Wddm::V3_0);
+    // Where ROCm works, this request would be a risk with nothing to gain.
+    let has_a_reason = request.depth == Depth::Deep
+        || facts.trials.iter().any(|trial| trial.process.hung())
+        || why_no_d3d12(facts, request, gpu).is_none();
     if request.only.contains(&CheckId::DxgMemory) {
         None
     } else if is_a_bystander(facts, gpu) {
         Some("ROCm does not use this GPU")
     } else if !is_safe {
         Some("before WDDM 3.0, runs only with --only dxg-memory")
+    } else if !has_a_reason {
+        Some("runs only if ROCm is missing or has failed, or with --deep")
     } else {
         let fence = gpu.fence.clone().into_known();
         fence

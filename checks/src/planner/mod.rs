@@ -3,6 +3,7 @@
 
 pub(crate) mod controls;
 mod deeper;
+pub mod outside;
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow::{self, Break, Continue};

@@ -88,6 +88,7 @@ impl State {
                 has_rocm_bundle,
                 service_enables_detection,
                 service_igpu_enable: None,
+                is_from_conda: false,
             };
             machine.install(|install| install.ollama = Some(own))
         };

@@ -4,13 +4,12 @@ use super::job::{Job, Obstacle, Outline};
 use super::script::Need;
 use super::system::clashes;
 use crate::facts::{EnvChange, Generation, Software};
-use crate::fix::common::drop_in;
 use crate::fix::standalone::would_harm_the_system;
 use crate::fix::{Fix, ollama};
 use crate::shell::quote;
 use crate::tables::packages::{NOT_IN_OLLAMA, OLLAMA, STANDALONE_ROCM};
 use crate::tables::releases::NEWEST_BRIDGE;
-use crate::variables::{DETECTION, OLLAMA_INTEGRATED};
+use crate::variables::OLLAMA_INTEGRATED;
 
 pub(super) fn recipe(job: &mut Job) -> Result<Outline, Obstacle> {
     if job.card.known_target().is_none_or(|gfx| NOT_IN_OLLAMA.contains(&gfx)) {
@@ -91,19 +90,10 @@ fn install(job: &mut Job, choice: &[String]) {
 }
 
 fn tell_the_service(variables: &[EnvChange]) -> Fix {
-    let file = |change: &EnvChange| {
-        // These two are the files that the fixes write.
-        let name = match change.variable() {
-            DETECTION => "dxg",
-            OLLAMA_INTEGRATED => "use-igpu",
-            _ => "gfx-override",
-        };
-        drop_in("ollama", name, change.clone())
-    };
     let by_hand = variables.iter().map(EnvChange::command).chain(["ollama serve".into()]);
     let by_hand: Vec<_> = by_hand.map(|command| quote(&command)).collect();
     let step = Fix::new("enable-dxg-for-ollama", "Tell the Ollama service to use the GPU");
-    variables.iter().map(file).fold(step, Fix::then).run_all([
+    variables.iter().cloned().map(ollama::drop_in).fold(step, Fix::then).run_all([
         "if systemctl is-active --quiet ollama 2>/dev/null; then".into(),
         format!("  {}", ollama::RESTART),
         "else".into(),

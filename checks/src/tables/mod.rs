@@ -7,6 +7,7 @@ pub(crate) mod names;
 pub(crate) mod packages;
 pub(crate) mod products;
 pub mod releases;
+pub mod sandbox;
 pub mod support;
 pub mod symbols;
 

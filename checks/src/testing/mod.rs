@@ -4,12 +4,14 @@
 mod fake;
 pub mod settings;
 
+use std::collections::BTreeSet;
+
 pub use fake::Does;
 
 use crate::facts::{
-    Adapter, Bridge, CheckId, ConfigFile, Consumer, Device, Dxg, End, Execution, Fact, Facts,
-    GpuProcess, Install, Installer, KernelLine, Package, PciId, Platform, Program, PythonSetup,
-    Request, Runtime, Source, TrialPlan, Version, Vllm, Windows,
+    Adapter, Bridge, CheckId, ConfigFile, Consumer, Device, DeviceUse, Dxg, End, Execution, Fact,
+    Facts, GpuProcess, Install, Installer, KernelLine, Package, PciId, Platform, Program,
+    PythonSetup, Request, Runtime, Source, TrialPlan, Unit, Version, Vllm, Windows,
 };
 use crate::logs::Collector;
 use crate::model::{Fault, Finding};
@@ -161,18 +163,40 @@ impl Machine {
             messages: Self::log(output).facts.log.unwrap(),
             left_running: Vec::new(),
             unprivileged: None,
+            handed_to: None,
         };
-        let libraries = ["/lib/libamdhip64.so.7".into(), "/lib/libhsa-runtime64.so.1".into()];
+        let tested = self.facts.trials.iter().flat_map(|trial| &trial.observed.libraries);
+        let mut libraries = Vec::from_iter(BTreeSet::from_iter(tested.cloned()));
+        if libraries.len() < 3 {
+            libraries.extend(["/lib/libamdhip64.so.7".into(), "/lib/libhsa-runtime64.so.1".into()]);
+        }
         self.facts.program = Some(Program {
-            source: Source::Command,
-            executable: "/usr/bin/python3".into(),
             script: Some("/app/main.py".into()),
-            libraries: Fact::Known(libraries.into()),
-            assignments: Vec::new(),
-            hidden: None,
+            libraries: Fact::Known(libraries),
             execution: Some(execution),
-            retry: None,
+            device: Fact::Known(DeviceUse::Visible),
+            ..Program::new(Source::Command, "/usr/bin/python3".into())
         });
+        self
+    }
+
+    /// With a running app.service, which has loaded the ROCm that was tested.
+    pub fn service(self) -> Self {
+        let (name, drop_in_folder) = ("app.service".into(), "/etc/app.service.d".into());
+        let unit =
+            Unit { name, is_of_user: false, drop_in_folder, pid: Some(7), read_from_files: None };
+        self.watching(End::Running, "").program(|program| program.source = Source::Unit(unit))
+    }
+
+    pub fn with_the_gpu_open(self) -> Self {
+        self.program(|program| {
+            program.device = Fact::Known(DeviceUse::Open);
+            known(&mut program.libraries).unwrap().push("/usr/lib/wsl/lib/libdxcore.so".into());
+        })
+    }
+
+    pub fn program(mut self, change: impl FnOnce(&mut Program)) -> Self {
+        change(self.facts.program.as_mut().unwrap());
         self
     }
 

@@ -1,6 +1,6 @@
 //! When not to start the vendor's code.
 
-use crate::facts::{Bytes, Cutoff, Dxg, Facts, GpuProcess, Host, Limit, Step};
+use crate::facts::{Barrier, Bytes, Cutoff, Dxg, Facts, GpuProcess, Host, Limit, Step};
 use crate::vram;
 
 /// Why no more GPU work may start, as a clause.
@@ -28,9 +28,17 @@ pub(crate) fn reason(facts: &Facts) -> Option<&'static str> {
         ),
         (facts.cutoff == Some(Cutoff::Deadline), "the deadline passed"),
         (facts.cutoff == Some(Cutoff::Interrupted), "the run was interrupted"),
+        (is_kept_out(facts), "the program's account cannot use ROCm"),
+        (facts.could_not_ask, "a test could block the GPU, and there was no terminal to ask in"),
         (facts.declined_gpu_work, "you chose not to run the GPU tests"),
     ];
     reasons.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
+}
+
+/// The tests would only fail for that reason, and must not run its code in another account.
+fn is_kept_out(facts: &Facts) -> bool {
+    let obstacle = facts.program.as_ref().and_then(|program| program.obstacle.as_ref());
+    obstacle.is_some_and(|obstacle| obstacle.barrier == Barrier::Account)
 }
 
 fn has_a_way_to_a_gpu(facts: &Facts) -> bool {

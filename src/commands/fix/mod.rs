@@ -15,7 +15,8 @@ use super::print;
 use super::target::Target;
 use crate::cli::FixArgs;
 use crate::exit::Exit;
-use crate::fix::{Journal, User};
+use crate::fix::Journal;
+use crate::login::{self, User};
 use crate::probes::install::python::PREFIX_VARIABLES;
 use crate::render::{Page, fix as render};
 use asking::Consent;
@@ -23,7 +24,7 @@ use asking::Consent;
 pub fn main(args: FixArgs) -> Result<Exit> {
     // A limit on file size then fails the write, rather than killing us in the middle of it.
     signal_hook::flag::register(SIGXFSZ, Arc::default())?;
-    let (target, user) = (Target::of(args.target)?, User::find()?);
+    let (target, user) = (Target::of(args.target), User::with(login::shell()?)?);
     let journal = match args.dry_run {
         true => Some(Journal::read(&user.state_folder())?),
         false => Journal::open(&user.state_folder(), &user.home)?,

@@ -3,7 +3,8 @@
 use anyhow::{Result, bail};
 use rocdxg_doctor_checks::repair::Repair;
 
-use crate::fix::{Change, Journal, Plan, User};
+use crate::fix::{Change, Journal, Plan};
+use crate::login::User;
 
 pub struct Rounds<'a> {
     journal: Journal,

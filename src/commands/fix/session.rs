@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use rocdxg_doctor_checks::facts::Cutoff;
 use rocdxg_doctor_checks::judge;
 use rocdxg_doctor_checks::repair::{
@@ -14,9 +14,10 @@ use super::asking::{Consent, Signals};
 use super::recheck::Recheck;
 use super::rounds::Rounds;
 use crate::commands::print;
-use crate::commands::target::{Found, Start, Target};
+use crate::commands::target::Target;
 use crate::exit::Exit;
-use crate::fix::{Journal, Obstacle, Places, Plan, Shell, User};
+use crate::fix::{Journal, Obstacle, Places, Plan};
+use crate::login::{Shell, User};
 use crate::render::Page;
 use crate::render::fix::{self as render, Dropped, Ending, Stop};
 
@@ -40,12 +41,15 @@ pub fn mend(
     consent: Consent,
     with_sudo: &str,
 ) -> Result<Exit> {
-    let Found { start, mut notes } = target.find(user.launch.clone())?;
-    let first = judge(target.examine(&start, consent == Consent::Given)?.0);
+    let subject = target.named.find(user.launch.clone())?;
+    let description = subject.describe();
+    let mut notes = description.notes.clone();
+    let first = judge(target.examine(description, consent == Consent::Given)?.0);
     let home = user.home.display();
     notes.extend(
         user.launch
             .account
+            .as_ref()
             .map(|_| format!("Under sudo, the fixes are made for the user who owns {home}.")),
     );
     print(&render::diagnosis(&first, &notes, Page::for_stdout()))?;
@@ -53,13 +57,13 @@ pub fn mend(
     let pid =
         first.facts.program.as_ref().filter(|own| own.unit().is_none()).and_then(|own| own.pid());
     let owner = pid.and_then(|pid| Some(std::fs::metadata(format!("/proc/{pid}")).ok()?.uid()));
-    let places = Places::new(user, &first.facts, &target.command, owner);
+    let places = Places::new(user, &first.facts, &target.named.command, owner);
     let mut session = Session {
         recheck: Recheck {
             target,
             user,
             places: &places,
-            first: &start,
+            first: &*subject,
             facts: &first.facts,
             shell: Shell::Terminal,
         },
@@ -244,22 +248,16 @@ impl Session<'_> {
     }
 
     fn check_again(&self, plans: &[Plan], signals: &Signals) -> Result<Report> {
-        print(&render::checking(self.recheck.manner(), Page::for_stdout()))?;
-        let next = self.recheck.next_start(plans)?;
-        // From here on, Ctrl-C may be meant only to stop a server.
-        ensure!(!signals.has_interrupted(), "it was interrupted");
-        let start = match next {
-            Start::InShell(shell) => self.recheck.target.find(shell)?.start,
-            elsewhere => elsewhere,
-        };
-        Ok(judge(self.recheck.target.examine(&start, self.consent == Consent::Given)?.0))
+        print(&render::checking(self.recheck.first.manner(), Page::for_stdout()))?;
+        let next = self.recheck.next_start(plans, signals)?.describe();
+        Ok(judge(self.recheck.target.examine(next, self.consent == Consent::Given)?.0))
     }
 
     /// A check with no change needs no consent, unless it starts the command again.
     fn refusal(&self, proposal: Option<&str>, signals: &Signals) -> Option<Stop> {
-        match proposal.is_none() && self.recheck.target.command.is_empty() {
+        match proposal.is_none() && self.recheck.target.named.command.is_empty() {
             true => None,
-            false => self.consent.refusal(proposal, self.recheck.manner(), signals),
+            false => self.consent.refusal(proposal, self.recheck.first.manner(), signals),
         }
     }
 

@@ -4,9 +4,9 @@ use std::process::{Command, Stdio};
 use serde_json::json;
 
 use super::*;
-use crate::fix::Shell;
 use crate::fix::testing::{Home, setting};
 use crate::launch::parse_variables;
+use crate::login::Shell;
 
 const AWKWARD: &str = r#"/-n it's "$(touch pwned)" `x` *{a,b} \n ü"#;
 /// Ubuntu's returns early unless the shell is interactive.

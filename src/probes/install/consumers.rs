@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use rocdxg_doctor_checks::facts::{
-    Consumer, ConsumerKind, Fact, FilePath, Generation, Need, Runtime,
+    Consumer, ConsumerKind, Fact, FilePath, Generation, Library, Need, Runtime,
 };
 use rocdxg_doctor_checks::faults::is_rocm_library;
 use rocdxg_doctor_checks::tables::releases::{
@@ -90,16 +90,20 @@ impl<'a> Resolver<'a> {
         self.describe(ConsumerKind::System, program.as_deref(), image)
     }
 
-    /// What `model` makes of a program. If the program was seen with another runtime, as it is
-    /// when it loads one by a path of its own, the model is given the libraries that were seen.
+    /// What `model` makes of a program. If the program was seen with another runtime or HIP, as it
+    /// is when it loads one by a path of its own, the model is given the libraries that were seen.
     fn as_seen(&self, model: impl Fn(&[PathBuf]) -> Consumer) -> Consumer {
         let is = |file: &Path, stem| FilePath::from(file).file_name().starts_with(stem);
         let copies_of = |stem| self.seen.iter().filter(move |file| is(file, stem));
         let modelled = model(&[]);
-        let agrees = |file: &PathBuf| {
-            modelled.runtime.known().is_some_and(|own| own.library.file.as_path() == file)
+        let agrees = |stem, library: Option<&Library>| {
+            let is_it = |file: &PathBuf| library.is_some_and(|own| own.file.as_path() == file);
+            copies_of(stem).next().is_none() || copies_of(stem).any(is_it)
         };
-        match copies_of(RUNTIME).next().is_none() || copies_of(RUNTIME).any(agrees) {
+        let runtime = modelled.runtime.known().map(|runtime| &runtime.library);
+        let links_what_it_loaded = modelled.links_rocm || copies_of(RUNTIME).next().is_none();
+        match links_what_it_loaded && agrees(RUNTIME, runtime) && agrees(HIP, modelled.hip.known())
+        {
             true => modelled,
             false => model(&Vec::from_iter(
                 copies_of(RUNTIME).take(1).chain(copies_of(HIP).take(1)).cloned(),
@@ -186,7 +190,16 @@ impl<'a> Resolver<'a> {
 
         let mut image = self.start(program, launcher_path.clone(), seen);
         // ggml loads its back ends at run time, and they bring ROCm.
-        let homes = || launcher_path.iter().chain([&beside]);
+        let ggml = image
+            .loaded("libggml.so")
+            .known()
+            .and_then(|id| image[*id].path.parent())
+            .map(Path::to_owned);
+        let of_package =
+            ggml.iter().flat_map(|folder| files::starting_with(folder.join("ggml"), "backends"));
+        let of_package =
+            Vec::from_iter(of_package.chain(ggml.iter().map(|folder| folder.join("ggml"))));
+        let homes = || launcher_path.iter().chain(&of_package).chain([&beside]);
         first_of(
             &mut image,
             MAIN,
@@ -294,10 +307,7 @@ impl<'a> Resolver<'a> {
             .filter_map(Fact::known)
             .map(|id| &image[*id]);
         let library = |id: Fact<ObjectId>| id.map(|id| self.inspector.library(&image[id]));
-        let blas_home = image
-            .loaded("librocblas.so")
-            .known()
-            .and_then(|id| image[*id].path.parent().map(Path::to_owned));
+        let blas = image.loaded("librocblas.so").known().map(|id| &image[*id].path);
         Consumer {
             kind,
             program: program.map(FilePath::from),
@@ -326,9 +336,10 @@ impl<'a> Resolver<'a> {
             folders_for_libraries: image.folders_for_libraries.iter().map(FilePath::from).collect(),
             damaged_files: image.damaged_files.iter().map(FilePath::from).collect(),
             comgr: image.loaded(COMGR).known().map(|id| libraries::tidy(&image[*id].path).into()),
-            blas_targets: blas_home
-                .or(home)
-                .map_or(Fact::Absent, |folder| libraries::blas_targets(&folder)),
+            blas_targets: match (blas, home) {
+                (Some(blas), _) => libraries::targets_of_blas(blas),
+                (_, home) => home.map_or(Fact::Absent, |folder| libraries::blas_targets(&folder)),
+            },
             runtime: inspected.map(|inspected| inspected.runtime),
         }
     }

@@ -269,7 +269,20 @@ pub fn systems_libstdcxx() -> Option<PathBuf> {
 
 /// The targets in the names of rocBLAS's kernel files, such as TensileLibrary_lazy_gfx1100.dat.
 pub fn blas_targets(library_folder: &Path) -> Fact<Vec<String>> {
-    let names = files::list(library_folder.join("rocblas/library"));
+    targets_in(&library_folder.join("rocblas/library"))
+}
+
+/// The same for one copy of rocBLAS. Debian keeps each release's kernels in a folder of its number.
+pub fn targets_of_blas(library: &Path) -> Fact<Vec<String>> {
+    let (folder, name) = (library.parent().unwrap_or(library), FilePath::from(library));
+    let major = name.file_name().split('.').nth(2).unwrap_or_default();
+    let mut numbered = files::starting_with(folder.join("rocblas"), major).into_iter();
+    let known = numbered.find_map(|own| targets_in(&own.join("library")).known().cloned());
+    known.map_or_else(|| blas_targets(folder), Fact::Known)
+}
+
+fn targets_in(folder: &Path) -> Fact<Vec<String>> {
+    let names = files::list(folder);
     let targets: BTreeSet<_> = names.iter().filter_map(|name| target_in(name)).collect();
     Fact::from(Some(Vec::from_iter(targets)).filter(|targets| !targets.is_empty()))
 }

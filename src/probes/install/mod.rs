@@ -22,6 +22,7 @@ use rocdxg_doctor_checks::facts::{
 };
 use rocdxg_doctor_checks::tables::releases::WSL_AMD_SMI;
 use rocdxg_doctor_checks::tables::symbols::is_required;
+use serde::{Deserialize, Serialize};
 
 use crate::launch::Launch;
 use crate::loader::Loader;
@@ -31,6 +32,7 @@ const WSL_LIBRARIES: &str = "/usr/lib/wsl/lib";
 const MOST_LISTED: usize = 8;
 
 /// The programs that the command line names, and what they are started with.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Programs {
     pub python: Option<PathBuf>,
     /// A program, or the folder of a Python project.

@@ -54,6 +54,7 @@ pub fn describe(program: &Path) -> Option<Ollama> {
     let enables_detection = |unit: &String| value_in(unit, DETECTION).as_deref() == Some("1");
     Some(Ollama {
         has_rocm_bundle: !files::starting_with(&folder, "rocm").is_empty(),
+        is_from_conda: folder.ancestors().nth(2).is_some_and(|own| own.join("conda-meta").is_dir()),
         folder: folder.into(),
         service_enables_detection: Fact::from(settings.as_ref().map(enables_detection)),
         service_igpu_enable: settings.and_then(|unit| value_in(&unit, OLLAMA_INTEGRATED)),

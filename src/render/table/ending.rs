@@ -1,6 +1,7 @@
 //! The last screen: the verdict, its causes and what to do. What does not fit goes just above it.
 
-use rocdxg_doctor_checks::report::{Finding, Report, Severity, Status, Verdict};
+use rocdxg_doctor_checks::CheckId;
+use rocdxg_doctor_checks::report::{CheckResult, Finding, Report, Severity, Status, Verdict};
 
 use super::next_step::{NextStep, causes, is_cured, is_gravest};
 use super::style::{colour, instruction, verdict_line};
@@ -154,7 +155,11 @@ impl Ending<'_> {
     /// Whether a run has no verdict, and nothing else says what to do about that.
     fn has_no_lead(&self) -> bool {
         let Report { verdict, checks, facts, .. } = self.report;
-        let is_explained = self.block.is_some() || facts.cutoff.is_some() || self.verbose;
+        let is_of_the_program =
+            |own: &CheckResult| own.id == CheckId::Program && own.status == Status::Unknown;
+        let has_a_note =
+            facts.cutoff.is_some() || facts.could_not_ask || checks.iter().any(is_of_the_program);
+        let is_explained = self.block.is_some() || has_a_note || self.verbose;
         *verdict == Verdict::Inconclusive && !checks.is_empty() && !is_explained
     }
 

@@ -27,6 +27,11 @@ pub fn causes(report: &Report) -> impl Iterator<Item = &Finding> {
     report.findings.iter().filter(|finding| finding.counts())
 }
 
+/// Those of the causes that do not follow from another, and so need a fix of their own.
+pub fn roots(report: &Report) -> impl Iterator<Item = &Finding> {
+    causes(report).filter(|finding| finding.caused_by.is_none())
+}
+
 pub fn is_gravest(report: &Report, finding: &Finding) -> bool {
     finding.counts() && causes(report).next().is_some_and(|own| own.severity == finding.severity)
 }
@@ -37,14 +42,14 @@ pub fn is_cured(finding: &Finding) -> bool {
 
 impl<'a> NextStep<'a> {
     pub fn of(report: &'a Report) -> Option<Self> {
-        let finding = causes(report).find(|own| report.tested_fixes.is_none() || !is_cured(own))?;
+        let finding = roots(report).find(|own| report.tested_fixes.is_none() || !is_cured(own))?;
         let action = match (finding.fixes.first(), finding.decide_with) {
             (Some(fix), None) => Action::Apply(fix),
             (Some(fix), _) if finding.also_possible.is_empty() => Action::Apply(fix),
             (_, Some(command)) => Action::Decide(command),
             (None, None) => Action::ReadUp,
         };
-        Some(Self { finding, action, is_one_of_several: causes(report).count() > 1 })
+        Some(Self { finding, action, is_one_of_several: roots(report).count() > 1 })
     }
 
     pub fn write(&self, page: &mut Page) {

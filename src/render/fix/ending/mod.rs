@@ -142,6 +142,11 @@ impl Ending<'_> {
             }
             (None, false, true) => (Status::Pass, format!("FIXED: {summary}.")),
             (None, true, false) => (Status::Fail, "NOT FIXED: The machine is unchanged.".into()),
+            (None, false, false) if self.report.verdict == Verdict::Inconclusive => (
+                Status::Warn,
+                "NOT CHECKED: The changes were kept, but nothing shows that they are enough."
+                    .into(),
+            ),
             (None, false, false) if self.works_in_a_terminal => (
                 Status::Warn,
                 "PARTLY FIXED: A new terminal works, but a non-interactive shell does not. Move \

@@ -6,7 +6,7 @@ use rocdxg_doctor_checks::report::{Finding, Fix, Verdict};
 use super::{Ending, Stop, summaries};
 use crate::fix::Obstacle;
 use crate::render::finding::claim;
-use crate::render::table::next_step::causes;
+use crate::render::table::next_step::roots;
 use crate::render::table::style::{commands_of, instruction};
 use crate::render::{Page, place_words};
 
@@ -30,7 +30,7 @@ impl Ending<'_> {
                 !self.fixes_for(one).is_empty() && self.fixes_for(one) == self.fixes_for(other)
             }
         };
-        for finding in self.aftermath.into_iter().chain(causes(self.report)).filter(is_left) {
+        for finding in self.aftermath.into_iter().chain(roots(self.report)).filter(is_left) {
             if !left.iter().any(|earlier| is_the_same(earlier, finding)) {
                 left.push(finding);
             }
@@ -44,7 +44,12 @@ impl Ending<'_> {
                 "",
                 &format!("The last check was inconclusive: {}.", self.report.summary),
             );
-            page.note("To see how far each check gets, run: rocdxg-doctor run --verbose");
+            match self.report.notes.first().filter(|_| self.report.facts.program.is_some()) {
+                Some(advice) => page.note(advice),
+                None => {
+                    page.note("To see how far each check gets, run: rocdxg-doctor run --verbose")
+                }
+            }
         }
         for (index, finding) in left.iter().enumerate() {
             if index == 0 {

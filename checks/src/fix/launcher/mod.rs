@@ -1,0 +1,218 @@
+//! Making a change of environment where the user's program will see it: in the line of its
+//! launcher or unit that decides the variable, or else in a drop-in.
+
+use std::collections::BTreeSet;
+
+use super::environment::unit_lines;
+use super::{Action, Fix, common};
+use crate::facts::{
+    Assignment, EnvChange, Facts, Operation, Precedence, Program, Setter, Syntax, Unit,
+};
+use crate::shell::quote;
+
+/// How a change of environment can be made.
+enum Way<'a> {
+    Actions(Vec<Action>),
+    /// The user must find the setting in this place.
+    ByHand(&'a Assignment),
+}
+
+/// Where the variable that `change` replaces comes from, as evidence.
+pub(crate) fn origin(change: &EnvChange, facts: &Facts) -> Option<String> {
+    let name = change.variable();
+    if let Some(own) = facts.program.as_ref().and_then(|program| program.assignment(name)) {
+        let place = own.place();
+        return Some(match own.precedence {
+            Precedence::AlsoInherited => {
+                format!("{name} has the same value in your shell and in {place}")
+            }
+            _ => format!(
+                "{name} gets its value from {place}, so an export in your shell would not help"
+            ),
+        });
+    }
+    Some(match &facts.inherited.iter().find(|own| own.variable == name)?.origin {
+        Some(origin) => format!("{name} gets its value from {}", origin.place()),
+        None => format!("The doctor could not find where {name} is set"),
+    })
+}
+
+/// `fix`, as it must be made for the program, if a command in the shell is not enough.
+pub(crate) fn for_program(fix: &Fix, facts: &Facts) -> Option<Fix> {
+    let change = fix.change()?;
+    let assignment = facts.program.as_ref().and_then(|own| own.assignment(change.variable()));
+    let (place, actions) = match way(&[change], facts) {
+        Way::Actions(actions) => {
+            let actions =
+                Vec::from_iter(in_the_shells_conda(change, facts).into_iter().chain(actions));
+            let place = match (&actions[0], assignment) {
+                (Action::EditLine { .. }, Some(own)) => format!(", by editing {}", own.place()),
+                (Action::WriteFile { .. }, _) => {
+                    ", in a systemd drop-in file for the service".into()
+                }
+                (Action::Manual { .. }, _) => ", in the conda environment".into(),
+                _ => return None,
+            };
+            (place, actions)
+        }
+        Way::ByHand(own) => {
+            let proof = if fix.tested { ", which fixed the fault in a test" } else { "" };
+            let search = search(own);
+            let rest = match search {
+                Some(_) => {
+                    " or in the option that sets the variable. This command shows where it is used"
+                }
+                None => "",
+            };
+            (
+                format!("{proof}. Make the change by hand, in {}{rest}", own.place()),
+                Vec::from_iter(search),
+            )
+        }
+    };
+    let bare = Fix {
+        summary: format!("{}{place}", fix.summary),
+        actions: Vec::new(),
+        commands: Vec::new(),
+        tested: fix.tested && can_be_pasted(change, facts),
+        ..fix.clone()
+    };
+    Some(actions.into_iter().chain(restart(facts)).fold(bare, Fix::then))
+}
+
+/// Whether a command can make `change` for the program. If not, the user must find the place.
+pub(crate) fn can_be_pasted(change: &EnvChange, facts: &Facts) -> bool {
+    matches!(way(&[change], facts), Way::Actions(_))
+}
+
+/// The commands that make the fixes `others`, and then all of `changes`. There are none where a
+/// shell's exports are enough.
+pub(crate) fn commands(
+    others: &[&Fix],
+    changes: &BTreeSet<EnvChange>,
+    facts: &Facts,
+) -> Vec<String> {
+    let restart = restart(facts);
+    let others =
+        others.iter().flat_map(|fix| &fix.actions).filter(|own| Some(*own) != restart.as_ref());
+    let in_conda = changes.iter().filter_map(|change| in_the_shells_conda(change, facts));
+    let actions = Vec::from_iter(others.cloned().chain(in_conda).chain(placed(changes, facts)));
+    if actions.iter().all(|action| matches!(action, Action::ChangeVariable(_))) {
+        return Vec::new();
+    }
+    let mut commands = Vec::new();
+    for command in actions.iter().chain(&restart).flat_map(Action::commands) {
+        // Drop-ins share their folder.
+        if !commands.contains(&command) {
+            commands.push(command);
+        }
+    }
+    commands
+}
+
+/// The actions that make `changes` where the program will see them, for those that have any.
+pub(crate) fn placed(changes: &BTreeSet<EnvChange>, facts: &Facts) -> Vec<Action> {
+    let changes = Vec::from_iter(changes);
+    let by_variable = changes.chunk_by(|one, other| one.variable() == other.variable());
+    let actions = |changes| match way(changes, facts) {
+        Way::Actions(actions) => actions,
+        Way::ByHand(_) => Vec::new(),
+    };
+    by_variable.flat_map(actions).collect()
+}
+
+/// `changes` are all of one variable.
+fn way<'a>(changes: &[&EnvChange], facts: &'a Facts) -> Way<'a> {
+    let (name, program) = (changes[0].variable(), facts.program.as_ref());
+    let current = facts.environment.get(name).filter(|value| !value.is_empty());
+    let whole = changes[0].with_value(value_after(changes, current));
+    let where_it_starts = || match program.and_then(Program::unit) {
+        Some(unit) => vec![drop_in(unit, whole.clone())],
+        None => changes.iter().map(|change| Action::ChangeVariable((*change).clone())).collect(),
+    };
+    let all = program.iter().flat_map(|program| &program.assignments);
+    let lines = Vec::from_iter(all.filter(|own| own.variable == name));
+    let Some(first) = lines.first() else { return Way::Actions(where_it_starts()) };
+    let edits: Option<Vec<_>> =
+        lines.iter().map(|own| edit(own, changes, &whole, current.is_some())).collect();
+    Way::Actions(match (edits, first.precedence) {
+        (Some(edits), Precedence::AlsoInherited) => [edits, where_it_starts()].concat(),
+        (Some(edits), _) => edits,
+        (None, Precedence::BelowDropIns) => where_it_starts(),
+        (None, _) => return Way::ByHand(first),
+    })
+}
+
+/// The command that shows where a script or what is beside it mentions the variable.
+fn search(assignment: &Assignment) -> Option<Action> {
+    let (name, folder) = (quote(&assignment.variable), assignment.file.parent().quoted());
+    let command = format!("grep -rnIw --exclude-dir='*venv' {name} {folder}");
+    (assignment.setter == Setter::File).then_some(Action::Manual { command })
+}
+
+/// conda would otherwise bring the variable back when the environment is next activated.
+fn in_the_shells_conda(change: &EnvChange, facts: &Facts) -> Option<Action> {
+    let inherited = facts.inherited.iter().find(|own| own.variable == change.variable())?;
+    in_conda(inherited.origin.as_ref()?, change)
+}
+
+fn in_conda(assignment: &Assignment, change: &EnvChange) -> Option<Action> {
+    let (name, prefix) = (change.variable(), assignment.file.quoted());
+    let order = match change.operation() {
+        Operation::Set(value) => format!("set {name}={}", quote(value)),
+        Operation::Unset => format!("unset {name}"),
+        Operation::Prepend(_) => return None,
+    };
+    let command = format!("conda env config vars {order} -p {prefix}");
+    (assignment.setter == Setter::Conda).then_some(Action::Manual { command })
+}
+
+fn value_after(changes: &[&EnvChange], current: Option<&String>) -> Option<String> {
+    changes.iter().fold(current.cloned(), |value, change| change.applied_to(value))
+}
+
+/// `whole` sets or removes the variable, to the same effect as `changes`.
+fn edit(
+    assignment: &Assignment,
+    changes: &[&EnvChange],
+    whole: &EnvChange,
+    has_a_value: bool,
+) -> Option<Action> {
+    if assignment.setter == Setter::Conda {
+        return in_conda(assignment, whole);
+    }
+    let ((syntax, text), name) = (assignment.text.as_ref()?, whole.variable());
+    let only_extends = changes.iter().all(|own| matches!(own.operation(), Operation::Prepend(_)));
+    let literal = |value| serde_json::Value::from(value).to_string();
+    let (from, to) = match (syntax, whole.operation()) {
+        // The rest of the list may be worked out each time that the script runs.
+        (Syntax::ShellCommand | Syntax::ShellWord, _) if only_extends && has_a_value => {
+            (format!("{name}="), format!("{name}={}:", quote(&value_after(changes, None)?)))
+        }
+        (Syntax::ShellCommand, _) => (text.clone(), whole.command()),
+        (Syntax::ShellWord | Syntax::EnvironmentFile, Operation::Set(value)) => {
+            (text.clone(), format!("{name}={}", quote(value)))
+        }
+        (Syntax::ShellWord, _) => (text.clone(), String::new()),
+        (Syntax::EnvironmentFile, _) => (text.clone(), format!("# {text}")),
+        (Syntax::Python, Operation::Set(value)) => {
+            (text.clone(), format!("os.environ[\"{name}\"] = {}", literal(&**value)))
+        }
+        (Syntax::Python, _) => (text.clone(), format!("os.environ.pop(\"{name}\", None)")),
+        (Syntax::Unit, _) => (text.clone(), unit_lines(&[whole.clone()].into()).concat()),
+    };
+    let Assignment { file, line, needs_root, .. } = assignment.clone();
+    Some(Action::EditLine { path: file, line: line?, from, to, needs_root })
+}
+
+fn drop_in(unit: &Unit, change: EnvChange) -> Action {
+    common::drop_in(&unit.drop_in_folder, change, !unit.is_of_user)
+}
+
+fn restart(facts: &Facts) -> Option<Action> {
+    let unit = facts.program.as_ref()?.unit()?;
+    Some(Action::Manual { command: unit.restart_command() })
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,268 @@
+//! What good news about a program rests on. Finding no fault is not enough.
+
+use super::run::Run;
+use crate::facts::{DeviceUse, End, Fact, FilePath, Gap, Hidden, Program, Source};
+use crate::variables::{HIP_MASKS, ROCR_MASK};
+
+/// The libraries of which the tests must have used the program's own copies.
+const LIBRARIES: [&str; 3] = ["libhsa-runtime64", "libamdhip64", "librocdxg"];
+
+/// Why nothing shows that the program can use the GPU.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Doubt<'a> {
+    HandedTo(&'a FilePath),
+    NeverLoadedRocm,
+    /// It has not loaded ROCm, and its files do not show which it would load.
+    UnknownRocm,
+    NotWhereItRuns,
+    NoGpuWork,
+    /// It loaded this copy, and no test did.
+    OtherLibrary(&'a FilePath),
+}
+
+impl Run<'_> {
+    /// On WSL, librocdxg opens the device first, and then gives up if it has no libdxcore.
+    pub fn has_opened_the_gpu(&self, program: &Program) -> bool {
+        program.device == Fact::Known(DeviceUse::Open)
+            && (program.has_loaded("libdxcore") || !self.facts.uses_dxg())
+    }
+
+    /// `None` if the program was seen to get the GPU, or the tests passed as it runs.
+    pub fn doubt<'p>(&self, program: &'p Program) -> Option<Doubt<'p>> {
+        if let Some(client) = program.execution.as_ref().and_then(|own| own.handed_to.as_ref()) {
+            return Some(Doubt::HandedTo(client));
+        }
+        if !program.has_loaded_rocm() && program.source == Source::Command {
+            return Some(Doubt::NeverLoadedRocm);
+        }
+        let is_outside = !program.untested.is_empty() || program.hidden == Some(Hidden::Process);
+        if is_outside && !self.has_opened_the_gpu(program) {
+            return Some(Doubt::NotWhereItRuns);
+        }
+        if !program.has_loaded_rocm() && !self.targets.iter().any(|own| own.consumer.links_rocm) {
+            return Some(Doubt::UnknownRocm);
+        }
+        if !self.compute_verified() {
+            // With one of these, ROCm opens the device and may still offer no GPU.
+            let mut masks = HIP_MASKS.into_iter().chain([ROCR_MASK]);
+            let has_a_mask = masks.any(|mask| self.facts.environment.contains_key(mask));
+            return (has_a_mask || !self.has_opened_the_gpu(program)).then_some(Doubt::NoGpuWork);
+        }
+        self.untested_library(program).map(Doubt::OtherLibrary)
+    }
+
+    fn untested_library<'p>(&self, program: &'p Program) -> Option<&'p FilePath> {
+        let tested = self.series().flat_map(|series| &series.last.observed.libraries);
+        let tested = Vec::from_iter(tested);
+        LIBRARIES.into_iter().find_map(|name| {
+            let loaded = program.libraries.items().iter();
+            let mut copies = loaded.filter(|file| file.file_name().starts_with(name));
+            // A framework may bring a second copy that it never starts.
+            let is_tested = copies.clone().any(|file| tested.contains(&file));
+            copies.next().filter(|_| !is_tested)
+        })
+    }
+
+    /// The summary of a ready verdict on a program of which there is no doubt.
+    pub fn good_news(&self, program: &Program) -> String {
+        let name = program.title();
+        let news = match (self.has_opened_the_gpu(program), self.compute_verified()) {
+            (_, false) => {
+                format!("{name} opened the GPU, and the chosen checks found nothing wrong")
+            }
+            (true, _) => format!("{name} opened the GPU, and its own ROCm gives right results"),
+            _ if program.libraries == Fact::Absent => {
+                format!("ROCm gives right results with the libraries and settings of {name}")
+            }
+            _ => format!("ROCm gives right results when it runs as {name} does"),
+        };
+        match () {
+            () if program.was_stopped() => format!("{news}, but it had to be stopped"),
+            () if program.libraries == Fact::Absent => format!("{news}, which is not running"),
+            () if !program.has_loaded_rocm() => format!("{news}, but it has not loaded ROCm yet"),
+            () => news,
+        }
+    }
+}
+
+impl Doubt<'_> {
+    pub fn summary(&self, program: &Program) -> String {
+        let (name, end) = (program.title(), program.execution.as_ref().map(|own| &own.end));
+        match (self, end) {
+            (Self::HandedTo(client), _) => format!(
+                "The command hands its work to {}, and the doctor cannot see what that runs",
+                client.file_name()
+            ),
+            (Self::NeverLoadedRocm, Some(End::Stopped)) => {
+                format!("{name} was stopped before it had loaded ROCm")
+            }
+            (Self::NeverLoadedRocm, Some(End::LeftRunning)) => {
+                format!("{name} is still running, and has not loaded ROCm yet")
+            }
+            (Self::NeverLoadedRocm, _) => {
+                format!("{name} never loaded ROCm, so nothing shows that it can use the GPU")
+            }
+            (Self::UnknownRocm, _) => format!(
+                "{name} has not loaded ROCm, and its files do not show which copy it would load"
+            ),
+            (Self::NotWhereItRuns, _) => format!("ROCm could not be tested as {name} runs"),
+            (Self::NoGpuWork, _) => {
+                format!("No GPU work was run, and {name} was not seen to get the GPU")
+            }
+            (Self::OtherLibrary(file), _) => {
+                format!("{name} loaded {file}, but the tests could not use that copy")
+            }
+        }
+    }
+
+    /// What would settle it. [`gaps`] has the advice for a program that could not be entered.
+    pub fn advice(&self, program: &Program) -> Option<&'static str> {
+        Some(match self {
+            Self::HandedTo(_) => {
+                "Run the doctor where the work is done: inside the container or on the other \
+                 machine, or with --unit or --pid for a service or a server."
+            }
+            Self::NeverLoadedRocm if !program.execution.as_ref()?.left_running.is_empty() => {
+                return None;
+            }
+            Self::NeverLoadedRocm => {
+                "Start it so that it uses the GPU, for example by loading a model. If it only \
+                 talks to a server, name that with --unit or --pid. To test ROCm alone, run: \
+                 rocdxg-doctor run"
+            }
+            Self::UnknownRocm => "Run this again while the program is using the GPU.",
+            Self::NoGpuWork => {
+                "Run this again with the matmul-ladder check, and without --passive."
+            }
+            Self::OtherLibrary(_) => {
+                "If ROCm was changed after the program started, restart the program and run this \
+                 again."
+            }
+            Self::NotWhereItRuns => return None,
+        })
+    }
+}
+
+/// The notes on what was not tested or seen, with the command that would do so.
+pub(crate) fn gaps(program: &Program) -> Vec<String> {
+    let (name, has) = (program.title(), |gap| program.untested.contains(&gap));
+    let for_root = match (has(Gap::Account), has(Gap::Sandbox), program.hidden) {
+        (true, true, _) => Some(format!("run the tests in the account and the sandbox of {name}")),
+        (true, ..) => Some(format!("run the tests in the account of {name}")),
+        (_, true, _) => Some(format!("run the tests in the sandbox of {name}")),
+        (.., Some(Hidden::Process)) => Some(format!("read the process of {name}")),
+        (.., Some(Hidden::LaterVariables)) => {
+            Some("see a variable that the process has set since it started".into())
+        }
+        _ => None,
+    };
+    let for_root = for_root.map(|what| {
+        format!(
+            "Only root can {what}, so that was not done. To do it, run: {}",
+            program.source.as_root()
+        )
+    });
+    let others = program.untested.iter().filter_map(|gap| match gap {
+        Gap::Other(reason) => {
+            Some(format!("The tests did not run as {name} does, because {reason}."))
+        }
+        _ => None,
+    });
+    for_root.into_iter().chain(others).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::facts::{CheckId, Facts};
+    use crate::report::{Status, Verdict};
+    use crate::testing::{Machine, known};
+
+    fn ended(end: End) -> Machine {
+        Machine::healthy().watching(end, "")
+    }
+
+    fn without_rocm(machine: Machine) -> Machine {
+        machine.program(|own| own.libraries = Fact::Known(Vec::new()))
+    }
+
+    #[track_caller]
+    fn assert_says(machine: &Machine, verdict: Verdict, words: &str) {
+        let report = machine.report();
+        assert_eq!(report.verdict, verdict, "{}", report.summary);
+        assert!(report.summary.contains(words), "{}", report.summary);
+        assert_eq!(
+            machine.row(CheckId::Program).status == Status::Unknown,
+            verdict == Verdict::Inconclusive
+        );
+    }
+
+    #[test]
+    fn ready_says_which_evidence_it_has_and_whether_the_program_was_stopped() {
+        assert_says(&ended(End::Exited(0)), Verdict::Ready, "when it runs as main.py does");
+        let open = ended(End::Exited(0)).with_the_gpu_open();
+        assert_says(&open, Verdict::Ready, "main.py opened the GPU, and its own ROCm");
+        assert_says(&ended(End::Stopped), Verdict::Ready, "but it had to be stopped");
+        let broken = Machine::recorded("gpu-hidden").watching(End::Stopped, "").report();
+        assert!(broken.notes[0].starts_with("main.py did not end by itself"));
+    }
+
+    #[test]
+    fn a_command_that_never_loaded_rocm_or_hands_its_work_on_has_no_verdict() {
+        let no = Verdict::Inconclusive;
+        assert_says(&without_rocm(ended(End::Exited(0))), no, "never loaded ROCm");
+        assert_says(&without_rocm(ended(End::Stopped)), no, "stopped before it had loaded");
+        let docker =
+            ended(End::Exited(0)).execution(|own| own.handed_to = Some("/bin/docker".into()));
+        assert_says(&docker, no, "hands its work to docker");
+        assert!(!docker.report().notes.concat().contains("was tested"));
+    }
+
+    #[test]
+    fn a_fault_still_counts_without_evidence_and_a_warning_on_the_machine_gives_none() {
+        let on =
+            |name, output| without_rocm(Machine::recorded(name).watching(End::Exited(0), output));
+        assert_eq!(on("detection-unset", "").report().verdict, Verdict::Broken);
+        assert_eq!(on("case-a2", "Device: cpu").report().verdict, Verdict::Degraded);
+        assert_eq!(on("win10-working", "").report().verdict, Verdict::Inconclusive);
+    }
+
+    #[test]
+    fn tests_that_ran_elsewhere_count_only_beside_a_program_that_has_the_gpu() {
+        let outside = Machine::healthy().service().program(|own| own.untested = vec![Gap::Account]);
+        assert_says(&outside, Verdict::Inconclusive, "could not be tested as app.service runs");
+        assert!(outside.report().notes[0].ends_with("run --unit app.service"));
+        assert_says(&outside.with_the_gpu_open(), Verdict::Ready, "opened the GPU");
+        let hidden = Machine::healthy().service().program(|own| own.hidden = Some(Hidden::Process));
+        assert_eq!(hidden.report().verdict, Verdict::Inconclusive);
+    }
+
+    #[test]
+    fn tests_of_another_copy_of_hip_do_not_count() {
+        let machine = ended(End::Exited(0)).with_the_gpu_open().program(|own| {
+            let libraries = known(&mut own.libraries).unwrap();
+            libraries.retain(|file| !file.file_name().starts_with("libamdhip64"));
+            libraries.push("/lib/libamdhip64.so.6".into());
+        });
+        assert_says(&machine, Verdict::Inconclusive, "loaded /lib/libamdhip64.so.6, but");
+    }
+
+    #[test]
+    fn without_gpu_work_only_an_open_gpu_that_no_variable_hides_is_evidence() {
+        let passive = ended(End::Exited(0)).passive();
+        assert_says(&passive, Verdict::Inconclusive, "No GPU work was run");
+        let open = passive.with_the_gpu_open();
+        assert_says(&open, Verdict::Ready, "the chosen checks");
+        assert_says(&open.set("HIP_VISIBLE_DEVICES", "1"), Verdict::Inconclusive, "No GPU work");
+    }
+
+    #[test]
+    fn a_service_in_a_report_from_before_sandboxes_were_entered_has_no_verdict() {
+        let old = Machine::healthy().service().program(|own| own.device = Fact::default());
+        assert_says(
+            &Machine { facts: Facts::upgraded(old.facts) },
+            Verdict::Inconclusive,
+            "could not be tested",
+        );
+    }
+}

@@ -1,0 +1,43 @@
+//! Running our tests where a program runs.
+
+pub mod agent;
+mod remote;
+
+use std::sync::Arc;
+
+pub use remote::Remote;
+use rocdxg_doctor_checks::facts::Process;
+use serde::de::DeserializeOwned;
+
+use crate::launch::{Launch, Namespaces};
+use crate::supervise::Supervisor;
+use crate::systemd::Transient;
+use crate::worker::Job;
+
+/// What a program has around it, beside its `Launch`.
+#[derive(Clone, Default)]
+pub enum Site {
+    #[default]
+    Here,
+    Namespaces(Arc<Namespaces>),
+    /// A service's account and sandbox.
+    Unit(Transient),
+}
+
+/// What starts the workers.
+pub enum Runner {
+    Doctor,
+    Agent(Remote),
+}
+
+impl Runner {
+    pub fn work<T>(&self, job: &Job, launch: &Launch, supervisor: &Supervisor) -> (T, Process)
+    where
+        T: DeserializeOwned + Default,
+    {
+        match self {
+            Self::Doctor => supervisor.work(job, launch),
+            Self::Agent(remote) => remote.work(job, launch, supervisor),
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Starting an agent, and giving it orders.
+
+use std::cell::RefCell;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, Write};
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, bail, ensure};
+use nix::sys::memfd::{MFdFlags, memfd_create};
+use rocdxg_doctor_checks::facts::{Ending, Install, Limit, Process, Stage, Step};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::Site;
+use super::agent::{ARGUMENT, Order, Reply};
+use crate::launch::Launch;
+use crate::probes::install::Programs;
+use crate::supervise::{Progress, Supervisor};
+use crate::worker::{self, Job};
+
+const TICK: Duration = Duration::from_millis(20);
+const TIME_TO_EXIT: Duration = Duration::from_millis(500);
+/// The agent runs in an account that may not be ours, so what it sends has a bound.
+const MOST_BYTES: u64 = 16 << 20;
+
+pub struct Remote {
+    child: RefCell<Child>,
+    socket: RefCell<BufReader<UnixStream>>,
+    /// Those that are lower than usual where it runs.
+    pub limits: Vec<Limit>,
+}
+
+impl Remote {
+    /// `launch` is the program's, and gives the account where `site` does not.
+    pub fn start(site: &Site, launch: &Launch, supervisor: &Supervisor) -> Result<Self> {
+        let (ours, theirs) = UnixStream::pair()?;
+        ours.set_read_timeout(Some(TICK))?;
+        let mut command = command(site, launch)?;
+        command.arg(ARGUMENT).stdout(OwnedFd::from(theirs)).stderr(Stdio::null());
+        // Ctrl-C comes to it as an order, so that it can end its worker first.
+        let child = command.process_group(0).spawn()?.into();
+        drop(command);
+        let mut remote = Self { child, socket: BufReader::new(ours).into(), limits: Vec::new() };
+        remote.limits = remote.ask(&Order::Limits, supervisor, |_| {})?;
+        Ok(remote)
+    }
+
+    pub fn install(&self, programs: &Programs, supervisor: &Supervisor) -> Result<Install> {
+        self.ask(&Order::Install(programs.clone()), supervisor, |_| {})
+    }
+
+    pub fn work<T>(&self, job: &Job, launch: &Launch, supervisor: &Supervisor) -> (T, Process)
+    where
+        T: DeserializeOwned + Default,
+    {
+        let order = Order::Work(job.clone(), launch.clone(), supervisor.pace());
+        let mut progress = Progress::new();
+        let show = |stage| progress.show(job.label(), stage, job.duration());
+        match self.ask::<(Value, Process)>(&order, supervisor, show) {
+            Ok((result, process)) => (T::deserialize(result).unwrap_or_default(), process),
+            Err(error) => {
+                let not_started = || Ending::NotStarted(format!("{error:#}"));
+                let ending = supervisor.cutoff().map_or_else(not_started, |_| Ending::CutOff);
+                (T::default(), Process::that(ending))
+            }
+        }
+    }
+
+    fn ask<T: DeserializeOwned>(
+        &self,
+        order: &Order,
+        supervisor: &Supervisor,
+        mut show: impl FnMut(Stage),
+    ) -> Result<T> {
+        let mut socket = self.socket.borrow_mut();
+        let send = |mut to: &UnixStream, order| {
+            to.write_all((serde_json::to_string(order)? + "\n").as_bytes()).map_err(|_| self.fate())
+        };
+        send(socket.get_ref(), order)?;
+        let (mut line, mut stage, mut stopped) = (Vec::new(), Step::Start.into(), None);
+        loop {
+            match (&mut *socket).take(MOST_BYTES - line.len() as u64).read_until(b'\n', &mut line) {
+                Ok(_) if line.ends_with(b"\n") => {
+                    match serde_json::from_slice(&std::mem::take(&mut line))? {
+                        Reply::Entered(entered) => stage = entered,
+                        Reply::Answer(answer) => return Ok(T::deserialize(answer)?),
+                    }
+                }
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                _ => return Err(self.fate()),
+            }
+            show(stage);
+            if supervisor.cutoff().is_some() && stopped.is_none() {
+                stopped = Some(Instant::now());
+                send(socket.get_ref(), &Order::Stop)?;
+                ensure!(matches!(order, Order::Work(..)), "the run was cut short");
+            }
+            if stopped
+                .is_some_and(|since| since.elapsed() > supervisor.time_to_stop() + TIME_TO_EXIT)
+            {
+                bail!("it does not answer");
+            }
+        }
+    }
+
+    fn wait(&self) -> Option<std::process::ExitStatus> {
+        let since = Instant::now();
+        loop {
+            match self.child.borrow_mut().try_wait() {
+                Ok(None) if since.elapsed() < TIME_TO_EXIT => std::thread::sleep(TICK / 10),
+                status => return status.ok().flatten(),
+            }
+        }
+    }
+
+    fn fate(&self) -> anyhow::Error {
+        self.wait()
+            .map_or(anyhow!("it stopped answering"), |status| anyhow!("it ended with {status}"))
+    }
+}
+
+impl Drop for Remote {
+    fn drop(&mut self) {
+        let _ = self.socket.get_mut().get_ref().shutdown(Shutdown::Both);
+        // systemd-run waits for the whole unit, which a worker that is stuck keeps alive.
+        if self.wait().is_none() {
+            let _ = self.child.get_mut().kill();
+        }
+    }
+}
+
+fn command(site: &Site, launch: &Launch) -> io::Result<Command> {
+    if let Site::Unit(transient) = site {
+        // The service may not be able to see our file, so the unit gets a copy as its input.
+        let mut copy = File::from(memfd_create("rocdxg-doctor", MFdFlags::MFD_CLOEXEC)?);
+        io::copy(&mut File::open("/proc/self/exe")?, &mut copy)?;
+        copy.rewind()?;
+        // A file that is open for writing cannot be run.
+        let copy = File::open(format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&copy)))?;
+        let mut command = transient.command();
+        command.args(["/usr/bin/env", "/proc/self/fd/0"]).stdin(copy);
+        return Ok(command);
+    }
+    let mut command = worker::own_program();
+    if let Site::Namespaces(namespaces) = site {
+        namespaces.clone().configure(&mut command);
+    }
+    // Its other variables, such as LD_PRELOAD, are only for the workers.
+    let mut own = Launch { account: launch.account.clone(), ..Launch::default() };
+    launch.get("PATH").into_iter().for_each(|path| own.set("PATH", path));
+    own.configure(command.stdin(Stdio::null()));
+    Ok(command)
+}

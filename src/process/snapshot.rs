@@ -1,0 +1,87 @@
+//! A process as it is now: its libraries and its variables.
+
+use std::sync::Arc;
+
+use rocdxg_doctor_checks::facts::FilePath;
+use rocdxg_doctor_checks::variables::{LIBRARY_PATH, PRELOAD};
+
+use super::environ;
+use super::start::{Start, is_python};
+use super::surroundings::Surroundings;
+use crate::launch::{Launch, Variables};
+use crate::procfs;
+
+const RUNTIME: &str = "libhsa-runtime64";
+const OTHER_ROCM: [&str; 4] = ["librocdxg", "libdxcore", "libamdhip64", "librocprofiler-sdk.so"];
+const FRAMEWORKS: [&str; 5] =
+    ["libtorch_hip", "libtorch_cuda.so", "libtorch_cpu", "libggml", "libonnxruntime"];
+const MOST_LIBRARIES: usize = 16;
+
+#[derive(Clone)]
+pub struct Snapshot {
+    pub start: Arc<Start>,
+    pub libraries: Vec<FilePath>,
+    /// Its variables, where they were worth reading and could be read.
+    pub variables: Option<Variables>,
+    /// `None` for a process that ended, or got stuck, before it could be looked at.
+    pub surroundings: Option<Surroundings>,
+}
+
+impl Snapshot {
+    pub fn take(pid: u32, start: Arc<Start>) -> Self {
+        let mappings = procfs::mappings(pid);
+        let is_of_note = |file: &FilePath| {
+            let starts = [RUNTIME].into_iter().chain(OTHER_ROCM).chain(FRAMEWORKS);
+            starts.into_iter().any(|start| file.file_name().starts_with(start))
+        };
+        let mut libraries: Vec<_> =
+            mappings.iter().map(|own| own.file.clone()).filter(is_of_note).collect();
+        libraries.sort_by_key(|file| (!file.file_name().starts_with(RUNTIME), file.clone()));
+        libraries.dedup();
+        libraries.truncate(MOST_LIBRARIES);
+        let matters = !libraries.is_empty() || is_python(&start.executable);
+        let variables = matters.then(|| environ::now(pid, &mappings)).flatten();
+        Self { start, libraries, variables, surroundings: Some(Surroundings::of(pid)) }
+    }
+
+    pub fn of_start(start: Arc<Start>) -> Self {
+        Self { start, libraries: Vec::new(), variables: None, surroundings: None }
+    }
+
+    pub fn has_rocm(&self) -> bool {
+        self.libraries.iter().any(|file| file.file_name().starts_with(RUNTIME))
+    }
+
+    /// Launchers run these to learn about the GPU, before they start the program itself.
+    pub fn is_a_rocm_tool(&self) -> bool {
+        let tools = [
+            "rocminfo",
+            "rocm_agent_enumerator",
+            "amd-smi",
+            "rocm-smi",
+            "offload-arch",
+            "amdgpu-arch",
+        ];
+        tools.contains(&self.start.name())
+    }
+
+    /// What a worker must be started with to stand in its place.
+    pub fn launch(&self) -> Launch {
+        let first = &self.start.launch;
+        let mut launch = first.clone();
+        launch.variables = self.variables.clone().unwrap_or(launch.variables);
+        // The loader and Python read these once, as the process starts. A program that renames
+        // itself wipes the record of that start.
+        for name in [LIBRARY_PATH, PRELOAD, "PYTHONPATH", "PYTHONHOME"] {
+            match first.get(name) {
+                Some(value) => launch.set(name, value),
+                None if !first.variables.is_empty() => launch.unset(name),
+                None => {}
+            }
+        }
+        if let Some(Surroundings { account, limits, .. }) = &self.surroundings {
+            (launch.account, launch.limits) = (account.clone(), limits.clone());
+        }
+        launch
+    }
+}

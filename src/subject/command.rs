@@ -1,0 +1,90 @@
+//! A command, which the doctor starts and watches.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use rocdxg_doctor_checks::facts::{EnvChange, Gap, Retry, Source};
+
+use super::seen::Seen;
+use super::{Description, NextStart, Subject, shell};
+use crate::launch::Launch;
+use crate::probes::processes;
+use crate::process::Start;
+use crate::procfs;
+use crate::watch::{Invocation, Watched, watch};
+
+struct Command {
+    invocation: Invocation,
+    deadline: Option<Duration>,
+    /// How the process that is the program was started.
+    start: Arc<Start>,
+    seen: Seen,
+    was_terminated: bool,
+}
+
+/// `words` has at least the command's name.
+pub fn find(
+    words: &[OsString],
+    deadline: Option<Duration>,
+    launch: Launch,
+) -> Result<Box<dyn Subject>> {
+    if let Some(stuck) = processes::first_stuck() {
+        let who = stuck.label();
+        let note = format!("The command was not started, since it would get stuck behind {who}.");
+        return Ok(shell::find(launch, Some(note)));
+    }
+    let invocation = Invocation { file: words[0].clone(), words: words.into(), launch };
+    let Watched { snapshot, execution, was_terminated } = watch(&invocation, deadline)?;
+    let mut seen = Seen::of(&snapshot, Source::Command);
+    seen.program.execution = Some(execution);
+    match &snapshot.surroundings {
+        // systemd has forgotten the scope by now, and its rules with it.
+        Some(own) if own.cgroup != procfs::cgroup("self") => {
+            let reason = "it moved to a control group that may have rules on devices";
+            seen.program.untested.push(Gap::Other(reason.into()));
+        }
+        Some(_) => {}
+        None => seen.launch.account = invocation.launch.account.clone(),
+    }
+    Ok(Box::new(Command { invocation, deadline, start: snapshot.start, seen, was_terminated }))
+}
+
+impl Subject for Command {
+    fn describe(&self) -> Description {
+        Description { was_terminated: self.was_terminated, ..self.seen.describe() }
+    }
+
+    fn manner(&self) -> &'static str {
+        "by starting your command again, from a new login shell (if it is a server, let it load its \
+         model, and then press Ctrl-C)"
+    }
+
+    fn again(&self, next: &NextStart) -> Result<Box<dyn Subject>> {
+        find(&self.invocation.words, self.deadline, (next.shell)()?)
+    }
+
+    /// A launcher that would undo one of the changes is left out.
+    fn retry(&self, changes: BTreeSet<EnvChange>) -> Result<Retry> {
+        let Self { start, seen, .. } = self;
+        let names = changes.iter().map(EnvChange::variable);
+        let decided = Vec::from_iter(names.filter(|name| seen.program.assignment(name).is_some()));
+        if let Some(name) =
+            decided.iter().find(|name| start.launch.get(name) != seen.launch.get(name))
+        {
+            bail!("the program sets {name} itself, so only editing the program can change it");
+        }
+        let mut again = match decided.is_empty() {
+            true => self.invocation.clone(),
+            false => Invocation {
+                file: start.executable.0.clone().into(),
+                words: start.words.clone(),
+                launch: Launch { account: seen.launch.account.clone(), ..start.launch.clone() },
+            },
+        };
+        changes.iter().for_each(|change| again.launch.apply(change));
+        Ok(Retry { changes, execution: watch(&again, self.deadline)?.execution })
+    }
+}

@@ -1,0 +1,84 @@
+//! The process that `--pid` names.
+
+use anyhow::{Result, anyhow, bail, ensure};
+use rocdxg_doctor_checks::facts::{EnvChange, Fact, Hidden, Program, Source};
+
+use super::seen::Seen;
+use super::{Description, NextStart, Subject, unit};
+use crate::launch::Launch;
+use crate::probes::site::Site;
+use crate::process::{Reading, Snapshot, can_read_memory, read};
+use crate::procfs::{self, Stat};
+use crate::systemd::Service;
+
+struct Process(Seen);
+
+pub fn find(pid: u32, shell: Launch) -> Result<Box<dyn Subject>> {
+    let source = Source::Process(pid);
+    let stat =
+        Stat::read(&format!("/proc/{pid}")).filter(|own| own.state != 'Z' || own.threads > 1);
+    let stat = stat.ok_or_else(|| anyhow!("--pid {pid}: no such process is running"))?;
+    ensure!(!stat.is_kernel_thread(), "--pid {pid}: that is a Linux kernel thread, not a program");
+    let snapshot = match read(pid) {
+        Reading::Read(snapshot) => snapshot,
+        Reading::Refused if !procfs::has_a_blocked_thread(pid) => {
+            bail!("--pid {pid}: only root can read that process. Run: {}", source.as_root())
+        }
+        // No GPU work is started beside a stuck process, so its variables are not needed.
+        _ => {
+            let unknown = "the process could not be read";
+            let (libraries, device) = (Fact::unknown(unknown), Fact::unknown(unknown));
+            let program = Program { libraries, device, ..Program::new(source, stat.name.into()) };
+            return Ok(Box::new(Process(Seen { program, launch: shell, site: Site::Here })));
+        }
+    };
+    let cgroup = procfs::cgroup(pid);
+    let service = match Service::of_cgroup(&cgroup) {
+        Some(service) if unit::starts(&service, &snapshot) => {
+            return Ok(unit::of_process(service, pid, &snapshot, None));
+        }
+        // A terminal or an SSH server is a service too, and its unit is no place for the fix.
+        service => service.filter(|_| cgroup != procfs::cgroup("self")),
+    };
+    ensure!(
+        !is_in_a_container(&snapshot),
+        "--pid {pid}: that process is in a container, which has its own files. Run the doctor \
+         inside that container"
+    );
+    let mut seen = Seen::of(&snapshot, source);
+    seen.program.hidden = (!can_read_memory(pid)).then_some(Hidden::LaterVariables);
+    match service.filter(|service| !service.sandbox().is_empty()) {
+        Some(service) => seen.confine_like(&service),
+        None => seen.note_the_rules_above(&cgroup),
+    }
+    Ok(Box::new(Process(seen)))
+}
+
+fn is_in_a_container(snapshot: &Snapshot) -> bool {
+    snapshot.surroundings.as_ref().is_some_and(|own| {
+        own.has_own_pids && own.namespaces.as_ref().is_some_and(|own| !own.has_our_root())
+    })
+}
+
+impl Subject for Process {
+    fn describe(&self) -> Description {
+        self.0.describe()
+    }
+
+    fn manner(&self) -> &'static str {
+        "with the variables that the process will get"
+    }
+
+    /// We cannot start a process again, so it gets each change that would reach it.
+    fn again(&self, next: &NextStart) -> Result<Box<dyn Subject>> {
+        let (mut seen, shell) = (self.0.clone(), (next.shell)()?);
+        (seen.program.libraries, seen.program.device) = (Fact::Known(Vec::new()), Fact::Absent);
+        let arriving = next.in_shell.iter().filter(|change: &&EnvChange| shell.has(change));
+        next.in_launcher.iter().chain(arriving).for_each(|change| seen.launch.apply(change));
+        Ok(Box::new(Self(seen)))
+    }
+
+    fn starts_from_a_shell(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,169 @@
+//! A systemd service: its process if we can read one, and otherwise what systemd would start.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use nix::unistd::{Uid, User};
+use rocdxg_doctor_checks::facts::{Fact, Hidden, Program, Source};
+use rocdxg_doctor_checks::shell::quote;
+
+use super::seen::Seen;
+use super::{Description, NextStart, Subject, exec_start};
+use crate::launch::{Launch, caller};
+use crate::probes::site::Site;
+use crate::process::{self, Reading, Snapshot, is_a_shell};
+use crate::systemd::{Manager, Service};
+
+struct Unit {
+    service: Service,
+    /// Its program, where `--app` names that.
+    app: Option<PathBuf>,
+    seen: Seen,
+}
+
+pub fn find(name: &str) -> Result<Box<dyn Subject>> {
+    let is_valid = name.chars().all(|c| c.is_ascii_alphanumeric() || ":-_.@\\".contains(c));
+    ensure!(
+        is_valid && !name.starts_with('-'),
+        "--unit {name}: that is not the name of a service, such as ollama"
+    );
+    let full = format!("{}.service", name.trim_end_matches(".service"));
+    let missing =
+        || anyhow!("there is no such service, either as a system service or as a user service");
+    let unit = service(&full).and_then(|service| as_it_is(service.ok_or_else(missing)?, None));
+    unit.map_err(|error| with_advice(error, &full)).with_context(|| format!("--unit {name}"))
+}
+
+/// Ollama's service, if there is one and it runs `app`.
+pub fn of_ollama(app: &Path) -> Result<Option<Box<dyn Subject>>> {
+    const NAME: &str = "ollama.service";
+    let runs_it = |service: &Service| {
+        let program = service.command().first();
+        program.is_none_or(|own| Path::new(own).canonicalize().ok() == app.canonicalize().ok())
+    };
+    let unit = service(NAME)
+        .and_then(|own| own.filter(runs_it).map(|own| as_it_is(own, Some(app))).transpose());
+    unit.map_err(|error| with_advice(error, NAME)).context(NAME)
+}
+
+/// The system's, or else the user's own. Under sudo, that is whoever ran it.
+fn service(name: &str) -> Result<Option<Service>> {
+    let user = caller::user().or_else(|| User::from_uid(Uid::current()).ok()?);
+    let managers =
+        [Manager::SYSTEM].into_iter().chain(user.map(|user| Manager { user: Some(user) }));
+    managers.map(|manager| Service::find(name, &manager)).find_map(Result::transpose).transpose()
+}
+
+fn with_advice(error: anyhow::Error, name: &str) -> anyhow::Error {
+    match error.to_string().ends_with("permission denied") {
+        true => {
+            anyhow!("{error}. Run: sudo \"$(command -v rocdxg-doctor)\" run --unit {}", quote(name))
+        }
+        false => error,
+    }
+}
+
+/// Whether the process is what `service` starts, or was started by that.
+pub fn starts(service: &Service, snapshot: &Snapshot) -> bool {
+    let shell = Launch { folder: snapshot.start.launch.folder.clone(), ..snapshot.launch() };
+    let words =
+        service.command().iter().filter_map(|word| shell.find(word.as_ref())?.canonicalize().ok());
+    // In `env A=1 app`, the program is a later word.
+    let is_env = service.command().first().is_some_and(|first| first.ends_with("/env"));
+    words.take(if is_env { 2 } else { 1 }).any(|started| {
+        snapshot.start.lineage().iter().any(|start| {
+            let script = start.script.as_ref().and_then(|own| own.as_path().canonicalize().ok());
+            start.file == started || script.as_ref() == Some(&started)
+        })
+    })
+}
+
+fn as_it_is(service: Service, app: Option<&Path>) -> Result<Box<dyn Subject>> {
+    let pids = service.pids();
+    let read = pids.iter().filter_map(|pid| match process::read(*pid) {
+        Reading::Read(snapshot) => Some((*pid, snapshot)),
+        _ => None,
+    });
+    let best = read.min_by_key(|(_, own)| {
+        (!own.has_rocm(), own.libraries.is_empty(), is_a_shell(&own.start.executable))
+    });
+    if let Some((pid, snapshot)) = best {
+        return Ok(of_process(service, pid, &snapshot, app));
+    }
+    let mut seen = as_it_would_start(&service, pids.first().copied(), app)?;
+    seen.program.execution = service.latest_start();
+    Ok(Box::new(Unit { service, app: app.map(Path::to_owned), seen }))
+}
+
+pub fn of_process(
+    service: Service,
+    pid: u32,
+    snapshot: &Snapshot,
+    app: Option<&Path>,
+) -> Box<dyn Subject> {
+    let mut seen = Seen::of(snapshot, Source::Unit(service.describe(Some(pid), None)));
+    seen.program.hidden = (!process::can_read_memory(pid)).then_some(Hidden::LaterVariables);
+    seen.program.execution = service.latest_start();
+    add_the_service(&service, &mut seen);
+    Box::new(Unit { service, app: app.map(Path::to_owned), seen })
+}
+
+/// `hidden` is its process, if it has one that we may not read.
+fn as_it_would_start(service: &Service, hidden: Option<u32>, app: Option<&Path>) -> Result<Seen> {
+    let (mut launch, read_from_files) = service.launch()?;
+    let started = exec_start::follow(service.command(), app, &mut launch)?;
+    let source = Source::Unit(service.describe(hidden, read_from_files));
+    let mut program = Program {
+        script: started.script,
+        assignments: started.assignments,
+        ..Program::new(source, started.executable)
+    };
+    if hidden.is_some() {
+        let reason = "only root can read its process";
+        (program.libraries, program.device) = (Fact::unknown(reason), Fact::unknown(reason));
+        program.hidden = Some(Hidden::Process);
+    }
+    let mut seen = Seen { program, launch, site: Site::Here };
+    add_the_service(service, &mut seen);
+    Ok(seen)
+}
+
+/// What the program's own script sets outranks the unit.
+fn add_the_service(service: &Service, seen: &mut Seen) {
+    let mut assignments = service.assignments(&seen.launch);
+    assignments.retain(|own| seen.program.assignment(&own.variable).is_none());
+    seen.program.assignments.extend(assignments);
+    seen.confine_like(service);
+}
+
+impl Unit {
+    fn next_start(&self) -> Result<Self> {
+        let found = self.service.again().and_then(|service| {
+            let seen = as_it_would_start(&service, None, self.app.as_deref())?;
+            Ok(Self { service, app: self.app.clone(), seen })
+        });
+        found.with_context(|| format!("cannot check {}", self.service.name))
+    }
+}
+
+impl Subject for Unit {
+    fn describe(&self) -> Description {
+        self.seen.describe()
+    }
+
+    fn manner(&self) -> &'static str {
+        "with the variables that the service's files give it"
+    }
+
+    fn again(&self, _: &NextStart) -> Result<Box<dyn Subject>> {
+        Ok(Box::new(self.next_start()?))
+    }
+
+    fn own_launch(&self) -> Option<Result<Launch>> {
+        Some(self.next_start().map(|unit| unit.seen.launch))
+    }
+
+    fn starts_from_a_shell(&self) -> bool {
+        false
+    }
+}

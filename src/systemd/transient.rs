@@ -1,0 +1,128 @@
+//! A unit of our own that has a service's account and sandbox, and none of its commands. It has a
+//! control group of its own too, since our memory could get the service killed in the service's.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::Result;
+use rocdxg_doctor_checks::facts::{Loosening, SandboxSetting};
+use rocdxg_doctor_checks::tables::sandbox::SETTINGS;
+use serde::de::IgnoredAny;
+
+use super::definition::{Definition, Exemption};
+use super::manager::{Manager, Properties, answer};
+use super::words::{self, quote};
+use crate::launch::{Account, Variables, parse_variables};
+
+/// systemd shows the default of every setting for a unit that it does not have.
+const NO_SUCH_UNIT: &str = "rocdxg-doctor-has-no-such.service";
+const OF_THE_ACCOUNT: [&str; 5] =
+    ["User", "Group", "SupplementaryGroups", "DynamicUser", "PAMName"];
+/// Where a service keeps its files. `RuntimeDirectory=` is not copied, since systemd would delete
+/// it when our unit ends.
+const DIRECTORIES: [(&str, &str); 3] = [
+    ("StateDirectory", "/var/lib"),
+    ("CacheDirectory", "/var/cache"),
+    ("LogsDirectory", "/var/log"),
+];
+
+#[derive(Clone)]
+pub struct Transient {
+    manager: Manager,
+    service: String,
+    /// The account, and the directories that belong to it.
+    account: Vec<SandboxSetting>,
+    pub sandbox: Vec<SandboxSetting>,
+}
+
+impl Transient {
+    pub(super) fn like(
+        manager: &Manager,
+        shown: &Properties,
+        exemption: Exemption,
+    ) -> Result<Self> {
+        let (service, defaults) = (shown.get("Id").to_owned(), manager.show(NO_SUCH_UNIT)?);
+        let changed = |name: &str| {
+            let lines =
+                shown.0.iter().filter(|(own, value)| own == name && value != defaults.get(name));
+            Vec::from_iter(lines.map(|(name, value)| SandboxSetting::new(name, value)))
+        };
+        let mut sandbox = Vec::new();
+        for (name, _) in SETTINGS {
+            let soft = format!("{name}Soft");
+            sandbox.extend(match changed(name) {
+                lines if name.starts_with("Bind") && !lines.is_empty() => {
+                    binds(manager, &service, name)?
+                }
+                lines
+                    if name.starts_with("Limit")
+                        && !(lines.is_empty() && changed(&soft).is_empty()) =>
+                {
+                    vec![SandboxSetting::new(
+                        name,
+                        &format!("{}:{}", shown.get(&soft), shown.get(name)),
+                    )]
+                }
+                // An empty set is not shown at all.
+                _ if name == "CapabilityBoundingSet" && shown.get(name).is_empty() => {
+                    vec![SandboxSetting::new(name, "")]
+                }
+                lines => lines,
+            });
+        }
+        let mut account = Vec::from_iter(OF_THE_ACCOUNT.into_iter().flat_map(changed));
+        // systemd would create one that is missing, and the doctor changes nothing.
+        for (name, parent) in DIRECTORIES.into_iter().filter(|_| manager.user.is_none()) {
+            let is_there = |folder: &String| Path::new(parent).join(folder).exists();
+            let folders = words::split(shown.get(name)).into_iter().filter(is_there);
+            account.extend(folders.map(|folder| SandboxSetting::new(name, &quote(&folder))));
+            account.extend(changed(&format!("{name}Mode")));
+        }
+        if exemption != Exemption::None {
+            account.clear();
+        }
+        sandbox.retain(|setting| exemption != Exemption::Sandbox || setting.restricts_devices());
+        Ok(Self { manager: manager.clone(), service, account, sandbox })
+    }
+
+    pub(super) fn in_account(mut self, account: &Account) -> Self {
+        let others = account.other_groups.iter().map(|group| ("SupplementaryGroups", *group));
+        let ids = [("User", account.user), ("Group", account.group)].into_iter().chain(others);
+        // Directories would be given to that account.
+        self.account = ids.map(|(name, id)| SandboxSetting::new(name, &id.to_string())).collect();
+        self
+    }
+
+    pub fn loosened(&self, loosening: &Loosening) -> Self {
+        let kept = self.sandbox.iter().filter(|setting| !loosening.dropped.contains(&setting.name));
+        Self { sandbox: kept.cloned().chain(loosening.additions()).collect(), ..self.clone() }
+    }
+
+    /// systemd-run, before any further options and the command. The unit gets its standard streams.
+    pub fn command(&self) -> Command {
+        let mut command = self.manager.client("systemd-run");
+        command.args(["--pipe", "--wait", "--quiet", "--collect", "--no-ask-password"]);
+        command.arg(format!("--description=rocdxg-doctor's test for {}", self.service));
+        let settings = self.account.iter().chain(&self.sandbox);
+        command.args(settings.map(|own| format!("--property={}={}", own.name, own.value)));
+        command
+    }
+
+    /// What a process gets from `definition`, as printed by one that systemd starts with it.
+    pub(super) fn variables(&self, definition: &Definition) -> Result<Variables> {
+        let mut command = Self { sandbox: Vec::new(), ..self.clone() }.command();
+        command.args(definition.options()).args(["/usr/bin/env", "-0"]);
+        Ok(parse_variables(answer(command)?.split(|byte| *byte == 0)))
+    }
+}
+
+/// `systemctl show` does not quote these paths.
+fn binds(manager: &Manager, service: &str, name: &str) -> Result<Vec<SandboxSetting>> {
+    let (binds,): (Vec<(String, String, bool, IgnoredAny)>,) =
+        manager.typed(Some(service), &[name])?;
+    let setting = |(from, to, is_optional, _): (String, String, bool, _)| {
+        let from = format!("{}{from}", if is_optional { "-" } else { "" });
+        SandboxSetting::new(name, &format!("{}:{}", quote(&from), quote(&to)))
+    };
+    Ok(binds.into_iter().map(setting).collect())
+}

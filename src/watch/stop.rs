@@ -1,0 +1,204 @@
+//! What Ctrl-C, the deadline and Ctrl-Z do to a command that is being watched.
+
+use std::collections::HashMap;
+use std::io::{self, Write, stderr};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use nix::libc::{SI_KERNEL, siginfo_t};
+use nix::sys::signal::{Signal, kill, raise};
+use nix::unistd::Pid;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGTSTP};
+use signal_hook::flag;
+
+use super::family::Family;
+use crate::procfs::{self, Stat};
+
+/// A sender such as `timeout` signals us and then our whole group. That is one request.
+const TIME_FOR_ONE_REQUEST: Duration = Duration::from_millis(100);
+/// Between the signals that follow the deadline.
+const TIME_TO_END: Duration = Duration::from_secs(5);
+const TIME_TO_DIE: Duration = Duration::from_secs(2);
+const TIME_TO_EXPLAIN: Duration = Duration::from_secs(3);
+const TIME_TO_SUSPEND: Duration = Duration::from_millis(100);
+
+/// Who sent the latest signal to the command, or is to.
+#[derive(Clone, Copy, PartialEq)]
+enum Sender {
+    /// It has signalled the whole of our process group.
+    Terminal,
+    /// It has signalled us, and perhaps the command too.
+    Other,
+    Doctor,
+}
+
+struct Step {
+    signal: Signal,
+    sender: Sender,
+    since: Instant,
+    is_sent: bool,
+}
+
+/// Ending the command. The first request is passed on as it came, and the command then has all the
+/// time that it needs. Only a further request, or the deadline, leads to SIGTERM and SIGKILL.
+#[derive(Default)]
+pub struct Stop {
+    step: Option<Step>,
+    is_on_a_timer: bool,
+    has_explained: bool,
+    /// When each process last got a signal that asks it to end.
+    signalled: HashMap<u32, Instant>,
+}
+
+impl Stop {
+    pub fn has_begun(&self) -> bool {
+        self.step.is_some()
+    }
+
+    /// The doctor itself got this signal.
+    pub fn request(&mut self, signal: &siginfo_t) {
+        let sender = if signal.si_code == SI_KERNEL { Sender::Terminal } else { Sender::Other };
+        match (&self.step, Signal::try_from(signal.si_signo)) {
+            (None, Ok(signal)) => self.take(signal, sender),
+            (Some(step), _) if step.since.elapsed() >= TIME_FOR_ONE_REQUEST => self.go_further(),
+            _ => {}
+        }
+    }
+
+    pub fn pass_the_deadline(&mut self) {
+        if !std::mem::replace(&mut self.is_on_a_timer, true) && self.step.is_none() {
+            self.take(Signal::SIGINT, Sender::Doctor);
+        }
+    }
+
+    /// A thread of the command is about to get `signal`.
+    pub fn note(&mut self, thread: u32, signal: i32) {
+        if [SIGINT, SIGTERM, SIGHUP].contains(&signal) {
+            self.signalled.extend(procfs::process_of(thread).map(|pid| (pid, Instant::now())));
+        }
+    }
+
+    fn take(&mut self, signal: Signal, sender: Sender) {
+        self.step = Some(Step { signal, sender, since: Instant::now(), is_sent: false });
+    }
+
+    fn go_further(&mut self) {
+        match self.step.as_ref().map(|step| step.signal) {
+            Some(Signal::SIGKILL) => {}
+            Some(Signal::SIGTERM) => self.take(Signal::SIGKILL, Sender::Doctor),
+            _ => self.take(Signal::SIGTERM, Sender::Doctor),
+        }
+    }
+
+    /// Sends what is due. It must be called only when no event is waiting, so that it knows who
+    /// has had a signal. Returns whether there is still something to wait for.
+    pub fn go_on(&mut self, family: &Family) -> bool {
+        let waited = self.step.as_ref().map_or(Duration::ZERO, |step| step.since.elapsed());
+        if self.is_on_a_timer && waited >= TIME_TO_END {
+            self.go_further();
+        }
+        let Some(step) = &mut self.step else { return true };
+        let (attached, waited) = (attached(family), step.since.elapsed());
+        if !step.is_sent && (step.sender != Sender::Other || waited >= TIME_FOR_ONE_REQUEST) {
+            step.is_sent = true;
+            let lacks_it = |pid: &&u32| match step.sender {
+                Sender::Terminal => leads_a_job_of_its_own(**pid, family.root),
+                Sender::Other => {
+                    let when = self.signalled.get(pid);
+                    let had_it =
+                        when.is_some_and(|when| *when + Duration::from_secs(1) > step.since);
+                    !had_it && !is_getting(**pid, step.signal)
+                }
+                Sender::Doctor => true,
+            };
+            let pids = attached.iter().filter(lacks_it);
+            pids.for_each(|pid| _ = kill(Pid::from_raw(*pid as i32), step.signal));
+        }
+        let is_gentle = step.signal == Signal::SIGINT && !self.is_on_a_timer;
+        if is_gentle
+            && waited >= TIME_TO_EXPLAIN
+            && !std::mem::replace(&mut self.has_explained, true)
+        {
+            let advice = "Press Ctrl-C again to send it SIGTERM, and once more for SIGKILL.";
+            let _ =
+                writeln!(stderr(), "\nrocdxg-doctor is waiting for the command to end.\n{advice}");
+        }
+        // A script's background jobs ignore Ctrl-C, and outlive it when it runs alone too.
+        let may_end =
+            |pid: &u32| *pid == family.root || !(is_gentle && procfs::ignores_signal(pid, SIGINT));
+        attached.iter().any(may_end) && !(step.signal == Signal::SIGKILL && waited >= TIME_TO_DIE)
+    }
+
+    /// The processes that are alive because nothing was meant to end them.
+    pub fn left_running(&self, family: &Family) -> Vec<u32> {
+        let was_killed = self.step.as_ref().is_some_and(|step| step.signal == Signal::SIGKILL);
+        let unkillable = if was_killed { attached(family) } else { Vec::new() };
+        family.alive().into_iter().filter(|pid| !unkillable.contains(pid)).collect()
+    }
+}
+
+fn stat(pid: impl std::fmt::Display) -> Option<Stat> {
+    Stat::read(&format!("/proc/{pid}"))
+}
+
+/// The command's processes, but for those that have detached: into a session of their own as tmux
+/// does, under nohup in the background, or as an orphan in a process group of its own.
+fn attached(family: &Family) -> Vec<u32> {
+    let (alive, leaders) = (family.alive(), [stat("self"), stat(family.root)]);
+    let is_deaf = |pid: &dyn std::fmt::Display| {
+        [SIGHUP, SIGINT].into_iter().all(|signal| procfs::ignores_signal(pid, signal))
+    };
+    let is_attached = |pid: &u32| {
+        let Some(own) = stat(pid) else { return true };
+        let shares =
+            |id: fn(&Stat) -> u32| leaders.iter().flatten().any(|other| id(other) == id(&own));
+        let is_in_the_job = alive.contains(&own.parent) || shares(|stat| stat.group);
+        let is_under_nohup = is_deaf(pid) && !procfs::ignores_signal("self", SIGHUP);
+        *pid == family.root || shares(|stat| stat.session) && is_in_the_job && !is_under_nohup
+    };
+    alive.iter().copied().filter(is_attached).collect()
+}
+
+/// A command such as `timeout` makes a process group for itself. Started from a prompt, that would
+/// be the group that the terminal signals.
+fn leads_a_job_of_its_own(pid: u32, root: u32) -> bool {
+    stat(pid).is_some_and(|own| own.group == root)
+}
+
+/// Whether it has the signal waiting, or has just stopped to report it to us.
+fn is_getting(pid: u32, signal: Signal) -> bool {
+    procfs::has_pending(pid, signal as i32) || stat(pid).is_some_and(|own| own.state == 't')
+}
+
+/// Puts off our own Ctrl-Z. A traced process gets its signals through us, so if we stopped first,
+/// its other threads would run on.
+pub struct Suspension {
+    is_asked: Arc<AtomicBool>,
+    is_over: Arc<AtomicBool>,
+    since: Option<Instant>,
+}
+
+impl Suspension {
+    pub fn take_over() -> io::Result<Self> {
+        let own = Self { is_asked: Arc::default(), is_over: Arc::default(), since: None };
+        flag::register(SIGTSTP, own.is_asked.clone())?;
+        flag::register_conditional_default(SIGTSTP, own.is_over.clone())?;
+        Ok(own)
+    }
+
+    pub fn follow(&mut self) {
+        if self.is_asked.swap(false, Ordering::Relaxed) {
+            self.since.get_or_insert_with(Instant::now);
+        }
+        if self.since.take_if(|since| since.elapsed() >= TIME_TO_SUSPEND).is_some() {
+            let _ = raise(Signal::SIGSTOP);
+        }
+    }
+}
+
+impl Drop for Suspension {
+    fn drop(&mut self) {
+        self.is_over.store(true, Ordering::Relaxed);
+    }
+}

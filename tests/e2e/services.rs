@@ -1,0 +1,165 @@
+//! `run --unit` and `run --pid` on real systemd: finding a service, and running the tests as it runs.
+
+use serde_json::Value;
+
+use crate::support::*;
+
+const DETECTION: &str = "Environment=HSA_ENABLE_DXG_DETECTION=1";
+/// Starts ROCm, says how that went, and stays.
+const SERVER: &str = "#!/usr/bin/python3
+import ctypes, time
+print('hsa_init returned', ctypes.CDLL('libhsa-runtime64.so.1', 256).hsa_init(), flush=True)
+time.sleep(300)";
+
+/// `script` has `check OPTIONS...`, which runs the doctor as root, and `up NAME`, which starts a
+/// service and waits for [`SERVER`]'s line. Returns the reports that it printed.
+fn reports(layers: &str, script: &str) -> Vec<Value> {
+    let rig = Rig::like(layers, &format!("boots = true\nfiles.\"/opt/server\" = {SERVER:?}"));
+    let ran = rig.alone().sh(&format!(
+        r#"{UNITS}
+           as_user() {{ rocdxg-doctor run --sizes 64 --json "$@"; }}
+           check() {{ sudo rocdxg-doctor run --sizes 64 --json "$@"; }}
+           wait_for() {{ until sudo journalctl -q -o cat "$@" | grep -q hsa_init; do sleep 0.05; done; }}
+           up() {{ sudo systemctl start $1; wait_for -u $1; }}
+           {script}"#
+    ));
+    let reports =
+        serde_json::Deserializer::from_str(&ran.stdout).into_iter().collect::<Result<_, _>>();
+    assert!(!ran.stderr.contains("rocdxg-doctor:"), "{}", ran.stderr);
+    reports.unwrap_or_else(|error| panic!("{error}: {}{}", ran.stdout, ran.stderr))
+}
+
+fn outlines(reports: &[Value]) -> Vec<String> {
+    reports.iter().map(outline_of_what_counts).collect()
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a_transient_unit_an_alias_and_ones_own_unit_under_sudo_are_found() {
+    let reports = reports(
+        "rocr-only",
+        &format!(
+            r#"sudo systemd-run -q --unit brief -p {DETECTION} -p PrivateDevices=yes /opt/server
+               wait_for -u brief; check --unit brief
+               unit real ExecStart=/usr/bin/rocminfo; drop_in real {DETECTION}
+               sudo ln -s real.service /etc/systemd/system/alias.service; sudo systemctl daemon-reload
+               check --unit alias
+               sudo loginctl enable-linger $USER; export XDG_RUNTIME_DIR=/run/user/1000
+               sudo systemctl start user@1000
+               mkdir -p ~/.config/systemd/user
+               printf '%s\n' [Service] ExecStart=/opt/server > ~/.config/systemd/user/mine.service
+               systemctl --user start mine; wait_for _SYSTEMD_USER_UNIT=mine.service
+               check --unit mine; as_user --unit mine
+               systemctl --user set-environment HSA_ENABLE_DXG_DETECTION=1; systemctl --user stop mine
+               sed -i s,/opt/server,/usr/bin/rocminfo, ~/.config/systemd/user/mine.service
+               systemctl --user daemon-reload; as_user --unit mine"#
+        ),
+    );
+    let unset = "broken: fail:dxg-detection-unset*";
+    assert_eq!(
+        outlines(&reports),
+        ["broken: fail:sandbox-hides-gpu*", "ready:", unset, unset, "ready:"]
+    );
+    assert_eq!(reports[1]["facts"]["program"]["source"]["unit"]["name"], "real.service");
+    assert_has(&reports[2]["tested_fixes"]["for_program"], "systemctl --user restart mine.service");
+    assert_eq!(reports[4]["facts"]["program"]["source"]["unit"]["read_from_files"], Value::Null);
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn the_tests_run_in_the_services_account_and_never_in_its_control_group() {
+    let site = "import os; open('/rig/share/seen', 'a').write(f'{os.geteuid()} {open(\\\"/proc/self/cgroup\\\").readlines()[-1]}')";
+    let rig = Rig::like("torch", &format!("boots = true\nfiles.\"SITE/note.pth\" = \"{site}\""));
+    let ran = rig.sh(&format!(
+        r#"{UNITS}
+           install -m 666 /dev/null /rig/share/seen
+           unit a {DETECTION} User=marlo RuntimeDirectory=kept MemoryMax=200M \
+               "ExecStart=$HOME/venv/bin/python -c \"import torch, time; open('/run/kept/up', 'w'); time.sleep(300)\""
+           sudo systemctl start a; until [ -e /run/kept/up ]; do sleep 0.05; done; : > /rig/share/seen
+           sudo rocdxg-doctor run --sizes 64 --json --unit a; ls /run/kept >&2"#
+    ));
+    assert_eq!((outline_of_what_counts(&ran.json()).as_str(), &*ran.stderr), ("ready:", "up\n"));
+    let seen = rig.read("seen");
+    assert!(
+        !seen.is_empty() && seen.lines().all(|line| line.starts_with("1000 0::/system.slice/run-")),
+        "{seen}"
+    );
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn what_keeps_a_service_from_gpu_work_is_found_by_tests_with_and_without_it() {
+    let reports = reports(
+        "case-a2",
+        &format!(
+            r#"echo 'import ctypes; ctypes.CDLL("libamdhip64.so.7", 256); exec(open("/opt/server").read())' > /tmp/hip.py
+               sudo cp /tmp/hip.py /opt; start="ExecStart=/usr/bin/python3 /opt/hip.py"
+               unit a {DETECTION} "$start" User=marlo ProtectSystem=strict ProtectHome=yes
+               up a; check --unit a; sudo systemctl stop a
+               unit b {DETECTION} ExecStart=/usr/bin/rocminfo User=marlo PrivateTmp=yes LimitAS=2G
+               check --unit b
+               unit c {DETECTION} ExecStart=/usr/bin/rocminfo DynamicUser=yes
+               sudo chmod 700 /opt/rocm; check --unit c; sudo chmod 755 /opt/rocm
+               sudo chmod 600 /dev/dxg; check --unit c"#
+        ),
+    );
+    let (tested, untested) = ("broken: fail:sandbox-hides-gpu*", "broken: fail:sandbox-hides-gpu");
+    assert_eq!(outlines(&reports), [tested, tested, untested, untested]);
+    let fixes = [
+        "'[Service]' 'PrivateTmp=yes' |",
+        "'[Service]' 'SystemCallFilter=' |",
+        "namei -l /opt/rocm/lib/",
+        "chmod 666",
+    ];
+    for (report, fix) in reports.iter().zip(fixes) {
+        assert_has(&report["findings"][0]["fixes"][0]["commands"], fix);
+    }
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn the_journal_of_the_latest_start_is_read_as_a_commands_output_is() {
+    let reports = reports(
+        "rocr-only",
+        &format!(
+            r#"printf '%s\n' '#!/usr/bin/python3' 'import sys; print("hsa_init", open("/tmp/say").read()); sys.exit(int(sys.argv[1]))' |
+                   sudo install /dev/stdin /opt/says
+               ended() {{ sudo systemctl start $1 2> /dev/null; sudo journalctl --sync; }}
+               unit a {DETECTION} Type=oneshot 'ExecStart=/opt/says 1'
+               echo 'HIP error: an illegal memory access was encountered' > /tmp/say; ended a; check --unit a
+               echo 'KeyError: model' > /tmp/say; ended a; check --unit a
+               drop_in a ExecStart= ExecStart=/usr/bin/rocminfo; check --unit a
+               unit b {DETECTION} Type=oneshot 'ExecStart=/opt/says 0'
+               echo 'Device: cpu' > /tmp/say; ended b; check --unit b"#
+        ),
+    );
+    let expected = [
+        "broken: fail:gpu-memory-fault",
+        "broken: fail:program-failed",
+        "ready:",
+        "degraded: warn:cpu-fallback",
+    ];
+    assert_eq!(outlines(&reports), expected);
+    assert_has(&reports[1]["findings"][0]["evidence"], "KeyError: model");
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a_process_from_before_its_unit_was_corrected_or_under_a_slices_rules_is_not_ready() {
+    let reports = reports(
+        "rocr-only",
+        &format!(
+            r#"unit a {DETECTION} ExecStart=/opt/server PrivateDevices=yes; up a
+               drop_in a PrivateDevices=no; check --unit a
+               printf '%s\n' [Slice] DevicePolicy=closed | sudo tee /etc/systemd/system/shut.slice > /dev/null
+               unit b {DETECTION} ExecStart=/opt/server Slice=shut.slice; up b; check --unit b
+               unit c {DETECTION} ExecStart=/opt/server User=marlo DevicePolicy=closed; up c; as_user --unit c
+               unit d {DETECTION} ExecStart=/opt/server User=marlo PrivateTmp=yes; up d; as_user --unit d"#
+        ),
+    );
+    let hidden = "broken: fail:sandbox-hides-gpu";
+    assert_eq!(outlines(&reports), [hidden, "inconclusive:", hidden, "ready:"]);
+    assert_eq!(reports[0]["findings"][0]["fixes"][0]["id"], "restart-the-service");
+    assert_has(&reports[1]["notes"], "shut.slice has rules of its own");
+    assert_has(&reports[3]["summary"], "d.service opened the GPU");
+}

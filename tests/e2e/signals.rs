@@ -1,0 +1,193 @@
+//! A watched command in a real terminal gets the signals that it would get alone. No GPU is needed.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::unistd::Pid;
+use rustix::termios::{Winsize, tcsetwinsize};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::support::*;
+
+/// Notes each signal in the file `log`, and ends once the file `end` exists.
+const TRAINER: &str = r#"perl -e '
+    sub note { open(my $file, ">>", "log"); print $file "@_\n" }
+    $SIG{$_} = \&note for qw(INT TERM); note("up");
+    select(undef, undef, undef, 0.02) until -e "end"; note("saved")'"#;
+
+struct Terminal {
+    folder: TempDir,
+    keyboard: File,
+    doctor: Child,
+}
+
+impl Terminal {
+    /// Runs the doctor, with `options`, on a shell script.
+    fn watching(options: &str, script: &str) -> Self {
+        let (folder, pty) = (tempfile::tempdir().unwrap(), nix::pty::openpty(None, None).unwrap());
+        let stream = || pty.slave.try_clone().unwrap();
+        let mut command = Command::new("setsid");
+        command.args(["--ctty", DOCTOR, "run", "--passive", "-o", "report.json"]);
+        command.args(options.split_whitespace()).args(["--", "bash", "-c", script]);
+        command.current_dir(&folder).stdin(stream()).stdout(stream()).stderr(stream());
+        let (doctor, keyboard) = (command.spawn().unwrap(), File::from(pty.master));
+        let (mut screen, file) = (keyboard.try_clone().unwrap(), folder.path().join("screen"));
+        std::thread::spawn(move || std::io::copy(&mut screen, &mut File::create(file)?));
+        Self { folder, keyboard, doctor }
+    }
+
+    fn file(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.file(name)).unwrap_or_default()
+    }
+
+    #[track_caller]
+    fn wait_for(&self, name: &str, text: &str) {
+        let since = Instant::now();
+        while !self.read(name).contains(text) {
+            assert!(
+                since.elapsed() < Duration::from_secs(60),
+                "no {text:?} in {:?}",
+                self.read(name)
+            );
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+
+    fn ctrl_c(&self) {
+        (&self.keyboard).write_all(b"\x03").unwrap();
+    }
+
+    fn pid(&self) -> Pid {
+        Pid::from_raw(self.doctor.id() as i32)
+    }
+
+    fn end(&self) {
+        fs::write(self.file("end"), "").unwrap();
+    }
+
+    fn execution(&mut self) -> Value {
+        self.doctor.wait().unwrap();
+        let report: Value = serde_json::from_str(&self.read("report.json")).unwrap();
+        report["facts"]["program"]["execution"].clone()
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        let _ = self.doctor.kill().and_then(|()| self.doctor.wait());
+    }
+}
+
+const IS_WAITING: &str = "is waiting for the command to end";
+
+#[test]
+fn one_ctrl_c_is_one_sigint_and_the_program_has_the_time_that_it_needs() {
+    // The second makes a process group, as `timeout` does. The last outlives its shell.
+    let in_own_group = TRAINER.replace("sub note", "setpgrp; sub note");
+    let terminals = [
+        format!("exec {TRAINER}"),
+        format!("exec {in_own_group}"),
+        format!("trap exit INT; {TRAINER} & wait"),
+    ]
+    .map(|script| Terminal::watching("", &script));
+    for terminal in &terminals {
+        terminal.wait_for("log", "up");
+        terminal.ctrl_c();
+    }
+    for mut terminal in terminals {
+        terminal.wait_for("screen", IS_WAITING);
+        terminal.end();
+        assert_eq!(terminal.execution()["end"], "stopped");
+        assert_eq!(terminal.read("log"), "up\nINT\nsaved\n");
+    }
+}
+
+#[test]
+fn a_signal_to_the_doctor_or_to_its_whole_group_reaches_the_program_once() {
+    let to_both = |pid, signal| kill(pid, signal).and_then(|()| killpg(pid, signal));
+    let senders: [&dyn Fn(Pid, Signal) -> nix::Result<()>; 3] = [&kill, &killpg, &to_both];
+    let terminals = senders.map(|send| {
+        let terminal = Terminal::watching("", &format!("exec {TRAINER}"));
+        terminal.wait_for("log", "up");
+        send(terminal.pid(), Signal::SIGINT).unwrap();
+        terminal
+    });
+    for mut terminal in terminals {
+        terminal.wait_for("screen", IS_WAITING);
+        terminal.end();
+        terminal.execution();
+        assert_eq!(terminal.read("log"), "up\nINT\nsaved\n");
+    }
+}
+
+#[test]
+fn only_a_further_ctrl_c_or_the_deadline_goes_on_to_sigterm_and_sigkill() {
+    let mut timed = Terminal::watching("--deadline 2", &format!("exec {TRAINER}"));
+    let mut typed = Terminal::watching("", &format!("exec {TRAINER}"));
+    for (file, text) in [("log", "up"), ("screen", IS_WAITING)] {
+        typed.wait_for(file, text);
+        typed.ctrl_c();
+    }
+    typed.wait_for("log", "TERM");
+    // One that comes too soon after another is taken for the same.
+    while typed.doctor.try_wait().unwrap().is_none() && !typed.file("report.json").exists() {
+        typed.ctrl_c();
+        std::thread::sleep(Duration::from_millis(150));
+    }
+    for terminal in [&mut typed, &mut timed] {
+        assert_eq!(terminal.execution()["end"], "stopped");
+        assert!(terminal.read("log").contains("TERM") && !terminal.read("log").contains("saved"));
+    }
+    assert_eq!(timed.read("log"), "up\nINT\nTERM\n");
+}
+
+#[test]
+fn a_process_that_has_detached_is_never_signalled_and_is_named() {
+    for (options, detach) in
+        [("", "setsid -f"), ("--deadline 2", "setsid -f"), ("--deadline 2", "nohup")]
+    {
+        // As a daemon does, it leaves alone the signals that it was started ignoring.
+        let daemon = TRAINER
+            .replace("qw(INT TERM)", if detach == "nohup" { "qw(TERM)" } else { "qw(INT TERM)" });
+        let script = format!("{detach} {daemon} &> /dev/null & exec sleep 300");
+        let mut terminal = Terminal::watching(options, &script);
+        terminal.wait_for("log", "up");
+        if options.is_empty() {
+            terminal.ctrl_c();
+        }
+        assert_eq!(items(&terminal.execution(), "left_running").len(), 1);
+        terminal.end();
+        terminal.wait_for("log", "saved");
+        assert_eq!(terminal.read("log"), "up\nsaved\n", "{options} {detach}");
+    }
+}
+
+#[test]
+fn a_resize_has_arrived_by_the_time_that_the_program_is_told() {
+    let script = "trap 'exec 3>&1; stty size <&3 > size; exit' WINCH
+                  echo up > log; while :; do sleep 0.02; done";
+    let terminal = Terminal::watching("", script);
+    terminal.wait_for("log", "up");
+    let size = Winsize { ws_row: 40, ws_col: 133, ws_xpixel: 0, ws_ypixel: 0 };
+    tcsetwinsize(&terminal.keyboard, size).unwrap();
+    terminal.wait_for("size", "\n");
+    assert_eq!(terminal.read("size"), "40 133\n");
+}
+
+#[test]
+fn the_command_outlives_a_doctor_that_is_killed_and_can_still_print() {
+    let script = "kill -9 $PPID; while kill -0 $PPID && ! grep -q 'State:.Z' /proc/$PPID/status; do :; done 2> /dev/null
+                  echo late; echo later";
+    let mut command = Command::new(DOCTOR);
+    command.args(["run", "--passive", "--", "sh", "-c", script]);
+    assert_eq!(Ran::from(command.output().unwrap()).stderr, "late\nlater\n");
+}
