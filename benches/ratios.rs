@@ -2,12 +2,15 @@
 //!
 //! It starts itself again inside the rig for the ratios that need a machine.
 
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
 use rocdxg_doctor_checks::logs::Collector;
 use serde_json::Value;
 
@@ -72,7 +75,7 @@ fn compare_times(
         times.sort();
         times[runs / 2].as_secs_f64() * 1000.0
     });
-    println!("| {what} | {ours:.1} ms | {theirs:.1} ms | {:.2} | {target} |", ours / theirs);
+    println!("| {what} | {ours:.1} ms | {theirs:.1} ms | {:.3} | {target} |", ours / theirs);
 }
 
 /// The most memory that the process itself had resident, its children aside.
@@ -139,27 +142,43 @@ fn with_a_large_environment() {
     );
 }
 
-/// A launcher that probes the GPU, and an app that loads ROCm, computes and prints. The launcher
-/// times itself.
+/// A training loop on real PyTorch, whose DataLoader starts four workers for each epoch.
 fn with_a_program() {
-    const LAUNCHER: &str = "start=$(date +%s%N); rocminfo | grep -c gfx; venv/bin/python app.py
-        echo $(( $(date +%s%N) - start )) > nanoseconds";
-    const APP: &str = "import torch
-for step in range(100):
-    print('step', step, sum(range(700_000)), flush=True)";
-    fs::write("start.sh", LAUNCHER).unwrap();
-    fs::write("app.py", APP).unwrap();
-    let own_time = |command: &[&str]| {
-        timed(command);
-        Duration::from_nanos(fs::read_to_string("nanoseconds").unwrap().trim().parse().unwrap())
+    fs::write("train.py", include_str!("train.py")).unwrap();
+    // `times` gives the CPU time of the shell and of all that it has waited for.
+    let alone = ["bash", "-c", "/rig/real-torch/bin/python train.py && times > times"];
+    let watched = [&["rocdxg-doctor", "run", "--passive", "--"][..], &alone].concat();
+    let cpu_time = |command: &[&str]| {
+        let _ = fs::remove_file("times");
+        let before = cpu_time_of_children();
+        Command::new(command[0]).args(&command[1..]).output().unwrap();
+        let seconds = |word: &str| {
+            let (minutes, seconds) = word.trim_end_matches('s').split_once('m').unwrap();
+            minutes.parse::<f64>().unwrap() * 60.0 + seconds.parse::<f64>().unwrap()
+        };
+        let times = fs::read_to_string("times").expect("the training loop ends well");
+        let of_program = Duration::from_secs_f64(times.split_whitespace().map(seconds).sum());
+        (cpu_time_of_children() - before, of_program)
     };
+    let in_the_same_run = Cell::default();
     compare_times(
-        "A program under `run --`, against itself alone",
+        "CPU time of a watched training loop and the doctor, against the loop's share of it",
         1.02,
-        21,
-        || own_time(&["rocdxg-doctor", "run", "--passive", "--", "bash", "start.sh"]),
-        || own_time(&["bash", "start.sh"]),
+        5,
+        || {
+            let (whole, of_program) = cpu_time(&watched);
+            in_the_same_run.set(of_program);
+            whole
+        },
+        || in_the_same_run.get(),
     );
+    let (ours, peer) = (|| cpu_time(&watched).0, || cpu_time(&alone).0);
+    compare_times("The same, against the loop in a run of its own", 1.02, 11, ours, peer);
+}
+
+fn cpu_time_of_children() -> Duration {
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN).unwrap();
+    Duration::from_micros((usage.user_time() + usage.system_time()).num_microseconds() as u64)
 }
 
 /// A server's log, coloured in places, with a known message every thousand lines.
