@@ -48,6 +48,12 @@ impl Service {
         let (loaded, fallback) = match manager.is_running().then(ask) {
             Some(Ok(Ok(loaded))) => (Some(loaded), Fallback::NotReloaded),
             Some(Ok(Err(shown))) if ["error", "bad-setting"].contains(&shown.get("LoadState")) => {
+                let file = UnitFile::read(name, &manager.folders(), manager);
+                if file
+                    .is_ok_and(|file| file.is_some_and(|own| own.definition().command.is_empty()))
+                {
+                    bail!("it has no ExecStart= line, so systemd cannot start it");
+                }
                 bail!("systemd cannot load it. To see why, run: systemctl status {name}")
             }
             Some(Ok(Err(_))) => (None, Fallback::NotReloaded),

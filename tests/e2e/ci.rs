@@ -119,7 +119,7 @@ fn the_action_fails_and_ends_though_a_worker_is_stuck() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn the_action_takes_no_risk_that_it_was_not_told_to() {
-    let (ran, output, _) = action("win10-exit-hang", "");
+    let (ran, output, _) = action("case-a", "INPUT_ALLOW=win10-vram-zero");
     assert!(ran.status == 3 && output.starts_with("verdict=inconclusive\n"), "{}", ran.stdout);
 }
 

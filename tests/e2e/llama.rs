@@ -102,16 +102,19 @@ fn as_a_service(settings: &[&str], expected: &str) -> Rig {
                journalctl -q -o cat _SYSTEMD_INVOCATION_ID=$(systemctl show -P InvocationID llama-server)
            }}
            diagnose() {{
-               until output | grep -q listening; do sleep 0.05; done; output > /rig/share/$1.log
+               until output | grep -q listening || systemctl is-failed -q llama-server; do sleep 0.05; done
+               output > /rig/share/$1.log
                sudo rocdxg-doctor run --sizes 64 --unit llama-server -o /rig/share/$1.json > /rig/share/table
            }}
-           drop_in llama-server 'ExecStartPre=/usr/bin/llama-server --list-devices' {settings}
+           drop_in llama-server 'ExecStartPre=-/usr/bin/llama-server --list-devices' {settings}
            sudo systemctl start llama-server; before=$(systemctl show -P MainPID llama-server)
            diagnose before; status=$?
            rocdxg-doctor run --sizes 64 --unit llama-server --json > /rig/share/as-user.json
-           sudo rocdxg-doctor run --sizes 64 --pid $before --json > /rig/share/by-pid.json
+           target="--pid $before"; [ $before != 0 ] || target='--unit llama-server'
+           sudo rocdxg-doctor run --sizes 64 $target --json > /rig/share/by-pid.json
            [ $before = $(systemctl show -P MainPID llama-server) ] || echo 'it was restarted'
-           journalctl -q -o cat | grep -c 'Available devices'
+           journalctl -q -o cat | grep -c 'Starting llama-server'
+           journalctl -q -o cat -t llama-server --output-fields=_SYSTEMD_UNIT | grep run-
            until [ -z "$(systemctl list-units -q --all 'run-*.service')" ]; do sleep 0.05; done
            if [ $status = 1 ]; then {{ {PASTE_THE_LAST_BLOCK}; }} > /dev/null; diagnose after; fi"#
     ));
@@ -228,7 +231,7 @@ fn real_rocblas_is_ready_where_it_starts_and_lacks_kernels_where_it_aborts() {
 #[ignore = "needs the rig: run tests/run"]
 fn a_gpu_that_llama_lists_and_its_rocblas_has_no_kernels_for_is_not_ready() {
     let report = with_another_card("").report(&format!("-- {LIST}"));
-    assert_eq!(outline(&report), "degraded: warn:missing-gfx-kernels");
+    assert_eq!(outline_of_what_counts(&report), "degraded: warn:missing-gfx-kernels");
 }
 
 #[test]

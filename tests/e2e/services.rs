@@ -96,7 +96,7 @@ fn what_keeps_a_service_from_gpu_work_is_found_by_tests_with_and_without_it() {
                sudo cp /tmp/hip.py /opt; start="ExecStart=/usr/bin/python3 /opt/hip.py"
                unit a {DETECTION} "$start" User=marlo ProtectSystem=strict ProtectHome=yes
                up a; check --unit a; sudo systemctl stop a
-               unit b {DETECTION} ExecStart=/usr/bin/rocminfo User=marlo PrivateTmp=yes LimitAS=2G
+               unit b {DETECTION} ExecStart=/usr/bin/rocminfo User=marlo PrivateTmp=yes NoExecPaths=/opt
                check --unit b
                unit c {DETECTION} ExecStart=/usr/bin/rocminfo DynamicUser=yes
                sudo chmod 700 /opt/rocm; check --unit c; sudo chmod 755 /opt/rocm
@@ -107,7 +107,7 @@ fn what_keeps_a_service_from_gpu_work_is_found_by_tests_with_and_without_it() {
     assert_eq!(outlines(&reports), [tested, tested, untested, untested]);
     let fixes = [
         "'[Service]' 'PrivateTmp=yes' |",
-        "'[Service]' 'SystemCallFilter=' |",
+        "'[Service]' 'NoExecPaths=' |",
         "namei -l /opt/rocm/lib/",
         "chmod 666",
     ];

@@ -22,7 +22,7 @@ pub const PASTE_THE_LAST_BLOCK: &str =
 /// `login`, which runs a command in a new login shell that has none of this one's variables.
 pub const TREE_AND_LOGIN: &str = r#"
     tree() {
-        find ~ /etc /opt -name __pycache__ -prune -o -printf '%p %y %m %u %l\n' \
+        $(command -v sudo) find ~ /etc /opt -name __pycache__ -prune -o -printf '%p %y %m %u %l\n' \
             -type f -size -100 -exec cksum {} + | sort
     }
     login() { env -i HOME="$HOME" PATH="$PATH" XDG_CACHE_HOME=/rig/cache bash -lc "$*"; }"#;

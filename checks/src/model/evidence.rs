@@ -1,6 +1,6 @@
 //! What good news about a program rests on. Finding no fault is not enough.
 
-use super::run::Run;
+use super::run::{Run, Target};
 use crate::facts::{DeviceUse, End, Fact, FilePath, Gap, Hidden, Program, Source};
 use crate::variables::{HIP_MASKS, ROCR_MASK};
 
@@ -39,7 +39,9 @@ impl Run<'_> {
         if is_outside && !self.has_opened_the_gpu(program) {
             return Some(Doubt::NotWhereItRuns);
         }
-        if !program.has_loaded_rocm() && !self.targets.iter().any(|own| own.consumer.links_rocm) {
+        // PyTorch's test is run by the program's own Python, which finds its libraries by itself.
+        let leads_to_rocm = |own: &Target| own.consumer.links_rocm || own.torch_was_run();
+        if !program.has_loaded_rocm() && !self.targets.iter().any(leads_to_rocm) {
             return Some(Doubt::UnknownRocm);
         }
         if !self.compute_verified() {
