@@ -259,7 +259,8 @@ fn is_stale(shown: &Properties, file: &UnitFile) -> bool {
         let end = PathBuf::from(folder).join(path.file_name().unwrap_or_default());
         shown.get("DropInPaths").replace("\\\\", "\\").contains(&*end.to_string_lossy())
     };
-    shown.get("NeedDaemonReload") == "yes" || !file.files.iter().skip(1).all(is_known)
+    shown.get("NeedDaemonReload") == "yes"
+        || !file.files.iter().skip(1).all(|own| is_known(own) || environment_file::is_masked(own))
 }
 
 /// The service in a control group's path, and the account whose systemd runs it.

@@ -18,19 +18,21 @@ use crate::launch::{Account, Variables, parse_variables};
 const NO_SUCH_UNIT: &str = "rocdxg-doctor-has-no-such.service";
 const OF_THE_ACCOUNT: [&str; 5] =
     ["User", "Group", "SupplementaryGroups", "DynamicUser", "PAMName"];
-/// Where a service keeps its files. `RuntimeDirectory=` is not copied, since systemd would delete
-/// it when our unit ends.
-const DIRECTORIES: [(&str, &str); 3] = [
-    ("StateDirectory", "/var/lib"),
-    ("CacheDirectory", "/var/cache"),
-    ("LogsDirectory", "/var/log"),
+/// Where a service keeps its files, and the variable that tells it so. These settings are not
+/// copied: systemd would create the directories, reset their modes, and delete a runtime directory
+/// when our unit ends.
+const DIRECTORIES: [(&str, &str, &str); 4] = [
+    ("StateDirectory", "/var/lib", "STATE_DIRECTORY"),
+    ("CacheDirectory", "/var/cache", "CACHE_DIRECTORY"),
+    ("LogsDirectory", "/var/log", "LOGS_DIRECTORY"),
+    ("RuntimeDirectory", "/run", "RUNTIME_DIRECTORY"),
 ];
 
 #[derive(Clone)]
 pub struct Transient {
     manager: Manager,
     service: String,
-    /// The account, and the directories that belong to it.
+    /// The account, and its access to the directories that belong to it.
     account: Vec<SandboxSetting>,
     pub sandbox: Vec<SandboxSetting>,
 }
@@ -71,12 +73,8 @@ impl Transient {
             });
         }
         let mut account = Vec::from_iter(OF_THE_ACCOUNT.into_iter().flat_map(changed));
-        // systemd would create one that is missing, and the doctor changes nothing.
-        for (name, parent) in DIRECTORIES.into_iter().filter(|_| manager.user.is_none()) {
-            let is_there = |folder: &String| Path::new(parent).join(folder).exists();
-            let folders = words::split(shown.get(name)).into_iter().filter(is_there);
-            account.extend(folders.map(|folder| SandboxSetting::new(name, &quote(&folder))));
-            account.extend(changed(&format!("{name}Mode")));
+        if manager.user.is_none() {
+            account.extend(DIRECTORIES.into_iter().flat_map(|kind| access_to(kind, shown)));
         }
         if exemption != Exemption::None {
             account.clear();
@@ -88,8 +86,8 @@ impl Transient {
     pub(super) fn in_account(mut self, account: &Account) -> Self {
         let others = account.other_groups.iter().map(|group| ("SupplementaryGroups", *group));
         let ids = [("User", account.user), ("Group", account.group)].into_iter().chain(others);
-        // Directories would be given to that account.
-        self.account = ids.map(|(name, id)| SandboxSetting::new(name, &id.to_string())).collect();
+        self.account.retain(|setting| !OF_THE_ACCOUNT.contains(&&*setting.name));
+        self.account.extend(ids.map(|(name, id)| SandboxSetting::new(name, &id.to_string())));
         self
     }
 
@@ -114,6 +112,34 @@ impl Transient {
         command.args(definition.options()).args(["/usr/bin/env", "-0"]);
         Ok(parse_variables(answer(command)?.split(|byte| *byte == 0)))
     }
+}
+
+/// The settings that make a service's own directories as writable as systemd makes them for it.
+fn access_to(
+    (name, parent, variable): (&str, &str, &str),
+    shown: &Properties,
+) -> Vec<SandboxSetting> {
+    let folders = words::split(shown.get(name));
+    let paths = |parent: &str| Vec::from_iter(folders.iter().map(|own| format!("{parent}/{own}")));
+    let each = |name, parent| {
+        Vec::from_iter(
+            paths(parent).iter().map(|path| SandboxSetting::new(name, &quote(&format!("-{path}")))),
+        )
+    };
+    // A dynamic account's are behind a directory that only root may enter.
+    let private = format!("{parent}/private");
+    let mut settings = match shown.get("DynamicUser") == "yes" && Path::new(&private).exists() {
+        _ if folders.is_empty() => return Vec::new(),
+        true => [
+            vec![SandboxSetting::new("TemporaryFileSystem", &format!("{private}:ro"))],
+            each("BindPaths", &private),
+        ]
+        .concat(),
+        false => each("ReadWritePaths", parent),
+    };
+    let value = format!("{variable}={}", paths(parent).join(":"));
+    settings.push(SandboxSetting::new("Environment", &quote(&value)));
+    settings
 }
 
 /// `systemctl show` does not quote these paths.

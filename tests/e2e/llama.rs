@@ -156,9 +156,18 @@ fn a_healthy_service_is_ready_even_in_a_sandbox_that_lets_the_gpu_in() {
         "StateDirectory=llama-server",
         "RuntimeDirectory=llama",
     ];
-    for settings in
-        [&[DETECTION][..], &hardened, &[DETECTION, "User=llama", "Group=", "DynamicUser=yes"]]
-    {
+    for settings in [
+        &[DETECTION][..],
+        &hardened,
+        &[
+            DETECTION,
+            "User=llama",
+            "Group=",
+            "DynamicUser=yes",
+            "StateDirectory=llama",
+            "WorkingDirectory=/var/lib/llama",
+        ],
+    ] {
         let rig = as_a_service(settings, "ready:");
         assert_eq!(rig.saved("as-user.json")["verdict"], "inconclusive");
         assert_eq!(rig.saved("before.json")["facts"]["program"]["untested"], Value::Null);

@@ -67,18 +67,22 @@ fn a_transient_unit_an_alias_and_ones_own_unit_under_sudo_are_found() {
 
 #[test]
 #[ignore = "needs the rig: run tests/run"]
-fn the_tests_run_in_the_services_account_and_never_in_its_control_group() {
+fn the_tests_run_in_the_services_account_and_leave_its_control_group_and_directories_alone() {
     let site = "import os; open('/rig/share/seen', 'a').write(f'{os.geteuid()} {open(\\\"/proc/self/cgroup\\\").readlines()[-1]}')";
     let rig = Rig::like("torch", &format!("boots = true\nfiles.\"SITE/note.pth\" = \"{site}\""));
     let ran = rig.sh(&format!(
         r#"{UNITS}
            install -m 666 /dev/null /rig/share/seen
-           unit a {DETECTION} User=marlo RuntimeDirectory=kept MemoryMax=200M \
+           unit a {DETECTION} User=marlo RuntimeDirectory=kept StateDirectory=own MemoryMax=200M \
                "ExecStart=$HOME/venv/bin/python -c \"import torch, time; open('/run/kept/up', 'w'); time.sleep(300)\""
            sudo systemctl start a; until [ -e /run/kept/up ]; do sleep 0.05; done; : > /rig/share/seen
-           sudo rocdxg-doctor run --sizes 64 --json --unit a; ls /run/kept >&2"#
+           chmod 700 /var/lib/own; sudo rocdxg-doctor run --sizes 64 --json --unit a
+           {{ ls /run/kept; stat -c %a /var/lib/own; }} >&2"#
     ));
-    assert_eq!((outline_of_what_counts(&ran.json()).as_str(), &*ran.stderr), ("ready:", "up\n"));
+    assert_eq!(
+        (outline_of_what_counts(&ran.json()).as_str(), &*ran.stderr),
+        ("ready:", "up\n700\n")
+    );
     let seen = rig.read("seen");
     assert!(
         !seen.is_empty() && seen.lines().all(|line| line.starts_with("1000 0::/system.slice/run-")),

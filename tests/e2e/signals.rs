@@ -32,7 +32,16 @@ impl Terminal {
         let (folder, pty) = (tempfile::tempdir().unwrap(), nix::pty::openpty(None, None).unwrap());
         let stream = || pty.slave.try_clone().unwrap();
         let mut command = Command::new("setsid");
-        command.args(["--ctty", DOCTOR, "run", "--passive", "-o", "report.json"]);
+        command.args([
+            "--ctty",
+            "env",
+            "--default-signal",
+            DOCTOR,
+            "run",
+            "--passive",
+            "-o",
+            "report.json",
+        ]);
         command.args(options.split_whitespace()).args(["--", "bash", "-c", script]);
         command.current_dir(&folder).stdin(stream()).stdout(stream()).stderr(stream());
         let (doctor, keyboard) = (command.spawn().unwrap(), File::from(pty.master));

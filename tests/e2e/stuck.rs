@@ -127,7 +127,8 @@ fn where_a_test_may_get_stuck_a_person_at_a_terminal_is_asked_first() {
 #[ignore = "needs the rig: run tests/run"]
 fn with_no_terminal_a_test_that_may_get_stuck_is_left_out_and_other_faults_still_count() {
     for (options, status) in [("--skip vram-avail", 3), ("", 1)] {
-        let ran = Rig::new("case-a").sh(&format!("rocdxg-doctor run {options}; echo $?; cat /rig/log/events"));
+        let ran = Rig::new("case-a")
+            .sh(&format!("rocdxg-doctor run {options}; echo $?; cat /rig/log/events"));
         assert!(ran.stdout.ends_with(&format!("\n{status}\n")), "{}", ran.stdout);
         assert_has(ran.prose(), "To accept that risk, add --yes");
     }

@@ -60,7 +60,10 @@ pub(super) fn recipe(job: &mut Job) -> Result<Outline, Obstacle> {
         confirmation: "A user reports these steps working on WSL with ROCm also installed for the \
                        system. We infer that they work without it.",
         rocm: Some(STANDALONE_ROCM),
-        test: exports.chain([format!("rocdxg-doctor run --app {program}")]).collect(),
+        // Only root can run the tests in the account of its service.
+        test: exports
+            .chain([format!(r#"sudo "$(command -v rocdxg-doctor)" run --app {program}"#)])
+            .collect(),
     })
 }
 
