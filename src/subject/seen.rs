@@ -1,6 +1,6 @@
 //! What a command, a process and a service have in common: a program, and the place where it runs.
 
-use rocdxg_doctor_checks::facts::{Fact, Gap, Program, SandboxSetting, Source};
+use rocdxg_doctor_checks::facts::{Fact, Gap, Program, Resource, SandboxSetting, Source};
 
 use super::Description;
 use crate::launch::Launch;
@@ -47,9 +47,22 @@ impl Seen {
     pub fn confine_like(&mut self, service: &Service) {
         let Self { program, launch, site } = self;
         program.sandbox = service.sandbox().into_iter().map(shortened).collect();
+        let pid = program.unit().and_then(|unit| unit.pid);
         match service.transient_for(launch.account.as_ref()) {
+            _ if pid.is_some_and(|pid| service.has_confined(pid)) => {
+                let reason = "it has made a sandbox of its own inside that of its service";
+                program
+                    .untested
+                    .extend((!program.sandbox.is_empty()).then(|| Gap::Other(reason.into())));
+            }
             Some(transient) => {
-                (*site, launch.limits, program.untested) = (Site::Unit(transient), vec![], vec![]);
+                // What a start script has lowered stays so.
+                launch.limits.retain(|limit| {
+                    let name =
+                        if limit.resource == Resource::Data { "LimitDATA" } else { "LimitAS" };
+                    program.sandbox.iter().all(|setting| setting.name != name)
+                });
+                (*site, program.untested) = (Site::Unit(transient), Vec::new());
             }
             None if program.sandbox.is_empty() => {}
             None => {

@@ -36,9 +36,9 @@ pub fn latest(manager: &Manager, shown: &Properties) -> Result<Option<Execution>
         text.push(b'\n');
         text.extend(run(read(&[LAST_LINES, &invocation]))?.0);
     }
-    let mut tail = Tail::default();
-    tail.push(&text);
-    let end = end(shown);
+    let (mut tail, end) = (Tail::default(), end(shown));
+    // A server may log what its users ask of it, which has no place in a report that needs none of it.
+    tail.push(if end.is_a_failure() { &text } else { &[] });
     Ok(Some(Execution {
         end_of_command: end.clone(),
         end,

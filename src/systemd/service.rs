@@ -7,7 +7,6 @@ use anyhow::{Context, Result, bail};
 use nix::time::{ClockId, clock_gettime};
 use nix::unistd::{Uid, User, geteuid};
 use rocdxg_doctor_checks::facts::{Assignment, Execution, Fallback, SandboxSetting, Unit};
-use rocdxg_doctor_checks::tables::sandbox::SETTINGS;
 
 use super::definition::{Definition, Exemption};
 use super::environment_file;
@@ -74,6 +73,7 @@ impl Service {
         Ok(match (loaded, file) {
             (Some((known, shown)), Ok(Some(file))) if is_stale(&shown.0, &file) => {
                 let definition = Definition { inherited: known.inherited, ..file.definition() };
+                let shown = (shown.0, Transient::from_files(manager, &file, definition.exemption));
                 own(&file.name.clone(), definition, Some(fallback), Some(shown), Some(file))
             }
             (Some((known, shown)), file) => {
@@ -144,12 +144,24 @@ impl Service {
         Ok((launch, self.fallback.or(reads_files.then_some(Fallback::EnvironmentFiles))))
     }
 
+    /// What it will next start with.
     fn setting(&self, name: &str) -> Option<String> {
-        match (&self.shown, &self.file) {
-            (Some((shown, _)), _) => Some(shown.get(name).to_owned()),
-            (_, file) => file.as_ref()?.value(name),
+        match &self.shown {
+            Some((shown, _)) if self.fallback.is_none() => Some(shown.get(name).to_owned()),
+            _ => self.file.as_ref()?.values(name).pop(),
         }
         .filter(|value| !value.is_empty())
+    }
+
+    fn state(&self, name: &str) -> Option<&str> {
+        Some(self.shown.as_ref()?.0.get(name)).filter(|value| !value.is_empty())
+    }
+
+    /// Whether something that it started has given the process mounts of its own.
+    pub fn has_confined(&self, pid: u32) -> bool {
+        let mounts = |pid: &str| std::fs::read_link(format!("/proc/{pid}/ns/mnt")).ok();
+        let both = self.state("MainPID").and_then(mounts).zip(mounts(&pid.to_string()));
+        both.is_some_and(|(main, own)| main != own)
     }
 
     /// `None` where it runs in its manager's account.
@@ -183,10 +195,14 @@ impl Service {
         (folder.is_absolute() && folder.join(".").is_dir()).then_some(folder)
     }
 
-    /// A unit like it for its process in `account`, which one that starts as root may have changed to.
+    /// A unit like it for its process in `account`. That process may have left root's, or have been
+    /// started before `User=` was changed.
     pub fn transient_for(&self, account: Option<&Account>) -> Option<Transient> {
-        let changed_to =
-            account.filter(|_| self.manager.user.is_none() && self.account_name().is_none());
+        let is_another = |own: &&Account| {
+            self.account_name().is_none()
+                || self.user().is_some_and(|user| user.uid.as_raw() != own.user)
+        };
+        let changed_to = account.filter(is_another).filter(|_| self.manager.user.is_none());
         Some(changed_to.into_iter().fold(self.transient()?.clone(), Transient::in_account))
     }
 
@@ -200,20 +216,14 @@ impl Service {
     }
 
     pub fn sandbox(&self) -> Vec<SandboxSetting> {
-        let in_files = || {
-            let read = |(name, default): (&str, &str)| {
-                let value = self.setting(name).filter(|own| own != default && !is_off(own))?;
-                Some(SandboxSetting::new(name, &value))
-            };
-            SETTINGS.into_iter().filter_map(read).collect()
-        };
+        let in_files = || self.file.iter().flat_map(UnitFile::sandbox).collect();
         self.shown.as_ref().map_or_else(in_files, |(_, transient)| transient.sandbox.clone())
     }
 
     /// The control group that it runs in, or would.
     pub fn cgroup(&self) -> String {
         let in_slice = || self.setting("Slice").filter(|_| self.manager.user.is_none());
-        self.setting("ControlGroup").or_else(in_slice).unwrap_or_default()
+        self.state("ControlGroup").map(String::from).or_else(in_slice).unwrap_or_default()
     }
 
     /// The lines that give the variables the values which they have in `launch`.

@@ -1,21 +1,25 @@
 //! A unit of our own that has a service's account and sandbox, and none of its commands. It has a
 //! control group of its own too, since our memory could get the service killed in the service's.
 
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
+use nix::unistd::User;
 use rocdxg_doctor_checks::facts::{Loosening, SandboxSetting};
 use rocdxg_doctor_checks::tables::sandbox::SETTINGS;
 use serde::de::IgnoredAny;
 
 use super::definition::{Definition, Exemption};
 use super::manager::{Manager, Properties, answer};
+use super::unit_file::UnitFile;
 use super::words::{self, quote};
 use crate::launch::{Account, Variables, parse_variables};
 
 /// systemd shows the default of every setting for a unit that it does not have.
 const NO_SUCH_UNIT: &str = "rocdxg-doctor-has-no-such.service";
+const DYNAMIC_UIDS: RangeInclusive<u32> = 61184..=65519;
 const OF_THE_ACCOUNT: [&str; 5] =
     ["User", "Group", "SupplementaryGroups", "DynamicUser", "PAMName"];
 /// Where a service keeps its files, and the variable that tells it so. These settings are not
@@ -72,15 +76,37 @@ impl Transient {
                 lines => lines,
             });
         }
-        let mut account = Vec::from_iter(OF_THE_ACCOUNT.into_iter().flat_map(changed));
+        Ok(Self::new(manager, service, sandbox, exemption, changed))
+    }
+
+    /// For a service whose files systemd has not read yet.
+    pub(super) fn from_files(manager: &Manager, file: &UnitFile, exemption: Exemption) -> Self {
+        let read = |name: &str| file.settings(name, if name == "DynamicUser" { "no" } else { "" });
+        Self::new(manager, file.name.clone(), file.sandbox(), exemption, read)
+    }
+
+    fn new(
+        manager: &Manager,
+        service: String,
+        mut sandbox: Vec<SandboxSetting>,
+        exemption: Exemption,
+        read: impl Fn(&str) -> Vec<SandboxSetting>,
+    ) -> Self {
+        let mut account = Vec::from_iter(OF_THE_ACCOUNT.into_iter().flat_map(&read));
+        // It would remove an ordinary account's shared memory when our unit ends.
+        let user = read("User").pop().map_or(service.replace(".service", ""), |own| own.value);
+        if is_an_ordinary_account(&user) && !read("DynamicUser").is_empty() {
+            account.retain(|setting| setting.name != "DynamicUser");
+            account.push(SandboxSetting::new("User", &user));
+        }
         if manager.user.is_none() {
-            account.extend(DIRECTORIES.into_iter().flat_map(|kind| access_to(kind, shown)));
+            account.extend(DIRECTORIES.into_iter().flat_map(|kind| access_to(kind, &read)));
         }
         if exemption != Exemption::None {
             account.clear();
         }
         sandbox.retain(|setting| exemption != Exemption::Sandbox || setting.restricts_devices());
-        Ok(Self { manager: manager.clone(), service, account, sandbox })
+        Self { manager: manager.clone(), service, account, sandbox }
     }
 
     pub(super) fn in_account(mut self, account: &Account) -> Self {
@@ -114,12 +140,17 @@ impl Transient {
     }
 }
 
+fn is_an_ordinary_account(name: &str) -> bool {
+    let uid = name.parse().ok().or_else(|| Some(User::from_name(name).ok()??.uid.as_raw()));
+    uid.is_some_and(|uid| !DYNAMIC_UIDS.contains(&uid))
+}
+
 /// The settings that make a service's own directories as writable as systemd makes them for it.
 fn access_to(
     (name, parent, variable): (&str, &str, &str),
-    shown: &Properties,
+    read: impl Fn(&str) -> Vec<SandboxSetting>,
 ) -> Vec<SandboxSetting> {
-    let folders = words::split(shown.get(name));
+    let folders = Vec::from_iter(read(name).iter().flat_map(|own| words::split(&own.value)));
     let paths = |parent: &str| Vec::from_iter(folders.iter().map(|own| format!("{parent}/{own}")));
     let each = |name, parent| {
         Vec::from_iter(
@@ -128,7 +159,7 @@ fn access_to(
     };
     // A dynamic account's are behind a directory that only root may enter.
     let private = format!("{parent}/private");
-    let mut settings = match shown.get("DynamicUser") == "yes" && Path::new(&private).exists() {
+    let mut settings = match !read("DynamicUser").is_empty() && Path::new(&private).exists() {
         _ if folders.is_empty() => return Vec::new(),
         true => [
             vec![SandboxSetting::new("TemporaryFileSystem", &format!("{private}:ro"))],

@@ -74,7 +74,7 @@ fn the_tests_run_in_the_services_account_and_leave_its_control_group_and_directo
         r#"{UNITS}
            install -m 666 /dev/null /rig/share/seen
            unit a {DETECTION} User=marlo RuntimeDirectory=kept StateDirectory=own MemoryMax=200M \
-               "ExecStart=$HOME/venv/bin/python -c \"import torch, time; open('/run/kept/up', 'w'); time.sleep(300)\""
+               "ExecStart=$HOME/venv/bin/python -c \"import torch, time; torch.cuda.is_available(); open('/run/kept/up', 'w'); time.sleep(300)\""
            sudo systemctl start a; until [ -e /run/kept/up ]; do sleep 0.05; done; : > /rig/share/seen
            chmod 700 /var/lib/own; sudo rocdxg-doctor run --sizes 64 --json --unit a
            {{ ls /run/kept; stat -c %a /var/lib/own; }} >&2"#
@@ -166,4 +166,61 @@ fn a_process_from_before_its_unit_was_corrected_or_under_a_slices_rules_is_not_r
     assert_eq!(reports[0]["findings"][0]["fixes"][0]["id"], "restart-the-service");
     assert_has(&reports[1]["notes"], "shut.slice has rules of its own");
     assert_has(&reports[3]["summary"], "d.service opened the GPU");
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn what_a_service_does_to_its_own_process_or_did_before_a_reload_counts() {
+    let reports = reports(
+        "rocr-only",
+        &format!(
+            r#"wrapped() {{ unit $1 {DETECTION} User=marlo "ExecStart=$2 /opt/server"; up $1; check --unit $1; }}
+               wrapped a '/usr/bin/bwrap --dev-bind / / --tmpfs /usr/lib/wsl'
+               wrapped b '/usr/bin/bwrap --bind / / --dev /dev'
+               wrapped c '/usr/bin/bwrap --dev-bind / /'
+               wrapped d '/usr/bin/prlimit --as=30000000000'
+               unit e {DETECTION} ExecStart=/opt/server DevicePolicy=closed; up e
+               drop_in e DevicePolicy=auto; check --unit e"#
+        ),
+    );
+    let hidden = "broken: fail:sandbox-hides-gpu";
+    assert_eq!(outlines(&reports), [hidden, hidden, "ready:", "ready:", "inconclusive:"]);
+    assert_eq!(reports[1]["findings"][0]["fixes"][0]["id"], "pass-dxg-into-the-sandbox");
+    assert_has(&reports[3]["facts"]["limits"], "30000000000");
+    assert_has(&reports[4]["notes"], "restart it");
+    assert!(!reports[2].to_string().contains("hsa_init returned"));
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a_unit_that_systemd_has_not_read_again_is_tested_in_the_account_and_sandbox_of_its_files() {
+    let reports = reports(
+        "rocr-only",
+        &format!(
+            r#"edit() {{ printf '%s\n' "${{@:2}}" | sudo tee -a /etc/systemd/system/$1.service > /dev/null; }}
+               loaded() {{ unit $1 {DETECTION} Type=oneshot ExecStartPre=/bin/false ExecStart=/usr/bin/rocminfo "${{@:2}}"; }}
+               loaded a; loaded b PrivateDevices=yes; loaded c; sudo systemctl start a b c 2> /dev/null
+               edit a PrivateDevices=true; check --unit a
+               edit b PrivateDevices=false; check --unit b
+               edit c User=marlo; sudo chmod 600 /dev/dxg; check --unit c"#
+        ),
+    );
+    let hidden = "broken: fail:sandbox-hides-gpu";
+    assert_eq!(outlines(&reports), [&format!("{hidden}*"), "ready:", hidden]);
+    assert_has(&reports[0]["findings"][0]["fixes"][0]["commands"], "DeviceAllow=/dev/dxg rw");
+    assert_has(&reports[2]["summary"], "The account of c.service");
+    for report in &reports {
+        assert_has(&report["notes"], "has not read their latest changes");
+    }
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn an_ordinary_account_keeps_its_shared_memory_although_its_unit_asks_for_a_dynamic_one() {
+    let ran = Rig::like("rocr-only", "boots = true").sh(&format!(
+        "{UNITS}
+         unit a {DETECTION} ExecStart=/usr/bin/rocminfo DynamicUser=yes User=marlo; touch /dev/shm/mine
+         sudo rocdxg-doctor run --sizes 64 --json --unit a; ls /dev/shm/mine >&2"
+    ));
+    assert_eq!((outline_of_what_counts(&ran.json()).as_str(), ran.status), ("ready:", 0));
 }

@@ -34,9 +34,10 @@ fn detect(run: &Run) -> Option<Diagnosis> {
         .because(format!("{DEVICE} works here, but the process has a /dev of its own without it"));
     match program.unit() {
         Some(unit) if is_missing && program.untested.is_empty() => {
-            let restart = Fix::new("restart-the-service", "Restart the service");
-            let unseen = unseen.because("The service's present settings let it use the GPU");
-            Some(unseen.fixed_by([restart.run(unit.restart_command())]))
+            let summary = "Restart the service, if you have changed its settings since it started";
+            let restart = Fix::new("restart-the-service", summary).run(unit.restart_command());
+            let unseen = unseen.because("The service's present settings do not hide that file");
+            Some(unseen.fixed_by([restart, pass_the_device_in()]))
         }
         Some(unit)
             if program.untested.contains(&Gap::Sandbox)
@@ -147,8 +148,12 @@ fn culprits(program: &Program, loosening: &Loosening) -> String {
             || loosening.gives_tmp && ["ProtectSystem", "ReadOnlyPaths"].contains(&&*setting.name)
             || loosening.dropped.contains(&setting.name)
     };
-    let lines =
-        program.sandbox.iter().filter(matters).map(|own| format!("{}={}", own.name, own.value));
+    // In systemd 249, ProtectClock= begins a list of allowed devices.
+    let protects_the_clock = program.sandbox.iter().any(|own| own.name == "ProtectClock");
+    let lines = program.sandbox.iter().filter(matters).map(|own| match &*own.value {
+        "char-rtc r" if protects_the_clock => "ProtectClock=yes".into(),
+        value => format!("{}={value}", own.name),
+    });
     format!("The service has {}", Vec::from_iter(lines).join(", "))
 }
 
@@ -257,6 +262,13 @@ mod tests {
     }
 
     #[test]
+    fn a_device_rule_that_systemd_added_is_named_by_the_setting_that_the_user_wrote() {
+        let machine = confined(&[("DeviceAllow", "char-rtc r"), ("ProtectClock", "yes")]);
+        let finding = blocked_by(machine, passing_the_device()).assert_has(&FAULT);
+        assert_eq!(finding.evidence[1], "The service has ProtectClock=yes");
+    }
+
+    #[test]
     fn a_process_that_has_the_gpu_is_not_called_broken() {
         let holding = Machine::with_the_gpu_open;
         let machine = holding(blocked_by(confined(&[]), passing_the_device()));
@@ -282,7 +294,7 @@ mod tests {
         let command = |name| unseen(Machine::recorded(name).watching(End::Exited(0), ""));
         assert_eq!(fix_ids(&command("case-a2").assert_has(&FAULT)), ["pass-dxg-into-the-sandbox"]);
         command("no-dxg").assert_lacks(&FAULT);
-        assert_eq!(fix_ids(&unseen(confined(&[])).assert_has(&FAULT)), ["restart-the-service"]);
+        assert_eq!(fix_ids(&unseen(confined(&[])).assert_has(&FAULT))[0], "restart-the-service");
     }
 
     #[test]

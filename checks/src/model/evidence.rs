@@ -15,6 +15,8 @@ pub(crate) enum Doubt<'a> {
     /// It has not loaded ROCm, and its files do not show which it would load.
     UnknownRocm,
     NotWhereItRuns,
+    /// Our tests cannot show whether it has yet to ask for the GPU, or asked and was refused.
+    WithoutTheGpu,
     NoGpuWork,
     /// It loaded this copy, and no test did.
     OtherLibrary(&'a FilePath),
@@ -38,6 +40,14 @@ impl Run<'_> {
         let is_outside = !program.untested.is_empty() || program.hidden == Some(Hidden::Process);
         if is_outside && !self.has_opened_the_gpu(program) {
             return Some(Doubt::NotWhereItRuns);
+        }
+        let may_have_failed = match program.device {
+            Fact::Known(DeviceUse::Open) => !self.has_opened_the_gpu(program),
+            Fact::Known(_) => program.has_loaded_rocm() && program.source != Source::Command,
+            _ => false,
+        };
+        if may_have_failed {
+            return Some(Doubt::WithoutTheGpu);
         }
         // PyTorch's test is run by the program's own Python, which finds its libraries by itself.
         let leads_to_rocm = |own: &Target| own.consumer.links_rocm || own.torch_was_run();
@@ -108,6 +118,10 @@ impl Doubt<'_> {
                 "{name} has not loaded ROCm, and its files do not show which copy it would load"
             ),
             (Self::NotWhereItRuns, _) => format!("ROCm could not be tested as {name} runs"),
+            (Self::WithoutTheGpu, _) => format!(
+                "{name} has loaded ROCm without getting the GPU. It has either not asked for it yet, \
+                 or asked and failed"
+            ),
             (Self::NoGpuWork, _) => {
                 format!("No GPU work was run, and {name} was not seen to get the GPU")
             }
@@ -133,6 +147,11 @@ impl Doubt<'_> {
                  rocdxg-doctor run"
             }
             Self::UnknownRocm => "Run this again while the program is using the GPU.",
+            Self::WithoutTheGpu => {
+                "If you have changed anything since the program started, restart it. Then run this \
+                 again after it has tried to use the GPU, or let the doctor start it: rocdxg-doctor \
+                 run -- COMMAND"
+            }
             Self::NoGpuWork => {
                 "Run this again with the matmul-ladder check, and without --passive."
             }
@@ -237,6 +256,19 @@ mod tests {
         assert_says(&outside.with_the_gpu_open(), Verdict::Ready, "opened the GPU");
         let hidden = Machine::healthy().service().program(|own| own.hidden = Some(Hidden::Process));
         assert_eq!(hidden.report().verdict, Verdict::Inconclusive);
+    }
+
+    #[test]
+    fn a_process_that_has_rocm_and_not_the_gpu_has_no_verdict() {
+        let loaded = |device| {
+            Machine::healthy().service().with_the_gpu_open().program(|own| {
+                known(&mut own.libraries).unwrap().retain(|file| !file.0.contains("libdxcore"));
+                own.device = Fact::Known(device);
+            })
+        };
+        for device in [DeviceUse::Visible, DeviceUse::Open] {
+            assert_says(&loaded(device), Verdict::Inconclusive, "without getting the GPU");
+        }
     }
 
     #[test]

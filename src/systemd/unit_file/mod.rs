@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use rocdxg_doctor_checks::facts::{Assignment, Fact, Precedence, Syntax};
+use rocdxg_doctor_checks::facts::{Assignment, Fact, Precedence, SandboxSetting, Syntax};
+use rocdxg_doctor_checks::tables::sandbox::SETTINGS;
 
 use super::definition::{Definition, Exemption};
 use super::environment_file::{self, is_a_name, is_masked};
@@ -130,8 +131,43 @@ impl UnitFile {
         own.rsplit(|own| own.value.is_empty()).next().unwrap_or_default().into()
     }
 
-    pub fn value(&self, key: &str) -> Option<String> {
-        self.expand(&self.list(key).last()?.value)
+    /// One with a specifier that we do not know stays as it is: without its `User=`, a unit is root's.
+    pub fn values(&self, key: &str) -> Vec<String> {
+        let expanded = |own: &Entry| self.expand(&own.value).unwrap_or(own.value.clone());
+        self.list(key).into_iter().map(expanded).collect()
+    }
+
+    /// The lines that give a setting a value other than `default`, a boolean as systemd shows it.
+    pub fn settings(&self, name: &str, default: &str) -> Vec<SandboxSetting> {
+        let values = self.values(name);
+        let last = values.last().map_or(default.into(), |own| own.to_lowercase());
+        match &*last {
+            _ if last == default => Vec::new(),
+            "0" | "no" | "false" | "off" if default == "no" => Vec::new(),
+            "1" | "yes" | "true" | "on" if default == "no" => {
+                vec![SandboxSetting::new(name, "yes")]
+            }
+            _ => values.iter().map(|value| SandboxSetting::new(name, value)).collect(),
+        }
+    }
+
+    /// With what systemd.exec(5) says that its settings imply, as `systemctl show` has it.
+    pub fn sandbox(&self) -> Vec<SandboxSetting> {
+        let is_on = |name| !self.settings(name, "no").is_empty();
+        let implied = |name| match name {
+            "DevicePolicy" => is_on("PrivateDevices").then_some("closed"),
+            "ProtectSystem" => is_on("DynamicUser").then_some("strict"),
+            "ProtectHome" => is_on("DynamicUser").then_some("read-only"),
+            "PrivateTmp" => is_on("DynamicUser").then_some("yes"),
+            _ => None,
+        };
+        let read = |(name, default)| match self.settings(name, default) {
+            own if own.is_empty() => {
+                implied(name).map(|value| SandboxSetting::new(name, value)).into_iter().collect()
+            }
+            own => own,
+        };
+        SETTINGS.into_iter().flat_map(read).collect()
     }
 
     fn words(&self, entry: &Entry) -> Vec<String> {
