@@ -77,6 +77,9 @@ pub fn start_when_traced() -> u8 {
 
 pub fn watch(command: &Invocation, deadline: Option<Duration>) -> Result<Watched> {
     let (ours, theirs) = relay::open().context("cannot read the command's output")?;
+    // A script opens it anew when it writes to /dev/stderr.
+    let owner = command.launch.account.as_ref().map(|account| account.user);
+    let _ = owner.map(|user| std::os::unix::fs::fchown(&theirs, Some(user), None));
     let successor = relay::start_successor(&ours).ok();
     let (openings, kills_before) = (watch_the_devices(), procfs::out_of_memory_kills());
     let is_over = AtomicBool::new(false);

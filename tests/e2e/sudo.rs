@@ -38,7 +38,7 @@ fn a_variable_that_is_given_to_sudo_or_set_by_its_script_counts_too() {
 #[ignore = "needs the rig: run tests/run"]
 fn a_command_runs_as_the_caller_and_without_sudos_process_a_login_shell_gives_the_variables() {
     let rig = booted("rocr-only", "files.\"~/.profile\" = \"export HSA_ENABLE_DXG_DETECTION=1\"");
-    let ran = rig.sh("sudo rocdxg-doctor run --sizes 64 --json -- sh -c 'id -u; rocminfo' > /rig/share/command
+    let ran = rig.sh("sudo rocdxg-doctor run --sizes 64 --json -- sh -c 'id -u > /dev/stderr; rocminfo' > /rig/share/command
          sudo systemd-run -q --pipe --wait -E SUDO_USER=$USER /rig/bin/rocdxg-doctor run --sizes 64 --json");
     assert!(ran.stderr.starts_with("1000\n"), "{}", ran.stderr);
     assert_eq!([outline(&rig.saved("command")), outline(&ran.json())], ["ready:", "ready:"]);
