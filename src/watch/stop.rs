@@ -30,6 +30,7 @@ enum Sender {
     Terminal,
     /// It has signalled us, and perhaps the command too.
     Other,
+    Deadline,
     Doctor,
 }
 
@@ -37,7 +38,8 @@ struct Step {
     signal: Signal,
     sender: Sender,
     since: Instant,
-    is_sent: bool,
+    /// When it was last sent, and the processes whose turn had not come then.
+    sent: Option<(Instant, Vec<u32>)>,
 }
 
 /// Ending the command. The first request is passed on as it came, and the command then has all the
@@ -58,7 +60,9 @@ impl Stop {
 
     /// The doctor itself got this signal.
     pub fn request(&mut self, signal: &siginfo_t) {
-        let sender = if signal.si_code == SI_KERNEL { Sender::Terminal } else { Sender::Other };
+        // A terminal that hangs up signals only the leader of its session.
+        let is_typed = signal.si_code == SI_KERNEL && signal.si_signo != SIGHUP;
+        let sender = if is_typed { Sender::Terminal } else { Sender::Other };
         match (&self.step, Signal::try_from(signal.si_signo)) {
             (None, Ok(signal)) => self.take(signal, sender),
             (Some(step), _) if step.since.elapsed() >= TIME_FOR_ONE_REQUEST => self.go_further(),
@@ -68,7 +72,7 @@ impl Stop {
 
     pub fn pass_the_deadline(&mut self) {
         if !std::mem::replace(&mut self.is_on_a_timer, true) && self.step.is_none() {
-            self.take(Signal::SIGINT, Sender::Doctor);
+            self.take(Signal::SIGINT, Sender::Deadline);
         }
     }
 
@@ -80,7 +84,7 @@ impl Stop {
     }
 
     fn take(&mut self, signal: Signal, sender: Sender) {
-        self.step = Some(Step { signal, sender, since: Instant::now(), is_sent: false });
+        self.step = Some(Step { signal, sender, since: Instant::now(), sent: None });
     }
 
     fn go_further(&mut self) {
@@ -100,20 +104,33 @@ impl Stop {
         }
         let Some(step) = &mut self.step else { return true };
         let (attached, waited) = (attached(family), step.since.elapsed());
-        if !step.is_sent && (step.sender != Sender::Other || waited >= TIME_FOR_ONE_REQUEST) {
-            step.is_sent = true;
-            let lacks_it = |pid: &&u32| match step.sender {
-                Sender::Terminal => leads_a_job_of_its_own(**pid, family.root),
-                Sender::Other => {
+        let due = match &step.sent {
+            None if step.sender == Sender::Other && waited < TIME_FOR_ONE_REQUEST => None,
+            None => Some(attached.clone()),
+            Some((when, rest)) => (when.elapsed() >= TIME_FOR_ONE_REQUEST).then(|| rest.clone()),
+        };
+        if let Some(due) = due {
+            // A launcher such as uv passes the signal on, and a second one would cut a save short.
+            let follows_its_parent = |pid: &u32| {
+                step.sender == Sender::Deadline
+                    && stat(pid).is_some_and(|own| due.contains(&own.parent))
+            };
+            let lacks_it = |pid: &u32| match step.sender {
+                Sender::Terminal => leads_a_job_of_its_own(*pid, family.root),
+                Sender::Other | Sender::Deadline => {
                     let when = self.signalled.get(pid);
                     let had_it =
                         when.is_some_and(|when| *when + Duration::from_secs(1) > step.since);
-                    !had_it && !is_getting(**pid, step.signal)
+                    !had_it && !is_getting(*pid, step.signal)
                 }
                 Sender::Doctor => true,
             };
-            let pids = attached.iter().filter(lacks_it);
-            pids.for_each(|pid| _ = kill(Pid::from_raw(*pid as i32), step.signal));
+            let alive = due.iter().copied().filter(|pid| attached.contains(pid));
+            let (rest, now): (_, Vec<_>) = alive.partition(follows_its_parent);
+            for pid in now.into_iter().filter(lacks_it) {
+                let _ = kill(Pid::from_raw(pid as i32), step.signal);
+            }
+            step.sent = Some((Instant::now(), rest));
         }
         let is_gentle = step.signal == Signal::SIGINT && !self.is_on_a_timer;
         if is_gentle

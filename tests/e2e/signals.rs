@@ -1,11 +1,15 @@
 //! A watched command in a real terminal gets the signals that it would get alone. No GPU is needed.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use nix::fcntl::OFlag;
+use nix::libc::O_NOCTTY;
+use nix::pty::{posix_openpt, ptsname_r, unlockpt};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 use rustix::termios::{Winsize, tcsetwinsize};
@@ -157,6 +161,48 @@ fn only_a_further_ctrl_c_or_the_deadline_goes_on_to_sigterm_and_sigkill() {
         assert!(terminal.read("log").contains("TERM") && !terminal.read("log").contains("saved"));
     }
     assert_eq!(timed.read("log"), "up\nINT\nTERM\n");
+}
+
+#[test]
+fn the_deadline_is_one_sigint_behind_a_launcher_that_passes_it_on() {
+    let launcher =
+        r#"perl -e '$child = fork or exec @ARGV; $SIG{INT} = sub { kill INT => $child }; wait'"#;
+    for start in [launcher, ""] {
+        let mut terminal = Terminal::watching("--deadline 2", &format!("{start} {TRAINER}; :"));
+        terminal.wait_for("log", "TERM");
+        terminal.end();
+        terminal.execution();
+        assert!(terminal.read("log").starts_with("up\nINT\nTERM\n"), "{}", terminal.read("log"));
+    }
+}
+
+#[test]
+fn a_terminal_that_hangs_up_ends_the_command_of_a_doctor_that_leads_its_session() {
+    let folder = tempfile::tempdir().unwrap();
+    // It hangs up only if no other process has inherited this end.
+    let master = posix_openpt(OFlag::O_RDWR | OFlag::O_NOCTTY | OFlag::O_CLOEXEC).unwrap();
+    let name = unlockpt(&master).and_then(|()| ptsname_r(&master)).unwrap();
+    let slave =
+        || File::options().read(true).write(true).custom_flags(O_NOCTTY).open(&name).unwrap();
+    let mut command = Command::new("setsid");
+    command.args([
+        "--ctty",
+        "env",
+        "--default-signal",
+        DOCTOR,
+        "run",
+        "--passive",
+        "--",
+        "sh",
+        "-c",
+    ]);
+    command
+        .arg("trap 'echo HUP > log; exit' HUP; echo up; for i in $(seq 600); do sleep 0.05; done");
+    command.current_dir(&folder).stdin(slave()).stderr(slave());
+    let mut doctor = command.stdout(Stdio::null()).spawn().unwrap();
+    BufReader::new(master).lines().find(|line| line.as_ref().unwrap() == "up");
+    doctor.wait().unwrap();
+    assert_eq!(fs::read_to_string(folder.path().join("log")).unwrap(), "HUP\n");
 }
 
 #[test]
