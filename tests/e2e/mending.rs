@@ -171,7 +171,7 @@ fn a_service_is_fixed_in_its_unit_and_works_after_the_printed_restart() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn a_service_that_still_runs_with_its_old_variables_is_not_fixed_twice() {
-    let variables = "HSA_ENABLE_DXG_DETECTION=1 ROCR_VISIBLE_DEVICES=1";
+    let variables = "HSA_ENABLE_DXG_DETECTION=1 ROCR_VISIBLE_DEVICES=1 XDG_CACHE_HOME=/rig/cache";
     let lines = variables.replace(' ', "\nEnvironment=");
     let unit = format!(
         "[Service]\nUser=marlo\nExecStart=/home/marlo/venv/bin/python -c {STAYS}\nEnvironment={lines}"

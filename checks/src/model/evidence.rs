@@ -84,14 +84,15 @@ impl Run<'_> {
             }
             (true, _) => format!("{name} opened the GPU, and its own ROCm gives right results"),
             _ if program.libraries == Fact::Absent => {
-                format!("ROCm gives right results with the libraries and settings of {name}")
+                format!("ROCm gives right results with what {name} will have at its next start")
             }
             _ => format!("ROCm gives right results when it runs as {name} does"),
         };
         match () {
             () if program.was_stopped() => format!("{news}, but it had to be stopped"),
-            () if program.libraries == Fact::Absent => format!("{news}, which is not running"),
-            () if !program.has_loaded_rocm() => format!("{news}, but it has not loaded ROCm yet"),
+            () if program.libraries != Fact::Absent && !program.has_loaded_rocm() => {
+                format!("{news}, but it has not loaded ROCm yet")
+            }
             () => news,
         }
     }
