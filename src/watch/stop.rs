@@ -30,7 +30,6 @@ enum Sender {
     Terminal,
     /// It has signalled us, and perhaps the command too.
     Other,
-    Deadline,
     Doctor,
 }
 
@@ -49,8 +48,10 @@ pub struct Stop {
     step: Option<Step>,
     is_on_a_timer: bool,
     has_explained: bool,
-    /// When each process last got a signal that asks it to end.
-    signalled: HashMap<u32, Instant>,
+    /// When each process last got each signal that asks it to end.
+    signalled: HashMap<(u32, i32), Instant>,
+    /// The processes of the job when a signal was due. They stay so when their parents die of it.
+    of_the_job: Vec<u32>,
 }
 
 impl Stop {
@@ -72,14 +73,15 @@ impl Stop {
 
     pub fn pass_the_deadline(&mut self) {
         if !std::mem::replace(&mut self.is_on_a_timer, true) && self.step.is_none() {
-            self.take(Signal::SIGINT, Sender::Deadline);
+            self.take(Signal::SIGINT, Sender::Doctor);
         }
     }
 
     /// A thread of the command is about to get `signal`.
     pub fn note(&mut self, thread: u32, signal: i32) {
         if [SIGINT, SIGTERM, SIGHUP].contains(&signal) {
-            self.signalled.extend(procfs::process_of(thread).map(|pid| (pid, Instant::now())));
+            let pid = procfs::process_of(thread);
+            self.signalled.extend(pid.map(|pid| ((pid, signal), Instant::now())));
         }
     }
 
@@ -102,36 +104,18 @@ impl Stop {
         if self.is_on_a_timer && waited >= TIME_TO_END {
             self.go_further();
         }
-        let Some(step) = &mut self.step else { return true };
-        let (attached, waited) = (attached(family), step.since.elapsed());
+        let Some(mut step) = self.step.take() else { return true };
+        let (attached, waited) = (attached(family, &self.of_the_job), step.since.elapsed());
         let due = match &step.sent {
             None if step.sender == Sender::Other && waited < TIME_FOR_ONE_REQUEST => None,
             None => Some(attached.clone()),
             Some((when, rest)) => (when.elapsed() >= TIME_FOR_ONE_REQUEST).then(|| rest.clone()),
         };
-        if let Some(due) = due {
-            // A launcher such as uv passes the signal on, and a second one would cut a save short.
-            let follows_its_parent = |pid: &u32| {
-                step.sender == Sender::Deadline
-                    && stat(pid).is_some_and(|own| due.contains(&own.parent))
-            };
-            let lacks_it = |pid: &u32| match step.sender {
-                Sender::Terminal => leads_a_job_of_its_own(*pid, family.root),
-                Sender::Other | Sender::Deadline => {
-                    let when = self.signalled.get(pid);
-                    let had_it =
-                        when.is_some_and(|when| *when + Duration::from_secs(1) > step.since);
-                    !had_it && !is_getting(*pid, step.signal)
-                }
-                Sender::Doctor => true,
-            };
-            let alive = due.iter().copied().filter(|pid| attached.contains(pid));
-            let (rest, now): (_, Vec<_>) = alive.partition(follows_its_parent);
-            for pid in now.into_iter().filter(lacks_it) {
-                let _ = kill(Pid::from_raw(pid as i32), step.signal);
-            }
-            step.sent = Some((Instant::now(), rest));
+        if let Some(due) = due.filter(|due| !due.is_empty()) {
+            step.sent = Some((Instant::now(), self.send(&step, &due, &attached, family.root)));
+            self.of_the_job.clone_from(&attached);
         }
+        let step = self.step.insert(step);
         let is_gentle = step.signal == Signal::SIGINT && !self.is_on_a_timer;
         if is_gentle
             && waited >= TIME_TO_EXPLAIN
@@ -147,10 +131,33 @@ impl Stop {
         attached.iter().any(may_end) && !(step.signal == Signal::SIGKILL && waited >= TIME_TO_DIE)
     }
 
+    /// Signals those of `due` that lack the signal, and returns those that must wait. A launcher such
+    /// as uv passes it on, and a second one would cut a save short, so a child waits for its parent.
+    fn send(&self, step: &Step, due: &[u32], attached: &[u32], root: u32) -> Vec<u32> {
+        let lacks_it = |pid: &u32| {
+            let when = self.signalled.get(&(*pid, step.signal as i32));
+            let had_it = when.is_some_and(|when| *when + Duration::from_secs(1) > step.since);
+            match step.sender {
+                Sender::Terminal => leads_a_job_of_its_own(*pid, root),
+                _ => !had_it && !procfs::has_pending(*pid, step.signal as i32),
+            }
+        };
+        let lacking = Vec::from_iter(due.iter().copied().filter(lacks_it));
+        let is_a_child = |pid: &u32| stat(pid).is_some_and(|own| lacking.contains(&own.parent));
+        // One that has just stopped for us may be about to report this very signal.
+        let is_reporting = |pid: &u32| stat(pid).is_some_and(|own| own.state == 't');
+        let is_at_once = step.sender == Sender::Terminal || step.signal == Signal::SIGKILL;
+        let waits = |pid: &u32| !is_at_once && (is_a_child(pid) || is_reporting(pid));
+        let is_meant = |pid: &u32| lacking.contains(pid) || !is_at_once && is_a_child(pid);
+        let (rest, now): (_, Vec<_>) = attached.iter().copied().filter(is_meant).partition(waits);
+        now.into_iter().for_each(|pid| _ = kill(Pid::from_raw(pid as i32), step.signal));
+        rest
+    }
+
     /// The processes that are alive because nothing was meant to end them.
     pub fn left_running(&self, family: &Family) -> Vec<u32> {
         let was_killed = self.step.as_ref().is_some_and(|step| step.signal == Signal::SIGKILL);
-        let unkillable = if was_killed { attached(family) } else { Vec::new() };
+        let unkillable = if was_killed { attached(family, &self.of_the_job) } else { Vec::new() };
         family.alive().into_iter().filter(|pid| !unkillable.contains(pid)).collect()
     }
 }
@@ -161,7 +168,7 @@ fn stat(pid: impl std::fmt::Display) -> Option<Stat> {
 
 /// The command's processes, but for those that have detached: into a session of their own as tmux
 /// does, under nohup in the background, or as an orphan in a process group of its own.
-fn attached(family: &Family) -> Vec<u32> {
+fn attached(family: &Family, of_the_job: &[u32]) -> Vec<u32> {
     let (alive, leaders) = (family.alive(), [stat("self"), stat(family.root)]);
     let is_deaf = |pid: &dyn std::fmt::Display| {
         [SIGHUP, SIGINT].into_iter().all(|signal| procfs::ignores_signal(pid, signal))
@@ -170,7 +177,8 @@ fn attached(family: &Family) -> Vec<u32> {
         let Some(own) = stat(pid) else { return true };
         let shares =
             |id: fn(&Stat) -> u32| leaders.iter().flatten().any(|other| id(other) == id(&own));
-        let is_in_the_job = alive.contains(&own.parent) || shares(|stat| stat.group);
+        let is_in_the_job =
+            alive.contains(&own.parent) || of_the_job.contains(pid) || shares(|stat| stat.group);
         let is_under_nohup = is_deaf(pid) && !procfs::ignores_signal("self", SIGHUP);
         *pid == family.root || shares(|stat| stat.session) && is_in_the_job && !is_under_nohup
     };
@@ -181,11 +189,6 @@ fn attached(family: &Family) -> Vec<u32> {
 /// be the group that the terminal signals.
 fn leads_a_job_of_its_own(pid: u32, root: u32) -> bool {
     stat(pid).is_some_and(|own| own.group == root)
-}
-
-/// Whether it has the signal waiting, or has just stopped to report it to us.
-fn is_getting(pid: u32, signal: Signal) -> bool {
-    procfs::has_pending(pid, signal as i32) || stat(pid).is_some_and(|own| own.state == 't')
 }
 
 /// Puts off our own Ctrl-Z. A traced process gets its signals through us, so if we stopped first,

@@ -163,11 +163,25 @@ fn only_a_further_ctrl_c_or_the_deadline_goes_on_to_sigterm_and_sigkill() {
     assert_eq!(timed.read("log"), "up\nINT\nTERM\n");
 }
 
+const FORWARDER: &str =
+    "perl -e '$child = fork or exec @ARGV; $SIG{INT} = sub { kill INT => $child }; wait'";
+
 #[test]
-fn the_deadline_is_one_sigint_behind_a_launcher_that_passes_it_on() {
-    let launcher =
-        r#"perl -e '$child = fork or exec @ARGV; $SIG{INT} = sub { kill INT => $child }; wait'"#;
-    for start in [launcher, ""] {
+fn a_signal_to_the_doctor_comes_once_through_a_launcher_that_passes_it_on() {
+    let mut terminal = Terminal::watching("", &format!("{FORWARDER} {TRAINER}; :"));
+    terminal.wait_for("log", "up");
+    kill(terminal.pid(), Signal::SIGINT).unwrap();
+    terminal.wait_for("screen", IS_WAITING);
+    terminal.end();
+    terminal.execution();
+    assert_eq!(terminal.read("log"), "up\nINT\nsaved\n");
+}
+
+#[test]
+fn the_deadline_is_one_sigint_behind_a_launcher() {
+    // The second dies of it, and leaves an orphan in a process group of its own.
+    let dying = "perl -e 'fork or do { setpgrp; exec @ARGV }; wait'";
+    for start in [FORWARDER, dying] {
         let mut terminal = Terminal::watching("--deadline 2", &format!("{start} {TRAINER}; :"));
         terminal.wait_for("log", "TERM");
         terminal.end();
