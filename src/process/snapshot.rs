@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rocdxg_doctor_checks::facts::FilePath;
+use rocdxg_doctor_checks::facts::{DeviceUse, Fact, FilePath};
 use rocdxg_doctor_checks::variables::{LIBRARY_PATH, PRELOAD};
 
 use super::environ;
@@ -46,6 +46,10 @@ impl Snapshot {
 
     pub fn of_start(start: Arc<Start>) -> Self {
         Self { start, libraries: Vec::new(), variables: None, surroundings: None }
+    }
+
+    pub fn has_the_device_open(&self) -> bool {
+        self.surroundings.as_ref().is_some_and(|own| own.device == Fact::Known(DeviceUse::Open))
     }
 
     pub fn has_rocm(&self) -> bool {

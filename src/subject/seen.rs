@@ -1,6 +1,6 @@
 //! What a command, a process and a service have in common: a program, and the place where it runs.
 
-use rocdxg_doctor_checks::facts::{Fact, Gap, Program, Resource, SandboxSetting, Source};
+use rocdxg_doctor_checks::facts::{Fact, Gap, Limit, Program, Resource, SandboxSetting, Source};
 
 use super::Description;
 use crate::launch::Launch;
@@ -47,21 +47,19 @@ impl Seen {
     pub fn confine_like(&mut self, service: &Service) {
         let Self { program, launch, site } = self;
         program.sandbox = service.sandbox().into_iter().map(shortened).collect();
-        let pid = program.unit().and_then(|unit| unit.pid);
+        // Mounts that no setting made are the process's own doing, unless the settings have changed.
+        let has_made_its_mounts = matches!(site, Site::Namespaces(_))
+            && (program.sandbox.is_empty() && !service.has_changed_since_its_start()
+                || program.pid().is_some_and(|pid| service.has_confined(pid)));
         match service.transient_for(launch.account.as_ref()) {
-            _ if pid.is_some_and(|pid| service.has_confined(pid)) => {
+            _ if has_made_its_mounts => {
                 let reason = "it has made a sandbox of its own inside that of its service";
                 program
                     .untested
                     .extend((!program.sandbox.is_empty()).then(|| Gap::Other(reason.into())));
             }
             Some(transient) => {
-                // What a start script has lowered stays so.
-                launch.limits.retain(|limit| {
-                    let name =
-                        if limit.resource == Resource::Data { "LimitDATA" } else { "LimitAS" };
-                    program.sandbox.iter().all(|setting| setting.name != name)
-                });
+                launch.limits.retain(|limit| is_below_the_units(limit, &program.sandbox));
                 (*site, program.untested) = (Site::Unit(transient), Vec::new());
             }
             None if program.sandbox.is_empty() => {}
@@ -102,6 +100,15 @@ impl Seen {
         };
         Description { programs, site, program: Some(program), ..Description::default() }
     }
+}
+
+/// Whether a start script has lowered it. The unit's own is left to systemd, so that the tests can
+/// try without it.
+fn is_below_the_units(limit: &Limit, sandbox: &[SandboxSetting]) -> bool {
+    let name = if limit.resource == Resource::Data { "LimitDATA" } else { "LimitAS" };
+    let settings = sandbox.iter().filter(|setting| setting.name == name);
+    let mut soft = settings.filter_map(|setting| setting.value.split(':').next());
+    soft.all(|soft| soft == "infinity" || soft.parse().is_ok_and(|soft: u64| limit.value < soft))
 }
 
 /// Lists of paths stay whole, since the checks look for the GPU's device in them.

@@ -1,5 +1,6 @@
 //! A systemd service: its process if we can read one, and otherwise what systemd would start.
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -84,8 +85,10 @@ fn as_it_is(service: Service, app: Option<&Path>) -> Result<Box<dyn Subject>> {
         Reading::Read(snapshot) => Some((*pid, snapshot)),
         _ => None,
     });
+    // A server such as vLLM loads ROCm in several processes, and only its workers use the GPU.
     let best = read.min_by_key(|(_, own)| {
-        (!own.has_rocm(), own.libraries.is_empty(), is_a_shell(&own.start.executable))
+        let uses = (own.has_rocm(), own.has_the_device_open(), !own.libraries.is_empty());
+        (Reverse(uses), is_a_shell(&own.start.executable))
     });
     if let Some((pid, snapshot)) = best {
         return Ok(of_process(service, pid, &snapshot, app));

@@ -242,19 +242,23 @@ impl Service {
     /// Its latest start, unless that has ended and its files have changed since it began.
     pub fn latest_start(&self) -> Option<Execution> {
         let (shown, _) = self.shown.as_ref()?;
-        let began =
-            Duration::from_micros(shown.get("InactiveExitTimestampMonotonic").parse().ok()?);
-        let age =
-            Duration::from(clock_gettime(ClockId::CLOCK_MONOTONIC).ok()?).saturating_sub(began);
+        let is_current = shown.get("MainPID") != "0" || !self.has_changed_since_its_start();
+        journal::latest(&self.manager, shown).ok()?.filter(|_| is_current)
+    }
+
+    pub fn has_changed_since_its_start(&self) -> bool {
+        let age = || {
+            let began = self.state("InactiveExitTimestampMonotonic")?.parse().ok()?;
+            let now = Duration::from(clock_gettime(ClockId::CLOCK_MONOTONIC).ok()?);
+            (began != 0).then(|| now.saturating_sub(Duration::from_micros(began)))
+        };
+        let Some(age) = age() else { return false };
         let patterns = self.definition.environment_files.iter();
         let files = patterns.flat_map(|(pattern, _)| environment_file::matching(pattern));
         let mut files = files.chain(self.file.iter().flat_map(|file| file.files.clone()));
         let changed = |file: PathBuf| file.metadata().and_then(|own| own.modified()).ok();
         let is_newer = |time: SystemTime| time.elapsed().is_ok_and(|since| since < age);
-        let is_outdated = !began.is_zero() && files.any(|file| changed(file).is_some_and(is_newer));
-        journal::latest(&self.manager, shown)
-            .ok()?
-            .filter(|_| !is_outdated || shown.get("MainPID") != "0")
+        files.any(|file| changed(file).is_some_and(is_newer))
     }
 }
 

@@ -93,11 +93,12 @@ impl Transient {
         read: impl Fn(&str) -> Vec<SandboxSetting>,
     ) -> Self {
         let mut account = Vec::from_iter(OF_THE_ACCOUNT.into_iter().flat_map(&read));
-        // It would remove an ordinary account's shared memory when our unit ends.
-        let user = read("User").pop().map_or(service.replace(".service", ""), |own| own.value);
-        if is_an_ordinary_account(&user) && !read("DynamicUser").is_empty() {
-            account.retain(|setting| setting.name != "DynamicUser");
-            account.push(SandboxSetting::new("User", &user));
+        if !read("DynamicUser").is_empty() {
+            let prefix = service.trim_end_matches(".service").split('@').next().unwrap_or_default();
+            let user = read("User").pop().unwrap_or(SandboxSetting::new("User", prefix));
+            // It would remove an ordinary account's shared memory when our unit ends.
+            account.retain(|own| own.name != "DynamicUser" || !is_an_ordinary_account(&user.value));
+            account.push(user);
         }
         if manager.user.is_none() {
             account.extend(DIRECTORIES.into_iter().flat_map(|kind| access_to(kind, &read)));

@@ -239,7 +239,9 @@ fn real_rocblas_is_ready_where_it_starts_and_lacks_kernels_where_it_aborts() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn a_gpu_that_llama_lists_and_its_rocblas_has_no_kernels_for_is_not_ready() {
-    let report = with_another_card("").report(&format!("-- {LIST}"));
+    // HIP 6.4 leaves a larger matrix pinned after copying it, which the rig would count as our leak.
+    let run = format!("rocdxg-doctor run --sizes 64 --json -- {LIST}");
+    let report = with_another_card("").sh(&run).json();
     assert_eq!(outline_of_what_counts(&report), "degraded: warn:missing-gfx-kernels");
 }
 

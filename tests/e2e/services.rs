@@ -174,20 +174,27 @@ fn what_a_service_does_to_its_own_process_or_did_before_a_reload_counts() {
     let reports = reports(
         "rocr-only",
         &format!(
-            r#"wrapped() {{ unit $1 {DETECTION} User=marlo "ExecStart=$2 /opt/server"; up $1; check --unit $1; }}
+            r#"wrapped() {{ unit $1 {DETECTION} User=marlo "ExecStart=$2 /opt/server" $3; up $1; check --unit $1; }}
                wrapped a '/usr/bin/bwrap --dev-bind / / --tmpfs /usr/lib/wsl'
                wrapped b '/usr/bin/bwrap --bind / / --dev /dev'
                wrapped c '/usr/bin/bwrap --dev-bind / /'
-               wrapped d '/usr/bin/prlimit --as=30000000000'
+               wrapped d '/usr/bin/prlimit --as=30000000000' LimitAS=40G
+               printf '%s\n' '#!/bin/sh' 'mount -t tmpfs none /usr/lib/wsl; exec "$@"' | sudo install /dev/stdin /opt/hides
+               wrapped g '/usr/bin/unshare -m /opt/hides' User=root
+               echo 'import ctypes, os; ctypes.CDLL("libhsa-runtime64.so.1"); os.system("/opt/server")' | sudo tee /opt/front.py > /dev/null
+               unit f {DETECTION} 'ExecStart=/usr/bin/python3 /opt/front.py'; up f; check --unit f
                unit e {DETECTION} ExecStart=/opt/server DevicePolicy=closed; up e
                drop_in e DevicePolicy=auto; check --unit e"#
         ),
     );
     let hidden = "broken: fail:sandbox-hides-gpu";
-    assert_eq!(outlines(&reports), [hidden, hidden, "ready:", "ready:", "inconclusive:"]);
+    assert_eq!(
+        outlines(&reports),
+        [hidden, hidden, "ready:", "ready:", hidden, "ready:", "inconclusive:"]
+    );
     assert_eq!(reports[1]["findings"][0]["fixes"][0]["id"], "pass-dxg-into-the-sandbox");
     assert_has(&reports[3]["facts"]["limits"], "30000000000");
-    assert_has(&reports[4]["notes"], "restart it");
+    assert_has(&reports[6]["notes"], "restart it");
     assert!(!reports[2].to_string().contains("hsa_init returned"));
 }
 
@@ -202,11 +209,12 @@ fn a_unit_that_systemd_has_not_read_again_is_tested_in_the_account_and_sandbox_o
                loaded a; loaded b PrivateDevices=yes; loaded c; sudo systemctl start a b c 2> /dev/null
                edit a PrivateDevices=true; check --unit a
                edit b PrivateDevices=false; check --unit b
-               edit c User=marlo; sudo chmod 600 /dev/dxg; check --unit c"#
+               edit c User=marlo; sudo chmod 600 /dev/dxg; check --unit c
+               sudo chown marlo /dev/dxg; edit b CapabilityBoundingSet=; check --unit b"#
         ),
     );
-    let hidden = "broken: fail:sandbox-hides-gpu";
-    assert_eq!(outlines(&reports), [&format!("{hidden}*"), "ready:", hidden]);
+    let (tested, hidden) = ("broken: fail:sandbox-hides-gpu*", "broken: fail:sandbox-hides-gpu");
+    assert_eq!(outlines(&reports), [tested, "ready:", hidden, tested]);
     assert_has(&reports[0]["findings"][0]["fixes"][0]["commands"], "DeviceAllow=/dev/dxg rw");
     assert_has(&reports[2]["summary"], "The account of c.service");
     for report in &reports {

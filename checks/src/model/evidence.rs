@@ -23,9 +23,11 @@ pub(crate) enum Doubt<'a> {
 }
 
 impl Run<'_> {
-    /// On WSL, librocdxg opens the device first, and then gives up if it has no libdxcore.
+    /// On WSL, librocdxg opens the device first, and then gives up if it has no libdxcore. CUDA and
+    /// Direct3D use the same two.
     pub fn has_opened_the_gpu(&self, program: &Program) -> bool {
         program.device == Fact::Known(DeviceUse::Open)
+            && program.has_loaded_rocm()
             && (program.has_loaded("libdxcore") || !self.facts.uses_dxg())
     }
 
@@ -43,10 +45,10 @@ impl Run<'_> {
         }
         let may_have_failed = match program.device {
             Fact::Known(DeviceUse::Open) => !self.has_opened_the_gpu(program),
-            Fact::Known(_) => program.has_loaded_rocm() && program.source != Source::Command,
+            Fact::Known(_) => program.source != Source::Command,
             _ => false,
         };
-        if may_have_failed {
+        if may_have_failed && program.has_loaded_rocm() {
             return Some(Doubt::WithoutTheGpu);
         }
         // PyTorch's test is run by the program's own Python, which finds its libraries by itself.
@@ -150,8 +152,8 @@ impl Doubt<'_> {
             Self::UnknownRocm => "Run this again while the program is using the GPU.",
             Self::WithoutTheGpu => {
                 "If you have changed anything since the program started, restart it. Then run this \
-                 again after it has tried to use the GPU, or let the doctor start it: rocdxg-doctor \
-                 run -- COMMAND"
+                 again after it has tried to use the GPU, and give --pid its worker process if it \
+                 has one. Or let the doctor start it. To do so, run: rocdxg-doctor run -- COMMAND"
             }
             Self::NoGpuWork => {
                 "Run this again with the matmul-ladder check, and without --passive."
@@ -255,6 +257,11 @@ mod tests {
         assert_says(&outside, Verdict::Inconclusive, "could not be tested as app.service runs");
         assert!(outside.report().notes[0].ends_with("run --unit app.service"));
         assert_says(&outside.with_the_gpu_open(), Verdict::Ready, "opened the GPU");
+        let through_cuda = Machine::healthy().service().with_the_gpu_open().program(|own| {
+            own.libraries = Fact::Known(vec!["/usr/lib/wsl/lib/libdxcore.so".into()]);
+            own.untested = vec![Gap::Account];
+        });
+        assert_says(&through_cuda, Verdict::Inconclusive, "could not be tested");
         let hidden = Machine::healthy().service().program(|own| own.hidden = Some(Hidden::Process));
         assert_eq!(hidden.report().verdict, Verdict::Inconclusive);
     }

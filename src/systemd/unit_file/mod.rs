@@ -159,6 +159,11 @@ impl UnitFile {
             "ProtectSystem" => is_on("DynamicUser").then_some("strict"),
             "ProtectHome" => is_on("DynamicUser").then_some("read-only"),
             "PrivateTmp" => is_on("DynamicUser").then_some("yes"),
+            // Here an empty list means none, and not the default.
+            "CapabilityBoundingSet" => {
+                let last = self.entries.iter().rfind(|own| own.key == name);
+                last.filter(|own| own.value.is_empty()).map(|_| "")
+            }
             _ => None,
         };
         let read = |(name, default)| match self.settings(name, default) {
