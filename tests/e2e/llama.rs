@@ -101,13 +101,15 @@ fn as_a_service(settings: &[&str], expected: &str) -> Rig {
            output() {{
                journalctl -q -o cat _SYSTEMD_INVOCATION_ID=$(systemctl show -P InvocationID llama-server)
            }}
-           diagnose() {{
+           settle() {{
                until output | grep -q listening || systemctl is-failed -q llama-server; do sleep 0.05; done
-               output > /rig/share/$1.log
+           }}
+           diagnose() {{
+               settle; output > /rig/share/$1.log
                sudo rocdxg-doctor run --sizes 64 --unit llama-server -o /rig/share/$1.json > /rig/share/table
            }}
            drop_in llama-server 'ExecStartPre=-/usr/bin/llama-server --list-devices' {settings}
-           sudo systemctl start llama-server; before=$(systemctl show -P MainPID llama-server)
+           sudo systemctl start llama-server; settle; before=$(systemctl show -P MainPID llama-server)
            diagnose before; status=$?
            rocdxg-doctor run --sizes 64 --unit llama-server --json > /rig/share/as-user.json
            target="--pid $before"; [ $before != 0 ] || target='--unit llama-server'

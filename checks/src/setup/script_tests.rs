@@ -179,7 +179,7 @@ fn broken_rule(case: &Case, calls: &str) -> Option<&'static str> {
         (
             "restarts Ollama once it is told",
             case.purpose != Purpose::Ollama
-                || has("restart ollama") && precedes("service.d/dxg.conf", "daemon-reload"),
+                || has("restart ollama") && precedes("dxg-detection.conf", "daemon-reload"),
         ),
         (
             "mounts a bridge into the images before 10.1, and no others",
