@@ -13,7 +13,7 @@ use super::environment_file;
 use super::journal;
 use super::manager::{Manager, Properties};
 use super::transient::Transient;
-use super::unit_file::UnitFile;
+use super::unit_file::{UnitFile, is_off};
 use crate::launch::{Account, Launch};
 use crate::{files, origin, procfs};
 
@@ -260,10 +260,6 @@ impl Service {
         let is_newer = |time: SystemTime| time.elapsed().is_ok_and(|since| since < age);
         files.any(|file| changed(file).is_some_and(is_newer))
     }
-}
-
-fn is_off(value: &str) -> bool {
-    ["0", "no", "false", "off"].contains(&&*value.to_lowercase())
 }
 
 /// Some releases of systemd do not notice a drop-in directory that is new.

@@ -72,6 +72,10 @@ fn drop_ins(folders: impl Iterator<Item = PathBuf>) -> impl Iterator<Item = Path
     by_name.into_values()
 }
 
+pub(super) fn is_off(value: &str) -> bool {
+    ["0", "no", "false", "off"].contains(&&*value.to_lowercase())
+}
+
 /// The prefix and the instance of a name such as `a@b.service`.
 fn parts(name: &str) -> (&str, &str) {
     let stem = name.trim_end_matches(".service");
@@ -143,7 +147,7 @@ impl UnitFile {
         let last = values.last().map_or(default.into(), |own| own.to_lowercase());
         match &*last {
             _ if last == default => Vec::new(),
-            "0" | "no" | "false" | "off" if default == "no" => Vec::new(),
+            _ if default == "no" && is_off(&last) => Vec::new(),
             "1" | "yes" | "true" | "on" if default == "no" => {
                 vec![SandboxSetting::new(name, "yes")]
             }
