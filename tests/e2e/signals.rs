@@ -87,6 +87,14 @@ impl Terminal {
         fs::write(self.file("end"), "").unwrap();
     }
 
+    #[track_caller]
+    fn assert_saves_after_one_sigint(&mut self) {
+        self.wait_for("screen", IS_WAITING);
+        self.end();
+        assert_eq!(self.execution()["end"], "stopped");
+        assert_eq!(self.read("log"), "up\nINT\nsaved\n");
+    }
+
     fn execution(&mut self) -> Value {
         self.doctor.wait().unwrap();
         let report: Value = serde_json::from_str(&self.read("report.json")).unwrap();
@@ -117,10 +125,7 @@ fn one_ctrl_c_is_one_sigint_and_the_program_has_the_time_that_it_needs() {
         terminal.ctrl_c();
     }
     for mut terminal in terminals {
-        terminal.wait_for("screen", IS_WAITING);
-        terminal.end();
-        assert_eq!(terminal.execution()["end"], "stopped");
-        assert_eq!(terminal.read("log"), "up\nINT\nsaved\n");
+        terminal.assert_saves_after_one_sigint();
     }
 }
 
@@ -135,10 +140,7 @@ fn a_signal_to_the_doctor_or_to_its_whole_group_reaches_the_program_once() {
         terminal
     });
     for mut terminal in terminals {
-        terminal.wait_for("screen", IS_WAITING);
-        terminal.end();
-        terminal.execution();
-        assert_eq!(terminal.read("log"), "up\nINT\nsaved\n");
+        terminal.assert_saves_after_one_sigint();
     }
 }
 
@@ -171,10 +173,7 @@ fn a_signal_to_the_doctor_comes_once_through_a_launcher_that_passes_it_on() {
     let mut terminal = Terminal::watching("", &format!("{FORWARDER} {TRAINER}; :"));
     terminal.wait_for("log", "up");
     kill(terminal.pid(), Signal::SIGINT).unwrap();
-    terminal.wait_for("screen", IS_WAITING);
-    terminal.end();
-    terminal.execution();
-    assert_eq!(terminal.read("log"), "up\nINT\nsaved\n");
+    terminal.assert_saves_after_one_sigint();
 }
 
 #[test]
