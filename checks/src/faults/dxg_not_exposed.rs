@@ -1,5 +1,5 @@
 use crate::facts::{CheckId, LogFacts, OpenFailure, Sighting};
-use crate::fix::common::update_driver;
+use crate::fix::common::{restore_dxg_mode, update_driver};
 use crate::fix::{Fix, Place};
 use crate::messages::Signature;
 use crate::messages::clues::CONTAINER;
@@ -53,9 +53,7 @@ fn will_not_open(run: &Run) -> Option<Diagnosis> {
             gpu_support_off(run).or_else(|| unseen_setting(run)),
         ),
         OpenFailure::Forbidden => {
-            let chmod = Fix::new("restore-dxg-mode", "Restore the usual permissions of /dev/dxg")
-                .run("sudo chmod 666 /dev/dxg");
-            diagnosis.fixed_by([chmod].into_iter().chain(update_wsl_and_driver()))
+            diagnosis.fixed_by([restore_dxg_mode()].into_iter().chain(update_wsl_and_driver()))
         }
         OpenFailure::Other => diagnosis,
     })

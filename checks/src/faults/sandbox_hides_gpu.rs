@@ -2,6 +2,7 @@ use crate::facts::{
     Barrier, Blocked, CheckId, DeviceUse, Fact, Gap, Loosening, Obstacle, Program, SandboxSetting,
     Unit,
 };
+use crate::fix::common::restore_dxg_mode;
 use crate::fix::{Action, Fix};
 use crate::model::{Detection, Diagnosis, Fault, Rule, Run, Severity};
 use crate::tables::sandbox::default_of;
@@ -103,8 +104,7 @@ fn measured(run: &Run, program: &Program, Obstacle { blocked, barrier }: &Obstac
                 .fixed_by([Fix::new("leave-the-sandbox", summary)])
         }
         (Barrier::Account, Blocked::Device { path, .. }, _) if path.0 == DEVICE => {
-            let chmod = Fix::new("restore-dxg-mode", "Restore the usual permissions of /dev/dxg");
-            diagnosis.fixed_by([chmod.run("sudo chmod 666 /dev/dxg")])
+            diagnosis.fixed_by([restore_dxg_mode()])
         }
         (Barrier::Account, Blocked::Device { path, .. } | Blocked::Library(path), _) => {
             let summary = "Give that account access to the file and to the directories above it. \

@@ -58,6 +58,11 @@ pub fn restart_wsl_then_windows() -> Vec<Fix> {
     vec![restart_wsl(), windows.at(Place::Windows)]
 }
 
+pub fn restore_dxg_mode() -> Fix {
+    Fix::new("restore-dxg-mode", "Restore the usual permissions of /dev/dxg")
+        .run("sudo chmod 666 /dev/dxg")
+}
+
 pub fn update_driver() -> Fix {
     Fix::new("update-driver", "Install AMD's current Adrenalin driver, then restart Windows")
         .at(Place::Windows)
