@@ -1,6 +1,5 @@
 use crate::facts::{CheckId, EnvChange, Route};
 use crate::fix::Fix;
-use crate::fix::common::unset;
 use crate::messages::shared::PYTHON_RUN;
 use crate::messages::{Clue, SharedMessage, Signature};
 use crate::model::{Detection, Diagnosis, Fault, Input, Order, Rule, Symptom, Target};
@@ -39,46 +38,49 @@ pub static FAULT: Fault = Fault::new(
     Rule::Notes(&TURNED_ON),
     Rule::may_cause(&INVALID_VALUE, 1),
 ])
-.fixes(|_| vec![remove(VARIABLES[0])]);
+.fixes(|_| vec![fix(EnvChange::unset(VARIABLES[0]))]);
 
-fn variables_that_turn_it_on(target: &Target) -> impl Iterator<Item = &'static str> {
-    VARIABLES.into_iter().filter(|name| {
-        target
-            .facts
-            .variable(name)
-            .known()
-            .is_some_and(|value| value.replace(' ', "").contains(SETTING))
-    })
+/// For each variable that turns it on, the change that turns it off and keeps the other options.
+fn changes(target: &Target) -> Vec<EnvChange> {
+    let change = |name| {
+        let value = target.facts.variable(name).into_known()?;
+        let (it, others): (Vec<_>, Vec<_>) =
+            value.split(',').partition(|option| option.replace(' ', "") == SETTING);
+        let rest = others.join(",");
+        let rest = Some(rest.trim_matches([',', ' '])).filter(|rest| !rest.is_empty());
+        it.first().map(|_| EnvChange::unset(name).with_value(rest.map(String::from)))
+    };
+    VARIABLES.into_iter().filter_map(change).collect()
 }
 
 fn risks(target: &Target) -> Vec<Diagnosis> {
     let is_untried = target.may_have_rocm_torch() && !target.torch_was_run();
-    let describe = |name| {
+    let describe = |change: EnvChange| {
+        let name = change.variable();
         Diagnosis::info(format!(
             "{name} turns on PyTorch's expandable segments, which have failed on WSL"
         ))
         .inferred()
-        .fixed_by([remove(name)])
+        .fixed_by([fix(change)])
     };
-    variables_that_turn_it_on(target).filter(|_| is_untried).map(describe).collect()
+    changes(target).into_iter().filter(|_| is_untried).map(describe).collect()
 }
 
 fn changes_to_try(symptom: &Symptom) -> Vec<EnvChange> {
     let torch_raised = symptom.route() == Route::Torch && symptom.was_refused();
-    variables_that_turn_it_on(symptom.target)
-        .filter(|_| torch_raised)
-        .map(EnvChange::unset)
-        .collect()
+    changes(symptom.target).into_iter().filter(|_| torch_raised).collect()
 }
 
 fn cured_by(symptom: &Symptom, change: &EnvChange) -> Option<Diagnosis> {
-    let setting = symptom.removed_setting(change, &VARIABLES)?;
-    let fix = Fix::for_change(change.clone()).by_unlinked_user();
-    Some(Diagnosis::fail(format!("{setting} makes GPU memory allocations fail")).fixed_by([fix]))
+    let name = change.variable();
+    let value = symptom.target.facts.variable(name).into_known();
+    let value = value.filter(|_| VARIABLES.contains(&name))?;
+    let summary = format!("{name}={value} makes GPU memory allocations fail");
+    Some(Diagnosis::fail(summary).fixed_by([fix(change.clone())]))
 }
 
-fn remove(variable: &'static str) -> Fix {
-    unset(variable).by_unlinked_user()
+fn fix(change: EnvChange) -> Fix {
+    Fix::for_change(change).by_unlinked_user()
 }
 
 #[cfg(test)]
@@ -100,5 +102,17 @@ mod tests {
             ["unset PYTORCH_ALLOC_CONF"]
         );
         passive("expandable_segments:False").assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn the_other_options_of_the_list_are_kept() {
+        for (value, rest) in [
+            ("a:0.9,expandable_segments:True,b:[256:1,>:2]", "'a:0.9,b:[256:1,>:2]'"),
+            ("expandable_segments:True, a:1,", "a:1"),
+        ] {
+            let machine = Machine::recorded("torch").passive().set(VARIABLES[0], value);
+            let expected = format!("export PYTORCH_HIP_ALLOC_CONF={rest}");
+            assert_eq!(commands(&machine.assert_has(&FAULT)), [expected]);
+        }
     }
 }
