@@ -15,6 +15,16 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
 
+pub fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+/// `folder` and those above it that are not there, the outermost first.
+pub fn missing_folders(folder: &Path) -> Vec<PathBuf> {
+    let missing = folder.ancestors().take_while(|own| !exists(own)).map(PathBuf::from);
+    missing.collect::<Vec<_>>().into_iter().rev().collect()
+}
+
 /// The name is fixed, so that an undo can clear away what a kill left.
 fn scratch_for(path: &Path) -> PathBuf {
     let mut name = std::ffi::OsString::from(".");
@@ -24,7 +34,7 @@ fn scratch_for(path: &Path) -> PathBuf {
 
 pub fn clear_scratch(path: &Path) {
     let scratch = scratch_for(path);
-    let _ = fs::remove_file(&scratch).or_else(|_| fs::remove_dir(&scratch));
+    let _ = fs::remove_file(&scratch).or_else(|_| fs::remove_dir_all(&scratch));
 }
 
 /// Replaces the bytes of `path`, keeping its mode and owner. A new file gets `mode`.
@@ -56,6 +66,21 @@ pub fn make_folder(path: &Path) -> io::Result<()> {
     in_one_step(path, |scratch| {
         DirBuilder::new().mode(0o755).create(scratch).and_then(|()| give_folders_owner(scratch))
     })
+}
+
+/// Makes `folder`, and the private `file` somewhere inside it. Neither is ever there alone.
+pub fn make_folder_with(folder: &Path, file: &Path, bytes: &[u8]) -> io::Result<()> {
+    in_one_step(folder, |scratch| {
+        let file = scratch.join(file.strip_prefix(folder).map_err(io::Error::other)?);
+        missing_folders(folder_of(&file)).iter().try_for_each(|own| make_folder(own))?;
+        write(&file, bytes, PRIVATE)
+    })
+}
+
+/// Removes `folder` with all that is in it.
+pub fn remove_folder(folder: &Path) -> io::Result<()> {
+    clear_scratch(folder);
+    rename(folder, &scratch_for(folder)).map(|()| clear_scratch(folder))
 }
 
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {

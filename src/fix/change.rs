@@ -11,7 +11,7 @@ use nix::unistd::{AccessFlags, access, geteuid};
 use rocdxg_doctor_checks::facts::Fact;
 use serde::{Deserialize, Serialize};
 
-use super::atomic::{self, PUBLIC, folder_of};
+use super::atomic::{self, PUBLIC, exists, folder_of};
 use crate::files;
 
 /// The journal holds each file twice, so only one of a script's size is edited.
@@ -55,10 +55,6 @@ pub enum State {
     Edited,
     /// Somebody has changed the path since, and left nothing of the change.
     Overwritten,
-}
-
-pub fn exists(path: &Path) -> bool {
-    path.symlink_metadata().is_ok()
 }
 
 /// Whether root would not have met this error.

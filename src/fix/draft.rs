@@ -9,8 +9,8 @@ use memchr::memmem;
 use nix::unistd::{AccessFlags, access};
 use rocdxg_doctor_checks::facts::Fact;
 
-use super::atomic::folder_of;
-use super::change::{Change, Contents, MOST_FILE_BYTES, exists};
+use super::atomic::{exists, folder_of, missing_folders};
+use super::change::{Change, Contents, MOST_FILE_BYTES};
 use crate::files;
 
 /// The subfolder for what is moved out of the way.
@@ -39,7 +39,8 @@ impl Draft {
     }
 
     /// Makes sure that the file has `line`, after every other line that mentions `subject`. A file
-    /// that is new or empty starts with `heading`.
+    /// that is new or empty starts with `heading`. An earlier copy stays, since it may be all that
+    /// is in a block of the user's.
     pub fn end_with(
         &mut self,
         path: &Path,
@@ -48,12 +49,11 @@ impl Draft {
         heading: Option<&str>,
     ) -> Result<()> {
         self.edit(path, |lines| {
-            let is_it = |own: &Vec<u8>| own.trim_ascii() == line.as_bytes();
+            let is_it = |own: &Vec<u8>| own.trim_ascii_end() == line.as_bytes();
             let mentions = |own: &Vec<u8>| memmem::find(own, subject.as_bytes()).is_some();
             if lines.iter().rfind(|own| is_it(own) || mentions(own)).is_some_and(is_it) {
                 return Ok(());
             }
-            lines.retain(|own| !is_it(own));
             match lines.last_mut() {
                 None => lines.extend(heading.map(ended)),
                 Some(last) if !last.ends_with(b"\n") => last.push(b'\n'),
@@ -152,12 +152,6 @@ impl Draft {
 
 fn ended(line: &str) -> Vec<u8> {
     format!("{line}\n").into()
-}
-
-/// `folder` and those above it that are not there, the outermost first.
-pub fn missing_folders(folder: &Path) -> Vec<PathBuf> {
-    let missing = folder.ancestors().take_while(|own| !exists(own)).map(PathBuf::from);
-    missing.collect::<Vec<_>>().into_iter().rev().collect()
 }
 
 /// `path` with its links followed, so that a link stays a link and its file gets the change.

@@ -1,7 +1,7 @@
 //! The record of what `fix` has changed. Each change is written here before it is made, so that
 //! whatever stops the doctor, `--undo` knows all that may have happened.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{DirEntry, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -9,9 +9,9 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use rocdxg_doctor_checks::facts::Fact;
 use serde::{Deserialize, Serialize};
 
-use super::atomic::{self, PRIVATE};
+use super::atomic::{self, PRIVATE, missing_folders};
 use super::change::{Change, State, needs_root};
-use super::draft::{missing_folders, real};
+use super::draft::real;
 use crate::files;
 
 const VERSION: u64 = 1;
@@ -161,9 +161,10 @@ impl Journal {
     }
 
     fn make_room(&mut self) -> io::Result<()> {
-        for folder in missing_folders(&self.folder) {
-            atomic::make_folder(&folder)?;
-            self.saved.own_folders.push(folder);
+        if let folders @ [outermost, ..] = &missing_folders(&self.folder)[..] {
+            self.saved.own_folders = folders.into();
+            let bytes = serde_json::to_vec_pretty(&self.saved)?;
+            atomic::make_folder_with(outermost, &self.file(), &bytes)?;
         }
         // The journal is rewritten along the way, and it is larger than any file that it holds.
         let size = serde_json::to_vec_pretty(&self.saved)?.len().next_multiple_of(BLOCK_BYTES);
@@ -179,16 +180,23 @@ impl Journal {
         atomic::write(&self.file(), &serde_json::to_vec_pretty(&self.saved)?, PRIVATE)
     }
 
+    /// The journal goes together with its folders, since nothing else knows that they are ours.
     fn remove(&mut self) {
-        for file in [self.folder.join(RESERVE), self.file()] {
-            atomic::clear_scratch(&file);
-            let _ = atomic::remove(&file);
-        }
-        let folders = std::mem::take(&mut self.saved.own_folders);
-        [&self.folder]
-            .into_iter()
-            .chain(folders.iter().rev())
-            .for_each(|own| _ = fs::remove_dir(own));
+        self.folder.ancestors().for_each(atomic::clear_scratch);
+        [self.folder.join(RESERVE), self.file()].iter().for_each(|own| atomic::clear_scratch(own));
+        let holds_nothing_else = |folder: &&Path| {
+            let is_ours =
+                *folder == self.folder || self.saved.own_folders.iter().any(|own| own == folder);
+            let inner = self.file();
+            let is_on_the_way =
+                |entry: io::Result<DirEntry>| entry.is_ok_and(|own| inner.starts_with(own.path()));
+            is_ours && folder.read_dir().is_ok_and(|mut entries| entries.all(is_on_the_way))
+        };
+        let _ = match self.folder.ancestors().take_while(holds_nothing_else).last() {
+            Some(folder) => atomic::remove_folder(folder),
+            None => atomic::remove(&self.file()),
+        };
+        self.saved.own_folders.clear();
     }
 }
 

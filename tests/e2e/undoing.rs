@@ -13,7 +13,7 @@ fn machine(changes: &str) -> (Rig, String) {
         ),
     );
     let prelude = r#"
-        tree() { find ~ -type f -exec cksum {} + -o -print | grep -v '/\.local' | sort; }
+        tree() { find ~ -type f -exec cksum {} + -o -print | grep -v '/\.*local' | sort; }
         fix=(rocdxg-doctor fix --yes --sizes 64 -- ./start)
         undo=(rocdxg-doctor fix --undo)
         whole() { ! tree | grep -v 'rocdxg-doctor-new$' | grep -vxFf /tmp/old -f /tmp/new; }
@@ -39,6 +39,7 @@ fn whichever_step_is_killed_or_fails_no_file_is_half_written_and_undo_restores_a
                    whole || echo "half written at $2 $n"
                    "${{undo[@]}}" > /tmp/said || cat /tmp/said
                    tree | diff /tmp/old - || echo "not restored after $2 $n"
+                   find ~ -name '.*local*'
                    grep -q 'INJECTED\|killed by' /tmp/trace || break
                done 2> /dev/null
                echo $((n - 1)) >> /rig/share/steps
@@ -46,7 +47,7 @@ fn whichever_step_is_killed_or_fails_no_file_is_half_written_and_undo_restores_a
            as_fixed() {{ cp -a /tmp/fixed/. ~; }}
            each true fsync signal=KILL "${{fix[@]}}"
            each true rename error=ENOSPC "${{fix[@]}}"
-           for call in fsync rename unlink rmdir; do each as_fixed $call signal=KILL "${{undo[@]}}"; done"#
+           for call in fsync rename unlink unlinkat; do each as_fixed $call signal=KILL "${{undo[@]}}"; done"#
     ));
     assert_eq!(ran.stdout, "", "{}", ran.stderr);
     let steps = Vec::from_iter(rig.read("steps").lines().map(|own| own.parse::<u32>().unwrap()));

@@ -10,7 +10,8 @@ fn a_line_is_added_once_and_every_other_byte_stays() {
         (b"caf\xe9\r\nno end", b"caf\xe9\r\nno end\nA=1\n"),
         (b"\xef\xbb\xbfecho \\\n", b"\xef\xbb\xbfecho \\\n\nA=1\n"),
         (b"A=1\r\nB=2\n", b"A=1\r\nB=2\n"),
-        (b"A=1\nunset A\n", b"unset A\nA=1\n"),
+        (b"A=1\nunset A\n", b"A=1\nunset A\nA=1\n"),
+        (b"if b; then\n  A=1\nfi\n", b"if b; then\n  A=1\nfi\nA=1\n"),
     ] {
         let home = Home::with(&[("file", before)]);
         let add = |draft: &mut Draft| draft.end_with(&home.at("file"), "A=1", "A", Some("# ours"));
