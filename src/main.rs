@@ -22,6 +22,7 @@ mod origin;
 mod probes;
 mod process;
 mod procfs;
+mod python;
 mod render;
 mod rocm;
 mod subject;

@@ -188,14 +188,17 @@ pub struct CiArgs {
 
 #[derive(Args)]
 pub struct FixArgs {
-    /// Show the changes as a diff, and make none. A command is still started once, to diagnose it
+    /// Show the changes as a diff, and make none. With -- COMMAND, this still runs the command once, to diagnose it
     #[arg(long)]
     pub dry_run: bool,
     /// Do not ask before making changes, or before a test that may leave the GPU stuck
     #[arg(long, short)]
     pub yes: bool,
-    /// Revert every change that fix has made, except in files that were edited since
-    #[arg(long, conflicts_with = "TargetArgs")]
+    /// Show what fix has changed, for each program
+    #[arg(long, conflicts_with_all = ["TargetArgs", "undo"])]
+    pub list: bool,
+    /// Revert what fix has changed for the program that you name, or else everything. A command is not started, and a file that was edited since is left alone
+    #[arg(long)]
     pub undo: bool,
     #[command(flatten)]
     pub target: TargetArgs,

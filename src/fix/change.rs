@@ -3,9 +3,11 @@
 use std::collections::HashSet;
 use std::fs;
 use std::io::{self, ErrorKind};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use memchr::memmem;
 use nix::errno::Errno;
 use nix::unistd::{AccessFlags, access, geteuid};
 use rocdxg_doctor_checks::facts::Fact;
@@ -14,6 +16,8 @@ use serde::{Deserialize, Serialize};
 use super::atomic::{self, PUBLIC, exists, folder_of};
 use crate::files;
 
+/// The name of the folder for our own files among the user's settings.
+pub const OWN_FOLDER: &str = "rocdxg-doctor";
 /// The journal holds each file twice, so only one of a script's size is edited.
 pub const MOST_FILE_BYTES: u64 = 1 << 20;
 
@@ -75,6 +79,23 @@ impl Change {
     pub fn touches(&self, place: &Path) -> bool {
         self.path().starts_with(place)
             || matches!(self, Self::Move { to, .. } if to.starts_with(place))
+    }
+
+    /// Whether `other` needs it: it makes the folder that `other` is in, or adds the line with which
+    /// a shell reads the file that `other` writes.
+    pub fn serves(&self, other: &Self) -> bool {
+        let names = |text: &Contents| {
+            let own = other.path().strip_prefix(folder_of(folder_of(other.path())));
+            let own = own.ok().filter(|own| own.starts_with(OWN_FOLDER));
+            own.is_some_and(|own| memmem::find(&text.0, own.as_os_str().as_bytes()).is_some())
+        };
+        match self {
+            Self::MakeFolder { path } => other.touches(path),
+            Self::Write { before, after, .. } => {
+                names(after) && !before.as_ref().is_some_and(names)
+            }
+            _ => false,
+        }
     }
 
     pub fn state(&self) -> io::Result<State> {
@@ -155,9 +176,7 @@ impl Change {
 fn has_a_trace(now: &Contents, before: &Option<Contents>, after: &Contents) -> bool {
     fn lines(contents: &Contents) -> impl Iterator<Item = &[u8]> {
         let lines = contents.0.split(|byte| *byte == b'\n');
-        lines.map(|line| {
-            line[..memchr::memmem::find(line, b" #").unwrap_or(line.len())].trim_ascii()
-        })
+        lines.map(|line| line[..memmem::find(line, b" #").unwrap_or(line.len())].trim_ascii())
     }
     let old: HashSet<_> = before.iter().flat_map(lines).chain([&b""[..]]).collect();
     let added: HashSet<_> = lines(after).filter(|line| !old.contains(line)).collect();

@@ -7,13 +7,16 @@ mod change;
 mod dialect;
 mod draft;
 mod journal;
+mod package;
 mod placement;
 mod plan;
+mod scope;
 mod shells;
 #[cfg(test)]
 mod testing;
 
 pub use change::{Change, Contents};
-pub use journal::{Journal, Outcome};
+pub use journal::{Entry, Journal, Outcome, Which};
 pub use placement::{Obstacle, Places};
 pub use plan::{Place, Plan};
+pub use scope::Scope;

@@ -14,12 +14,13 @@ use super::activation::Activation;
 use super::change::{Change, needs_root};
 use super::dialect::{Dialect, Setting};
 use super::plan::{Place, Plan};
+use super::scope::Scope;
 use super::shells;
 use crate::files;
 use crate::launch::Launch;
 use crate::login::{self, Shell, User};
 use crate::origin::conda;
-use crate::probes::install::python::PREFIX_VARIABLES;
+use crate::python::PREFIX_VARIABLES;
 
 /// Where a variable can go for one target, if no line of its own decides it.
 pub struct Places<'a> {
@@ -29,6 +30,7 @@ pub struct Places<'a> {
     /// The shell script that the command starts with.
     launcher: Option<PathBuf>,
     is_a_program: bool,
+    scope: Scope,
     /// Whether the target is a process of another account, which our user's shells do not start.
     is_anothers: bool,
 }
@@ -59,9 +61,22 @@ impl<'a> Places<'a> {
             user,
             environment: environment.map(|own| (own.clone(), is_active(&own))),
             launcher: launcher_in(command, &user.launch),
+            scope: match (
+                facts.program.as_ref().and_then(|own| own.unit()),
+                launcher_in(command, &user.launch),
+            ) {
+                (Some(unit), _) => Scope::Service(unit.name.clone()),
+                (_, Some(script)) => Scope::Program(vec![script]),
+                _ => Scope::Shell,
+            },
             is_a_program: facts.program.is_some(),
             is_anothers: owner.is_some_and(|owner| owner != user.id),
         }
+    }
+
+    /// Whom the changes are recorded for.
+    pub fn scope(&self) -> Scope {
+        self.scope.clone()
     }
 
     /// `facts` are those that the repair was chosen from.

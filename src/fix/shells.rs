@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use rocdxg_doctor_checks::shell::HOME;
 
+use super::change::OWN_FOLDER;
 use super::dialect::{Dialect, HEADING, Setting, word};
 use super::draft::Draft;
 use crate::login::User;
@@ -19,7 +20,7 @@ struct StartupFile {
 
 /// Our own file of variables.
 pub fn own_file(user: &User, dialect: Dialect) -> PathBuf {
-    user.config_folder().join("rocdxg-doctor/env").with_extension(dialect.extension())
+    user.config_folder().join(OWN_FOLDER).join("env").with_extension(dialect.extension())
 }
 
 /// A path as a word for the user's shell, by way of `$HOME` if it is in there.

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::Journal;
 use super::dialect::Setting;
 use super::draft::Draft;
+use super::{Journal, Scope};
 use crate::launch::Launch;
 use crate::login::User;
 
@@ -55,9 +55,17 @@ impl Home {
 
     /// Makes the changes of a draft, and returns how many there were.
     pub fn change(&self, edit: impl FnOnce(&mut Draft) -> anyhow::Result<()>) -> usize {
+        self.change_for(&Scope::Shell, edit)
+    }
+
+    pub fn change_for(
+        &self,
+        scope: &Scope,
+        edit: impl FnOnce(&mut Draft) -> anyhow::Result<()>,
+    ) -> usize {
         let (mut draft, mut journal) = (Draft::default(), self.journal());
         edit(&mut draft).unwrap();
-        draft.changes().iter().map(|change| journal.make(change).unwrap()).count()
+        draft.changes().iter().map(|change| journal.make(scope, change).unwrap()).count()
     }
 
     /// Every path in it, with its mode and its bytes or its link's target.

@@ -20,7 +20,7 @@ use rocdxg_doctor_checks::facts::Cutoff;
 use crate::files;
 use crate::launch::{Account, Launch, Variables, caller, parse_variables};
 use crate::probes::install::places;
-use crate::probes::install::python::PREFIX_VARIABLES;
+use crate::python::PREFIX_VARIABLES;
 use crate::supervise::Supervisor;
 
 const TIME_FOR_A_SHELL: Duration = Duration::from_secs(20);

@@ -17,6 +17,8 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use rocdxg_doctor_checks::facts::{EnvChange, Program, Retry};
 
+pub use unit::full_name;
+
 use crate::launch::Launch;
 use crate::probes::install::Programs;
 use crate::probes::site::Site;

@@ -23,16 +23,28 @@ struct Unit {
 }
 
 pub fn find(name: &str) -> Result<Box<dyn Subject>> {
-    let is_valid = name.chars().all(|c| c.is_ascii_alphanumeric() || ":-_.@\\".contains(c));
-    ensure!(
-        is_valid && !name.starts_with('-'),
-        "--unit {name}: that is not the name of a service, such as ollama"
-    );
-    let full = format!("{}.service", name.trim_end_matches(".service"));
+    ensure!(is_valid(name), "--unit {name}: that is not the name of a service, such as ollama");
+    let full = with_suffix(name);
     let missing =
         || anyhow!("there is no such service, either as a system service or as a user service");
     let unit = service(&full).and_then(|service| as_it_is(service.ok_or_else(missing)?, None));
     unit.map_err(|error| with_advice(error, &full)).with_context(|| format!("--unit {name}"))
+}
+
+fn with_suffix(name: &str) -> String {
+    format!("{}.service", name.trim_end_matches(".service"))
+}
+
+/// The real name of the service that `name` is, or is an alias of. It need not exist any more.
+pub fn full_name(name: &str) -> String {
+    let full = with_suffix(name);
+    let found = is_valid(name).then(|| service(&full).ok()?).flatten();
+    found.map_or(full, |service| service.name)
+}
+
+fn is_valid(name: &str) -> bool {
+    !name.starts_with('-')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || ":-_.@\\".contains(c))
 }
 
 /// Ollama's service, if there is one and it runs `app`.

@@ -311,8 +311,8 @@ fn under_sudo_the_users_command_and_its_workers_never_run_as_root() {
 }
 
 #[test]
-fn undo_takes_no_target_and_fix_takes_no_report() {
-    for arguments in [&["fix", "--undo", "--unit", "a"][..], &["fix", "report.json"]] {
+fn list_takes_no_target_and_fix_takes_no_report() {
+    for arguments in [&["fix", "--list", "--unit", "a"][..], &["fix", "report.json"]] {
         assert_eq!(doctor(arguments, "").status, 2);
     }
 }

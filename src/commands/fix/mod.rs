@@ -1,6 +1,7 @@
 //! `fix`: diagnose, show, ask, change, check again, and take back what did not help.
 
 mod asking;
+mod naming;
 mod recheck;
 mod rounds;
 mod session;
@@ -15,9 +16,9 @@ use super::print;
 use super::target::Target;
 use crate::cli::FixArgs;
 use crate::exit::Exit;
-use crate::fix::Journal;
+use crate::fix::{Journal, Scope, Which};
 use crate::login::{self, User};
-use crate::probes::install::python::PREFIX_VARIABLES;
+use crate::python::PREFIX_VARIABLES;
 use crate::render::{Page, fix as render};
 use asking::Consent;
 
@@ -25,7 +26,7 @@ pub fn main(args: FixArgs) -> Result<Exit> {
     // A limit on file size then fails the write, rather than killing us in the middle of it.
     signal_hook::flag::register(SIGXFSZ, Arc::default())?;
     let (target, user) = (Target::of(args.target), User::with(login::shell()?)?);
-    let journal = match args.dry_run {
+    let journal = match args.dry_run || args.list {
         true => Some(Journal::read(&user.state_folder())?),
         false => Journal::open(&user.state_folder(), &user.home)?,
     };
@@ -33,12 +34,12 @@ pub fn main(args: FixArgs) -> Result<Exit> {
         crate::complain("another rocdxg-doctor fix is running; try again when it has ended");
         return Ok(Exit::Failure);
     };
+    if args.list {
+        print(&render::list(journal.entries(), Page::for_stdout()))?;
+        return Ok(Exit::Success);
+    }
     if args.undo {
-        let results = if args.dry_run { journal.foresee_undo() } else { journal.undo(0) };
-        let (file, page) = (journal.file(), Page::for_stdout());
-        print(&render::undo(&results, args.dry_run, &file, &with_sudo(), page))?;
-        let is_unfinished = results.iter().any(|(_, outcome)| outcome.is_unfinished());
-        return Ok(if is_unfinished { Exit::Failure } else { Exit::Success });
+        return undo(&naming::scopes(&target.named, &user.launch)?, &mut journal, args.dry_run);
     }
     let consent = match (args.dry_run, args.yes) {
         (true, _) => Consent::DryRun,
@@ -46,6 +47,16 @@ pub fn main(args: FixArgs) -> Result<Exit> {
         _ => Consent::Ask,
     };
     session::mend(&target, &user, journal, consent, &with_sudo())
+}
+
+/// With no scope, everything is undone.
+fn undo(scopes: &[Scope], journal: &mut Journal, is_a_dry_run: bool) -> Result<Exit> {
+    let chosen = scopes.iter().map(Which::For).chain(scopes.is_empty().then_some(Which::From(0)));
+    let undo = |which| if is_a_dry_run { journal.foresee_undo(which) } else { journal.undo(which) };
+    let results = Vec::from_iter(chosen.flat_map(undo));
+    print(&render::undo(&results, is_a_dry_run, journal, &with_sudo(), Page::for_stdout()))?;
+    let is_unfinished = results.iter().any(|(_, outcome)| outcome.is_unfinished());
+    Ok(if is_unfinished { Exit::Failure } else { Exit::Success })
 }
 
 /// This very command under sudo, which would otherwise lose our PATH and the active environment.

@@ -3,19 +3,20 @@
 use anyhow::{Result, bail};
 use rocdxg_doctor_checks::repair::Repair;
 
-use crate::fix::{Change, Journal, Plan};
+use crate::fix::{Change, Journal, Plan, Scope, Which};
 use crate::login::User;
 
 pub struct Rounds<'a> {
     journal: Journal,
     user: &'a User,
+    pub scope: Scope,
     /// Each with the journal's position before it.
     made: Vec<(usize, Vec<Plan>)>,
 }
 
 impl<'a> Rounds<'a> {
-    pub fn new(journal: Journal, user: &'a User) -> Self {
-        Self { journal, user, made: Vec::new() }
+    pub fn new(journal: Journal, user: &'a User, scope: Scope) -> Self {
+        Self { journal, user, scope, made: Vec::new() }
     }
 
     pub fn count(&self) -> usize {
@@ -53,7 +54,7 @@ impl<'a> Rounds<'a> {
     /// A round that fails halfway still counts, so that it can be taken back.
     pub fn make(&mut self, plans: Vec<Plan>, changes: &[Change]) -> Result<()> {
         self.made.push((self.journal.position(), plans));
-        changes.iter().try_for_each(|change| self.journal.make(change))
+        changes.iter().try_for_each(|change| self.journal.make(&self.scope, change))
     }
 
     /// Takes back `round` and those after it, and then makes again what `keeps` holds for. Repairs
@@ -63,7 +64,8 @@ impl<'a> Rounds<'a> {
         let Some((position, _)) = later.first() else { return Ok(()) };
         // A dry run can get here, with nothing to take back.
         let has_changes = *position < self.journal.position();
-        let results = if has_changes { self.journal.undo(*position) } else { Vec::new() };
+        let results =
+            if has_changes { self.journal.undo(Which::From(*position)) } else { Vec::new() };
         if let Some((change, _)) = results.iter().find(|(_, outcome)| outcome.is_unfinished()) {
             let path = change.path().display();
             bail!(

@@ -68,7 +68,7 @@ pub fn mend(
             shell: Shell::Terminal,
         },
         consent,
-        rounds: Rounds::new(journal, user),
+        rounds: Rounds::new(journal, user, places.scope()),
         reports: vec![first.clone()],
         dropped: Vec::new(),
         latest: first.clone(),

@@ -11,6 +11,7 @@ use rocdxg_doctor_checks::facts::{
 use super::libraries::target_in;
 use super::places;
 use crate::launch::Launch;
+use crate::python::PREFIX_VARIABLES;
 use crate::{files, text};
 
 /// The only entries of site-packages that are kept from its listing.
@@ -23,8 +24,6 @@ const OF_INTEREST: [&str; 7] = [
     "torchvision-",
     "torchaudio-",
 ];
-/// These name the environment that is active.
-pub const PREFIX_VARIABLES: [&str; 2] = ["VIRTUAL_ENV", "CONDA_PREFIX"];
 const DEVEL_WHEEL: &str = "_rocm_sdk_devel";
 /// The amdsmi for WSL puts this into site-packages, and so itself ahead of any other.
 const WSL_AMDSMI_PATH_FILE: &str = "zz-wsl-amdsmi.pth";

@@ -2,9 +2,11 @@
 
 mod diff;
 mod ending;
+mod list;
 mod undo;
 
 pub use ending::{Dropped, Ending, Stop};
+pub use list::list;
 use rocdxg_doctor_checks::facts::Facts;
 use rocdxg_doctor_checks::repair::Aim;
 use rocdxg_doctor_checks::report::{Action, Finding, Report, Status, Verdict};
@@ -23,14 +25,14 @@ pub fn diagnosis(report: &Report, notes: &[String], mut page: Page) -> String {
         count => format!("The checks found {count} faults"),
     };
     verdict_line(report.verdict, &format!("{summary}."), &mut page);
-    list(causes(report), &mut page);
+    findings(causes(report), &mut page);
     // Without a fault, what matters is what the verdict covers.
     let coverage = report.notes.iter().filter(|_| report.verdict != Verdict::Broken);
     notes.iter().chain(coverage).for_each(|note| page.note(note));
     page.finish()
 }
 
-fn list<'a>(findings: impl Iterator<Item = &'a Finding>, page: &mut Page) {
+fn findings<'a>(findings: impl Iterator<Item = &'a Finding>, page: &mut Page) {
     let rows = findings.map(|finding| {
         let status = Status::from(finding.severity);
         (
@@ -44,7 +46,7 @@ fn list<'a>(findings: impl Iterator<Item = &'a Finding>, page: &mut Page) {
 /// Why there is another round, after the check that gave `now`.
 pub fn sequel(first: &Facts, now: &Report, plans: &[Plan], mut page: Page) -> String {
     page.paragraph("", "This fault still shows, and there is a further fix for it:");
-    list(causes(now).filter(|own| plans.iter().any(|plan| plan.repair.is_for(own))), &mut page);
+    findings(causes(now).filter(|own| plans.iter().any(|plan| plan.repair.is_for(own))), &mut page);
     for change in plans.iter().flat_map(|plan| plan.repair.variable_changes()) {
         let name = change.variable();
         if change.holds_in(&first.environment) {

@@ -1,22 +1,22 @@
 //! What `fix --undo` did, or would do.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use rocdxg_doctor_checks::facts::FilePath;
 
 use super::diff;
-use crate::fix::{Change, Outcome};
+use crate::fix::{Change, Journal, Outcome};
 use crate::render::Page;
 use crate::render::table::style::instruction;
 
 pub fn undo(
     results: &[(Change, Outcome)],
     is_a_dry_run: bool,
-    journal: &Path,
+    journal: &Journal,
     with_sudo: &str,
     mut page: Page,
 ) -> String {
+    let has_other_changes = journal.position() > 0;
     let with = |is_it: fn(&Outcome) -> bool| {
         let changes =
             results.iter().filter(|(_, outcome)| is_it(outcome)).map(|(own, _)| own.clone());
@@ -27,7 +27,10 @@ pub fn undo(
     // A file can lose a later fix and keep an earlier one.
     taken_back.retain(|own| is_a_dry_run || left.iter().all(|other| other.path() != own.path()));
     if results.is_empty() {
-        page.paragraph("", "There is nothing to undo.");
+        page.note(match has_other_changes {
+            true => "Nothing was changed for that program. To see what was changed, run: rocdxg-doctor fix --list",
+            false => "There is nothing to undo.",
+        });
     } else if is_a_dry_run {
         diff::write_reversed(&taken_back, &mut page);
         page.blank();
@@ -62,6 +65,23 @@ pub fn undo(
         &overwritten,
         &mut page,
     );
+    for change in with(|own| *own == Outcome::Outdated) {
+        let Change::Move { to, .. } = change else { continue };
+        page.blank();
+        page.paragraph(
+            "",
+            &format!(
+                "{} was not put back, because its package has been changed or removed since the \
+                 fix, and the old library could break it. You can delete that file.",
+                to.display()
+            ),
+        );
+    }
+    let built_on =
+        "These were left alone, because a later fix for another program changed the same line:";
+    if list(built_on, &with(|own| *own == Outcome::BuiltOn), &mut page) {
+        page.note("Undo that fix first. To find it, run: rocdxg-doctor fix --list");
+    }
     let mut edited = with(|own| *own == Outcome::Edited);
     for moved in edited.extract_if(.., |own| matches!(own, Change::Move { .. })) {
         let Change::Move { path, to } = moved else { continue };
@@ -79,7 +99,7 @@ pub fn undo(
     if list("These were left alone, because they were edited after the fix:", &edited, &mut page) {
         page.paragraph("", "This is what the fix changed in them, for you to take out by hand:");
         diff::write(&edited, &mut page);
-        page.paragraph("", &format!("The originals stay in {}.", journal.display()));
+        page.paragraph("", &format!("The originals stay in {}.", journal.file().display()));
     }
     for (change, outcome) in results {
         if let Outcome::Failed(reason) = outcome {

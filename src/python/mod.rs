@@ -1,0 +1,5 @@
+//! A Python environment as a place for fixes, and what those do when its interpreter starts.
+
+mod prefix;
+
+pub use prefix::{PREFIX_VARIABLES, Prefix};

@@ -1,0 +1,61 @@
+//! The folder of a virtual environment or of a conda environment.
+
+use std::path::{Path, PathBuf};
+
+use crate::files;
+use crate::launch::Launch;
+
+/// These name the environment that is active.
+pub const PREFIX_VARIABLES: [&str; 2] = ["VIRTUAL_ENV", "CONDA_PREFIX"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Prefix {
+    /// With links followed.
+    pub folder: PathBuf,
+    pub is_conda: bool,
+}
+
+impl Prefix {
+    pub fn at(folder: &Path) -> Option<Self> {
+        let is_conda = folder.join("conda-meta").is_dir();
+        let is_one = is_conda || folder.join("pyvenv.cfg").is_file();
+        Some(Self { folder: is_one.then(|| folder.canonicalize().ok())??, is_conda })
+    }
+
+    /// The one that has `program` in its bin. The system's Python has none.
+    pub fn of_program(program: &Path) -> Option<Self> {
+        Self::at(program.parent().filter(|own| own.ends_with("bin"))?.parent()?)
+    }
+
+    pub fn active(launch: &Launch) -> impl Iterator<Item = Self> {
+        PREFIX_VARIABLES.iter().filter_map(|name| Self::at(&launch.paths(name).pop()?))
+    }
+
+    /// Whether it is no one program's: conda's base, or one that uv keeps in its cache.
+    pub fn is_shared(&self) -> bool {
+        let is_in_a_cache =
+            self.folder.ancestors().skip(1).any(|own| own.join("CACHEDIR.TAG").exists());
+        is_in_a_cache
+            || ["condabin", "envs", "pkgs"]
+                .iter()
+                .any(|own| self.is_conda && self.folder.join(own).is_dir())
+    }
+
+    /// What bash reads to activate it, in order.
+    pub fn activation_scripts(&self) -> Vec<PathBuf> {
+        let mut scripts = files::starting_with(self.folder.join("etc/conda/activate.d"), "");
+        scripts.retain(|hook| hook.extension().is_some_and(|kind| kind == "sh"));
+        scripts.extend(
+            Some(self.folder.join("bin/activate")).filter(|own| !self.is_conda && own.is_file()),
+        );
+        scripts
+    }
+
+    /// Where its packages are installed.
+    pub fn site_packages(&self) -> Option<PathBuf> {
+        let versions = files::starting_with(self.folder.join("lib"), "python3");
+        // conda links lib/python3.1 to the real folder.
+        let real = versions.into_iter().rev().filter(|own| !own.is_symlink());
+        real.map(|own| own.join("site-packages")).find(|own| own.is_dir())
+    }
+}

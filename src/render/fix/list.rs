@@ -1,0 +1,54 @@
+//! What `fix --list` prints: the changes that are in the journal, for each program.
+
+use rocdxg_doctor_checks::shell::quote;
+
+use super::diff;
+use crate::fix::{Change, Entry, Scope};
+use crate::render::Page;
+use crate::render::table::style::instruction;
+
+pub fn list(entries: &[Entry], mut page: Page) -> String {
+    let mut scopes: Vec<&Scope> = Vec::new();
+    for entry in entries.iter().filter(|own| !matches!(own.change, Change::MakeFolder { .. })) {
+        scopes.extend((!scopes.contains(&&entry.scope)).then_some(&entry.scope));
+    }
+    for scope in &scopes {
+        page.styled("", &format!("{}:", title(scope)), instruction());
+        let own = entries.iter().filter(|entry| entry.scope == **scope);
+        diff::write(&Vec::from_iter(own.map(|entry| entry.change.clone())), &mut page);
+        if let Some(command) = undo_command(scope) {
+            page.note(&format!("To undo only this, run: {command}"));
+        }
+        page.blank();
+    }
+    page.note(match scopes.is_empty() {
+        true => "No change of fix's is in place.",
+        false => "To undo everything, run: rocdxg-doctor fix --undo",
+    });
+    page.finish()
+}
+
+fn title(scope: &Scope) -> String {
+    match scope {
+        Scope::Shell => "For your shell, and every program that it starts".into(),
+        Scope::Service(name) => format!("For the service {name}"),
+        Scope::Program(paths) => {
+            let paths = Vec::from_iter(paths.iter().map(|path| path.display().to_string()));
+            format!("For {}", paths.join(", and "))
+        }
+        Scope::Unknown => "From an earlier release, which did not record the program".into(),
+    }
+}
+
+/// The command that undoes only what was changed for `scope`, if there is one.
+pub fn undo_command(scope: &Scope) -> Option<String> {
+    let (option, name) = match scope {
+        Scope::Service(name) => ("--unit", name.clone()),
+        Scope::Program(paths) => {
+            let path = paths.first()?;
+            (if path.is_dir() { "--python" } else { "--app" }, path.display().to_string())
+        }
+        Scope::Shell | Scope::Unknown => return None,
+    };
+    Some(format!("rocdxg-doctor fix --undo {option} {}", quote(&name)))
+}
