@@ -45,6 +45,11 @@ mod tests {
             "password = \"one FAKE FAKE\"",
             "Authorization: token FAKE",
             "/mnt/c/Users/Mary Jane FAKE/x",
+            "https://FAKE.gradio.live/FAKE",
+            "with url: /FAKE",
+            "\"GET /FAKE HTTP/1.1\"",
+            "broken by 'Error('timed out')': /FAKE",
+            "Connection to FAKE.gradio.live",
         ] {
             for gap in (110..310).step_by(2) {
                 let filler = "x".repeat(gap);

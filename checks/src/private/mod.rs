@@ -5,7 +5,9 @@
 
 pub(crate) mod addresses;
 pub(crate) mod folders;
+mod hosts;
 pub(crate) mod secrets;
+pub(crate) mod urls;
 
 use std::ops::Range;
 
@@ -93,6 +95,7 @@ pub(crate) fn replace(
 pub(crate) fn safe_start(text: &str, at: usize) -> usize {
     let find = |word: Word| {
         let place = secrets::find(word)
+            .or_else(|| urls::find(word).map(|(place, _)| place))
             .or_else(|| folders::find(word).map(|home| home.name))
             .or_else(|| addresses::in_context(word))?;
         Some((word.start()..place.end, ()))

@@ -151,7 +151,7 @@ fn value(name: Word) -> Option<Range<usize>> {
 }
 
 /// Passes the end of a quoted name and what joins it to its value, and says which sign that is.
-fn after_the_sign(after: &str) -> (&str, Option<char>) {
+pub(super) fn after_the_sign(after: &str) -> (&str, Option<char>) {
     let closed = after.trim_start_matches(['\\', '"', '\'', '`', ']']);
     let rest = closed.trim_start_matches([' ', '\t']);
     match ["::", "=>", ":=", "=", ":", ","].into_iter().find(|sign| rest.starts_with(sign)) {
@@ -220,7 +220,7 @@ fn bare(text: &str) -> &str {
     text[..end].trim_end_matches(['"', '\'', '`', '\\', ',', ';', ')', ']', '}'])
 }
 
-fn looks_random(word: &str) -> bool {
+pub(super) fn looks_random(word: &str) -> bool {
     word.len() >= 12
         && word.starts_with(|c: char| c.is_ascii_alphanumeric())
         && word.contains(|c: char| c.is_ascii_digit())

@@ -50,3 +50,5 @@ pub fn without_old_placeholders(facts: &Facts) -> Result<Facts, serde_json::Erro
 mod report_tests;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod url_tests;

@@ -38,7 +38,7 @@ fn library_path_after(commands: &[String]) -> String {
     String::from_utf8(ran.unwrap().stdout).unwrap()
 }
 
-fn outline(report: &Report) -> String {
+pub(super) fn outline(report: &Report) -> String {
     let findings: Vec<_> = report.findings.iter().map(|own| (own.id, own.severity)).collect();
     format!("{} {findings:?}", report.verdict)
 }

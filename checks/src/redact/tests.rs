@@ -28,8 +28,8 @@ fn names_paths_and_credentials_are_hidden() {
         ),
         ("/mnt/c/Users/Ann Lee:/x C:\\Users\\Ann Lee", "$WINHOME:/x %USERPROFILE%"),
         ("/home/ørjan/x by jørn@kåre", "/home/REDACTED/x by $USER@$HOSTNAME"),
-        ("max_tokens=5?api_key=abc", "max_tokens=5?api_key=REDACTED"),
-        ("https://me:p@ss@proxy.example/x", "https://REDACTED@proxy.example/x"),
+        ("max_tokens=5?api_key=abc", "max_tokens=5?REDACTED"),
+        ("https://me:p@ss@proxy.example/x", "https://REDACTED@proxy.example/REDACTED"),
         ("HF_TOKEN=abc def", "HF_TOKEN=REDACTED def"),
         ("Authorization: Bearer abc.def", "Authorization: REDACTED"),
         ("use hf_AbCdEfGhIjKlMnOpQrStUv now", "use REDACTED now"),
@@ -159,7 +159,7 @@ fn ordinary_text_is_left_alone() {
 #[test]
 fn what_is_never_closed_ends_with_its_line() {
     let units = "a=|://|a://a:|a@|a+|key=|token |token=\"|token=[|token=\\|-u |/home/|/Users/a |hf_|\
-                 -|Dec 1 |abcd:|marlo|/home/marlo:|\\";
+                 -|Dec 1 |abcd:|marlo|/home/marlo:|\\|a://github.com/|a%3A%2F%2F|?a=|GET /|host ";
     for unit in units.split('|') {
         let text = format!("{}\n/home/marlo/x", unit.repeat(300));
         assert!(named("marlo").redact_text(&text).ends_with("/x"), "{unit}");

@@ -8,7 +8,7 @@ use super::names::Name;
 use super::tree::Kind;
 use crate::logs;
 use crate::private::folders::{self, Root};
-use crate::private::{Word, addresses, is_name_char, replace, secrets};
+use crate::private::{Word, addresses, is_name_char, replace, secrets, urls};
 use crate::shell::{HIDDEN, HOME, HOST, USER, WINDOWS_HOME};
 
 pub(super) struct Redactor<'a> {
@@ -55,6 +55,7 @@ impl<'a> Redactor<'a> {
 
     fn by_shape_and_name(&self, text: &str, kind: Kind) -> String {
         let mut text = replace(text, |word| Some((secrets::find(word)?, HIDDEN.into())));
+        text = replace(&text, urls::find);
         for (index, home) in self.identity.homes.iter().enumerate() {
             text = self.own_home(text, home.trim_end_matches('/'), index == 0);
         }
