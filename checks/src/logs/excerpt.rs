@@ -42,6 +42,7 @@ mod tests {
     fn no_cut_leaves_something_private_unrecognised() {
         for private in [
             "--api-key FAKE",
+            "-t FAKE0123456789abcdef",
             "password = \"one FAKE FAKE\"",
             "Authorization: token FAKE",
             "/mnt/c/Users/Mary Jane FAKE/x",

@@ -60,6 +60,8 @@ pub fn is_secret_name(name: &str) -> bool {
         .iter()
         .fold(lower, |name, word| if name.contains(word) { name.replace(word, "") } else { name });
     ANYWHERE_IN_A_NAME.iter().any(|word| plain.contains(word))
+        // llama.cpp's short form of --hf-token.
+        || name == "-hft"
         || name.ends_with("Key") && name != "Key"
         || plain
             .trim_end_matches(|c: char| c.is_ascii_digit() || c == '_')
@@ -69,7 +71,11 @@ pub fn is_secret_name(name: &str) -> bool {
 
 /// The secret that `word` is, or leads to.
 pub(crate) fn find(word: Word) -> Option<Range<usize>> {
-    in_url(word).or_else(|| token(word)).or_else(|| login(word)).or_else(|| value(word))
+    in_url(word)
+        .or_else(|| token(word))
+        .or_else(|| login(word))
+        .or_else(|| value(word))
+        .or_else(|| after_a_short_option(word))
 }
 
 fn in_url(word: Word) -> Option<Range<usize>> {
@@ -150,8 +156,31 @@ fn value(name: Word) -> Option<Range<usize>> {
     (!is_nothing).then(|| name.place_of(rest, length))
 }
 
+/// A letter or two can stand for anything, so only the value tells a token from a number, a file or
+/// a model's name.
+fn after_a_short_option(option: Word) -> Option<Range<usize>> {
+    let letters = option.text.strip_prefix('-')?;
+    if !(1..=3).contains(&letters.len()) || !letters.chars().all(|c| c.is_ascii_alphabetic()) {
+        return None;
+    }
+    let rest = given_to(option)?;
+    let is_part = |c: char| c.is_ascii_alphanumeric() || "-_+=:".contains(c);
+    let head = run_of(first_bytes(rest, LOOK_AHEAD), |c| is_part(c) || "./".contains(c));
+    let head = head.trim_end_matches('.');
+    let is_random = head.split(['-', '_', ':', '=']).any(looks_random)
+        || head.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+    (head.len() >= 20 && head.chars().all(is_part) && !head.starts_with('-') && is_random)
+        .then(|| option.place_of(rest, run_of(rest, is_part).len()))
+}
+
+/// The text from the value that follows `name`.
+pub(super) fn given_to(name: Word<'_>) -> Option<&str> {
+    let (rest, sign) = after_the_sign(name.after);
+    sign.map(|_| rest.trim_start_matches(['\\', '"', '\'', '`']))
+}
+
 /// Passes the end of a quoted name and what joins it to its value, and says which sign that is.
-pub(super) fn after_the_sign(after: &str) -> (&str, Option<char>) {
+fn after_the_sign(after: &str) -> (&str, Option<char>) {
     let closed = after.trim_start_matches(['\\', '"', '\'', '`', ']']);
     let rest = closed.trim_start_matches([' ', '\t']);
     match ["::", "=>", ":=", "=", ":", ","].into_iter().find(|sign| rest.starts_with(sign)) {

@@ -4,7 +4,7 @@
 use std::net::Ipv6Addr;
 use std::ops::Range;
 
-use super::secrets::after_the_sign;
+use super::secrets::given_to;
 use super::{Word, first_bytes, hosts, is_among, is_name_char, run_of};
 use crate::shell::HIDDEN;
 
@@ -115,12 +115,6 @@ fn lone_host(word: Word) -> Option<Found> {
 /// `url`, of `base_url` or `--url`.
 fn last_part(name: &str) -> &str {
     name.rsplit(['_', '-']).next().unwrap_or(name)
-}
-
-/// The text from the value that follows `name`.
-fn given_to(name: Word<'_>) -> Option<&str> {
-    let (rest, sign) = after_the_sign(name.after);
-    sign.map(|_| rest.trim_start_matches(['\\', '"', '\'', '`']))
 }
 
 /// As much of `text` as belongs to a URL, or less if what is left `is_next`.

@@ -33,6 +33,7 @@ fn names_paths_and_credentials_are_hidden() {
         ("HF_TOKEN=abc def", "HF_TOKEN=REDACTED def"),
         ("Authorization: Bearer abc.def", "Authorization: REDACTED"),
         ("use hf_AbCdEfGhIjKlMnOpQrStUv now", "use REDACTED now"),
+        ("-t 00000000-0000-4000-8000-000000000000 -c 8", "-t REDACTED -c 8"),
         ("oops s3cr3t-value!", "oops REDACTED!"),
         ("Uuid: GPU-8c3f00aa12bc77de", "Uuid: GPU-REDACTED"),
     ] {
@@ -48,6 +49,10 @@ fn nothing_fake_is_left_however_it_is_written() {
         --ngrok FAKE
         --password 'FAKE FAKE'
         --hf-token FAKE
+        llama-server -hft FAKE -t 8
+        ['-hft', 'FAKE']
+        app -t FAKE0123456789abcdef -k=FAKE-0123456789abcdef== -a "1:FAKE0123456789abcdef"
+        ['-k', 'FAKE0123456789abcdef']
         api_key = "FAKE"
         apiKey: FAKE
         accessKey=FAKE
@@ -147,6 +152,8 @@ fn ordinary_text_is_left_alone() {
         getty@tty1.service /mnt/c/Users/Public/rocm https://api.github.com/users/x
         HF_TOKEN is not set, hf_token=None, eos_token_id=2, Token::parse, KeyError: 'x', key=name
         --api-key --port 80 /run/secrets:/x docker run -p 80:80 -u 1000:1000 -u root:root
+        -t 8 -p 8080 -ngl 99 -hf unsloth/Qwen3Coder30BInstruct -a Meta-Llama-3-8B-Instruct-Q4_K_M
+        -m realisticVision60B1_v51.safetensors -hft, --version
         127.0.0.1:11434 0.0.0.0 driver 32.0.21.1 curand==10.3.5.147 0000:03:00.0
         2026-07-01T10:00:00Z ERROR main[1]: failed on Linux with 6.6 kernels";
     for user in ["root", "rocm", "a", "lib", "agent", "kfd", "amdgpu", "WIN10"] {
@@ -159,7 +166,7 @@ fn ordinary_text_is_left_alone() {
 #[test]
 fn what_is_never_closed_ends_with_its_line() {
     let units = "a=|://|a://a:|a@|a+|key=|token |token=\"|token=[|token=\\|-u |/home/|/Users/a |hf_|\
-                 -|Dec 1 |abcd:|marlo|/home/marlo:|\\|a://github.com/|a%3A%2F%2F|?a=|GET /|host ";
+                 -|Dec 1 |abcd:|marlo|/home/marlo:|\\|a://github.com/|a%3A%2F%2F|?a=|GET /|host |-t ";
     for unit in units.split('|') {
         let text = format!("{}\n/home/marlo/x", unit.repeat(300));
         assert!(named("marlo").redact_text(&text).ends_with("/x"), "{unit}");
