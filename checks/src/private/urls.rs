@@ -102,6 +102,8 @@ fn lone_path(word: Word) -> Option<Found> {
 fn lone_host(word: Word) -> Option<Found> {
     let rest = match word.after.strip_prefix(" to ") {
         Some(rest) if is_among(word.text, "connect connecting connection") => rest,
+        // Our own $HOSTNAME announces nothing.
+        _ if word.before.ends_with('$') => return None,
         _ if is_among(last_part(word.text), "host hostname resolve lookup") => given_to(word)?,
         _ => return None,
     };

@@ -91,6 +91,7 @@ fn what_only_looks_like_part_of_a_url_is_left_alone() {
     let lines = "\
         \"GET / HTTP/1.1\" cannot get /dev/dxg, curl /tmp/x, --host 0.0.0.0 host=repo.radeon.com
         failed to resolve libhsa-runtime64.so.1, symbol lookup error: /opt/rocm/lib/a.so
+        $USER@$HOSTNAME: torch.cuda.OutOfMemoryError
         github.com/ollama/ollama/llm.Load docker.io/rocm/pytorch torch.cuda.is_available()
         OLLAMA_ORIGINS:[http://localhost:* app://* file://*] tcp://0.0.0.0:29500 env://";
     lines.lines().for_each(|line| assert_eq!(shown(line), line));
