@@ -67,6 +67,67 @@ fn triage_hides_the_reporter_in_what_it_quotes() {
     assert_has(doctor(&["triage", "--no-redact"], log).stdout, "kai@TOWER");
 }
 
+const FORMATS: [&str; 6] = ["table", "json", "markdown", "github", "reply", "junit"];
+/// Lines that programs print, each with what is left of it.
+const LINKS: [(&str, &str); 5] = [
+    ("Running on public URL: https://LEAK1abcdef0123456789.gradio.live", "REDACTED.gradio.live"),
+    (
+        "Not Found for url: https://hooks.slack.com/services/T000/B000/LEAK2abcdefghijklmnop",
+        "REDACTED.slack.com/REDACTED",
+    ),
+    (
+        "Not Found for url: https://discord.com/api/webhooks/123456/LEAK3abcdefghijklmnop",
+        "discord.com/REDACTED",
+    ),
+    (
+        "Max retries exceeded with url: /bot123456789:AALEAK4bcdefghijklmnopqrstuvwxyz012/sendMessage",
+        "url: /REDACTED",
+    ),
+    ("llama-server -hft LEAK5 -ngl 99", "-hft REDACTED -ngl 99"),
+];
+
+#[test]
+fn triage_quotes_no_share_link_or_webhook_in_any_format() {
+    for (line, left) in LINKS {
+        let log = format!("{line} Found 0 rocprofiler agents and 2 HSA agents.\n");
+        for format in FORMATS {
+            let text = doctor(&["triage", "--format", format], &log).prose();
+            assert_has(&text, left);
+            assert!(!text.contains("LEAK"), "{text}");
+        }
+        let real = doctor(&["triage", "--json", "--no-redact"], &log).json();
+        assert_has(&real, line);
+        assert_eq!(outline(&triage(triage(&log).to_string())), outline(&real));
+    }
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn no_share_link_or_webhook_of_a_failing_program_is_in_any_format() {
+    let rig = Rig::new("case-a2");
+    let output = LINKS.map(|(line, _)| line).join("\n");
+    let app = format!(
+        "import ctypes, sys\n\
+         hip = ctypes.CDLL('libamdhip64.so.7', ctypes.RTLD_GLOBAL)\n\
+         hip.hipGetDeviceCount(ctypes.byref(ctypes.c_int()))\n\
+         sys.exit('''{output}''')\n"
+    );
+    fs::write(rig.shared("app.py"), app).unwrap();
+    let run = |options: &str| {
+        rig.sh(&format!("rocdxg-doctor run {} -- python3 /rig/share/app.py", quick_with(options)))
+    };
+    let (real, shown) = (run("--json --no-redact").json(), run("--json").json());
+    for (line, left) in LINKS {
+        assert_has(&real, line);
+        assert_has(&shown, left);
+    }
+    assert_eq!(outline(&triage(shown.to_string())), outline(&real));
+    for format in FORMATS {
+        let text = run(&format!("--verbose --format {format}")).stdout;
+        assert!(!text.is_empty() && !text.contains("LEAK"), "{text}");
+    }
+}
+
 fn triage_as(variables: &[(&str, &str)], inputs: &[&str], format: &str) -> Ran {
     let folder = tempfile::tempdir().unwrap();
     let mut command = Command::new(DOCTOR);
