@@ -285,9 +285,10 @@ complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l size
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l repeat -d 'Run the matrix test this many times, to catch results that are only sometimes wrong' -r
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l timeout -d 'Seconds before a GPU step counts as hung. Loading and compiling get longer' -r
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l deadline -d 'Seconds for the whole run. With a command, it is the command that is stopped after this long, and the checks follow [default: 60, or 240 with Python, plus what --deep and --duration need]' -r
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l dry-run -d 'Show the changes as a diff, and make none. A command is still started once, to diagnose it'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l dry-run -d 'Show the changes as a diff, and make none. With -- COMMAND, this still runs the command once, to diagnose it'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -s y -l yes -d 'Do not ask before making changes, or before a test that may leave the GPU stuck'
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l undo -d 'Revert every change that fix has made, except in files that were edited since'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l list -d 'Show what fix has changed, for each program'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l undo -d 'Revert what fix has changed for the program that you name, or else everything. A command is not started, and a file that was edited since is left alone'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -s h -l help -d 'Print help'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand triage" -l format -d 'How to write the report [default: table]' -r -f -a "table\t''
 json\t''

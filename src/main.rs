@@ -27,6 +27,7 @@ mod render;
 mod rocm;
 mod subject;
 mod supervise;
+mod syntax;
 mod systemd;
 #[cfg(test)]
 mod tests;

@@ -13,3 +13,8 @@ pub const ROCR_MASK: &str = "ROCR_VISIBLE_DEVICES";
 /// These hide devices from HIP, but not from ROCr.
 pub const HIP_MASKS: [&str; 3] =
     ["HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"];
+
+/// Whether it is a list of paths for the loader, which a fix only ever adds to.
+pub fn is_a_list(name: &str) -> bool {
+    [LIBRARY_PATH, PRELOAD].contains(&name)
+}

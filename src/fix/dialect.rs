@@ -4,6 +4,8 @@ use anyhow::{Result, ensure};
 use rocdxg_doctor_checks::facts::{EnvChange, Operation};
 use rocdxg_doctor_checks::shell::{is_unprintable, quote};
 
+use crate::origin::MARK;
+
 /// A change of variable, with the value that was at fault.
 #[derive(Clone)]
 pub struct Setting {
@@ -22,7 +24,6 @@ impl Setting {
 }
 
 pub const HEADING: &str = "# Written by rocdxg-doctor fix. To remove it: rocdxg-doctor fix --undo";
-const MARK: &str = "# rocdxg-doctor fix";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {

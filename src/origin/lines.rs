@@ -13,6 +13,19 @@ use crate::{files, text};
 
 /// Of a script and what it sources, or of the Python files beside one.
 pub const MOST_FILES: usize = 64;
+/// Ends each line that `fix` adds to a file of the user's.
+pub const MARK: &str = "# rocdxg-doctor fix";
+const OF_THE_SYSTEM: [&str; 3] = ["/etc/environment", "/etc/profile", "/etc/bash.bashrc"];
+const OF_THE_USER: [&str; 8] = [
+    ".profile",
+    ".bash_login",
+    ".bash_profile",
+    ".zshenv",
+    ".zprofile",
+    ".zshrc",
+    ".config/fish/config.fish",
+    ".bashrc",
+];
 /// These are recorded to describe the program. No fix changes them.
 const NEVER_CHANGED: [&str; 3] = ["VIRTUAL_ENV", "CONDA_PREFIX", "WSL_DISTRO_NAME"];
 
@@ -44,6 +57,7 @@ pub fn assignment(
         needs_root,
         precedence: Precedence::Final,
         setter: Setter::File,
+        overruled_below: None,
     }
 }
 
@@ -57,6 +71,14 @@ pub fn read_lines(file: &FilePath) -> Vec<Line> {
     let source = text::decode(files::read(file.as_path(), 1 << 20).known().map_or(&[], |own| own));
     let line = |(text, number): (&str, _)| Line { file: file.clone(), number, text: text.into() };
     source.lines().zip(1..).map(line).collect()
+}
+
+/// In the order in which a terminal would read them.
+pub fn startup_files(launch: &Launch) -> impl Iterator<Item = PathBuf> {
+    let home = launch.paths("HOME").pop();
+    (OF_THE_SYSTEM.into_iter().map(PathBuf::from))
+        .chain(files::starting_with("/etc/profile.d", ""))
+        .chain(home.into_iter().flat_map(|home| OF_THE_USER.map(|name| home.join(name))))
 }
 
 /// A shell script's lines, with those of the files that it sources in their place.

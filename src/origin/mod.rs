@@ -2,12 +2,15 @@
 //! if the value that the program really had bears it out.
 
 pub mod conda;
-mod dotenv;
+pub mod dotenv;
 mod launcher;
 mod lines;
+mod readers;
+pub mod script;
 mod startup;
 pub mod statement;
 
-pub use launcher::assignments;
-pub use lines::{Line, assignment, read_lines, shell_lines, variables};
+pub use launcher::{assignments, readers_in};
+pub use lines::{Line, MARK, assignment, read_lines, variables};
+pub use readers::readers;
 pub use startup::inherited;

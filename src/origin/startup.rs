@@ -1,52 +1,47 @@
 //! Finding what gives a variable to the user's shell.
 
-use std::path::PathBuf;
-
 use rocdxg_doctor_checks::facts::Assignment;
 
 use super::conda;
-use super::lines::{Line, assignment, shell_lines};
+use super::lines::{Line, assignment, shell_lines, startup_files};
+use super::script::Script;
 use super::statement::{Value, commands, in_shell};
-use crate::files;
 use crate::launch::Launch;
-
-const OF_THE_SYSTEM: [&str; 3] = ["/etc/environment", "/etc/profile", "/etc/bash.bashrc"];
-const OF_THE_USER: [&str; 8] = [
-    ".profile",
-    ".bash_login",
-    ".bash_profile",
-    ".zshenv",
-    ".zprofile",
-    ".zshrc",
-    ".config/fish/config.fish",
-    ".bashrc",
-];
+use crate::python::Prefix;
 
 /// The last place that gives `name` the value that it has in `launch`.
 pub fn inherited(name: &str, launch: &Launch) -> Option<Assignment> {
     let real = launch.get(name)?.to_string_lossy();
     let find = |is_it: &dyn Fn(&Value) -> bool| {
-        let lines = scripts(launch).into_iter().flat_map(|file| shell_lines(&file.into(), launch));
-        let sets_it = |line: &Line| {
-            line.text.contains(name) && value_in(line, name).is_some_and(|own| is_it(&own))
-        };
-        lines.rev().find(sets_it).map(|line| assignment(name, &line.file, Some(line.number), None))
+        in_activation(name, launch, is_it).or_else(|| in_startup_files(name, launch, is_it))
     };
     conda::assignment(name, launch)
         .or_else(|| find(&|value| *value == Value::Literal(real.to_string())))
-        .or_else(|| find(&|value| *value == Value::Computed))
+        .or_else(|| find(&|value| matches!(value, Value::Computed | Value::Default)))
 }
 
-/// In the order in which a terminal would read them.
-fn scripts(launch: &Launch) -> Vec<PathBuf> {
-    let within = |variable, path: &str| launch.paths(variable).pop().map(|own| own.join(path));
-    let hooks = within("CONDA_PREFIX", "etc/conda/activate.d").into_iter();
-    (OF_THE_SYSTEM.into_iter().map(PathBuf::from))
-        .chain(files::starting_with("/etc/profile.d", ""))
-        .chain(OF_THE_USER.into_iter().filter_map(|name| within("HOME", name)))
-        .chain(hooks.flat_map(|folder| files::starting_with(folder, "")))
-        .chain(within("VIRTUAL_ENV", "bin/activate"))
-        .collect()
+fn in_activation(
+    name: &str,
+    launch: &Launch,
+    is_it: impl Fn(&Value) -> bool,
+) -> Option<Assignment> {
+    let files = Vec::from_iter(Prefix::active(launch).flat_map(|own| own.activation_scripts()));
+    files.into_iter().rev().find_map(|file| {
+        let script = Script::read(&file.into(), "bash", launch);
+        Some(script.assignment(name, script.statements(name, &is_it).last()?, false))
+    })
+}
+
+fn in_startup_files(
+    name: &str,
+    launch: &Launch,
+    is_it: impl Fn(&Value) -> bool,
+) -> Option<Assignment> {
+    let lines = startup_files(launch).flat_map(|file| shell_lines(&file.into(), launch));
+    let sets_it = |line: &Line| {
+        line.text.contains(name) && value_in(line, name).is_some_and(|own| is_it(&own))
+    };
+    lines.filter(sets_it).last().map(|line| assignment(name, &line.file, Some(line.number), None))
 }
 
 fn value_in(line: &Line, name: &str) -> Option<Value> {

@@ -1,14 +1,25 @@
 //! What one line of a shell script or of Python does to a variable.
 
-use rocdxg_doctor_checks::facts::Syntax;
-use rocdxg_doctor_checks::faults;
-
 /// A line that sets or removes one variable.
 #[derive(Debug, PartialEq)]
 pub struct Setting {
     pub value: Value,
-    /// The part of the line that does so, if it can be replaced as it stands.
-    pub text: Option<(Syntax, String)>,
+    pub shape: Shape,
+}
+
+/// What else is on the line.
+#[derive(Debug, PartialEq)]
+pub enum Shape {
+    /// Nothing: the line is this command.
+    Alone(String),
+    /// Nothing that starts a program after it.
+    Last,
+    /// It is this word, before a command.
+    Prefix {
+        word: String,
+        command: Vec<String>,
+    },
+    Other,
 }
 
 #[derive(Debug, PartialEq)]
@@ -16,6 +27,8 @@ pub enum Value {
     Literal(String),
     /// It is worked out as the script runs.
     Computed,
+    /// It is used only if the variable has none yet.
+    Default,
     Removed,
 }
 
@@ -23,7 +36,7 @@ impl Value {
     pub fn agrees_with(&self, real: Option<&str>) -> bool {
         match self {
             Self::Literal(value) => Some(&**value) == real,
-            Self::Computed => real.is_some(),
+            Self::Computed | Self::Default => real.is_some(),
             Self::Removed => real.is_none(),
         }
     }
@@ -65,100 +78,117 @@ pub fn commands(line: &str) -> Vec<Vec<&str>> {
     commands
 }
 
-pub fn in_shell(line: &str, name: &str) -> Option<Setting> {
-    let is_an_assignment = |word: &&str| {
-        word.split_once('=')
-            .is_some_and(|(own, _)| own.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+fn is_an_assignment(word: &str) -> bool {
+    word.split_once('=')
+        .is_some_and(|(own, _)| own.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+}
+
+/// Whether a line below `line` would run after its command at `index`, and before any program.
+pub fn is_last(line: &str, index: usize) -> bool {
+    const STARTS_NOTHING: [&str; 9] =
+        ["fi", "}", "set", "export", "unset", "true", ":", "echo", "cd"];
+    let starts_nothing = |words: &Vec<&str>| {
+        words.iter().all(|word| is_an_assignment(word)) || STARTS_NOTHING.contains(&words[0])
     };
-    let setting = |words: &Vec<&str>| {
+    let code = line.split(" #").next().unwrap_or_default().trim_end();
+    !code.ends_with(['&', '|']) && commands(line)[index + 1..].iter().all(starts_nothing)
+}
+
+pub fn in_shell(line: &str, name: &str) -> Option<Setting> {
+    let all = commands(line);
+    let setting = |(index, words): (usize, &Vec<&str>)| {
+        let text = words.join(" ");
+        let shape = |names: usize| {
+            let rest = line
+                .trim()
+                .strip_prefix(&text)
+                .map(|rest| rest.trim_start_matches([' ', '\t', ';']));
+            match () {
+                () if names == 1
+                    && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('#')) =>
+                {
+                    Shape::Alone(text.clone())
+                }
+                () if is_last(line, index) => Shape::Last,
+                () => Shape::Other,
+            }
+        };
         let rest = match &words[..] {
             ["unset", names @ ..] if names.contains(&name) => {
-                let text = (names.len() == 1).then(|| (Syntax::ShellCommand, words.join(" ")));
-                return Some(Setting { value: Value::Removed, text });
+                return Some(Setting { value: Value::Removed, shape: shape(names.len()) });
             }
             ["exec", "env", rest @ ..] | ["export" | "env", rest @ ..] | rest => rest,
         };
-        let mut leading = rest.iter().copied().take_while(is_an_assignment);
-        let (word, raw) =
-            leading.find_map(|word| Some((word, word.strip_prefix(name)?.strip_prefix('=')?)))?;
+        let (leading, command) =
+            rest.split_at(rest.iter().take_while(|own| is_an_assignment(own)).count());
+        let (word, raw) = leading
+            .iter()
+            .find_map(|word| Some((word, word.strip_prefix(name)?.strip_prefix('=')?)))?;
+        let is_a_default = [":-", "-", ":=", "="]
+            .iter()
+            .any(|sign| raw.trim_start_matches('"').starts_with(&format!("${{{name}{sign}")));
         let value = match shlex::split(raw) {
+            _ if is_a_default => Value::Default,
             Some(parts) if !raw.contains(['$', '`', '~']) => Value::Literal(parts.concat()),
             _ => Value::Computed,
         };
-        // Without its words, `export` would print every variable, tokens included.
-        let stays = |own: &&str| {
-            own.split_once('=').is_none_or(|(own, _)| !faults::recorded().has_variable(own))
-                && *own != word
+        let shape = match command {
+            _ if command.is_empty() || words[0] == "export" => shape(rest.len()),
+            // An edit replaces the first place where the line has that text.
+            _ if line.matches(&format!("{name}=")).count() > 1 => Shape::Other,
+            _ => Shape::Prefix {
+                word: word.to_string(),
+                command: command.iter().map(|own| own.to_string()).collect(),
+            },
         };
-        let text = match rest.len() == 1 && words[0] != "env" {
-            true => Some((Syntax::ShellCommand, words.join(" "))),
-            false => rest.iter().any(stays).then(|| (Syntax::ShellWord, word.into())),
-        };
-        Some(Setting { value, text })
+        Some(Setting { value, shape })
     };
-    let own = commands(line).iter().rev().find_map(setting)?;
-    // An edit replaces the first place where the line has that text.
-    let is_alone = line.matches(&format!("{name}=")).count() <= 1;
-    Some(Setting { text: own.text.filter(|(_, text)| is_alone && line.contains(text)), ..own })
+    all.iter().enumerate().rev().find_map(setting)
 }
 
-pub fn in_python(line: &str, name: &str) -> Option<Setting> {
-    let statement = line.split(" #").next()?.trim();
-    let plain = statement.replace('\'', "\"");
+pub fn in_python(line: &str, name: &str) -> Option<Value> {
+    let plain = line.split(" #").next()?.trim().replace('\'', "\"");
     let (before, after) = plain.split_once(&format!("\"{name}\""))?;
     let literal =
         |code: &str| match code.trim().strip_prefix('"').and_then(|own| own.strip_suffix('"')) {
             Some(text) if !text.contains(['"', '\\']) => Value::Literal(text.into()),
             _ => Value::Computed,
         };
-    let value = match before {
-        "os.environ[" => literal(
-            after
-                .strip_prefix(']')?
-                .trim_start()
-                .strip_prefix('=')
-                .filter(|own| !own.starts_with('='))?,
-        ),
+    Some(match before {
+        "os.environ[" => {
+            let value = after.strip_prefix(']')?.trim_start().strip_prefix('=');
+            literal(value.filter(|own| !own.starts_with('='))?)
+        }
         "os.putenv(" | "os.environ.setdefault(" => {
             literal(after.strip_prefix(',')?.trim_end_matches(')'))
         }
         "os.environ.pop(" | "del os.environ[" | "os.unsetenv(" => Value::Removed,
         _ => return None,
-    };
-    // A statement that goes on in the next line cannot be replaced in this one.
-    let is_whole = plain.matches(['(', '[']).count() == plain.matches([')', ']']).count()
-        && !plain.ends_with('\\')
-        && !plain.contains(';');
-    Some(Setting { value, text: is_whole.then(|| (Syntax::Python, statement.into())) })
+    })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn read(found: Option<Setting>) -> Option<String> {
-        found.map(|own| format!("{:?} {:?}", own.value, own.text))
-    }
-
     #[test]
     fn the_ways_in_which_a_shell_sets_a_variable_are_told_from_mentions() {
         for (line, expected) in [
-            ("export V=11.0.0", r#"Literal("11.0.0") Some((ShellCommand, "export V=11.0.0"))"#),
-            ("  V='a b' # why", r#"Literal("a b") Some((ShellCommand, "V='a b'"))"#),
-            ("*Navi*) export V=1;;", r#"Literal("1") Some((ShellCommand, "export V=1"))"#),
-            ("if x; then unset V; fi", r#"Removed Some((ShellCommand, "unset V"))"#),
-            ("unset W V", "Removed None"),
-            (
-                "export V=$(a b | c):$V",
-                r#"Computed Some((ShellCommand, "export V=$(a b | c):$V"))"#,
-            ),
-            ("TOKEN=x V=\"1\" python a", r#"Literal("1") Some((ShellWord, "V=\"1\""))"#),
-            ("exec env V=1 \\", r#"Literal("1") Some((ShellWord, "V=1"))"#),
-            ("MY_V=1 V=1 app", r#"Literal("1") None"#),
-            ("export HIP_VISIBLE_DEVICES=3 V=1", r#"Literal("1") None"#),
-            ("export  V=1", r#"Literal("1") None"#),
+            ("export V=11.0.0", r#"Literal("11.0.0") Alone("export V=11.0.0")"#),
+            ("  V='a b'; # why", r#"Literal("a b") Alone("V='a b'")"#),
+            ("export V=$(a b | c):$V", r#"Computed Alone("export V=$(a b | c):$V")"#),
+            ("export V=\"${V:-1}\"", r#"Default Alone("export V=\"${V:-1}\"")"#),
+            ("if x; then unset V; fi", "Removed Last"),
+            ("unset W V", "Removed Last"),
+            ("export W=3 V=1; X=2", r#"Literal("1") Last"#),
+            ("[ a ] && export  V=1", r#"Literal("1") Last"#),
+            ("export V=1; app", r#"Literal("1") Other"#),
+            ("export V=1 && # more", r#"Literal("1") Other"#),
+            ("MY_V=1 V=1 app", r#"Literal("1") Other"#),
+            ("exec env T=x V=1 a b", r#"Literal("1") Prefix { word: "V=1", command: ["a", "b"] }"#),
         ] {
-            assert_eq!(read(in_shell(line, "V")).as_deref(), Some(expected), "{line}");
+            let Setting { value, shape } = in_shell(line, "V").unwrap();
+            assert_eq!(format!("{value:?} {shape:?}"), expected, "{line}");
         }
         for line in
             ["# export V=1", "echo V=1", "echo 'a; V=1'", "MY_V=1", "docker run -e V=1", "é\\"]
@@ -170,15 +200,11 @@ mod tests {
     #[test]
     fn the_ways_in_which_python_sets_a_variable_are_told_from_mentions() {
         for (line, expected) in [
-            (
-                "    os.environ['V'] = '1'  # why",
-                r#"Literal("1") Some((Python, "os.environ['V'] = '1'"))"#,
-            ),
-            ("os.putenv('V', str(x))", r#"Computed Some((Python, "os.putenv('V', str(x))"))"#),
-            ("os.environ['V'] = f(", "Computed None"),
-            ("del os.environ['V']", r#"Removed Some((Python, "del os.environ['V']"))"#),
+            ("    os.environ['V'] = '1'  # why", Value::Literal("1".into())),
+            ("os.putenv('V', str(x))", Value::Computed),
+            ("del os.environ['V']", Value::Removed),
         ] {
-            assert_eq!(read(in_python(line, "V")).as_deref(), Some(expected), "{line}");
+            assert_eq!(in_python(line, "V"), Some(expected), "{line}");
         }
         for line in ["os.environ['V'] == '1'", "x = os.environ['V']", "# os.environ['V'] = '1'"] {
             assert_eq!(in_python(line, "V"), None, "{line}");

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow, bail};
-use rocdxg_doctor_checks::facts::{Assignment, FilePath};
+use rocdxg_doctor_checks::facts::{Assignment, FilePath, Reader};
 
 use crate::launch::Launch;
 use crate::origin;
-use crate::origin::statement::{Value, in_shell};
+use crate::origin::script::{Role, Script};
+use crate::origin::statement::{Shape, Value};
 use crate::process::{is_a_shell, is_python};
 use crate::systemd::expand_variables;
 
@@ -16,6 +17,7 @@ pub struct Started {
     pub script: Option<FilePath>,
     /// Those of its script.
     pub assignments: Vec<Assignment>,
+    pub readers: Vec<Reader>,
 }
 
 /// Makes in `launch` the changes that `command` makes on the way. `app` stands for its program.
@@ -40,8 +42,9 @@ pub fn follow(command: &[String], app: Option<&Path>, launch: &mut Launch) -> Re
         _ => (named, None),
     };
     let is_a_script = script.as_ref() == Some(&executable);
-    let assignments = if is_a_script { apply_script(&executable, launch)? } else { Vec::new() };
-    Ok(Started { executable, script, assignments })
+    let (assignments, readers) =
+        if is_a_script { apply_script(&executable, launch)? } else { Default::default() };
+    Ok(Started { executable, script, assignments, readers })
 }
 
 fn needs_to_run(what: &str) -> anyhow::Error {
@@ -97,32 +100,33 @@ fn interpreter_of(file: &FilePath, launch: &Launch) -> Option<FilePath> {
 
 /// Makes the changes that a script is sure to make. If it may make another, only running it would
 /// tell.
-fn apply_script(script: &FilePath, launch: &mut Launch) -> Result<Vec<Assignment>> {
-    let (mut assignments, mut has_branched) = (Vec::<Assignment>::new(), false);
-    for line in origin::shell_lines(script, launch) {
-        let first = line.text.split_whitespace().next().unwrap_or_default();
-        has_branched |=
-            ["if", "case", "while", "for", "function"].contains(&first) || first.ends_with("()");
-        for name in origin::variables().filter(|name| line.text.contains(name)) {
-            let Some(setting) = in_shell(&line.text, name) else { continue };
-            let is_sure = line.text.starts_with(name)
-                || ["export ", "unset ", "exec "].iter().any(|own| line.text.starts_with(own));
-            match setting.value {
-                Value::Literal(value) if is_sure && !has_branched => launch.set(name, value),
-                Value::Removed if is_sure && !has_branched => launch.unset(name),
+fn apply_script(file: &FilePath, launch: &mut Launch) -> Result<(Vec<Assignment>, Vec<Reader>)> {
+    let (shell, before) = (interpreter_of(file, launch).filter(is_a_shell), launch.clone());
+    let script = Script::read(file, shell.as_ref().map_or("bash", FilePath::file_name), &before);
+    let mut assignments = Vec::new();
+    for name in origin::variables() {
+        let statements = script.statements(name, |_| true);
+        for statement in &statements {
+            let (line, shape) = (statement.line, &statement.setting.shape);
+            let is_plain =
+                [name, "export ", "unset ", "exec "].iter().any(|own| line.text.starts_with(own));
+            let is_for_all = !matches!(shape, Shape::Prefix { .. }) || script.ends_with(statement);
+            let is_sure = is_plain && is_for_all && statement.role == Role::Unconditional;
+            match &statement.setting.value {
+                Value::Literal(value) if is_sure => launch.set(name, value),
+                Value::Removed if is_sure => launch.unset(name),
                 _ => bail!(
                     "the doctor cannot tell what line {} of {} does to {name} without running that \
                      script. Run: rocdxg-doctor run -- {}",
                     line.number,
                     line.file,
-                    script.quoted()
+                    file.quoted()
                 ),
             }
-            assignments.retain(|earlier| earlier.variable != name);
-            assignments.push(origin::assignment(name, &line.file, Some(line.number), setting.text));
         }
+        assignments.extend(statements.last().map(|last| script.assignment(name, last, true)));
     }
-    Ok(assignments)
+    Ok((assignments, origin::readers(&[&script.lines], launch)))
 }
 
 #[cfg(test)]

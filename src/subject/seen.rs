@@ -27,7 +27,8 @@ impl Seen {
         let mut program = Program {
             script: snapshot.start.script.clone(),
             libraries: Fact::Known(snapshot.libraries.clone()),
-            assignments: origin::assignments(&snapshot.start.lineage(), &launch),
+            assignments: origin::assignments(&snapshot.start.lineage(), &launch, &[]),
+            readers: origin::readers_in(&snapshot.start.lineage(), &launch),
             device: surroundings.map_or(Fact::unknown("it was not read"), |own| own.device.clone()),
             ..Program::new(source, snapshot.start.executable.clone())
         };

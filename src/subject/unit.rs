@@ -131,6 +131,7 @@ fn as_it_would_start(service: &Service, hidden: Option<u32>, app: Option<&Path>)
     let mut program = Program {
         script: started.script,
         assignments: started.assignments,
+        readers: started.readers,
         ..Program::new(source, started.executable)
     };
     if hidden.is_some() {

@@ -1,5 +1,7 @@
 //! Where a variable gets its value.
 
+use std::fmt;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +20,28 @@ pub struct Assignment {
     pub precedence: Precedence,
     #[serde(default, skip_serializing_if = "super::is_default")]
     pub setter: Setter,
+    /// Where it cannot be edited, the launcher's line below which a new one would overrule it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub overruled_below: Option<LineOfFile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct LineOfFile {
+    pub file: FilePath,
+    pub line: usize,
+}
+
+/// A line of the program's that could fail if the variable were removed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Reader {
+    pub variable: String,
+    pub at: LineOfFile,
+}
+
+impl fmt::Display for LineOfFile {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "line {} of {}", self.line, self.file)
+    }
 }
 
 /// What kind of place an assignment is, and so what its `file` is.
@@ -61,6 +85,7 @@ pub enum Syntax {
     ShellCommand,
     /// One word of a command, as in `A=1 python main.py`.
     ShellWord,
+    /// Only in the reports of release 0.1.0. Such a line is never edited.
     Python,
     /// A whole `Environment=` or `UnsetEnvironment=` line.
     Unit,
@@ -69,7 +94,7 @@ pub enum Syntax {
 
 impl Assignment {
     /// Such as "line 3 of /opt/app/start.sh".
-    pub(crate) fn place(&self) -> String {
+    pub fn place(&self) -> String {
         let (file, name) = (&self.file, self.file.file_name());
         match (self.setter, self.line) {
             (Setter::File, Some(line)) => format!("line {line} of {file}"),

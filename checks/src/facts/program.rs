@@ -6,7 +6,10 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Assignment, EnvChange, Fact, FilePath, Gap, LogFacts, Obstacle, SandboxSetting};
+use super::{
+    Assignment, EnvChange, Fact, FilePath, Gap, LogFacts, Obstacle, Operation, Reader,
+    SandboxSetting,
+};
 use crate::shell::quote;
 
 /// With one of these, the facts' variables are the program's, and the trials ran with them.
@@ -22,6 +25,9 @@ pub struct Program {
     pub libraries: Fact<Vec<FilePath>>,
     /// The recorded variables that its launcher, its unit or the program itself decides.
     pub assignments: Vec<Assignment>,
+    /// Its lines that need one of those variables to be set.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub readers: Vec<Reader>,
     /// What only root could have read.
     pub hidden: Option<Hidden>,
     /// How it went, if the doctor started it or read its journal.
@@ -159,6 +165,7 @@ impl Program {
             script: None,
             libraries: Fact::Absent,
             assignments: Vec::new(),
+            readers: Vec::new(),
             hidden: None,
             execution: None,
             retry: None,
@@ -206,6 +213,12 @@ impl Program {
 
     pub fn assignment(&self, variable: &str) -> Option<&Assignment> {
         self.assignments.iter().find(|own| own.variable == variable)
+    }
+
+    /// The line that `change` could break.
+    pub fn reader(&self, change: &EnvChange) -> Option<&Reader> {
+        let removes_it = *change.operation() == Operation::Unset;
+        self.readers.iter().find(|own| removes_it && own.variable == change.variable())
     }
 }
 

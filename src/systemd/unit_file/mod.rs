@@ -293,7 +293,9 @@ impl UnitFile {
         let patterns = self.environment_files().into_iter();
         for file in patterns.flat_map(|(pattern, _)| environment_file::matching(&pattern)) {
             for entry in environment_file::read(&file).unwrap_or_default() {
-                let text = entry.text.map(|text| (Syntax::EnvironmentFile, text));
+                // Every login reads that one too.
+                let text = entry.text.filter(|_| file != Path::new("/etc/environment"));
+                let text = text.map(|text| (Syntax::EnvironmentFile, text));
                 let place = assignment(&entry.name, &(&file).into(), Some(entry.line), text);
                 places.push((Some(entry.value), place));
             }

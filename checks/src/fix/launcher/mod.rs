@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::environment::unit_lines;
 use super::{Action, Fix, common};
 use crate::facts::{
-    Assignment, EnvChange, Facts, Operation, Precedence, Program, Setter, Syntax, Unit,
+    Assignment, EnvChange, Facts, Operation, Precedence, Program, Reader, Setter, Syntax, Unit,
 };
 use crate::shell::quote;
 
@@ -15,6 +15,8 @@ enum Way<'a> {
     Actions(Vec<Action>),
     /// The user must find the setting in this place.
     ByHand(&'a Assignment),
+    /// The user must first change this line, which needs the variable.
+    Needed(&'a Reader),
 }
 
 /// Where the variable that `change` replaces comes from, as evidence.
@@ -41,6 +43,7 @@ pub(crate) fn origin(change: &EnvChange, facts: &Facts) -> Option<String> {
 pub(crate) fn for_program(fix: &Fix, facts: &Facts) -> Option<Fix> {
     let change = fix.change()?;
     let assignment = facts.program.as_ref().and_then(|own| own.assignment(change.variable()));
+    let proof = if fix.tested { ", which fixed the fault in a test" } else { "" };
     let (place, actions) = match way(&[change], facts) {
         Way::Actions(actions) => {
             let actions =
@@ -56,18 +59,25 @@ pub(crate) fn for_program(fix: &Fix, facts: &Facts) -> Option<Fix> {
             (place, actions)
         }
         Way::ByHand(own) => {
-            let proof = if fix.tested { ", which fixed the fault in a test" } else { "" };
             let search = search(own);
-            let rest = match search {
-                Some(_) => {
+            let rest = match (&own.overruled_below, &search) {
+                (Some(_), _) => {
+                    ", or let rocdxg-doctor fix make it. This command shows where it is used"
+                }
+                (_, Some(_)) => {
                     " or in the option that sets the variable. This command shows where it is used"
                 }
-                None => "",
+                _ => "",
             };
             (
                 format!("{proof}. Make the change by hand, in {}{rest}", own.place()),
                 Vec::from_iter(search),
             )
+        }
+        Way::Needed(Reader { at, .. }) => {
+            let place = assignment.map_or(String::new(), |own| format!(", in {}", own.place()));
+            let rest = format!("Also change {at}, which needs the variable to be set");
+            (format!("{proof}. Make the change by hand{place}. {rest}"), Vec::new())
         }
     };
     let bare = Fix {
@@ -116,7 +126,7 @@ pub(crate) fn placed(changes: &BTreeSet<EnvChange>, facts: &Facts) -> Vec<Action
     let by_variable = changes.chunk_by(|one, other| one.variable() == other.variable());
     let actions = |changes| match way(changes, facts) {
         Way::Actions(actions) => actions,
-        Way::ByHand(_) => Vec::new(),
+        Way::ByHand(_) | Way::Needed(_) => Vec::new(),
     };
     by_variable.flat_map(actions).collect()
 }
@@ -130,14 +140,17 @@ fn way<'a>(changes: &[&EnvChange], facts: &'a Facts) -> Way<'a> {
         Some(unit) => vec![drop_in(unit, whole.clone())],
         None => changes.iter().map(|change| Action::ChangeVariable((*change).clone())).collect(),
     };
+    if let Some(reader) = program.and_then(|own| own.reader(&whole)) {
+        return Way::Needed(reader);
+    }
     let all = program.iter().flat_map(|program| &program.assignments);
-    let lines = Vec::from_iter(all.filter(|own| own.variable == name));
-    let Some(first) = lines.first() else { return Way::Actions(where_it_starts()) };
-    let edits: Option<Vec<_>> =
-        lines.iter().map(|own| edit(own, changes, &whole, current.is_some())).collect();
-    Way::Actions(match (edits, first.precedence) {
-        (Some(edits), Precedence::AlsoInherited) => [edits, where_it_starts()].concat(),
-        (Some(edits), _) => edits,
+    let mut lines = all.filter(|own| own.variable == name);
+    let Some(first) = lines.next() else { return Way::Actions(where_it_starts()) };
+    // Of several lines, we do not know which is the source.
+    let edit = edit(first, changes, &whole, current.is_some()).filter(|_| lines.next().is_none());
+    Way::Actions(match (edit, first.precedence) {
+        (Some(edit), Precedence::AlsoInherited) => [vec![edit], where_it_starts()].concat(),
+        (Some(edit), _) => vec![edit],
         (None, Precedence::BelowDropIns) => where_it_starts(),
         (None, _) => return Way::ByHand(first),
     })
@@ -183,7 +196,6 @@ fn edit(
     }
     let ((syntax, text), name) = (assignment.text.as_ref()?, whole.variable());
     let only_extends = changes.iter().all(|own| matches!(own.operation(), Operation::Prepend(_)));
-    let literal = |value| serde_json::Value::from(value).to_string();
     let (from, to) = match (syntax, whole.operation()) {
         // The rest of the list may be worked out each time that the script runs.
         (Syntax::ShellCommand | Syntax::ShellWord, _) if only_extends && has_a_value => {
@@ -191,14 +203,12 @@ fn edit(
         }
         (Syntax::ShellCommand, _) => (text.clone(), whole.command()),
         (Syntax::ShellWord | Syntax::EnvironmentFile, Operation::Set(value)) => {
-            (text.clone(), format!("{name}={}", quote(value)))
+            let start = if text.starts_with("export ") { "export " } else { "" };
+            (text.clone(), format!("{start}{name}={}", quote(value)))
         }
         (Syntax::ShellWord, _) => (text.clone(), String::new()),
         (Syntax::EnvironmentFile, _) => (text.clone(), format!("# {text}")),
-        (Syntax::Python, Operation::Set(value)) => {
-            (text.clone(), format!("os.environ[\"{name}\"] = {}", literal(&**value)))
-        }
-        (Syntax::Python, _) => (text.clone(), format!("os.environ.pop(\"{name}\", None)")),
+        (Syntax::Python, _) => return None,
         (Syntax::Unit, _) => (text.clone(), unit_lines(&[whole.clone()].into()).concat()),
     };
     let Assignment { file, line, needs_root, .. } = assignment.clone();

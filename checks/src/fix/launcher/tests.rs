@@ -1,5 +1,5 @@
 use super::*;
-use crate::facts::{End, Inherited, Source};
+use crate::facts::{End, Inherited, LineOfFile, Source};
 use crate::testing::Machine;
 
 fn launched(variable: &str, text: Option<(Syntax, &str)>) -> Facts {
@@ -13,6 +13,7 @@ fn launched(variable: &str, text: Option<(Syntax, &str)>) -> Facts {
         needs_root: false,
         precedence: Precedence::Final,
         setter: Setter::File,
+        overruled_below: None,
     });
     facts
 }
@@ -25,15 +26,6 @@ fn each_kind_of_line_is_edited_in_its_own_language() {
         (Syntax::ShellCommand, "export V=$W", ["export V='a b'", "unset V", "export V=/x:$W"]),
         (Syntax::ShellWord, "V=/old", ["V='a b'", "", "V=/x:/old"]),
         (Syntax::EnvironmentFile, "V=/old", ["V='a b'", "# V=/old", "V=/x:/old"]),
-        (
-            Syntax::Python,
-            "os.putenv('V', '/old')",
-            [
-                r#"os.environ["V"] = "a b""#,
-                r#"os.environ.pop("V", None)"#,
-                r#"os.environ["V"] = "/x:/old""#,
-            ],
-        ),
         (
             Syntax::Unit,
             "Environment=V=/old",
@@ -125,4 +117,21 @@ fn a_variable_that_conda_gives_to_the_shell_is_changed_in_both() {
     ];
     assert_eq!(report.tested_fixes.unwrap().for_program, expected);
     assert_eq!(report.findings[0].fixes[0].commands, expected);
+}
+
+#[test]
+fn python_is_never_edited_nor_one_of_several_lines_nor_what_another_line_needs() {
+    let (unset, set) = (EnvChange::unset("V"), EnvChange::set("V", "1"));
+    let plain = launched("V", Some((Syntax::ShellCommand, "V=/old")));
+    let (mut twice, mut needed) = (plain.clone(), plain);
+    twice.program.as_mut().unwrap().assignments.extend_from_within(..);
+    let at = LineOfFile { file: "/app/main.py".into(), line: 7 };
+    needed.program.as_mut().unwrap().readers = vec![Reader { variable: "V".into(), at }];
+    for facts in [&launched("V", Some((Syntax::Python, "os.putenv('V', '/old')"))), &twice, &needed]
+    {
+        let fix = for_program(&Fix::for_change(unset.clone()), facts).unwrap();
+        assert!(fix.summary.contains("by hand, in line 3 of /app/start"), "{}", fix.summary);
+        assert!(placed(&[unset.clone()].into(), facts).is_empty());
+    }
+    assert!(can_be_pasted(&set, &needed));
 }
