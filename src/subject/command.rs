@@ -14,10 +14,11 @@ use crate::launch::Launch;
 use crate::probes::processes;
 use crate::process::Start;
 use crate::procfs;
-use crate::watch::{Invocation, Watched, watch};
+use crate::watch::{Input, Invocation, Watched, watch};
 
 struct Command {
     invocation: Invocation,
+    input: Input,
     deadline: Option<Duration>,
     /// How the process that is the program was started.
     start: Arc<Start>,
@@ -37,6 +38,7 @@ pub fn find(
         return Ok(shell::find(launch, Some(note)));
     }
     let invocation = Invocation { file: words[0].clone(), words: words.into(), launch };
+    let input = Input::of(words);
     let Watched { snapshot, execution, was_terminated } = watch(&invocation, deadline)?;
     let mut seen = Seen::of(&snapshot, Source::Command);
     seen.program.execution = Some(execution);
@@ -49,7 +51,14 @@ pub fn find(
         Some(_) => {}
         None => seen.launch.account = invocation.launch.account.clone(),
     }
-    Ok(Box::new(Command { invocation, deadline, start: snapshot.start, seen, was_terminated }))
+    Ok(Box::new(Command {
+        invocation,
+        input,
+        deadline,
+        start: snapshot.start,
+        seen,
+        was_terminated,
+    }))
 }
 
 impl Subject for Command {
@@ -69,6 +78,7 @@ impl Subject for Command {
     /// A launcher that would undo one of the changes is left out.
     fn retry(&self, changes: BTreeSet<EnvChange>) -> Result<Retry> {
         let Self { start, seen, .. } = self;
+        self.input.rewind()?;
         let names = changes.iter().map(EnvChange::variable);
         let decided = Vec::from_iter(names.filter(|name| seen.program.assignment(name).is_some()));
         if let Some(name) =

@@ -2,6 +2,7 @@
 
 mod clients;
 mod family;
+mod input;
 mod ptrace;
 mod relay;
 mod stop;
@@ -20,6 +21,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 use family::Family;
+pub use input::Input;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
