@@ -191,7 +191,7 @@ _rocdxg__doctor() {
             return 0
             ;;
         rocdxg__doctor__subcmd__fix)
-            opts="-y -h --dry-run --yes --list --undo --pid --unit --python --app --gpu --only --skip --sizes --repeat --timeout --deadline --help"
+            opts="-y -h --dry-run --yes --everywhere --retry --list --undo --pid --unit --python --app --gpu --only --skip --sizes --repeat --timeout --deadline --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -287,6 +287,8 @@ complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l time
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l deadline -d 'Seconds for the whole run. With a command, it is the command that is stopped after this long, and the checks follow [default: 60, or 240 with Python, plus what --deep and --duration need]' -r
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l dry-run -d 'Show the changes as a diff, and make none. With -- COMMAND, this still runs the command once, to diagnose it'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -s y -l yes -d 'Do not ask before making changes, or before a test that may leave the GPU stuck'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l everywhere -d 'Put the named program\'s fix into your shell\'s startup files too, where it reaches every program'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l retry -d 'Start the command again to check the fix, even if it had exited with 0'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l list -d 'Show what fix has changed, for each program'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l undo -d 'Revert what fix has changed for the program that you name, or else everything. A command is not started, and a file that was edited since is left alone'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -s h -l help -d 'Print help'

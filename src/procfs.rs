@@ -5,11 +5,21 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
+use std::time::{Duration, SystemTime};
 
 use nix::libc::SIGKILL;
+use nix::time::ClockId;
 use rocdxg_doctor_checks::facts::FilePath;
 
 use crate::files;
+
+/// When the process was created, to a hundredth of a second.
+pub fn start_time(pid: u32) -> Option<SystemTime> {
+    let stat = files::text_or_empty(format!("/proc/{pid}/stat"));
+    let ticks: u64 = stat.rsplit_once(')')?.1.split_whitespace().nth(19)?.parse().ok()?;
+    let since_boot = Duration::from(ClockId::CLOCK_BOOTTIME.now().ok()?);
+    SystemTime::now().checked_sub(since_boot.checked_sub(Duration::from_millis(10 * (ticks + 1)))?)
+}
 
 /// The fields of a `stat` file that we use.
 pub struct Stat {

@@ -194,6 +194,12 @@ pub struct FixArgs {
     /// Do not ask before making changes, or before a test that may leave the GPU stuck
     #[arg(long, short)]
     pub yes: bool,
+    /// Put the named program's fix into your shell's startup files too, where it reaches every program
+    #[arg(long, conflicts_with_all = ["unit", "undo", "list"])]
+    pub everywhere: bool,
+    /// Start the command again to check the fix, even if it had exited with 0
+    #[arg(long, requires = "command", conflicts_with_all = ["undo", "list"])]
+    pub retry: bool,
     /// Show what fix has changed, for each program
     #[arg(long, conflicts_with_all = ["TargetArgs", "undo"])]
     pub list: bool,

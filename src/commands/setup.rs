@@ -56,6 +56,7 @@ fn examine() -> Result<Facts> {
         programs: Programs { launch, ..Programs::default() },
         site: Site::Here,
         program: None,
+        python_startup: None,
         timeout: TIMEOUT,
         deadline: None,
         is_interrupted: false,

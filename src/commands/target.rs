@@ -40,12 +40,13 @@ impl Target {
 
     /// The facts are not yet redacted. `takes_risks` agrees beforehand to a test that may get stuck.
     pub fn examine(&self, subject: Description, takes_risks: bool) -> Result<(Facts, Identity)> {
-        let Description { programs, site, program, was_terminated, .. } = subject;
+        let Description { programs, site, program, python_startup, was_terminated, .. } = subject;
         let launch = programs.launch.clone();
         let options = Options {
             request: self.request.clone(),
             programs,
             program,
+            python_startup,
             site,
             timeout: self.timeout,
             deadline: self.deadline(),

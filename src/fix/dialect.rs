@@ -1,27 +1,11 @@
 //! The lines that we write for a shell to read.
 
 use anyhow::{Result, ensure};
-use rocdxg_doctor_checks::facts::{EnvChange, Operation};
+use rocdxg_doctor_checks::facts::Operation;
 use rocdxg_doctor_checks::shell::{is_unprintable, quote};
 
+use crate::launch::Setting;
 use crate::origin::MARK;
-
-/// A change of variable, with the value that was at fault.
-#[derive(Clone)]
-pub struct Setting {
-    pub change: EnvChange,
-    pub wrong_value: Option<String>,
-}
-
-impl Setting {
-    /// What a later line must mention to overrule it. Additions to a list leave each other alone.
-    pub fn subject(&self) -> &str {
-        match self.change.operation() {
-            Operation::Prepend(path) => &path.0,
-            _ => self.change.variable(),
-        }
-    }
-}
 
 pub const HEADING: &str = "# Written by rocdxg-doctor fix. To remove it: rocdxg-doctor fix --undo";
 
@@ -43,10 +27,15 @@ impl Dialect {
     /// One line that makes `change`, and does no more when it is read a second time.
     pub fn line(self, setting: &Setting) -> Result<String> {
         let (change, name) = (&setting.change, setting.change.variable());
-        // Only that value is removed, so that the user can still give the variable a good one.
+        // Only that value is replaced, so that the user can still give the variable a good one.
         let wrong = setting.wrong_value.as_deref().and_then(|value| word(value).ok());
         Ok(match (self, change.operation()) {
-            (Self::Posix, Operation::Set(value)) => format!("export {name}={}", word(value)?),
+            (Self::Posix, Operation::Set(value)) => {
+                let keeps = wrong.map(|wrong| {
+                    format!(r#"[ -n "${{{name}+x}}" ] && [ "${{{name}-}}" != {wrong} ] || "#)
+                });
+                format!("{}export {name}={}", keeps.unwrap_or_default(), word(value)?)
+            }
             (Self::Posix, Operation::Unset) => match wrong {
                 Some(wrong) => format!(r#"[ "${{{name}-}}" != {wrong} ] || unset {name}"#),
                 None => format!("unset {name}"),
@@ -57,7 +46,11 @@ impl Dialect {
                     r#"case "${{{name}-}}:" in {path}:*) ;; *) export {name}={path}"${{{name}:+:${name}}}" ;; esac"#
                 )
             }
-            (Self::Fish, Operation::Set(value)) => format!("set -gx {name} {}", word(value)?),
+            (Self::Fish, Operation::Set(value)) => {
+                let keeps = wrong
+                    .map(|wrong| format!(r#"set -q {name}; and test "${name}" != {wrong}; or "#));
+                format!("{}set -gx {name} {}", keeps.unwrap_or_default(), word(value)?)
+            }
             // Without -g it could erase a universal variable, which no undo would bring back.
             (Self::Fish, Operation::Unset) => {
                 let keeps = wrong.map(|wrong| format!(r#"test "${name}" != {wrong}; or "#));
@@ -92,4 +85,12 @@ pub fn word(text: &str) -> Result<String> {
     let is_portable = !text.contains(is_unprintable) && !word.contains("$'");
     ensure!(is_portable, "{text:?} cannot be written in a way that every shell reads");
     Ok(word)
+}
+
+/// What a later line must mention to overrule it. Additions to a list leave each other alone.
+pub fn subject(setting: &Setting) -> &str {
+    match setting.change.operation() {
+        Operation::Prepend(path) => &path.0,
+        _ => setting.variable(),
+    }
 }

@@ -7,18 +7,38 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use memchr::memmem;
 use nix::unistd::{AccessFlags, access};
-use rocdxg_doctor_checks::facts::Fact;
+use rocdxg_doctor_checks::facts::{Fact, LineOfFile};
 
 use super::atomic::{exists, folder_of, missing_folders};
 use super::change::{Change, Contents, MOST_FILE_BYTES};
-use crate::files;
+use crate::launch::Account;
+use crate::origin::MARK;
+use crate::{files, syntax};
 
 /// The subfolder for what is moved out of the way.
 const ASIDE: &str = "aside";
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 #[derive(Clone, Default)]
 pub struct Draft {
     changes: Vec<Change>,
+    /// The scripts among the files, each with its interpreter.
+    scripts: Vec<(PathBuf, PathBuf)>,
+}
+
+/// A line of a file, known by what it says.
+#[derive(Clone, PartialEq)]
+pub struct Anchor {
+    pub number: usize,
+    text: Vec<u8>,
+}
+
+impl Anchor {
+    pub fn at(LineOfFile { file, line }: &LineOfFile) -> Result<Self> {
+        let Contents(bytes) = read(file.as_path())?.with_context(|| format!("{file} is gone"))?;
+        let text = bytes.split(|byte| *byte == b'\n').nth(line - 1).unwrap_or_default();
+        Ok(Self { number: *line, text: text.trim_ascii_end().into() })
+    }
 }
 
 /// A file's lines, each with its own ending. They are bytes, since a script may be in any encoding.
@@ -68,14 +88,73 @@ impl Draft {
         })
     }
 
-    /// Puts `line` below a script's first line, unless the script has it.
+    /// Puts `line` before a script's first command. Its first comments may be read by other programs.
     pub fn start_with(&mut self, path: &Path, line: &str) -> Result<()> {
         self.edit(path, |lines| {
-            if !lines.contains(&ended(line)) {
-                lines.insert(lines.len().min(1), ended(line));
-            }
+            let is_a_comment =
+                |own: &&Vec<u8>| own.strip_prefix(BYTE_ORDER_MARK).unwrap_or(own).starts_with(b"#");
+            insert(lines, lines.iter().take_while(is_a_comment).count(), line);
             Ok(())
         })
+    }
+
+    /// Puts `line` below that line of a script, which our earlier lines may have moved down.
+    pub fn add_below(&mut self, path: &Path, anchor: &Anchor, line: &str) -> Result<()> {
+        self.edit(path, |lines| {
+            let places = (1..).zip(&*lines).filter(|(_, own)| own.trim_ascii_end() == anchor.text);
+            let found = places
+                .map(|(number, _)| number)
+                .min_by_key(|own: &usize| own.abs_diff(anchor.number));
+            insert(
+                lines,
+                found.with_context(|| format!("its line {} has changed", anchor.number))?,
+                line,
+            );
+            Ok(())
+        })
+    }
+
+    pub fn rewrite(
+        &mut self,
+        path: &Path,
+        new: impl FnOnce(&[u8]) -> Result<Vec<u8>>,
+    ) -> Result<()> {
+        self.edit(path, |lines| {
+            *lines = vec![new(&lines.concat())?];
+            Ok(())
+        })
+    }
+
+    /// A file that is not text, and is ours.
+    pub fn put(&mut self, path: &Path, bytes: Vec<u8>) -> Result<()> {
+        let path = real(path)?;
+        let before = files::read(&path, MOST_FILE_BYTES).known().cloned().map(Contents);
+        self.changes.retain(|change| change.path() != path);
+        self.changes.push(Change::Write { path, before, after: Contents(bytes) });
+        Ok(())
+    }
+
+    /// Notes that `interpreter` runs the file.
+    pub fn is_run_by(&mut self, path: &Path, interpreter: &Path) -> Result<()> {
+        self.scripts.push((real(path)?, interpreter.into()));
+        Ok(())
+    }
+
+    /// Fails if an interpreter accepts its file as it was, and not as it would be.
+    pub fn check_syntax(&self, account: Option<&Account>) -> Result<()> {
+        for change in self.changes() {
+            let Change::Write { path, before, after } = change else { continue };
+            let Some((_, interpreter)) = self.scripts.iter().find(|(own, _)| *own == path) else {
+                continue;
+            };
+            let check = |text: &Contents| syntax::check(interpreter, account, &text.0);
+            if let Err(error) = check(&after)
+                && before.is_none_or(|before| check(&before).is_ok())
+            {
+                return Err(error.context(format!("the change would break {}", path.display())));
+            }
+        }
+        Ok(())
     }
 
     /// `number` counts from 1.
@@ -148,6 +227,21 @@ impl Draft {
         });
         edited.with_context(|| format!("{} cannot be edited", path.display()))
     }
+}
+
+/// Unless it is among our lines that are there already. It is indented like the line above it.
+fn insert(lines: &mut Lines, at: usize, line: &str) {
+    let is_ours = |own: &&Vec<u8>| own.trim_ascii_end().ends_with(MARK.as_bytes());
+    let ours = Vec::from_iter(lines[at..].iter().take_while(is_ours));
+    if ours.iter().any(|own| own.trim_ascii() == line.as_bytes()) {
+        return;
+    }
+    let (end, mut new) = (at + ours.len(), Vec::new());
+    if let Some(above) = lines[..end].last_mut() {
+        new.extend(above.iter().take_while(|byte| b" \t".contains(byte)));
+        above.extend((!above.ends_with(b"\n")).then_some(b'\n'));
+    }
+    lines.insert(end, [new, ended(line)].concat());
 }
 
 fn ended(line: &str) -> Vec<u8> {

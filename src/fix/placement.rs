@@ -1,38 +1,43 @@
-//! Choosing the file for each action of a repair, and telling which repairs can be made from here.
+//! Choosing the place for each variable of a repair, and telling which repairs can be made from here.
 
-use std::ffi::OsString;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Result, anyhow, bail, ensure};
-use rocdxg_doctor_checks::facts::{ConsumerKind, EnvChange, Facts, Operation};
-use rocdxg_doctor_checks::repair::Repair;
+use anyhow::anyhow;
+use rocdxg_doctor_checks::facts::{
+    Assignment, EnvChange, Facts, Operation, Precedence, Setter, Syntax,
+};
+use rocdxg_doctor_checks::repair::{Repair, libraries_wanted_from};
 use rocdxg_doctor_checks::report::Action;
-use rocdxg_doctor_checks::variables::PRELOAD;
+use rocdxg_doctor_checks::variables::{PRELOAD, is_a_list};
 
-use super::activation::Activation;
 use super::change::{Change, needs_root};
-use super::dialect::{Dialect, Setting};
+use super::draft::Anchor;
+use super::own_places::OwnPlaces;
 use super::plan::{Place, Plan};
-use super::scope::Scope;
-use super::shells;
+use super::shells::Shells;
 use crate::files;
-use crate::launch::Launch;
-use crate::login::{self, Shell, User};
-use crate::origin::conda;
-use crate::python::PREFIX_VARIABLES;
+use crate::launch::{Launch, Setting};
+use crate::login::User;
+use crate::python::Prefix;
 
-/// Where a variable can go for one target, if no line of its own decides it.
+/// Which programs a fix is to reach.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// None was named, so it is for all that the user's shells start.
+    Shell,
+    Program,
+    /// The named one, and all that the user's shells start.
+    Everywhere,
+}
+
 pub struct Places<'a> {
-    user: &'a User,
-    /// That of the target's Python, and whether the target has it active.
-    environment: Option<(Activation, bool)>,
-    /// The shell script that the command starts with.
-    launcher: Option<PathBuf>,
-    is_a_program: bool,
-    scope: Scope,
+    pub user: &'a User,
+    pub shells: &'a Shells<'a>,
+    pub own: OwnPlaces,
+    pub reach: Reach,
     /// Whether the target is a process of another account, which our user's shells do not start.
-    is_anothers: bool,
+    pub is_anothers: bool,
 }
 
 /// Why a repair cannot be made from here.
@@ -40,182 +45,259 @@ pub struct Places<'a> {
 pub enum Obstacle {
     /// With what it would change, as far as that can be read.
     NeedsRoot(Vec<Change>),
+    /// The program has no place of its own. With the reason why the startup files are none either,
+    /// if `--everywhere` would not make them one.
+    NoPlace(Option<String>),
+    /// A line that is not safe to edit decides the variable, or needs it. The fix names that line.
+    ByHand,
     Other(String),
 }
 
-impl<'a> Places<'a> {
-    pub fn new(user: &'a User, facts: &Facts, command: &[OsString], owner: Option<u32>) -> Self {
-        let is_python = facts.targets().iter().any(|own| own.kind == ConsumerKind::Python);
-        let interpreter = facts.python().filter(|_| is_python).map(|own| &own.interpreter);
-        // conda sets its variables for every program, and not only for its Python.
-        let conda = || Activation::of(&user.folder_in("CONDA_PREFIX")?);
-        let environment = interpreter
-            .and_then(|own| Activation::of(own.parent().parent().as_path()))
-            .or_else(conda);
-        let is_active = |own: &Activation| {
-            let mut active =
-                PREFIX_VARIABLES.iter().filter_map(|name| facts.environment.get(*name));
-            active.any(|prefix| Path::new(prefix) == own.prefix)
-        };
-        Self {
-            user,
-            environment: environment.map(|own| (own.clone(), is_active(&own))),
-            launcher: launcher_in(command, &user.launch),
-            scope: match (
-                facts.program.as_ref().and_then(|own| own.unit()),
-                launcher_in(command, &user.launch),
-            ) {
-                (Some(unit), _) => Scope::Service(unit.name.clone()),
-                (_, Some(script)) => Scope::Program(vec![script]),
-                _ => Scope::Shell,
-            },
-            is_a_program: facts.program.is_some(),
-            is_anothers: owner.is_some_and(|owner| owner != user.id),
+impl From<anyhow::Error> for Obstacle {
+    fn from(error: anyhow::Error) -> Self {
+        match error.downcast_ref::<io::Error>() {
+            Some(cause) if needs_root(cause) => Self::NeedsRoot(Vec::new()),
+            Some(cause) => Self::Other(format!("{error}: {}", files::reason(cause))),
+            None => Self::Other(format!("{error:#}")),
         }
     }
+}
 
-    /// Whom the changes are recorded for.
-    pub fn scope(&self) -> Scope {
-        self.scope.clone()
-    }
-
+impl Places<'_> {
     /// `facts` are those that the repair was chosen from.
     pub fn plan(&self, repair: &Repair, facts: &Facts) -> Result<Plan, Obstacle> {
-        let variables = repair.actions.iter().filter_map(|action| {
-            let Action::ChangeVariable(change) = action else { return None };
-            let wrong_value = facts.environment.get(change.variable()).cloned();
-            Some(self.place(change).map(|to| (Setting { change: change.clone(), wrong_value }, to)))
-        });
-        let variables = variables.collect::<Result<_>>().map_err(|why| obstacle(why, &[]))?;
-        let plan = Plan { repair: repair.clone(), variables };
-        let changes = Plan::changes(std::slice::from_ref(&plan), self.user)
-            .map_err(|why| obstacle(why, &[]))?;
-        for change in &changes {
-            let path = change.path().display();
-            let refused =
-                |error: io::Error| anyhow!(error).context(format!("{path} cannot be changed"));
-            change.check_access().map_err(|error| obstacle(refused(error), &changes))?;
-        }
-        Ok(plan)
-    }
-
-    /// A library that one program needs can break others, so it is kept out of the shells' files.
-    fn place(&self, change: &EnvChange) -> Result<Place> {
-        let is_a_preload = change.prepended_to(PRELOAD).is_some();
-        let is_inside = |own: &Activation| match change.operation() {
-            Operation::Prepend(path) => path.as_path().starts_with(&own.prefix),
-            _ => false,
+        let setting = |change: &EnvChange| {
+            let wrong_value =
+                facts.environment.get(change.variable()).filter(|_| !is_a_list(change.variable()));
+            Setting { change: change.clone(), wrong_value: wrong_value.cloned() }
         };
-        let is_private =
-            is_a_preload || self.environment.as_ref().is_some_and(|(own, _)| is_inside(own));
-        Ok(match (&self.environment, &self.launcher) {
-            (Some((own, true)), _) if is_private || own.mentions(change.variable()) => {
-                Place::Activation(own.clone())
+        let edits = |own: &&Assignment| {
+            let is_it = |action: &Action| matches!(action, Action::EditLine { path, line, .. } if *path == own.file && Some(*line) == own.line);
+            repair.actions.iter().any(is_it)
+        };
+        let decider = |change: &EnvChange| facts.program.as_ref()?.assignment(change.variable());
+        let mut plan = Plan {
+            repair: repair.clone(),
+            variables: vec![],
+            edited: vec![],
+            released: vec![],
+            scripts: vec![],
+        };
+        for change in repair.variable_changes() {
+            let Some(Assignment { file, text: Some((syntax, _)), .. }) =
+                decider(&change).filter(edits)
+            else {
+                continue;
+            };
+            match (syntax, change.operation()) {
+                (Syntax::ShellWord | Syntax::EnvironmentFile, Operation::Unset) => {
+                    plan.released.push(change.variable().into())
+                }
+                _ => plan.edited.push(setting(&change)),
             }
-            (_, Some(script)) if is_private => Place::Launcher(script.clone()),
-            (Some(_), _) if is_private && self.is_a_program => bail!(
-                "it could break other programs, so it belongs in the Python environment's \
-                 activation script. Activate the environment, and run rocdxg-doctor fix again"
-            ),
-            (Some((own, _)), _) if is_private => Place::Activation(own.clone()),
-            _ => {
-                ensure!(
-                    !is_a_preload,
-                    "in your shell's startup files, {PRELOAD} would load that library into every \
-                     program"
-                );
-                ensure!(
-                    !self.is_anothers,
-                    "the process belongs to another user, and your shell did not start it"
-                );
-                Place::Shells
+            if matches!(syntax, Syntax::ShellCommand | Syntax::ShellWord) {
+                plan.scripts.push((file.as_path().into(), self.own.shell_of(file.as_path())));
             }
-        })
-    }
-
-    /// The variables that the target gets when it is next started from `shell`, after `plans`.
-    /// `from` has those of this shell that a new one would inherit.
-    pub fn next_start(&self, plans: &[Plan], shell: Shell, from: Launch) -> Result<Launch> {
-        let mut launch = Launch { variables: self.user.new_shell(shell, &from)?, ..from };
-        let active = PREFIX_VARIABLES.iter().find_map(|name| self.user.folder_in(name));
-        let environment = self.to_activate(plans).or(active.and_then(|own| Activation::of(&own)));
-        if let Some(environment) = environment {
-            if environment.is_conda {
-                launch.set("CONDA_PREFIX", &environment.prefix);
-                conda::variables(&environment.prefix)
-                    .iter()
-                    .for_each(|(name, value)| launch.set(name, value));
-            }
-            launch.variables = login::after_sourcing(&environment.scripts(), &launch)?;
         }
-        Ok(launch)
+        for action in &repair.actions {
+            let Action::ChangeVariable(change) = action else { continue };
+            let setting = setting(change);
+            for place in self.places(&setting, decider(change).filter(|own| !edits(own)), facts)? {
+                if let Place::Launcher { file, .. } | Place::Activation { file, .. } = &place {
+                    plan.scripts.push((file.clone(), self.own.shell_of(file)));
+                }
+                plan.variables.push((setting.clone(), place));
+            }
+        }
+        self.check(&plan, facts).map(|()| plan)
     }
 
-    /// The environment that the user must activate anew, for `plans` to reach the target.
-    fn to_activate(&self, plans: &[Plan]) -> Option<Activation> {
-        let mut places = plans.iter().flat_map(|plan| &plan.variables);
-        places.find_map(|(_, place)| match place {
-            Place::Activation(own) => Some(own.clone()),
+    fn check(&self, plan: &Plan, facts: &Facts) -> Result<(), Obstacle> {
+        let changes = Plan::changes(std::slice::from_ref(plan), self.user)?;
+        let was_just_started = facts.program.as_ref().is_some_and(|own| {
+            own.execution.is_some() && own.pid().is_none() && own.unit().is_none()
+        });
+        if changes.is_empty() && was_just_started && !plan.places().any(Place::is_in_a_shell) {
+            return Err(Obstacle::Other(
+                "it is in place already, and does not reach the program".into(),
+            ));
+        }
+        for change in &changes {
+            change.check_access().map_err(|error| match needs_root(&error) {
+                true => Obstacle::NeedsRoot(changes.clone()),
+                false => anyhow!(error)
+                    .context(format!("{} cannot be changed", change.path().display()))
+                    .into(),
+            })?;
+        }
+        Ok(())
+    }
+
+    /// `decider` is the program's own line for the variable, unless that is being edited.
+    fn places(
+        &self,
+        setting: &Setting,
+        decider: Option<&Assignment>,
+        facts: &Facts,
+    ) -> Result<Vec<Place>, Obstacle> {
+        let (name, program) = (setting.variable(), facts.program.as_ref());
+        if let Some(client) = program.and_then(|own| own.execution.as_ref()?.handed_to.as_ref()) {
+            let client = client.file_name();
+            return Err(Obstacle::Other(format!(
+                "the command hands its work to {client}, which has its own variables"
+            )));
+        }
+        if program.is_some_and(|own| own.reader(&setting.change).is_some()) {
+            return Err(Obstacle::ByHand);
+        }
+        let sets_it = |own: &EnvChange| {
+            own.variable() == name && matches!(own.operation(), Operation::Set(_))
+        };
+        if let Some(earlier) =
+            facts.python_startup.as_ref().filter(|own| own.changes.iter().any(sets_it))
+        {
+            return Err(Obstacle::Other(format!(
+                "an earlier fix for this Python environment sets {name}, in {}, and another program may need that. Undo that fix, or give this program an environment of its own",
+                earlier.file
+            )));
+        }
+        let mut places =
+            Vec::from_iter(decider.map(|own| self.overruling(own, setting)).transpose()?);
+        match decider.map(|own| own.precedence) {
+            Some(Precedence::Final) => {}
+            _ if program.is_some_and(|own| own.unit().is_some()) => return Err(Obstacle::ByHand),
+            _ => places.extend(self.before_it_starts(setting, facts)?),
+        }
+        Ok(places)
+    }
+
+    /// The place that has the last word after `assignment`, which cannot be edited.
+    fn overruling(&self, assignment: &Assignment, setting: &Setting) -> Result<Place, Obstacle> {
+        let file = assignment.file.as_path();
+        match (assignment.setter, &assignment.overruled_below) {
+            (Setter::Conda, _) if self.may_change(file) && !is_a_list(setting.variable()) => {
+                Ok(Place::Conda { prefix: file.into(), is_active: false })
+            }
+            (_, Some(line)) => Ok(Place::Launcher {
+                file: line.file.as_path().into(),
+                below: Some(Anchor::at(line)?),
+            }),
+            _ => Err(Obstacle::ByHand),
+        }
+    }
+
+    /// The places for a variable that the program gets from the shell, or does not get at all.
+    fn before_it_starts(&self, setting: &Setting, facts: &Facts) -> Result<Vec<Place>, Obstacle> {
+        let in_activation = self.where_activation_sets(setting, facts)?;
+        let in_python = self.in_python(setting, facts);
+        let refusal = || self.reason_against_startup_files(setting);
+        let in_shells = || anyhow::Ok(Place::Shells(self.shells.startup_files()?));
+        if self.reach == Reach::Shell {
+            return match (in_activation, refusal()) {
+                (Some(place), _) => Ok(vec![place]),
+                (_, None) => Ok(vec![in_shells()?]),
+                (_, Some(why)) => in_python.map(|own| vec![own]).ok_or(Obstacle::Other(format!(
+                    "it cannot go into your shell's startup files, because {why}"
+                ))),
+            };
+        }
+        // conda's own variable is changed in conda, unless the program is another environment's.
+        let python = self.own.python.as_ref().map(|own| &own.environment.folder);
+        let (in_conda, in_activation) = match in_activation {
+            Some(Place::Conda { prefix, is_active })
+                if python
+                    .is_none_or(|own| prefix.canonicalize().is_ok_and(|real| real == *own)) =>
+            {
+                (Some(Place::Conda { prefix, is_active }), None)
+            }
+            other => (None, other),
+        };
+        let in_launcher =
+            self.own.launcher.clone().map(|file| Place::Launcher { file, below: None });
+        let own = in_launcher
+            .or(in_conda)
+            .or(in_python)
+            .or(in_activation)
+            .or_else(|| self.for_a_new_value(setting));
+        let mut places = Vec::from_iter(own);
+        if self.reach == Reach::Everywhere && refusal().is_none() {
+            places.push(in_shells()?);
+        }
+        if places.is_empty() { Err(Obstacle::NoPlace(refusal())) } else { Ok(places) }
+    }
+
+    /// Activation comes after the startup files, so no change in those would get past it.
+    fn where_activation_sets(
+        &self,
+        setting: &Setting,
+        facts: &Facts,
+    ) -> anyhow::Result<Option<Place>> {
+        let inherited = facts.inherited.iter().find(|own| own.variable == setting.variable());
+        let origin = inherited
+            .and_then(|own| own.origin.as_ref())
+            .filter(|own| self.may_change(own.file.as_path()));
+        Ok(match origin.map(|own| (own.setter, own.file.as_path(), &own.overruled_below)) {
+            Some((Setter::Conda, prefix, _)) => {
+                Some(Place::Conda { prefix: prefix.into(), is_active: true })
+            }
+            Some((_, _, Some(line))) => Some(Place::Activation {
+                file: line.file.as_path().into(),
+                below: Anchor::at(line)?,
+            }),
             _ => None,
         })
     }
 
-    /// What the user must know to get the good of `plans`.
-    pub fn caveats(&self, plans: &[Plan]) -> Vec<String> {
-        let is_inactive = matches!(self.environment, Some((_, false)));
-        let activation = self
-            .to_activate(plans)
-            .filter(|_| is_inactive)
-            .map(|own| format!("The fix works only while {} is activated.", own.prefix.display()));
-        let skipped = if is_in_shells(plans) { shells::skipped(self.user) } else { Vec::new() };
-        let skipped = skipped
-            .into_iter()
-            .map(|why| format!("One shell's startup file was not changed: {why}."));
-        activation.into_iter().chain(skipped).collect()
+    /// conda's base is active in every terminal, so it is the user's own global setting.
+    fn may_change(&self, in_environment: &Path) -> bool {
+        self.reach == Reach::Shell
+            || in_environment.ancestors().find_map(Prefix::at).is_some_and(|own| !own.is_shared())
     }
 
-    /// The commands that give this shell the variables of `plans`.
-    pub fn commands_for_this_shell(&self, plans: &[Plan]) -> Vec<String> {
-        let dialect = if self.user.uses("fish") { Dialect::Fish } else { Dialect::Posix };
-        let word = |path: &Path| shells::path_word(self.user, path).ok();
-        let source = |file: &Path| match dialect {
-            Dialect::Posix => Some(format!(". {}", word(file)?)),
-            Dialect::Fish => Some(format!("source {}", word(&file.with_extension("fish"))?)),
+    fn in_python(&self, setting: &Setting, facts: &Facts) -> Option<Place> {
+        let libraries = match setting.change.operation() {
+            Operation::Prepend(folder) if setting.variable() != PRELOAD => {
+                Some(Vec::from_iter(libraries_wanted_from(folder, facts)))
+                    .filter(|own| !own.is_empty())?
+            }
+            _ => Vec::new(),
         };
-        let own = source(&shells::own_file(self.user, dialect)).filter(|_| is_in_shells(plans));
-        let activation = self.to_activate(plans).and_then(|own| match own.is_conda {
-            true => Some(format!("conda deactivate; conda activate {}", word(&own.prefix)?)),
-            false => source(&own.script()),
+        Some(Place::Python(self.own.python.clone()?, libraries))
+    }
+
+    /// These can give a variable, but cannot take one away.
+    fn for_a_new_value(&self, setting: &Setting) -> Option<Place> {
+        let Operation::Set(_) = setting.change.operation() else { return None };
+        let in_conda = self.own.conda.as_ref().map(|own| Place::Conda {
+            prefix: own.folder.clone(),
+            is_active: Prefix::active(&self.user.launch).any(|active| active == *own),
         });
-        own.into_iter().chain(activation).collect()
+        let file = self.own.environment_file.clone().filter(|_| setting.wrong_value.is_none());
+        in_conda.or(file.map(Place::EnvironmentFile))
     }
-}
 
-fn obstacle(error: anyhow::Error, changes: &[Change]) -> Obstacle {
-    match error.downcast_ref::<io::Error>() {
-        Some(cause) if needs_root(cause) => Obstacle::NeedsRoot(changes.into()),
-        Some(cause) => Obstacle::Other(format!("{error}: {}", files::reason(cause))),
-        None => Obstacle::Other(format!("{error:#}")),
+    fn reason_against_startup_files(&self, setting: &Setting) -> Option<String> {
+        let name = setting.variable();
+        let is_the_users_own = || {
+            let terminal = self.shells.first_terminal().ok()?;
+            let terminal = Launch { variables: terminal.variables.clone(), ..Launch::default() };
+            terminal.get(name).map(|_| !terminal.has(&setting.change))
+        };
+        Some(match setting.change.operation() {
+            _ if self.is_anothers => {
+                "the process belongs to another user, and your shell did not start it".into()
+            }
+            _ if name == PRELOAD => {
+                format!("{PRELOAD} would then load that library into every program")
+            }
+            Operation::Prepend(folder) => {
+                folder.as_path().ancestors().find_map(Prefix::at)?;
+                "a folder of one Python environment on every program's library path could break the others".into()
+            }
+            _ if self.reach != Reach::Shell && is_the_users_own() == Some(true) => format!(
+                "{name} is your own setting in every terminal, and other programs may need it. To change it for them all, run fix with no program"
+            ),
+            _ => return None,
+        })
     }
-}
-
-fn is_in_shells(plans: &[Plan]) -> bool {
-    plans.iter().flat_map(Plan::places).any(|place| *place == Place::Shells)
-}
-
-/// The script of `./start.sh` or `bash start.sh`.
-fn launcher_in(command: &[OsString], launch: &Launch) -> Option<PathBuf> {
-    const SHELLS: [&str; 4] = ["sh", "dash", "bash", "zsh"];
-    let first = launch.find(command.first()?)?;
-    let script = match SHELLS.iter().any(|shell| first.ends_with(shell)) {
-        true => command.get(1)?.into(),
-        false => first,
-    };
-    // Our line goes below the first, which must not be one that does anything.
-    let text = files::text_or_empty(&script);
-    let interpreter = text.lines().next()?.strip_prefix("#!")?;
-    script
-        .canonicalize()
-        .ok()
-        .filter(|_| interpreter.split([' ', '/']).any(|own| SHELLS.contains(&own)))
 }

@@ -1,30 +1,68 @@
-//! A repair with a file chosen for each of its actions, and the changes that it comes to.
+//! A repair with a place chosen for each of its variables, and the changes that it comes to.
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use rocdxg_doctor_checks::facts::{FilePath, Operation};
 use rocdxg_doctor_checks::repair::Repair;
 use rocdxg_doctor_checks::report::Action;
+use rocdxg_doctor_checks::variables::PRELOAD;
 
-use super::activation::Activation;
 use super::change::Change;
-use super::dialect::{Dialect, Setting};
-use super::draft::Draft;
-use super::shells;
+use super::dialect::{Dialect, HEADING, word};
+use super::draft::{Anchor, Draft};
+use super::own_places::PythonPlace;
+use super::shells::{self, StartupFile};
+use super::stub;
+use crate::launch::Setting;
 use crate::login::User;
+use crate::origin::conda;
+use crate::python::Step;
 
 #[derive(Clone, PartialEq)]
 pub enum Place {
-    Shells,
-    Activation(Activation),
-    Launcher(PathBuf),
+    Shells(Vec<StartupFile>),
+    /// A new line in a script that starts the program: below that line, or else at its start.
+    Launcher {
+        file: PathBuf,
+        below: Option<Anchor>,
+    },
+    /// A new line in a script that activates an environment.
+    Activation {
+        file: PathBuf,
+        below: Anchor,
+    },
+    /// With the libraries that a folder is put on the library path for.
+    Python(PythonPlace, Vec<FilePath>),
+    /// `is_active` if it is this shell that has activated the environment.
+    Conda {
+        prefix: PathBuf,
+        is_active: bool,
+    },
+    EnvironmentFile(PathBuf),
 }
 
-/// A repair, with the place of each variable that it leaves to us.
+impl Place {
+    /// Whether the program gets it from the shell that starts it.
+    pub fn is_in_a_shell(&self) -> bool {
+        matches!(
+            self,
+            Self::Shells(_) | Self::Activation { .. } | Self::Conda { is_active: true, .. }
+        )
+    }
+}
+
 #[derive(Clone)]
 pub struct Plan {
     pub repair: Repair,
-    pub(super) variables: Vec<(Setting, Place)>,
+    /// The changes of variables that the repair's own actions do not make.
+    pub variables: Vec<(Setting, Place)>,
+    /// Those that an edit of the user's own line makes.
+    pub edited: Vec<Setting>,
+    /// The variables whose line the edit only takes away.
+    pub released: Vec<String>,
+    /// The shell scripts that it changes, each with its interpreter.
+    pub(super) scripts: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Plan {
@@ -32,9 +70,8 @@ impl Plan {
         self.variables.iter().map(|(_, place)| place)
     }
 
-    pub fn edits_the_launcher(&self) -> bool {
-        self.repair.actions.iter().any(|action| matches!(action, Action::EditLine { .. }))
-            || self.places().any(|place| matches!(place, Place::Launcher(_)))
+    pub fn is_in_startup_files(&self) -> bool {
+        self.places().any(|place| matches!(place, Place::Shells(_)))
     }
 
     /// What `plans` come to, on the files as they are now.
@@ -42,22 +79,20 @@ impl Plan {
         let mut draft = Draft::default();
         // Lines are edited by their numbers, so none is added before that.
         for action in plans.iter().flat_map(|plan| &plan.repair.actions) {
-            add(action, &mut draft)?;
+            add_action(action, &mut draft)?;
         }
         for (setting, place) in plans.iter().flat_map(|plan| &plan.variables) {
-            match place {
-                Place::Shells => shells::add(setting, user, &mut draft),
-                Place::Activation(own) => own.add(setting, user.has_shell("fish"), &mut draft),
-                Place::Launcher(file) => {
-                    draft.start_with(file, &Dialect::Posix.marked_line(setting)?)
-                }
-            }?;
+            add_setting(setting, place, user, &mut draft)?;
         }
+        for (script, shell) in plans.iter().flat_map(|plan| &plan.scripts) {
+            draft.is_run_by(script, shell)?;
+        }
+        draft.check_syntax(user.launch.account.as_ref())?;
         Ok(draft.changes())
     }
 }
 
-fn add(action: &Action, draft: &mut Draft) -> Result<()> {
+fn add_action(action: &Action, draft: &mut Draft) -> Result<()> {
     match action {
         Action::WriteFile { path, lines, .. } => draft.write(path.as_path(), lines),
         Action::AppendLine { path, line, .. } => draft.end_with(path.as_path(), line, line, None),
@@ -68,4 +103,55 @@ fn add(action: &Action, draft: &mut Draft) -> Result<()> {
         Action::MoveAside { folder, prefix } => draft.move_all_aside(folder.as_path(), prefix),
         Action::ChangeVariable(_) | Action::Manual { .. } => Ok(()),
     }
+}
+
+fn add_setting(setting: &Setting, place: &Place, user: &User, draft: &mut Draft) -> Result<()> {
+    let (name, line) = (setting.variable(), || Dialect::Posix.marked_line(setting));
+    match place {
+        Place::Shells(files) => shells::add(setting, files, user, draft),
+        Place::Launcher { file, below: None } => draft.start_with(file, &line()?),
+        Place::Launcher { file, below: Some(below) } | Place::Activation { file, below } => {
+            draft.add_below(file, below, &line()?)
+        }
+        Place::Python(python, libraries) => add_to_python(setting, python, libraries, draft),
+        Place::Conda { prefix, .. } => draft.rewrite(&conda::state_file(prefix), |state| {
+            conda::with_change(state, &setting.change)
+        }),
+        Place::EnvironmentFile(file) => {
+            let value = setting.change.applied_to(None).context("it sets no value")?;
+            draft.end_with(file, &format!("{name}={}", word(&value)?), name, None)
+        }
+    }
+}
+
+fn add_to_python(
+    setting: &Setting,
+    python: &PythonPlace,
+    libraries: &[FilePath],
+    draft: &mut Draft,
+) -> Result<()> {
+    let stub_for = |library: &FilePath| {
+        FilePath::from(python.file.with_file_name(format!("rocdxg-doctor-{}", library.file_name())))
+    };
+    let steps = match setting.change.operation() {
+        Operation::Prepend(library) if setting.variable() == PRELOAD => {
+            vec![Step::Preload(library.clone())]
+        }
+        Operation::Prepend(_) => {
+            let find = |library: &FilePath| Step::Find {
+                library: library.clone(),
+                stub: stub_for(library),
+            };
+            libraries.iter().map(find).collect()
+        }
+        _ => vec![Step::Change(setting.clone())],
+    };
+    for step in steps {
+        if let Step::Find { library, stub } = &step {
+            draft.put(stub.as_path(), stub::needing(library)?)?;
+        }
+        let line = step.line()?;
+        draft.end_with(&python.file, &line, &line, Some(HEADING))?;
+    }
+    draft.is_run_by(&python.file, &python.interpreter)
 }

@@ -8,10 +8,9 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::dialect::Setting;
 use super::draft::Draft;
 use super::{Journal, Scope};
-use crate::launch::Launch;
+use crate::launch::{Launch, Setting};
 use crate::login::User;
 
 pub struct Home {

@@ -2,6 +2,7 @@
 
 pub mod caller;
 mod enter;
+mod setting;
 
 use std::collections::BTreeMap;
 use std::ffi::{CString, OsStr, OsString};
@@ -13,6 +14,7 @@ pub use enter::Namespaces;
 use nix::unistd::{User, getgrouplist};
 use rocdxg_doctor_checks::facts::{EnvChange, Limit, Operation};
 use serde::{Deserialize, Serialize};
+pub use setting::Setting;
 
 pub type Variables = BTreeMap<OsString, OsString>;
 
@@ -126,6 +128,17 @@ impl Launch {
             list.push(rest);
         }
         self.set(name, list);
+    }
+
+    /// Takes the first `path` out of a list.
+    pub fn take_out(&mut self, name: &str, path: &str) {
+        let mut entries =
+            Vec::from_iter(self.get(name).into_iter().flat_map(std::env::split_paths));
+        entries.iter().position(|own| own == path).map(|at| entries.remove(at));
+        match std::env::join_paths(entries) {
+            Ok(list) if !list.is_empty() => self.set(name, list),
+            _ => self.unset(name),
+        }
     }
 
     pub fn apply(&mut self, change: &EnvChange) {

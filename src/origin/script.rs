@@ -148,7 +148,10 @@ impl<'a> Script<'a> {
                 Some((Syntax::EnvironmentFile, text.clone()))
             }
             Shape::Alone(text) => Some((Syntax::ShellCommand, text.clone())),
-            Shape::Prefix { word, .. } => Some((Syntax::ShellWord, word.clone())),
+            Shape::Prefix { word, .. } => {
+                let spaced = Some(format!("{word} ")).filter(|own| line.text.contains(own));
+                Some((Syntax::ShellWord, spaced.unwrap_or(word.clone())))
+            }
             Shape::Last | Shape::Other => None,
         };
         let may_overrule = is_a_command

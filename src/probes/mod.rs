@@ -20,7 +20,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use rocdxg_doctor_checks::facts::{
-    Dxg, Ending, Fact, Facts, GpuProcess, Host, Limit, NodeKind, Program, Request, Route, Workload,
+    Dxg, Ending, Fact, Facts, GpuProcess, Host, Limit, NodeKind, Program, PythonStartup, Request,
+    Route, Workload,
 };
 use rocdxg_doctor_checks::redact::Identity;
 use rocdxg_doctor_checks::{Probe, faults, hazard, next, next_control};
@@ -44,6 +45,7 @@ pub struct Options {
     pub request: Request,
     pub programs: install::Programs,
     pub program: Option<Program>,
+    pub python_startup: Option<PythonStartup>,
     pub site: Site,
     pub timeout: Duration,
     pub deadline: Option<Duration>,
@@ -87,6 +89,7 @@ pub fn examine(
         recorded: faults::recorded().clone(),
         environment: environment::recorded_variables(&launch),
         program: options.program,
+        python_startup: options.python_startup,
         limits,
         ..Facts::default()
     };

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use rocdxg_doctor_checks::Probe;
 use rocdxg_doctor_checks::facts::{
-    Adapter, Consumer, Device, Fact, Facts, Observed, ProfilerCount, Route, Trial, TrialPlan,
-    Workload, first_reset_millis,
+    Adapter, Consumer, Device, Fact, Facts, Observed, Operation, ProfilerCount, Route, Trial,
+    TrialPlan, Workload, first_reset_millis,
 };
 use rocdxg_doctor_checks::pinning::pinning_threshold;
 use rocdxg_doctor_checks::variables::{
@@ -60,6 +60,12 @@ pub fn trial(
     let consumer = facts.consumer(plan.consumer);
     // Python finds its libraries by itself. Our worker must be told where the program would look.
     let mut launch = with_search_path(launch, consumer.filter(|_| plan.route != Route::Torch));
+    // It loads these by itself too, and whether that works is part of the test.
+    for change in facts.python_startup.iter().flat_map(|own| &own.changes) {
+        if let (Route::Torch, Operation::Prepend(path)) = (plan.route, change.operation()) {
+            launch.take_out(change.variable(), &path.0);
+        }
+    }
     plan.changes.iter().for_each(|change| launch.apply(change));
     let isolation = isolate(&plan, facts, &mut launch);
     let device = if isolation.is_some() { Some(0) } else { plan.device };

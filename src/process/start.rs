@@ -54,6 +54,14 @@ impl Start {
         self.script.as_ref().unwrap_or(&self.executable).file_name()
     }
 
+    /// Whether it is a Python that was told to ignore its site-packages, with `-S`.
+    pub fn skips_site(&self) -> bool {
+        let words = self.words.iter().skip(1).map(|word| word.as_bytes());
+        let mut options = words.take_while(|word| word.starts_with(b"-"));
+        is_python(&self.executable)
+            && options.any(|word| !word.starts_with(b"--") && word.contains(&b'S'))
+    }
+
     /// The programs that led to it, and then itself.
     pub fn lineage(&self) -> Vec<&Self> {
         let mut all =

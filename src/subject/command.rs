@@ -66,13 +66,20 @@ impl Subject for Command {
         Description { was_terminated: self.was_terminated, ..self.seen.describe() }
     }
 
-    fn manner(&self) -> &'static str {
-        "by starting your command again, from a new login shell (if it is a server, let it load its \
-         model, and then press Ctrl-C)"
+    fn start(&self) -> Option<&Start> {
+        Some(&self.start)
     }
 
-    fn again(&self, next: &NextStart) -> Result<Box<dyn Subject>> {
-        find(&self.invocation.words, self.deadline, (next.shell)()?)
+    fn again(&self, next: &NextStart) -> Result<Description> {
+        Ok(self.seen.at_next_start(&self.invocation.launch, &(next.shell)()?, next).describe())
+    }
+
+    fn prepare_to_restart(&self) -> Result<()> {
+        self.input.rewind()
+    }
+
+    fn restart(&self, shell: Launch) -> Result<Box<dyn Subject>> {
+        find(&self.invocation.words, self.deadline, shell)
     }
 
     /// A launcher that would undo one of the changes is left out.

@@ -36,13 +36,11 @@ pub fn find(
 
 impl Subject for Installed {
     fn describe(&self) -> Description {
-        let (programs, notes) = (self.programs.clone(), Vec::from_iter(self.note.clone()));
-        Description { programs, notes, ..Description::default() }
+        Description::of(self.programs.clone(), self.note.as_ref())
     }
 
-    fn again(&self, next: &NextStart) -> Result<Box<dyn Subject>> {
-        let programs = Programs { launch: (next.shell)()?, ..self.programs.clone() };
-        Ok(Box::new(Self { programs, note: None }))
+    fn again(&self, next: &NextStart) -> Result<Description> {
+        Ok(Description::of(Programs { launch: (next.shell)()?, ..self.programs.clone() }, None))
     }
 }
 

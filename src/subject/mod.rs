@@ -4,6 +4,7 @@
 mod command;
 mod exec_start;
 mod installed;
+mod next_start;
 mod process;
 mod seen;
 mod shell;
@@ -15,24 +16,27 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use rocdxg_doctor_checks::facts::{EnvChange, Program, Retry};
+use rocdxg_doctor_checks::facts::{EnvChange, Program, PythonStartup, Retry};
 
 pub use unit::full_name;
 
-use crate::launch::Launch;
+use crate::launch::{Launch, Setting};
 use crate::probes::install::Programs;
 use crate::probes::site::Site;
+use crate::process::Start;
+
+const NO_COMMAND: &str = "it is not a command that the doctor started";
 
 pub trait Subject {
     fn describe(&self) -> Description;
 
-    /// The end of a sentence that says how it is checked again.
-    fn manner(&self) -> &'static str {
-        "in a new login shell"
+    /// How its process came to be started, if one was seen.
+    fn start(&self) -> Option<&Start> {
+        None
     }
 
-    /// Finds it as it will next start, with a repair in place. A command is started to see that.
-    fn again(&self, next: &NextStart) -> Result<Box<dyn Subject>>;
+    /// What it will be at its next start, with the repairs in place. Nothing is started.
+    fn again(&self, next: &NextStart) -> Result<Description>;
 
     /// What it will next be started with, if it is not the user's shell that starts it.
     fn own_launch(&self) -> Option<Result<Launch>> {
@@ -44,9 +48,19 @@ pub trait Subject {
         true
     }
 
+    /// Gets ready for `restart`, or says why that could cost the user their work.
+    fn prepare_to_restart(&self) -> Result<()> {
+        bail!(NO_COMMAND)
+    }
+
+    /// Starts it again from `shell`, and watches it.
+    fn restart(&self, _shell: Launch) -> Result<Box<dyn Subject>> {
+        bail!(NO_COMMAND)
+    }
+
     /// Starts it again with `changes`, and changes no file.
     fn retry(&self, _changes: BTreeSet<EnvChange>) -> Result<Retry> {
-        bail!("it is not a command that the doctor started")
+        bail!(NO_COMMAND)
     }
 }
 
@@ -56,19 +70,32 @@ pub struct Description {
     pub programs: Programs,
     pub site: Site,
     pub program: Option<Program>,
+    pub python_startup: Option<PythonStartup>,
     /// Why it is not what was asked for.
     pub notes: Vec<String>,
     /// Whether the doctor was told to end while it was finding it.
     pub was_terminated: bool,
 }
 
-/// What repairs have done to the way in which programs are started.
+impl Description {
+    /// For programs that were not seen to run.
+    fn of(mut programs: Programs, note: Option<&String>) -> Self {
+        let startup = programs.python_startup();
+        let python_startup = startup.and_then(|own| own.apply(&mut programs.launch, |_| false));
+        Self { programs, python_startup, notes: Vec::from_iter(note.cloned()), ..Self::default() }
+    }
+}
+
+/// What repairs have done to the way in which a program is started.
 pub struct NextStart<'a> {
-    /// Gives the variables of a new shell of the user's.
+    /// Gives the variables of whatever starts it.
     pub shell: &'a dyn Fn() -> Result<Launch>,
-    /// The changes that were made in the program's launcher, and those in a shell's files.
-    pub in_launcher: Vec<EnvChange>,
-    pub in_shell: Vec<EnvChange>,
+    /// The changes that are made on its way from there, as by its launcher.
+    pub on_the_way: Vec<Setting>,
+    /// The variables that are no longer set on that way, so that the shell's value gets through.
+    pub released: Vec<String>,
+    /// The changes that were made in what a shell reads.
+    pub in_shell: Vec<Setting>,
 }
 
 /// What the command line names. With none of these, it is the user's shell.
@@ -83,6 +110,11 @@ pub struct Named {
 }
 
 impl Named {
+    pub fn is_empty(&self) -> bool {
+        let Self { command, pid, unit, python, app, .. } = self;
+        command.is_empty() && pid.is_none() && unit.is_none() && python.is_none() && app.is_none()
+    }
+
     /// Runs the command, or reads the process, the service or the files. `shell` is the user's.
     pub fn find(&self, shell: Launch) -> Result<Box<dyn Subject>> {
         match (self.pid, &self.unit) {

@@ -1,13 +1,12 @@
 //! The process that `--pid` names.
 
 use anyhow::{Result, anyhow, bail, ensure};
-use rocdxg_doctor_checks::facts::{EnvChange, Fact, Hidden, Program, Source};
+use rocdxg_doctor_checks::facts::{Fact, Hidden, Program, Source};
 
 use super::seen::Seen;
 use super::{Description, NextStart, Subject, unit};
 use crate::launch::Launch;
-use crate::probes::site::Site;
-use crate::process::{Reading, Snapshot, can_read_memory, read};
+use crate::process::{Reading, Snapshot, Start, can_read_memory, read};
 use crate::procfs::{self, Stat};
 use crate::systemd::Service;
 
@@ -29,7 +28,7 @@ pub fn find(pid: u32, shell: Launch) -> Result<Box<dyn Subject>> {
             let unknown = "the process could not be read";
             let (libraries, device) = (Fact::unknown(unknown), Fact::unknown(unknown));
             let program = Program { libraries, device, ..Program::new(source, stat.name.into()) };
-            return Ok(Box::new(Process(Seen { program, launch: shell, site: Site::Here })));
+            return Ok(Box::new(Process(Seen::unread(program, shell))));
         }
     };
     let cgroup = procfs::cgroup(pid);
@@ -65,17 +64,20 @@ impl Subject for Process {
         self.0.describe()
     }
 
-    fn manner(&self) -> &'static str {
-        "with the variables that the process will get"
+    fn start(&self) -> Option<&Start> {
+        self.0.start.as_deref()
     }
 
-    /// We cannot start a process again, so it gets each change that would reach it.
-    fn again(&self, next: &NextStart) -> Result<Box<dyn Subject>> {
-        let (mut seen, shell) = (self.0.clone(), (next.shell)()?);
-        (seen.program.libraries, seen.program.device) = (Fact::Known(Vec::new()), Fact::Absent);
-        let arriving = next.in_shell.iter().filter(|change: &&EnvChange| shell.has(change));
-        next.in_launcher.iter().chain(arriving).for_each(|change| seen.launch.apply(change));
-        Ok(Box::new(Self(seen)))
+    /// We do not know what started it, so it keeps its variables, and gets each change that arrives.
+    fn again(&self, next: &NextStart) -> Result<Description> {
+        let first = self.start().map_or(&self.0.launch, |start| &start.lineage()[0].launch);
+        let mut new = first.clone();
+        if !next.in_shell.is_empty() {
+            let shell = (next.shell)()?;
+            let arriving = next.in_shell.iter().filter(|own| shell.has(&own.change));
+            arriving.for_each(|setting| setting.apply(&mut new));
+        }
+        Ok(self.0.at_next_start(first, &new, next).describe())
     }
 
     fn starts_from_a_shell(&self) -> bool {

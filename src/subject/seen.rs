@@ -1,6 +1,10 @@
 //! What a command, a process and a service have in common: a program, and the place where it runs.
 
-use rocdxg_doctor_checks::facts::{Fact, Gap, Limit, Program, Resource, SandboxSetting, Source};
+use std::sync::Arc;
+
+use rocdxg_doctor_checks::facts::{
+    Assignment, Fact, FilePath, Gap, Limit, Precedence, Program, Resource, SandboxSetting, Source,
+};
 
 use super::Description;
 use crate::launch::Launch;
@@ -8,7 +12,9 @@ use crate::origin;
 use crate::probes::install::Programs;
 use crate::probes::install::python::Environment;
 use crate::probes::site::Site;
-use crate::process::{Snapshot, is_python};
+use crate::process::{Snapshot, Start, is_python};
+use crate::procfs;
+use crate::python::Startup;
 use crate::systemd::{Service, device_rules_above};
 
 /// A list of system calls runs to thousands of bytes.
@@ -19,18 +25,66 @@ pub struct Seen {
     pub program: Program,
     pub launch: Launch,
     pub site: Site,
+    /// How the process that is the program was started.
+    pub start: Option<Arc<Start>>,
+    /// The libraries that the tests are to use, because the program did.
+    pub loaded: Vec<FilePath>,
+    pub startup: StartupState,
+}
+
+/// Where the variables stand to our file in the program's Python environment.
+#[derive(Clone, Copy, PartialEq)]
+pub enum StartupState {
+    /// They do not show what it does yet.
+    Ahead,
+    Done,
+    /// The process is older than the file, or was told not to read such files.
+    Missed,
+}
+
+impl StartupState {
+    fn of(snapshot: &Snapshot, pid: Option<u32>, startup: Option<&Startup>) -> Self {
+        let written = startup.and_then(|own| own.file.metadata().ok()?.modified().ok());
+        let is_older =
+            written.zip(pid.and_then(procfs::start_time)).is_some_and(|(file, own)| own < file);
+        match () {
+            () if is_older || snapshot.start.skips_site() => Self::Missed,
+            () if snapshot.variables.is_some() => Self::Done,
+            () => Self::Ahead,
+        }
+    }
+}
+
+/// Where each of the program's variables is decided, going by its files as they are now.
+pub fn assignments(start: &Start, last: &Launch) -> Vec<Assignment> {
+    let mut expected = start.launch.clone();
+    startup_of(&start.executable).map(|own| own.apply(&mut expected, |_| false));
+    let as_expected =
+        Vec::from_iter(origin::variables().filter(|name| expected.get(name) == last.get(name)));
+    origin::assignments(&start.lineage(), last, &as_expected)
+}
+
+fn startup_of(executable: &FilePath) -> Option<Startup> {
+    is_python(executable).then(|| Startup::of(executable.as_path()))?
 }
 
 impl Seen {
+    /// A program of which no process was read.
+    pub fn unread(program: Program, launch: Launch) -> Self {
+        let (site, startup) = (Site::Here, StartupState::Ahead);
+        Self { program, launch, site, start: None, loaded: Vec::new(), startup }
+    }
+
     pub fn of(snapshot: &Snapshot, source: Source) -> Self {
         let (launch, surroundings) = (snapshot.launch(), snapshot.surroundings.as_ref());
+        let start = &snapshot.start;
         let mut program = Program {
-            script: snapshot.start.script.clone(),
+            script: start.script.clone(),
             libraries: Fact::Known(snapshot.libraries.clone()),
-            assignments: origin::assignments(&snapshot.start.lineage(), &launch, &[]),
-            readers: origin::readers_in(&snapshot.start.lineage(), &launch),
+            assignments: assignments(start, &launch),
+            readers: origin::readers_in(&start.lineage(), &launch),
             device: surroundings.map_or(Fact::unknown("it was not read"), |own| own.device.clone()),
-            ..Program::new(source, snapshot.start.executable.clone())
+            ..Program::new(source, start.executable.clone())
         };
         // Our workers need /proc, and its /proc lists only its own processes.
         let site = match surroundings.map(|own| (own.has_own_pids, own.namespaces.clone())) {
@@ -41,12 +95,21 @@ impl Seen {
             Some((_, Some(namespaces))) => Site::Namespaces(namespaces),
             _ => Site::Here,
         };
-        Self { program, launch, site }
+        let startup =
+            StartupState::of(snapshot, program.pid(), startup_of(&start.executable).as_ref());
+        Self {
+            program,
+            launch,
+            site,
+            start: Some(start.clone()),
+            loaded: snapshot.libraries.clone(),
+            startup,
+        }
     }
 
     /// Has the tests run with the account and the sandbox of `service`, or says why they cannot.
     pub fn confine_like(&mut self, service: &Service) {
-        let Self { program, launch, site } = self;
+        let Self { program, launch, site, .. } = self;
         program.sandbox = service.sandbox().into_iter().map(shortened).collect();
         // Mounts that no setting made are the process's own doing, unless the settings have changed.
         let has_made_its_mounts = matches!(site, Site::Namespaces(_))
@@ -88,7 +151,17 @@ impl Seen {
     }
 
     pub fn describe(&self) -> Description {
-        let Self { program, launch, site } = self.clone();
+        let Self { program, mut launch, site, loaded, startup, .. } = self.clone();
+        // The program's own code runs after our file.
+        let is_known = |name: &str| {
+            startup == StartupState::Done
+                || self.start.is_some()
+                    && program
+                        .assignment(name)
+                        .is_some_and(|own| own.precedence == Precedence::Final)
+        };
+        let file = startup_of(&program.executable).filter(|_| startup != StartupState::Missed);
+        let python_startup = file.and_then(|own| own.apply(&mut launch, is_known));
         let executable = program.executable.as_path().to_owned();
         // A Python with no GPU framework in it can still load ROCm, as any other program does.
         let has_a_framework = is_python(&program.executable)
@@ -97,9 +170,15 @@ impl Seen {
             python: has_a_framework.then(|| executable.clone()),
             app: (!has_a_framework).then_some(executable),
             launch,
-            loaded: program.libraries.items().iter().map(|file| file.as_path().into()).collect(),
+            loaded: loaded.iter().map(|file| file.as_path().into()).collect(),
         };
-        Description { programs, site, program: Some(program), ..Description::default() }
+        Description {
+            programs,
+            site,
+            program: Some(program),
+            python_startup,
+            ..Description::default()
+        }
     }
 }
 

@@ -19,10 +19,10 @@ pub fn find(launch: Launch, note: Option<String>) -> Box<dyn Subject> {
 impl Subject for Shell {
     fn describe(&self) -> Description {
         let programs = Programs { launch: self.launch.clone(), ..Programs::default() };
-        Description { programs, notes: Vec::from_iter(self.note.clone()), ..Description::default() }
+        Description::of(programs, self.note.as_ref())
     }
 
-    fn again(&self, next: &NextStart) -> Result<Box<dyn Subject>> {
-        Ok(find((next.shell)()?, None))
+    fn again(&self, next: &NextStart) -> Result<Description> {
+        Ok(find((next.shell)()?, None).describe())
     }
 }

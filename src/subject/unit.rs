@@ -11,7 +11,6 @@ use rocdxg_doctor_checks::shell::quote;
 use super::seen::Seen;
 use super::{Description, NextStart, Subject, exec_start};
 use crate::launch::{Launch, caller};
-use crate::probes::site::Site;
 use crate::process::{self, Reading, Snapshot, is_a_shell};
 use crate::systemd::{Manager, Service};
 
@@ -139,7 +138,7 @@ fn as_it_would_start(service: &Service, hidden: Option<u32>, app: Option<&Path>)
         (program.libraries, program.device) = (Fact::unknown(reason), Fact::unknown(reason));
         program.hidden = Some(Hidden::Process);
     }
-    let mut seen = Seen { program, launch, site: Site::Here };
+    let mut seen = Seen::unread(program, launch);
     add_the_service(service, &mut seen);
     Ok(seen)
 }
@@ -167,12 +166,8 @@ impl Subject for Unit {
         self.seen.describe()
     }
 
-    fn manner(&self) -> &'static str {
-        "with the variables that the service's files give it"
-    }
-
-    fn again(&self, _: &NextStart) -> Result<Box<dyn Subject>> {
-        Ok(Box::new(self.next_start()?))
+    fn again(&self, _: &NextStart) -> Result<Description> {
+        Ok(self.next_start()?.describe())
     }
 
     fn own_launch(&self) -> Option<Result<Launch>> {

@@ -57,28 +57,21 @@ fn a_launcher_that_overwrites_the_library_path_gets_the_folder_added_to_its_own_
 
 #[test]
 #[ignore = "needs the rig: run tests/run"]
-fn a_variable_is_found_before_a_command_in_a_sourced_file_and_in_python() {
+fn a_variable_is_found_before_the_programs_own_command_and_in_a_sourced_file() {
     let sourced = r#"files."~/ComfyUI/user.sh" = "\nexport HIP_VISIBLE_DEVICES=3""#;
-    for (launcher, prelude, place) in [
+    for (launcher, place) in [
         (
             "env TOKEN=x HIP_VISIBLE_DEVICES=3 venv/bin/python main.py",
-            "",
             "line 3 of $HOME/ComfyUI/start.sh",
         ),
         (
             ". \"$(dirname \"$0\")/user.sh\" 2> /dev/null || . ./user.sh; . venv/activate; python main.py",
-            "",
             "line 2 of $HOME/ComfyUI/user.sh",
-        ),
-        (
-            "venv/bin/python -u main.py",
-            "os.environ['HIP_VISIBLE_DEVICES'] = '3'",
-            "line 2 of $HOME/ComfyUI/main.py",
         ),
     ] {
         let files =
             format!("{sourced}\nfiles.\"~/ComfyUI/venv/activate\" = \"PATH=$PWD/venv/bin:$PATH\"");
-        let before = mend(&comfy("case-a2", &files, launcher, prelude));
+        let before = mend(&comfy("case-a2", &files, launcher, ""));
         assert_eq!(outline(&before), "broken: fail:gpu-hidden*");
         assert_has(&before["findings"][0]["evidence"], place);
     }

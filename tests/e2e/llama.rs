@@ -223,6 +223,42 @@ fn each_sandbox_that_denies_the_service_its_gpu_is_named_by_the_setting_that_doe
 
 #[test]
 #[ignore = "needs the rig: run tests/run"]
+fn fix_cures_it_in_a_launcher_in_a_service_and_in_a_conda_environment() {
+    let launcher = format!(
+        "printf '#!/bin/sh\\nexport HIP_VISIBLE_DEVICES=1\\nexec {LIST}\\n' > start; chmod +x start
+         app() {{ shortcut ./start; }}; fix() {{ rocdxg-doctor fix \"$@\" --retry -- ./start; }}"
+    );
+    let service = format!(
+        "drop_in llama-server 'ExecStartPre=-/usr/bin/{LIST}' Environment=HIP_VISIBLE_DEVICES=1
+         output() {{ journalctl -q -o cat _SYSTEMD_INVOCATION_ID=$(systemctl show -P InvocationID llama-server); }}
+         app() {{
+             sudo systemctl daemon-reload; sudo systemctl restart llama-server
+             until output | grep -q listening; do sleep 0.05; done; output
+         }}
+         fix() {{ sudo rocdxg-doctor fix \"$@\" --unit llama-server; }}"
+    );
+    let conda = format!(
+        "/opt/conda/condabin/conda create -q -y --offline -p ~/ml > /dev/null
+         /opt/conda/condabin/conda env config vars set HIP_VISIBLE_DEVICES=1 -p ~/ml > /dev/null
+         activate='. /opt/conda/etc/profile.d/conda.sh; conda activate ~/ml'
+         app() {{ login \"$activate; {LIST}\"; }}
+         fix() {{ login \"$activate; rocdxg-doctor fix $* --retry -- {LIST}\"; }}"
+    );
+    for (setup, word) in [(launcher, "FIXED"), (service, "CHANGED"), (conda, "FIXED")] {
+        let rig = machine("has_conda = true");
+        rig.sh(&format!(
+            "{UNITS}{TREE_AND_LOGIN}
+             {setup}
+             app &> /rig/share/before; fix --yes --sizes 64 > /rig/share/said && app &> /rig/share/after"
+        ));
+        assert!(!rig.read("before").contains(HAS_THE_GPU));
+        assert_has(rig.read("said"), &format!("\n{word}: "));
+        assert!(rig.read("after").contains(HAS_THE_GPU) && !rig.read("after").contains(HAS_NO_GPU));
+    }
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
 fn real_rocblas_is_ready_where_it_starts_and_lacks_kernels_where_it_aborts() {
     let program =
         "python3 -c \"import ctypes; ctypes.CDLL('librocblas.so.4', 256).rocblas_initialize()\"";

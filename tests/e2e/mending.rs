@@ -4,7 +4,7 @@ use crate::launchers::{APP, comfy};
 use crate::running::{SERVICE_OUTPUT, ollama};
 use crate::support::*;
 
-const WORKS: &str = "IMAGE OK [[7.0, 10.0], [15.0, 22.0]]";
+pub const WORKS: &str = "IMAGE OK [[7.0, 10.0], [15.0, 22.0]]";
 const UBUNTUS_FILES: &str = r#"
     files."~/.profile" = "[ -n \"$BASH_VERSION\" ] && . ~/.bashrc\n"
     files."~/.bashrc" = "case $- in *i*) ;; *) return ;; esac\n""#;
@@ -12,7 +12,7 @@ const STAYS: &str = r#""import time; open('/tmp/up', 'w'); time.sleep(300)""#;
 const PROFILER: &str = r#"copies."SITE/torch/lib/librocprofiler-sdk.so" = { of = "profiler" }"#;
 
 /// Runs `script` with `fix` as a command, and makes sure that an undo then leaves no trace.
-fn with_undo(rig: &Rig, script: &str) -> Ran {
+pub fn with_undo(rig: &Rig, script: &str) -> Ran {
     let ran = rig.sh(&format!(
         r#"{TREE_AND_LOGIN}
            fix() {{ rocdxg-doctor fix {QUICK} "$@"; echo "status $?"; }}
@@ -60,7 +60,7 @@ fn a_variable_that_only_bashrc_has_is_passed_on_to_a_shell_with_no_prompt() {
     let files = UBUNTUS_FILES.replace("esac", "esac; export HSA_ENABLE_DXG_DETECTION=1");
     let machine = format!("{files}\nenv.SHELL = \"/bin/bash\"\nfiles.\"~/main.py\" = {APP:?}");
     let said = assert_mends(&Rig::like("case-c", &machine), "", "venv/bin/python main.py");
-    assert_has(said, "differs from it in HSA_ENABLE_DXG_DETECTION");
+    assert_has(said, "bash -lc, differs in HSA_ENABLE_DXG_DETECTION");
 }
 
 #[test]
@@ -76,7 +76,10 @@ fn a_value_that_was_tried_in_this_shell_does_not_cost_the_user_their_own() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn a_command_that_is_stopped_before_it_loads_rocm_proves_nothing() {
-    let ran = with_undo(&Rig::new("detection-unset"), "fix --yes --deadline 0.3 -- sleep 300");
+    let ran = with_undo(
+        &Rig::new("detection-unset"),
+        "fix --yes --everywhere --deadline 0.3 -- sleep 300",
+    );
     assert!(ran.stdout.ends_with("status 1\n"), "{}", ran.stdout);
     assert_has(ran.prose(), "NOT CHECKED");
 }
@@ -96,47 +99,28 @@ fn a_launcher_is_fixed_in_its_own_lines() {
 
 #[test]
 #[ignore = "needs the rig: run tests/run"]
-fn what_only_one_environment_needs_goes_into_its_activation() {
-    let activate = r#"files."~/venv/bin/activate" = "export VIRTUAL_ENV=~/venv""#;
-    let rig = Rig::like("sdk-devel", &format!("{activate}\nfiles.\"~/main.py\" = {APP:?}"));
-    let said = assert_mends(&rig, "", ". venv/bin/activate; venv/bin/python main.py");
-    assert_has(said, "library path, in the activation script of");
+fn what_only_one_environment_needs_goes_into_that_environment_and_needs_no_activation() {
+    let rig = Rig::like("sdk-devel", &format!("files.\"~/main.py\" = {APP:?}"));
+    let said = assert_mends(&rig, "", "venv/bin/python main.py");
+    assert_has(said, "library path, in the Python environment /home/marlo/venv");
     let ran = with_undo(&rig, "fix --yes > /dev/null; login 'echo \"[$LD_LIBRARY_PATH]\"'");
     assert_eq!(ran.stdout, "[]\n");
 }
 
 #[test]
 #[ignore = "needs the rig: run tests/run"]
-fn what_only_one_environment_needs_goes_into_a_launcher_that_activates_nothing() {
-    let files = format!(
-        r##"env.VIRTUAL_ENV = ""
-            files."~/venv/bin/activate" = ""
-            files."~/main.py" = {APP:?}
-            files."~/start" = "#!/bin/sh\nvenv/bin/python main.py""##
-    );
-    let rig = Rig::like("sdk-devel", &files);
-    let said = assert_mends(&rig, "-- sh start", "./start");
-    assert_has(said, "library path, in /home/marlo/start");
-
-    let ran =
-        with_undo(&rig, "fix --yes -- venv/bin/python main.py; tree | diff /rig/share/before -");
-    assert!(ran.stdout.ends_with("status 1\n"), "{}", ran.stdout);
-    assert_has(ran.prose(), "Activate the environment, and run rocdxg-doctor fix again");
-}
-
-#[test]
-#[ignore = "needs the rig: run tests/run"]
-fn a_variable_that_conda_sets_is_overruled_after_conda_has_set_it() {
+fn a_variable_that_an_activation_script_sets_is_overruled_in_that_script() {
     let files = format!(
         r#"files."~/main.py" = {APP:?}
            files."~/venv/conda-meta/" = ""
            files."~/venv/etc/conda/activate.d/env.sh" = "export HIP_VISIBLE_DEVICES=3"
+           env.CONDA_PREFIX = "~/venv"
            env.HIP_VISIBLE_DEVICES = "3""#
     );
     let app =
         "for hook in venv/etc/conda/activate.d/*.sh; do . $hook; done; venv/bin/python main.py";
     let said = assert_mends(&Rig::like("torch", &files), "", app);
-    assert_has(said, "conda activate");
+    assert_has(said, "in the activation script env.sh");
 }
 
 #[test]
@@ -188,7 +172,7 @@ fn a_service_that_still_runs_with_its_old_variables_is_not_fixed_twice() {
         ),
     );
     assert_has(&ran.stdout, "+UnsetEnvironment=ROCR_VISIBLE_DEVICES");
-    assert_has(&ran.stdout, "ALREADY FIXED");
+    assert_has(&ran.stdout, "ALREADY CHANGED");
     assert_eq!(ran.stdout.matches("systemctl restart a.service").count(), 2);
     assert!(ran.stdout.ends_with("status 0\n"), "{}", ran.stdout);
 }
@@ -207,14 +191,20 @@ fn an_untested_change_that_makes_things_worse_is_taken_back() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn a_running_process_is_checked_with_the_variables_that_it_will_get() {
-    let rig = Rig::like("torch", "env.HSA_ENABLE_DXG_DETECTION = \"none\"");
+    let rig = Rig::like(
+        "torch",
+        &format!("env.HSA_ENABLE_DXG_DETECTION = \"none\"\nfiles.\"~/main.py\" = {APP:?}"),
+    );
     let script = format!(
         "venv/bin/python -c {STAYS} & until [ -e /tmp/up ]; do sleep 0.05; done
-         fix --yes --pid $!; login rocminfo"
+         fix --yes --pid $!; login venv/bin/python main.py
+         rocdxg-doctor run {QUICK} --json --pid $! > /rig/share/still.json"
     );
     let ran = with_undo(&rig, &script);
-    assert_has(ran.prose(), "start the program again");
-    assert!(ran.stdout.contains("status 0") && ran.stdout.contains("gfx1200"), "{}", ran.stdout);
+    assert_has(ran.prose(), "CHANGED: The change is made, and the doctor's tests pass");
+    assert_has(ran.prose(), "To confirm the fix, stop it and run");
+    assert!(ran.stdout.contains("status 0") && ran.stdout.contains(WORKS), "{}", ran.stdout);
+    assert_has(outline(&rig.saved("still.json")), "fail:dxg-detection-unset");
 }
 
 #[test]
@@ -251,7 +241,7 @@ fn a_change_that_does_not_reach_a_new_shell_or_cannot_be_checked_is_taken_back()
         let rig = Rig::like("detection-unset", &format!("files.\"~/.profile\" = {profile:?}"));
         let ran = with_undo(&rig, "fix --yes; tree | cmp - /rig/share/before");
         assert!(ran.stdout.ends_with("status 1\n"), "{}", ran.stdout);
-        for expected in [cause, "undone", "NOT FIXED", "do: 1. ROCm 7.2.4 is not looking"] {
+        for expected in [cause, "NOT FIXED", "do: 1. ROCm 7.2.4 is not looking"] {
             assert_has(ran.prose(), expected);
         }
     }

@@ -41,14 +41,36 @@ fn condas_own_variable_is_named_and_the_printed_commands_end_it_for_good() {
 
 #[test]
 #[ignore = "needs the rig: run tests/run"]
-fn fix_overrules_condas_own_variable_where_conda_sets_it() {
-    let rig = machine();
-    let ran = rig.sh(&format!(
+fn fix_changes_condas_own_variable_as_conda_does_and_undo_brings_it_back() {
+    for (before, target, app) in [
+        ("terminal", "", "terminal"),
+        ("terminal", "-- rocminfo", "terminal"),
+        ("", "-- conda run -p ~/ml rocminfo", "conda run -p ~/ml"),
+    ] {
+        let rig = machine();
+        let ran = rig.sh(&format!(
+            "{CONDA}
+             echo export HSA_ENABLE_DXG_DETECTION=1 > ~/.profile; cp -a ~/ml ~/twin
+             conda env config vars unset {NAME} -p ~/twin > /dev/null
+             {before} rocdxg-doctor fix --yes --sizes 64 {target} > /rig/share/said; echo $?
+             sees_the_gpu {app}; diff -r ~/ml ~/twin; ls -A ~/.config 2> /dev/null
+             {before} rocdxg-doctor fix --undo {target} > /dev/null; sees_the_gpu {app}"
+        ));
+        assert_eq!(ran.stdout, "0\nyes\nno\n", "{target}: {}", rig.read("said"));
+    }
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn condas_base_is_no_one_programs_place() {
+    let ran = machine().sh(&format!(
         "{CONDA}
-         terminal rocdxg-doctor fix --yes --sizes 64 -- rocminfo > /rig/share/said; sees_the_gpu terminal"
+         mkdir ~/ml/condabin; cksum ~/ml/conda-meta/* > /tmp/before
+         terminal rocdxg-doctor fix --yes --sizes 64 -- rocminfo; echo status $?
+         cksum ~/ml/conda-meta/* | diff /tmp/before -"
     ));
-    assert_eq!(ran.stdout, "yes\n", "{}", rig.read("said"));
-    assert_has(rig.read("said"), "\nFIXED: ");
+    assert!(ran.stdout.ends_with("status 1\n"), "{}", ran.stdout);
+    assert_has(ran.stdout, &format!("env -u {NAME} rocminfo"));
 }
 
 #[test]

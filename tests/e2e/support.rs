@@ -19,13 +19,15 @@ pub const PASTE_THE_LAST_BLOCK: &str =
     r#"eval "$(tac /rig/share/table | sed -n '/^    /,${/^    /!q;p}' | tac)""#;
 
 /// Defines `tree`, which prints all that is in the home folder and in the system's settings, and
-/// `login`, which runs a command in a new login shell that has none of this one's variables.
+/// `login`, which runs a command in a new login shell that has none of this one's variables, and
+/// `shortcut`, which runs one with no startup file read either.
 pub const TREE_AND_LOGIN: &str = r#"
     tree() {
         $(command -v sudo) find ~ /etc /opt -name __pycache__ -prune -o -printf '%p %y %m %u %l\n' \
             -type f -size -100 -exec cksum {} + | sort
     }
-    login() { env -i HOME="$HOME" PATH="$PATH" XDG_CACHE_HOME=/rig/cache bash -lc "$*"; }"#;
+    login() { env -i HOME="$HOME" PATH="$PATH" XDG_CACHE_HOME=/rig/cache bash -lc "$*"; }
+    shortcut() { env -i HOME="$HOME" PATH="$PATH" XDG_CACHE_HOME=/rig/cache "$@"; }"#;
 /// For a machine that `boots`. Defines `unit NAME LINE...`, which writes a service, and
 /// `drop_in NAME LINE...`, which replaces the drop-ins of one. Both then tell systemd.
 pub const UNITS: &str = r#"

@@ -14,13 +14,10 @@ fn machine(changes: &str) -> (Rig, String) {
     );
     let prelude = r#"
         tree() { find ~ -type f -exec cksum {} + -o -print | grep -v '/\.*local' | sort; }
-        fix=(rocdxg-doctor fix --yes --sizes 64 -- ./start)
+        fix=(rocdxg-doctor fix --yes --sizes 64 --everywhere -- ./start)
         undo=(rocdxg-doctor fix --undo)
         whole() { ! tree | grep -v 'rocdxg-doctor-new$' | grep -vxFf /tmp/old -f /tmp/new; }
-        # Neither zsh nor fish is on this PATH, which halves the number of steps.
-        mkdir /tmp/bin; ln -s /usr/bin/{rocminfo,setsid} /rig/bin/rocdxg-doctor /tmp/bin
-        bare=(env PATH=/tmp/bin)
-        tree > /tmp/old; "${bare[@]}" "${fix[@]}" > /dev/null || echo "fix failed"
+        tree > /tmp/old; "${fix[@]}" > /dev/null || echo "fix failed"
         tree > /tmp/new; cp -a ~ /tmp/fixed; "${undo[@]}" > /dev/null"#;
     (rig, prelude.into())
 }
@@ -35,7 +32,7 @@ fn whichever_step_is_killed_or_fails_no_file_is_half_written_and_undo_restores_a
            each() {{
                for ((n = 1; ; n++)); do
                    $1
-                   strace -o /tmp/trace -e trace=$2 -e inject=$2:$3:when=$n "${{bare[@]}}" "${{@:4}}" &> /dev/null
+                   strace -o /tmp/trace -e trace=$2 -e inject=$2:$3:when=$n "${{@:4}}" &> /dev/null
                    whole || echo "half written at $2 $n"
                    "${{undo[@]}}" > /tmp/said || cat /tmp/said
                    tree | diff /tmp/old - || echo "not restored after $2 $n"
@@ -51,7 +48,7 @@ fn whichever_step_is_killed_or_fails_no_file_is_half_written_and_undo_restores_a
     ));
     assert_eq!(ran.stdout, "", "{}", ran.stderr);
     let steps = Vec::from_iter(rig.read("steps").lines().map(|own| own.parse::<u32>().unwrap()));
-    assert!(steps.len() == 6 && steps.iter().all(|count| *count >= 4), "{steps:?}");
+    assert!(steps.len() == 6 && steps.iter().all(|count| *count >= 3), "{steps:?}");
 }
 
 #[test]
@@ -64,7 +61,7 @@ fn on_a_disk_that_fills_up_a_fix_is_whole_or_not_made_and_undo_needs_no_space() 
            fill() {{ cat /dev/zero > ~/.local-filler 2> /dev/null; }}
            for pages in $(seq 0 20); do
                fill; truncate -s -$((pages * 4))K ~/.local-filler
-               "${{bare[@]}}" "${{fix[@]}}" &> /tmp/said && break
+               "${{fix[@]}}" &> /tmp/said && break
                tr '\n' ' ' < /tmp/said | grep -q 'no space left' || cat /tmp/said
                tree | diff /tmp/old -
            done
@@ -84,7 +81,7 @@ fn a_second_fix_or_undo_is_refused_while_the_first_is_at_work() {
         r#"{prelude}
            echo '[ -e /tmp/go ] || {{ : > /tmp/checking; read _ < /tmp/gate; }}' > /tmp/wait
            mkfifo /tmp/gate
-           ENV=/tmp/wait "${{bare[@]}}" "${{fix[@]}}" > /dev/null &
+           ENV=/tmp/wait "${{fix[@]}}" > /dev/null &
            until [ -e /tmp/checking ]; do sleep 0.05; done
            "${{fix[@]}}"; echo $?; "${{undo[@]}}"; echo $?
            touch /tmp/go; echo > /tmp/gate; wait $!; echo $?

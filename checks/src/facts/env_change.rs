@@ -32,6 +32,10 @@ fn variable_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D
 }
 
 impl EnvChange {
+    pub fn new(variable: &'static str, operation: Operation) -> Self {
+        Self { variable: variable.into(), operation }
+    }
+
     pub(crate) fn set(variable: &'static str, value: &str) -> Self {
         Self { variable: variable.into(), operation: Operation::Set(value.into()) }
     }
@@ -58,7 +62,7 @@ impl EnvChange {
     }
 
     /// What it makes of the variable's value.
-    pub(crate) fn applied_to(&self, value: Option<String>) -> Option<String> {
+    pub fn applied_to(&self, value: Option<String>) -> Option<String> {
         match (&self.operation, value) {
             (Operation::Set(new), _) => Some(new.clone()),
             (Operation::Prepend(path), Some(list)) => Some(format!("{path}:{list}")),
@@ -81,6 +85,11 @@ impl EnvChange {
     /// The same, among the variables of a report.
     pub fn holds_in(&self, environment: &BTreeMap<String, String>) -> bool {
         self.holds_for(environment.get(&self.variable).map(String::as_str))
+    }
+
+    /// Whether, made for some other faulty value, it leaves these variables as they are.
+    pub fn yields_to(&self, environment: &BTreeMap<String, String>) -> bool {
+        self.operation == Operation::Unset || self.holds_in(environment)
     }
 
     pub fn variable(&self) -> &str {

@@ -88,6 +88,8 @@ pub struct Facts {
     /// Those of the recorded variables that are set.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub environment: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub python_startup: Option<PythonStartup>,
     /// The user's own program, if the run is about one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub program: Option<Program>,

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Fact, FilePath, Package, Version};
+use super::{EnvChange, Fact, FilePath, Package, Version};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PythonEnv {
@@ -62,4 +62,13 @@ pub struct Vllm {
     pub has_uva_runner: bool,
     /// Whether its ROCm platform decides about pinned memory, rather than turning it off on WSL.
     pub pins_on_rocm: bool,
+}
+
+/// What an earlier `fix` has the environment's interpreter do as it starts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PythonStartup {
+    pub file: FilePath,
+    /// They are part of the facts' variables. A library that it loads counts as a change to the
+    /// loader's variable that would have had the same effect.
+    pub changes: Vec<EnvChange>,
 }

@@ -4,6 +4,7 @@ use crate::facts::{
 };
 use crate::fix::common::restore_dxg_mode;
 use crate::fix::{Action, Fix};
+use crate::model::evidence::has_opened_the_gpu;
 use crate::model::{Detection, Diagnosis, Fault, Rule, Run, Severity};
 use crate::tables::sandbox::default_of;
 
@@ -74,10 +75,10 @@ fn measured(run: &Run, program: &Program, Obstacle { blocked, barrier }: &Obstac
     };
     // What the process itself has outranks our test of the settings that it would start with.
     let has_it = match blocked {
-        Blocked::Device { .. } => run.has_opened_the_gpu(program),
+        Blocked::Device { .. } => has_opened_the_gpu(program, run.facts),
         Blocked::Library(file) => {
             let stem = file.file_name().split(".so").next().unwrap_or_default();
-            run.has_opened_the_gpu(program) && program.has_loaded(stem)
+            has_opened_the_gpu(program, run.facts) && program.has_loaded(stem)
         }
         Blocked::Work(_) => false,
     };

@@ -191,6 +191,14 @@ fn notes(run: &Run) -> Vec<String> {
             notes.push(format!("{} was not tested on {}: {reason}.", series.route(), gpu.name));
         }
     }
+    notes.extend(run.facts.python_startup.iter().map(|own| {
+        let names = BTreeSet::from_iter(own.changes.iter().map(EnvChange::variable));
+        format!(
+            "This Python environment has an earlier fix for {}, in {}. Other programs do not get it.",
+            Vec::from_iter(names).join(" and "),
+            own.file
+        )
+    }));
     notes.extend(checks::notes(run));
     if run.facts.declined_gpu_work {
         notes.push(match run.facts.could_not_ask {

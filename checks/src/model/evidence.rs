@@ -1,7 +1,7 @@
 //! What good news about a program rests on. Finding no fault is not enough.
 
 use super::run::{Run, Target};
-use crate::facts::{DeviceUse, End, Fact, FilePath, Gap, Hidden, Program, Source};
+use crate::facts::{DeviceUse, End, Fact, Facts, FilePath, Gap, Hidden, Program, Source};
 use crate::variables::{HIP_MASKS, ROCR_MASK};
 
 /// The libraries of which the tests must have used the program's own copies.
@@ -22,29 +22,33 @@ pub(crate) enum Doubt<'a> {
     OtherLibrary(&'a FilePath),
 }
 
-impl Run<'_> {
-    /// On WSL, librocdxg opens the device first, and then gives up if it has no libdxcore. CUDA and
-    /// Direct3D use the same two.
-    pub fn has_opened_the_gpu(&self, program: &Program) -> bool {
-        program.device == Fact::Known(DeviceUse::Open)
-            && program.has_loaded_rocm()
-            && (program.has_loaded("libdxcore") || !self.facts.uses_dxg())
-    }
+/// On WSL, librocdxg opens the device first, and then gives up if it has no libdxcore. CUDA and
+/// Direct3D use the same two.
+pub(crate) fn has_opened_the_gpu(program: &Program, facts: &Facts) -> bool {
+    program.device == Fact::Known(DeviceUse::Open)
+        && program.has_loaded_rocm()
+        && (program.has_loaded("libdxcore") || !facts.uses_dxg())
+}
 
+impl Run<'_> {
     /// `None` if the program was seen to get the GPU, or the tests passed as it runs.
     pub fn doubt<'p>(&self, program: &'p Program) -> Option<Doubt<'p>> {
         if let Some(client) = program.execution.as_ref().and_then(|own| own.handed_to.as_ref()) {
             return Some(Doubt::HandedTo(client));
         }
-        if !program.has_loaded_rocm() && program.source == Source::Command {
+        // With no execution, it is a command as it will next start.
+        if !program.has_loaded_rocm()
+            && program.source == Source::Command
+            && program.execution.is_some()
+        {
             return Some(Doubt::NeverLoadedRocm);
         }
         let is_outside = !program.untested.is_empty() || program.hidden == Some(Hidden::Process);
-        if is_outside && !self.has_opened_the_gpu(program) {
+        if is_outside && !has_opened_the_gpu(program, self.facts) {
             return Some(Doubt::NotWhereItRuns);
         }
         let may_have_failed = match program.device {
-            Fact::Known(DeviceUse::Open) => !self.has_opened_the_gpu(program),
+            Fact::Known(DeviceUse::Open) => !has_opened_the_gpu(program, self.facts),
             Fact::Known(_) => program.source != Source::Command,
             _ => false,
         };
@@ -60,7 +64,8 @@ impl Run<'_> {
             // With one of these, ROCm opens the device and may still offer no GPU.
             let mut masks = HIP_MASKS.into_iter().chain([ROCR_MASK]);
             let has_a_mask = masks.any(|mask| self.facts.environment.contains_key(mask));
-            return (has_a_mask || !self.has_opened_the_gpu(program)).then_some(Doubt::NoGpuWork);
+            return (has_a_mask || !has_opened_the_gpu(program, self.facts))
+                .then_some(Doubt::NoGpuWork);
         }
         self.untested_library(program).map(Doubt::OtherLibrary)
     }
@@ -80,7 +85,7 @@ impl Run<'_> {
     /// The summary of a ready verdict on a program of which there is no doubt.
     pub fn good_news(&self, program: &Program) -> String {
         let name = program.title();
-        let news = match (self.has_opened_the_gpu(program), self.compute_verified()) {
+        let news = match (has_opened_the_gpu(program, self.facts), self.compute_verified()) {
             (_, false) => {
                 format!("{name} opened the GPU, and the chosen checks found nothing wrong")
             }

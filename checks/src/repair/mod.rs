@@ -1,11 +1,14 @@
 //! What `rocdxg-doctor fix` may do by itself, and whether a later run shows that it helped.
 
+mod restart;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::facts::{CheckId, Cutoff, End, EnvChange, Facts};
+pub use restart::{got_the_gpu, new_failure, reason_it_proves_nothing, reason_not_to_restart};
+
+use crate::facts::{CheckId, Cutoff, EnvChange, Facts, FilePath, Operation};
 use crate::fix::{Action, Fix, launcher};
 use crate::model::{Finding, Severity};
 use crate::report::{Report, Verdict};
@@ -16,10 +19,12 @@ use crate::{faults, judge};
 #[derive(Clone, Debug)]
 pub struct Repair {
     pub aims: Vec<Aim>,
-    /// None is manual. A change of variable is left only where no line of the program's decides it.
+    /// None is manual. A change of variable is left where no edit of a line makes it.
     pub actions: Vec<Action>,
     /// The findings that were there already, so that a new one can be told from them.
     known: BTreeSet<&'static str>,
+    /// The variables that the fault was found with.
+    before: BTreeMap<String, String>,
     is_for_a_program: bool,
 }
 
@@ -34,7 +39,7 @@ pub struct Aim {
 pub fn repairs(facts: &Facts, tried: &[Repair]) -> Vec<Repair> {
     let mut findings = judge::unplaced_findings(facts);
     findings.retain(|finding| finding.severity != Severity::Info);
-    let is_new = |aim: &Aim| !tried.iter().any(|repair| repair.has_fix(aim.finding.id, &aim.fix));
+    let is_new = |aim: &Aim| !tried.iter().any(|repair| repair.has_tried(aim, facts));
     let (mut tested, mut untested) = (Vec::new(), Vec::new());
     for finding in &findings {
         let aims =
@@ -56,6 +61,7 @@ pub fn repairs(facts: &Facts, tried: &[Repair]) -> Vec<Repair> {
             aims,
             actions,
             known: findings.iter().map(|finding| finding.id).collect(),
+            before: facts.environment.clone(),
             is_for_a_program: facts.program.is_some(),
         })
     };
@@ -68,11 +74,19 @@ pub fn reason_not_to_check(facts: &Facts) -> Option<&'static str> {
     halt::reason(facts).filter(|_| facts.cutoff != Some(Cutoff::Deadline))
 }
 
-/// Why a run that started the user's command says nothing about that, as a clause.
-pub fn reason_it_proves_nothing(facts: &Facts) -> Option<&'static str> {
-    let program = facts.program.as_ref().filter(|own| !own.has_loaded_rocm())?;
-    let was_stopped = matches!(program.execution.as_ref()?.end, End::Stopped | End::LeftRunning);
-    was_stopped.then_some("the command had not loaded ROCm yet when it was stopped")
+/// The libraries that the target is to get from `folder`, if that is put on the library path.
+pub fn libraries_wanted_from(folder: &FilePath, facts: &Facts) -> BTreeSet<FilePath> {
+    let Some(install) = facts.install.known() else { return BTreeSet::new() };
+    let targets = facts.targets();
+    let in_use = targets.iter().filter_map(|own| Some(&own.bridge.known()?.library.path));
+    let is_asked_for =
+        |file: &&FilePath| ["librocdxg.so", "librocdxg.so.1"].contains(&file.file_name());
+    let bridges = install.bridges_on_disk.iter().chain(in_use).filter(is_asked_for);
+    let missing =
+        targets.iter().flat_map(|own| &own.missing_libraries).flat_map(|need| &need.on_disk);
+    let all =
+        bridges.chain(missing).chain(&install.dxcore_on_disk).chain(&install.wsl_runtimes_on_disk);
+    all.filter(|file| file.parent() == *folder).cloned().collect()
 }
 
 /// Whether the target does its work on the GPU. A warning may remain, unless it is about the
@@ -102,7 +116,7 @@ fn variable_changes(aims: &[Aim]) -> BTreeSet<EnvChange> {
 fn placed_actions(aims: &[Aim], facts: &Facts) -> Vec<Action> {
     let actions = aims.iter().flat_map(|aim| aim.fix.actions.iter().cloned());
     let on_files = actions.filter(|action| !matches!(action, Action::ChangeVariable(_)));
-    on_files.chain(launcher::placed(&variable_changes(aims), facts)).collect()
+    on_files.chain(launcher::placed_or_left(&variable_changes(aims), facts)).collect()
 }
 
 impl Repair {
@@ -119,15 +133,31 @@ impl Repair {
         self.aims.iter().any(|aim| aim.finding.id == finding.id)
     }
 
-    fn has_fix(&self, finding: &str, fix: &Fix) -> bool {
-        self.aims.iter().any(|aim| aim.finding.id == finding && aim.fix.actions == fix.actions)
+    /// Removing a variable is another fix for each value that is at fault.
+    fn has_tried(&self, aim: &Aim, facts: &Facts) -> bool {
+        let has_the_same_value = |change: &EnvChange| {
+            matches!(change.operation(), Operation::Prepend(_)) || self.is_as_before(change, facts)
+        };
+        self.aims
+            .iter()
+            .any(|own| own.finding.id == aim.finding.id && own.fix.actions == aim.fix.actions)
+            && aim.fix.change().is_none_or(has_the_same_value)
+    }
+
+    fn is_as_before(&self, change: &EnvChange, facts: &Facts) -> bool {
+        self.before.get(change.variable()) == facts.environment.get(change.variable())
     }
 
     /// Why `after`, a run with this repair in place, shows that it did not help.
     pub fn failure(&self, after: &Report) -> Option<String> {
         // A command is not started on a stuck machine, so its variables are then not known.
         let has_its_variables = after.facts.program.is_some() == self.is_for_a_program;
-        let is_lost = |change: &EnvChange| !change.holds_in(&after.facts.environment);
+        // Another value may show from behind the one that was removed.
+        let is_lost = |change: &EnvChange| {
+            !change.holds_in(&after.facts.environment)
+                && (*change.operation() != Operation::Unset
+                    || self.is_as_before(change, &after.facts))
+        };
         let lost = self.variable_changes().into_iter().find(is_lost).filter(|_| has_its_variables);
         if let Some(change) = lost {
             return Some(format!(
@@ -139,7 +169,9 @@ impl Repair {
         let has_moved_on = |aim: &Aim, now: &Finding| {
             let mut others = repairs(&after.facts, &[]).into_iter().flat_map(|repair| repair.aims);
             now.summary != aim.finding.summary
-                && others.any(|other| other.finding.id == now.id && other.fix.id != aim.fix.id)
+                && others.any(|other| {
+                    other.finding.id == now.id && !self.has_tried(&other, &after.facts)
+                })
         };
         let persists = |aim: &Aim| aim.remains_in(after).is_some_and(|now| !has_moved_on(aim, now));
         self.aims.iter().any(persists).then(|| "the fault is still there".into())

@@ -8,8 +8,7 @@ use rocdxg_doctor_checks::facts::Cutoff;
 
 use crate::commands::consent;
 use crate::probes::LONGEST_WAIT_FOR_AN_ANSWER;
-use crate::render::Page;
-use crate::render::fix::{self as render, Stop};
+use crate::render::fix::Stop;
 use crate::supervise::Supervisor;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,17 +33,16 @@ impl Signals {
 }
 
 impl Consent {
-    /// `proposal` has been printed, if anything is to be changed. `manner` is how that is checked.
-    pub fn refusal(self, proposal: Option<&str>, manner: &str, signals: &Signals) -> Option<Stop> {
+    /// `proposal` has been printed.
+    pub fn refusal(self, proposal: &str, question: &str, signals: &Signals) -> Option<Stop> {
         match self {
             Self::Given => None,
             Self::DryRun => Some(Stop::DryRun),
             Self::Ask if !consent::is_attended() => Some(Stop::NoTerminal),
             Self::Ask => {
-                let unseen = proposal.filter(|_| !stdout().is_terminal()).unwrap_or_default();
-                let promise = render::promise(manner, Page::for_stdout());
-                let _ = write!(anstream::stderr(), "{unseen}{promise}");
-                let question = proposal.map_or("Check it now?", |_| "Make these changes?");
+                if !stdout().is_terminal() {
+                    let _ = write!(anstream::stderr(), "{proposal}");
+                }
                 match (consent::ask(question, &signals.0), signals.has_interrupted()) {
                     (_, true) => Some(Stop::Interrupted),
                     (is_agreed, _) => (!is_agreed).then_some(Stop::Declined),

@@ -1,6 +1,7 @@
 //! `fix`: diagnose, show, ask, change, check again, and take back what did not help.
 
 mod asking;
+mod mend;
 mod naming;
 mod recheck;
 mod rounds;
@@ -16,7 +17,7 @@ use super::print;
 use super::target::Target;
 use crate::cli::FixArgs;
 use crate::exit::Exit;
-use crate::fix::{Journal, Scope, Which};
+use crate::fix::{Journal, Reach, Scope, Which};
 use crate::login::{self, User};
 use crate::python::PREFIX_VARIABLES;
 use crate::render::{Page, fix as render};
@@ -46,7 +47,13 @@ pub fn main(args: FixArgs) -> Result<Exit> {
         (_, true) => Consent::Given,
         _ => Consent::Ask,
     };
-    session::mend(&target, &user, journal, consent, &with_sudo())
+    let reach = match (target.named.is_empty(), args.everywhere) {
+        (true, _) => Reach::Shell,
+        (_, true) => Reach::Everywhere,
+        _ => Reach::Program,
+    };
+    let options = mend::Options { consent, reach, may_retry: args.retry, with_sudo: with_sudo() };
+    mend::mend(&target, &user, journal, options)
 }
 
 /// With no scope, everything is undone.

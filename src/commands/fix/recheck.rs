@@ -1,48 +1,70 @@
-//! Finding the target as it will next start, with the changes in place.
+//! Working out what the target will have at its next start, with the changes in place.
 
-use std::collections::BTreeSet;
+use std::cell::Cell;
 
 use anyhow::{Result, ensure};
-use rocdxg_doctor_checks::facts::{EnvChange, Facts, Host, Operation};
+use rocdxg_doctor_checks::facts::Operation;
 use rocdxg_doctor_checks::repair::Repair;
 
-use super::asking::Signals;
-use crate::commands::target::Target;
-use crate::fix::{Places, Plan};
-use crate::launch::Launch;
-use crate::login::{Shell, User};
-use crate::origin;
-use crate::subject::{NextStart, Subject};
+use crate::fix::{Place, Places, Plan, Reach};
+use crate::launch::{Launch, Setting, Variables};
+use crate::login;
+use crate::origin::{self, conda};
+use crate::python::Prefix;
+use crate::render::fix::Way;
+use crate::subject::{Description, NextStart, Subject};
 
 pub struct Recheck<'a> {
-    pub target: &'a Target,
-    pub user: &'a User,
     pub places: &'a Places<'a>,
-    /// The subject as it was first found, and the facts of that time.
+    /// The subject as it was first found.
     pub first: &'a dyn Subject,
-    pub facts: &'a Facts,
-    pub shell: Shell,
+    /// Whether a new terminal was wanted, and a shell with no prompt had to stand in for it.
+    pub missed_the_terminal: Cell<bool>,
 }
 
 impl Recheck<'_> {
-    pub fn next_start(&self, plans: &[Plan], signals: &Signals) -> Result<Box<dyn Subject>> {
-        let shell = || {
-            let shell = self.new_shell(plans, self.shell)?;
-            // From here on, Ctrl-C may be meant only to stop a server.
-            ensure!(!signals.has_interrupted(), "it was interrupted");
-            Ok(shell)
-        };
-        let [in_launcher, in_shell] = [true, false].map(|edits| changes_of(plans, edits));
-        self.first.again(&NextStart { shell: &shell, in_launcher, in_shell })
+    /// The way of starting it that the fault is mended for first.
+    pub fn main_way(&self, plans: &[Plan]) -> Way {
+        match self.places.reach == Reach::Shell || plans.iter().any(Plan::is_in_startup_files) {
+            true => Way::Terminal,
+            false => Way::ThisShell,
+        }
     }
 
-    /// Starts no GPU work and no command, so it cannot see what a launcher makes of a variable.
+    /// The others that a fix must hold for. One that is made in what a shell reads needs a shell.
+    pub fn other_ways(&self, plans: &[Plan]) -> Vec<Way> {
+        let own = &self.places.own;
+        let has_a_place =
+            own.launcher.is_some() || own.python.is_some() || own.environment_file.is_some();
+        let needs_a_shell = plans.iter().flat_map(Plan::places).any(Place::is_in_a_shell);
+        match self.main_way(plans) {
+            _ if !self.first.starts_from_a_shell() => Vec::new(),
+            Way::Terminal => vec![Way::NoPrompt],
+            _ if has_a_place && !needs_a_shell => vec![Way::Terminal, Way::Shortcut],
+            _ => vec![Way::Terminal],
+        }
+    }
+
+    pub fn next_start(&self, plans: &[Plan], way: Way) -> Result<Description> {
+        let edited = plans.iter().flat_map(|plan| plan.edited.iter().cloned());
+        self.first.again(&NextStart {
+            shell: &|| self.shell(plans, way),
+            on_the_way: edited
+                .chain(settings(plans, |place| {
+                    !place.is_in_a_shell() && !matches!(place, Place::Python(..))
+                }))
+                .collect(),
+            released: plans.iter().flat_map(|plan| plan.released.clone()).collect(),
+            in_shell: settings(plans, Place::is_in_a_shell).collect(),
+        })
+    }
+
+    /// Starts no GPU work, for a machine that is stuck.
     pub fn check_the_variables(&self, plans: &[Plan]) -> Result<()> {
-        let launch =
-            self.first.own_launch().unwrap_or_else(|| self.new_shell(plans, self.shell))?;
-        for change in changes_of(plans, false) {
+        let launch = self.next_start(plans, self.main_way(plans))?.programs.launch;
+        for change in plans.iter().flat_map(|plan| plan.repair.variable_changes()) {
             let name = change.variable();
-            ensure!(launch.has(&change), "a shell startup file overrides the change to {name}");
+            ensure!(launch.has(&change), "a startup file or the command itself overrides {name}");
         }
         Ok(())
     }
@@ -54,38 +76,60 @@ impl Recheck<'_> {
         !changes.is_empty() && self.first.own_launch().is_some_and(|launch| launch.is_ok_and(holds))
     }
 
-    /// A variable that `plans` would overrule, though a new terminal does not have this shell's
-    /// value for it, but one of the user's own that has not been tested.
+    /// A variable that `plans` would overrule in the startup files, though a new terminal does not
+    /// have this shell's value for it, but one of the user's own that has not been tested.
     pub fn odd_variable(&self, plans: &[Plan]) -> Option<String> {
-        let mut changes = self.first.starts_from_a_shell().then(|| changes_of(plans, false))?;
-        changes.retain(|change| !matches!(change.operation(), Operation::Prepend(_)));
-        let new = changes.first().and_then(|_| self.new_shell(&[], Shell::Terminal).ok())?;
-        let is_odd = |change: &&EnvChange| {
-            let [here, there] = [&self.user.launch, &new].map(|own| own.get(change.variable()));
-            there.is_some() && there != here && !new.has(change)
-        };
-        changes.iter().find(is_odd).map(|change| change.variable().into())
-    }
-
-    /// The variables that a shell with no prompt does not get as a terminal does, after `plans`.
-    pub fn only_in_a_terminal(&self, plans: &[Plan]) -> Vec<&'static str> {
+        let in_files =
+            settings(plans, |place| matches!(place, Place::Shells(_))).map(|own| own.change);
+        let changes = Vec::from_iter(
+            in_files.filter(|own| !matches!(own.operation(), Operation::Prepend(_))),
+        );
+        changes.first().filter(|_| self.places.reach == Reach::Shell)?;
         let new =
-            |shell| self.first.starts_from_a_shell().then(|| self.new_shell(plans, shell).ok())?;
-        let Some((terminal, plain)) = new(Shell::Terminal).zip(new(Shell::NoPrompt)) else {
-            return Vec::new();
-        };
-        origin::variables().filter(|name| terminal.get(name) != plain.get(name)).collect()
+            self.activated(self.places.shells.first_terminal().ok()?.variables.clone()).ok()?;
+        let odd = changes.iter().find(|change| {
+            let [here, there] =
+                [&self.places.user.launch, &new].map(|own| own.get(change.variable()));
+            there.is_some() && there != here && !new.has(change)
+        });
+        odd.map(|change| change.variable().into())
     }
 
-    /// This shell, with a new one's values for the variables that bear on ROCm. The others stay, so
-    /// that the command and its Python are still the same.
-    fn new_shell(&self, plans: &[Plan], shell: Shell) -> Result<Launch> {
-        let (mut launch, mut bare) = (self.user.launch.clone(), self.user.launch.clone());
-        let inherited = self.inherited();
-        origin::variables()
-            .filter(|name| !inherited.contains(name))
-            .for_each(|name| bare.unset(name));
-        let new = self.places.next_start(plans, shell, bare)?;
+    /// The variables of what starts the program in that way.
+    pub fn shell(&self, plans: &[Plan], way: Way) -> Result<Launch> {
+        let (user, bare) = (self.places.user, &self.places.shells.bare);
+        match way {
+            Way::ThisShell => {
+                let mut launch = user.launch.clone();
+                settings(plans, Place::is_in_a_shell)
+                    .for_each(|setting| setting.apply(&mut launch));
+                Ok(launch)
+            }
+            Way::Terminal => {
+                let terminal = user.terminal(bare)?;
+                self.missed_the_terminal.set(!terminal.was_reached);
+                self.activated(terminal.variables)
+            }
+            Way::NoPrompt => self.activated(user.shell_with_no_prompt(bare)?),
+            Way::Shortcut => Ok(bare.clone()),
+        }
+    }
+
+    /// This shell, with what a new one has for the variables that bear on ROCm, once it has activated
+    /// the same environments. The others stay, so that the command and its Python are the same.
+    fn activated(&self, variables: Variables) -> Result<Launch> {
+        let mut launch = self.places.user.launch.clone();
+        let mut new = Launch { variables, ..launch.clone() };
+        // A virtual environment is activated on top of conda's.
+        for environment in Vec::from_iter(Prefix::active(&launch)).iter().rev() {
+            if environment.is_conda {
+                new.set("CONDA_PREFIX", &environment.folder);
+                conda::variables(&environment.folder)
+                    .iter()
+                    .for_each(|(name, value)| new.set(name, value));
+            }
+            new.variables = login::after_sourcing(&environment.activation_scripts(), &new)?;
+        }
         for name in origin::variables() {
             match new.get(name) {
                 Some(value) => launch.set(name, value),
@@ -95,19 +139,21 @@ impl Recheck<'_> {
         Ok(launch)
     }
 
-    /// The variables that a new shell gets from outside: a container's own, or those of WSLENV.
-    fn inherited(&self) -> BTreeSet<&str> {
-        if self.facts.host() == Some(Host::Wsl2Container) {
-            return origin::variables().collect();
-        }
-        let from_windows = self.user.launch.get("WSLENV").and_then(|list| list.to_str());
-        let entries = from_windows.unwrap_or_default().split(':');
-        entries.filter_map(|entry| entry.split('/').next()).collect()
+    /// The commands that give this shell what `plans` give to a new one.
+    pub fn commands_for_this_shell(&self, plans: &[Plan]) -> Vec<String> {
+        let shells = self.places.shells;
+        let ours =
+            plans.iter().any(Plan::is_in_startup_files).then(|| shells.command_to_read_ours());
+        let in_activation =
+            settings(plans, |own| own.is_in_a_shell() && !matches!(own, Place::Shells(_)));
+        ours.into_iter()
+            .chain(in_activation.map(|own| shells.command_for(&own)))
+            .flatten()
+            .collect()
     }
 }
 
-/// The changes of variables in those of `plans` that edit the launcher, or in the others.
-fn changes_of(plans: &[Plan], edits_the_launcher: bool) -> Vec<EnvChange> {
-    let plans = plans.iter().filter(|plan| plan.edits_the_launcher() == edits_the_launcher);
-    plans.flat_map(|plan| plan.repair.variable_changes()).collect()
+fn settings(plans: &[Plan], is_there: impl Fn(&Place) -> bool) -> impl Iterator<Item = Setting> {
+    let all = plans.iter().flat_map(|plan| &plan.variables);
+    all.filter(move |(_, place)| is_there(place)).map(|(setting, _)| setting.clone())
 }

@@ -27,14 +27,15 @@ impl<'a> Rounds<'a> {
         self.made.iter().flat_map(|(_, plans)| plans.clone()).collect()
     }
 
-    /// The first round that has such a repair.
-    pub fn first_with(&self, is_it: impl Fn(&Repair) -> bool) -> Option<usize> {
-        self.made.iter().position(|(_, plans)| plans.iter().any(|plan| is_it(&plan.repair)))
+    /// The first round from `first` on that has such a repair.
+    pub fn first_with(&self, first: usize, is_it: impl Fn(&Repair) -> bool) -> Option<usize> {
+        (first..self.count())
+            .find(|round| self.made[*round].1.iter().any(|plan| is_it(&plan.repair)))
     }
 
-    /// Whether this or an earlier `fix` has changed anything that `--undo` would take back.
+    /// Whether this or an earlier `fix` has changed anything for the same program.
     pub fn can_be_undone(&self) -> bool {
-        self.journal.position() > 0
+        self.journal.entries().iter().any(|entry| entry.scope == self.scope)
     }
 
     /// Whether a round found all of its changes in place already.

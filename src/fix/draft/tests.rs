@@ -28,10 +28,13 @@ fn a_launcher_keeps_its_link_its_mode_and_its_line_endings() {
     symlink("real/start", home.at("start")).unwrap();
     home.change(|draft| {
         draft.replace(&home.at("start"), 2, "A=1", "A=2")?;
-        draft.start_with(&home.at("start"), "B=1")?;
-        draft.start_with(&home.at("real/start"), "B=1")
+        draft.start_with(&home.at("start"), &format!("B=1 {MARK}"))?;
+        draft.start_with(&home.at("real/start"), &format!("B=1 {MARK}"))
     });
-    assert_eq!(home.read("real/start"), b"#!/bin/sh\r\nB=1\nA=2 run # \xe9 A=1\r\nA=1");
+    assert_eq!(
+        home.read("real/start"),
+        b"#!/bin/sh\r\nB=1 # rocdxg-doctor fix\nA=2 run # \xe9 A=1\r\nA=1"
+    );
     assert!(home.at("start").is_symlink());
     assert_eq!(home.at("start").metadata().unwrap().mode() & 0o7777, 0o4751);
 }
@@ -71,4 +74,35 @@ fn nothing_that_is_linked_over_or_moved_aside_is_lost() {
     assert_eq!(fs::read_link(home.at("lib/a.so")).unwrap(), home.at("lib/a.so.1"));
     let aside = ["a.so", "b.so.1", "b.so.1~"].map(|name| home.read(&format!("lib/aside/{name}")));
     assert_eq!(aside, [&b"real"[..], b"old", b"new"]);
+}
+
+#[test]
+fn an_edit_that_the_files_interpreter_refuses_is_an_error() {
+    let home = Home::with(&[("start", b"if true; then\n  A=1\nfi\n")]);
+    for (to, is_accepted) in [("unset A", true), ("# A=1", false)] {
+        let mut draft = Draft::default();
+        draft.replace(&home.at("start"), 2, "A=1", to).unwrap();
+        draft.is_run_by(&home.at("start"), "/bin/sh".as_ref()).unwrap();
+        assert_eq!(draft.check_syntax(None).is_ok(), is_accepted, "{to}");
+    }
+}
+
+#[test]
+fn a_new_line_goes_below_the_header_or_below_its_anchor_wherever_that_has_moved() {
+    let home = Home::with(&[("start", b"#!/bin/sh\n#SBATCH -n 1\nif a; then\n\tA=1 B=1\nfi")]);
+    let anchor = |line| Anchor::at(&LineOfFile { file: home.at("start").into(), line }).unwrap();
+    let (inner, last) = (anchor(4), anchor(5));
+    let add = |draft: &mut Draft| {
+        ["one", "two"]
+            .iter()
+            .try_for_each(|own| draft.start_with(&home.at("start"), &format!("{own} {MARK}")))?;
+        draft.add_below(&home.at("start"), &inner, &format!("three {MARK}"))?;
+        draft.add_below(&home.at("start"), &last, &format!("four {MARK}"))
+    };
+    home.change(add);
+    assert_eq!(
+        String::from_utf8(home.read("start")).unwrap().replace(&format!(" {MARK}"), ""),
+        "#!/bin/sh\n#SBATCH -n 1\none\ntwo\nif a; then\n\tA=1 B=1\n\tthree\nfi\nfour\n"
+    );
+    assert_eq!(home.change(add), 0);
 }

@@ -6,12 +6,22 @@ use serde_json::json;
 use super::*;
 use crate::fix::testing::{Home, setting};
 use crate::launch::parse_variables;
-use crate::login::Shell;
 
 const AWKWARD: &str = r#"/-n it's "$(touch pwned)" `x` *{a,b} \n ü"#;
 /// Ubuntu's returns early unless the shell is interactive.
 const BASHRC: &[u8] = b"case $- in *i*) ;; *) return ;; esac\necho hello\nexport GONE=1 LIST=/mine";
 const PROFILE: &[u8] = b"[ -n \"$BASH_VERSION\" ] && . ~/.bashrc\nexport GONE=1 LIST=/mine\n";
+
+fn files_of(user: &User) -> Vec<StartupFile> {
+    Shells::of(user, false).startup_files().unwrap()
+}
+
+fn names(files: &[StartupFile], home: &Home) -> String {
+    Vec::from_iter(
+        files.iter().map(|own| own.path.strip_prefix(&home.path).unwrap().to_str().unwrap()),
+    )
+    .join(" ")
+}
 
 fn assert_gets_the_variables(shell: &str, files: &[(&str, &[u8])]) {
     let home = Home::with(files);
@@ -22,12 +32,18 @@ fn assert_gets_the_variables(shell: &str, files: &[(&str, &[u8])]) {
         setting("NEW", json!({"prepend": "/lib"}), None),
         setting("GONE", json!("unset"), Some("1")),
         setting("LIST", json!("unset"), Some("/another")),
+        setting("SHELL", json!({"set": "/elsewhere"}), Some("/another")),
+        setting("RIGHT", json!({"set": "2"}), Some("1")),
     ];
-    let add_all = |draft: &mut Draft| changes.iter().try_for_each(|own| add(own, &user, draft));
+    let add_all = |draft: &mut Draft| {
+        let files = files_of(&user);
+        changes.iter().try_for_each(|own| add(own, &files, &user, draft))?;
+        draft.check_syntax(None)
+    };
     home.change(add_all);
     assert_eq!(home.change(add_all), 0);
 
-    let mut all = vec![user.new_shell(Shell::Terminal, &user.launch).unwrap()];
+    let mut all = vec![user.terminal(&user.launch).unwrap().variables];
     // dash reads no file of the user's unless it is a login shell.
     for option in ["-l", "-i"].into_iter().filter(|option| (shell, *option) != ("dash", "-i")) {
         let mut command = Command::new("setsid");
@@ -38,10 +54,11 @@ fn assert_gets_the_variables(shell: &str, files: &[(&str, &[u8])]) {
     for variables in all {
         let get =
             |name: &str| variables.get(std::ffi::OsStr::new(name)).and_then(|own| own.to_str());
+        assert_ne!(get("SHELL"), Some("/elsewhere"));
         let list = format!("{AWKWARD}:/mine");
         assert_eq!(
-            ["SET", "LIST", "NEW", "GONE"].map(get),
-            [Some(AWKWARD), Some(&list), Some("/lib"), None],
+            ["SET", "LIST", "NEW", "GONE", "RIGHT"].map(get),
+            [Some(AWKWARD), Some(&list), Some("/lib"), None, Some("2")],
             "{shell}"
         );
     }
@@ -69,7 +86,7 @@ fn zsh_and_fish_do_too() {
 fn a_line_that_is_left_behind_does_nothing_once_our_file_is_gone() {
     let home = Home::with(&[]);
     let user = home.user("bash");
-    home.change(|draft| add(&setting("A", json!("unset"), None), &user, draft));
+    home.change(|draft| add(&setting("A", json!("unset"), None), &files_of(&user), &user, draft));
     std::fs::remove_file(own_file(&user, Dialect::Posix)).unwrap();
     let mut command = Command::new("sh");
     user.launch.configure(command.args(["-euc", ". ~/.profile"]));
@@ -78,18 +95,41 @@ fn a_line_that_is_left_behind_does_nothing_once_our_file_is_gone() {
 }
 
 #[test]
-fn a_shell_that_hands_over_to_another_program_is_asked_again_with_no_prompt() {
+fn a_terminal_that_is_handed_to_another_program_is_said_not_to_be_reached() {
     let home = Home::with(&[(".profile", b"export A=1\ncase $- in *i*) exec cat ;; esac")]);
     let user = home.user("bash");
-    assert_eq!(
-        user.new_shell(Shell::Terminal, &user.launch).unwrap()[std::ffi::OsStr::new("A")],
-        "1"
-    );
+    let terminal = user.terminal(&user.launch).unwrap();
+    assert!(!terminal.was_reached && terminal.variables[std::ffi::OsStr::new("A")] == "1");
     std::fs::write(home.at(".profile"), "exit").unwrap();
-    assert!(
-        format!("{:#}", user.new_shell(Shell::Terminal, &user.launch).unwrap_err())
-            .contains("startup files")
-    );
+    assert!(format!("{:#}", user.terminal(&user.launch).err().unwrap()).contains("startup files"));
+}
+
+#[test]
+#[ignore = "needs zsh and fish: run tests/run"]
+fn only_the_shells_that_a_terminal_runs_get_a_line_and_it_is_the_last_that_is_checked() {
+    let zshenv = (".zshenv", &b"ZDOTDIR=$HOME/zsh"[..]);
+    for (bashrc, expected) in [
+        ("read answer", ".profile .bashrc"),
+        ("read answer; exec zsh", ".profile .bashrc zsh/.zshrc"),
+        ("zsh", ".profile .bashrc zsh/.zshrc"),
+        ("exec fish", ".profile .bashrc .config/fish/config.fish"),
+    ] {
+        let home = Home::with(&[
+            (".profile", b". ~/.bashrc"),
+            (".bashrc", bashrc.as_bytes()),
+            zshenv,
+            (".zshrc", b""),
+        ]);
+        let user = home.user("bash");
+        let files = files_of(&user);
+        assert_eq!(names(&files, &home), expected);
+        home.change(|draft| add(&setting("A", json!({"set": "1"}), None), &files, &user, draft));
+        let terminal = user.terminal(&user.launch).unwrap();
+        assert!(
+            terminal.was_reached && terminal.variables.contains_key(std::ffi::OsStr::new("A")),
+            "{bashrc}"
+        );
+    }
 }
 
 #[test]
@@ -98,17 +138,10 @@ fn a_value_that_not_every_shell_could_read_is_refused() {
 }
 
 #[test]
-fn a_locked_file_is_left_out_unless_the_login_shell_needs_it() {
+fn a_locked_file_is_never_edited() {
     let home = Home::with(&[(".bashrc", b""), (".profile", b"")]);
     std::fs::set_permissions(home.at(".bashrc"), PermissionsExt::from_mode(0o444)).unwrap();
-    let change = setting("A", json!("unset"), None);
-    let error = add(&change, &home.user("bash"), &mut Draft::default()).unwrap_err();
+    let (change, user) = (setting("A", json!("unset"), None), home.user("bash"));
+    let error = add(&change, &files_of(&user), &user, &mut Draft::default()).unwrap_err();
     assert!(error.to_string().contains(".bashrc is read-only"), "{error}");
-
-    let zsh = home.at("zsh");
-    std::os::unix::fs::symlink("/bin/sh", &zsh).unwrap();
-    let user = home.user(zsh.to_str().unwrap());
-    home.change(|draft| add(&change, &user, draft));
-    assert!(home.read(".bashrc").is_empty() && !home.read(".zshrc").is_empty());
-    assert_eq!(skipped(&user).len(), 1);
 }

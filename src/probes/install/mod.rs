@@ -26,6 +26,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::launch::Launch;
 use crate::loader::Loader;
+use crate::python::Startup;
 use crate::{files, text};
 
 const WSL_LIBRARIES: &str = "/usr/lib/wsl/lib";
@@ -43,6 +44,23 @@ pub struct Programs {
 }
 
 impl Programs {
+    /// Our file in the Python environment whose faults will decide the verdict.
+    pub fn python_startup(&self) -> Option<Startup> {
+        let Self { python, app, launch, .. } = self;
+        if python.is_some() || app.is_some() {
+            return Startup::of(&self.named().0?);
+        }
+        // Finding that environment takes longer than seeing that none has such a file.
+        let on_path = ["python3", "python"]
+            .into_iter()
+            .filter_map(|name| places::on_path(name, launch).next());
+        python::active_interpreter(launch)
+            .into_iter()
+            .chain(on_path)
+            .find_map(|own| Startup::of(&own))?;
+        Startup::of(&discovery::evident(launch)?.interpreter)
+    }
+
     /// The interpreter and the app, where a Python project stands for its interpreter.
     fn named(&self) -> (Option<PathBuf>, Option<PathBuf>) {
         match (self.python.clone(), self.app.as_deref().and_then(discovery::interpreter_of)) {

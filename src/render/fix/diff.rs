@@ -33,6 +33,10 @@ pub fn write_reversed(changes: &[Change], page: &mut Page) {
 }
 
 fn file(path: &Path, old: Option<&Contents>, new: Option<&Contents>, page: &mut Page) {
+    if old.into_iter().chain(new).any(|own| own.0.contains(&0)) {
+        let verb = if new.is_some() { "write" } else { "remove" };
+        return page.verbatim(0, &format!("{verb} the binary file {}", path.display()));
+    }
     let [old, new] = [("---", old), ("+++", new)].map(|(mark, contents)| {
         page.verbatim(
             0,

@@ -15,7 +15,7 @@ pub fn list(entries: &[Entry], mut page: Page) -> String {
     for scope in &scopes {
         page.styled("", &format!("{}:", title(scope)), instruction());
         let own = entries.iter().filter(|entry| entry.scope == **scope);
-        diff::write(&Vec::from_iter(own.map(|entry| entry.change.clone())), &mut page);
+        diff::write(&merged(own.map(|entry| &entry.change)), &mut page);
         if let Some(command) = undo_command(scope) {
             page.note(&format!("To undo only this, run: {command}"));
         }
@@ -26,6 +26,23 @@ pub fn list(entries: &[Entry], mut page: Page) -> String {
         false => "To undo everything, run: rocdxg-doctor fix --undo",
     });
     page.finish()
+}
+
+/// Changes to one file that follow each other show as one.
+fn merged<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<Change> {
+    let mut all: Vec<Change> = Vec::new();
+    for change in changes {
+        match (all.iter_mut().rfind(|own| own.path() == change.path()), change) {
+            (
+                Some(Change::Write { after: old, .. }),
+                Change::Write { before: Some(before), after, .. },
+            ) if old == before => {
+                *old = after.clone();
+            }
+            _ => all.push(change.clone()),
+        }
+    }
+    all
 }
 
 fn title(scope: &Scope) -> String {
@@ -41,12 +58,12 @@ fn title(scope: &Scope) -> String {
 }
 
 /// The command that undoes only what was changed for `scope`, if there is one.
-pub fn undo_command(scope: &Scope) -> Option<String> {
+pub(super) fn undo_command(scope: &Scope) -> Option<String> {
     let (option, name) = match scope {
         Scope::Service(name) => ("--unit", name.clone()),
         Scope::Program(paths) => {
             let path = paths.first()?;
-            (if path.is_dir() { "--python" } else { "--app" }, path.display().to_string())
+            (if path.is_dir() { "--python" } else { "--" }, path.display().to_string())
         }
         Scope::Shell | Scope::Unknown => return None,
     };

@@ -4,13 +4,17 @@ mod diff;
 mod ending;
 mod list;
 mod undo;
+mod way;
 
-pub use ending::{Dropped, Ending, Stop};
+use std::path::Path;
+
+pub use ending::{Dropped, Ending, Restart, Stop};
 pub use list::list;
 use rocdxg_doctor_checks::facts::Facts;
 use rocdxg_doctor_checks::repair::Aim;
 use rocdxg_doctor_checks::report::{Action, Finding, Report, Status, Verdict};
 pub use undo::undo;
+pub use way::{Way, difference};
 
 use super::finding::claim;
 use super::table::next_step::causes;
@@ -48,19 +52,16 @@ pub fn sequel(first: &Facts, now: &Report, plans: &[Plan], mut page: Page) -> St
     page.paragraph("", "This fault still shows, and there is a further fix for it:");
     findings(causes(now).filter(|own| plans.iter().any(|plan| plan.repair.is_for(own))), &mut page);
     for change in plans.iter().flat_map(|plan| plan.repair.variable_changes()) {
-        let name = change.variable();
         if change.holds_in(&first.environment) {
-            page.paragraph(
-                "",
-                &format!("{name} is correct in this shell, but not in every new one."),
-            );
+            let name = change.variable();
+            page.paragraph("", &format!("{name} is correct in this shell, but not everywhere."));
         }
     }
     format!("\n{}", page.finish())
 }
 
 /// The diff comes first, so that the list of fixes is on the screen with the question.
-pub fn proposal(plans: &[Plan], changes: &[Change], mut page: Page) -> String {
+pub fn proposal(plans: &[Plan], changes: &[Change], restart: &Restart, mut page: Page) -> String {
     diff::write(changes, &mut page);
     page.blank();
     let lead = match changes.is_empty() {
@@ -77,20 +78,36 @@ pub fn proposal(plans: &[Plan], changes: &[Change], mut page: Page) -> String {
             &format!("{}{} ({}).", fix.summary, whereabouts(plan), fix.standing()),
         );
     }
+    let start = match restart {
+        Restart::Planned => " After that, your command is started once more.".into(),
+        Restart::Withheld(why) => format!(" Your command is not started again, because {why}."),
+        _ => String::new(),
+    };
+    page.paragraph(
+        "",
+        &format!(
+            "The doctor's tests check the result, and a change that does not help is undone.{start}"
+        ),
+    );
     format!("\n{}", page.finish())
 }
 
 /// Where a variable goes, as the end of a sentence.
 fn whereabouts(plan: &Plan) -> String {
+    let name_of = |file: &Path| file.file_name().unwrap_or_default().display().to_string();
     let in_files = plan.repair.actions.iter().filter_map(|action| match action {
         Action::EditLine { path, line, .. } => Some(format!("line {line} of {}", path.file_name())),
         Action::WriteFile { .. } => Some("a systemd drop-in file for the service".into()),
         _ => None,
     });
     let ours = plan.places().map(|place| match place {
-        Place::Shells => "every new shell".into(),
-        Place::Activation(own) => format!("the activation script of {}", own.prefix.display()),
-        Place::Launcher(script) => script.display().to_string(),
+        Place::Shells(_) => "every new shell".into(),
+        Place::Launcher { file, .. } | Place::EnvironmentFile(file) => name_of(file),
+        Place::Activation { file, .. } => format!("the activation script {}", name_of(file)),
+        Place::Python(python, _) => {
+            format!("the Python environment {}", python.environment.folder.display())
+        }
+        Place::Conda { prefix, .. } => format!("conda's settings for {}", prefix.display()),
     });
     let mut places = Vec::from_iter(in_files.chain(ours));
     places.dedup();
@@ -100,16 +117,17 @@ fn whereabouts(plan: &Plan) -> String {
     }
 }
 
-pub fn promise(manner: &str, mut page: Page) -> String {
-    page.paragraph(
-        "",
-        &format!("The result is checked {manner}. A change that does not help is undone."),
-    );
-    page.finish()
+/// With no way, it is not a shell that starts the program.
+pub fn checking(way: Option<Way>, page: Page) -> String {
+    let whose = way.map_or("the program's next start", Way::name);
+    aside(&format!("Checking again, with the variables of {whose}..."), page)
 }
 
-pub fn checking(manner: &str, page: Page) -> String {
-    aside(&format!("Checking again, {manner}..."), page)
+pub fn restarting(page: Page) -> String {
+    aside(
+        "Starting your command again. If it is a server, let it load its model, and then press Ctrl-C.",
+        page,
+    )
 }
 
 pub fn aside(text: &str, mut page: Page) -> String {

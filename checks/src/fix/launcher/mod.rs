@@ -121,14 +121,28 @@ pub(crate) fn commands(
 }
 
 /// The actions that make `changes` where the program will see them, for those that have any.
-pub(crate) fn placed(changes: &BTreeSet<EnvChange>, facts: &Facts) -> Vec<Action> {
+fn placed(changes: &BTreeSet<EnvChange>, facts: &Facts) -> Vec<Action> {
     let changes = Vec::from_iter(changes);
-    let by_variable = changes.chunk_by(|one, other| one.variable() == other.variable());
     let actions = |changes| match way(changes, facts) {
         Way::Actions(actions) => actions,
         Way::ByHand(_) | Way::Needed(_) => Vec::new(),
     };
-    by_variable.flat_map(actions).collect()
+    changes.chunk_by(is_one_variable).flat_map(actions).collect()
+}
+
+/// The same for `rocdxg-doctor fix`, which has more means than a command to paste. So a change
+/// that no such command makes is left to it as it is.
+pub(crate) fn placed_or_left(changes: &BTreeSet<EnvChange>, facts: &Facts) -> Vec<Action> {
+    let changes = Vec::from_iter(changes);
+    let actions = |changes: &[&EnvChange]| match way(changes, facts) {
+        Way::Actions(actions) if !matches!(actions[0], Action::Manual { .. }) => actions,
+        _ => changes.iter().map(|change| Action::ChangeVariable((*change).clone())).collect(),
+    };
+    changes.chunk_by(is_one_variable).flat_map(actions).collect()
+}
+
+fn is_one_variable(one: &&EnvChange, other: &&EnvChange) -> bool {
+    one.variable() == other.variable()
 }
 
 /// `changes` are all of one variable.
@@ -204,7 +218,7 @@ fn edit(
         (Syntax::ShellCommand, _) => (text.clone(), whole.command()),
         (Syntax::ShellWord | Syntax::EnvironmentFile, Operation::Set(value)) => {
             let start = if text.starts_with("export ") { "export " } else { "" };
-            (text.clone(), format!("{start}{name}={}", quote(value)))
+            (text.trim_end().into(), format!("{start}{name}={}", quote(value)))
         }
         (Syntax::ShellWord, _) => (text.clone(), String::new()),
         (Syntax::EnvironmentFile, _) => (text.clone(), format!("# {text}")),

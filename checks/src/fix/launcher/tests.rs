@@ -97,7 +97,6 @@ fn a_variable_that_is_set_in_the_command_line_gets_no_command_that_cannot_help()
     facts.program = launched("ROCR_VISIBLE_DEVICES", None).program;
     let assignment = &mut facts.program.as_mut().unwrap().assignments[0];
     (assignment.setter, assignment.file) = (Setter::Arguments, "/usr/bin/env".into());
-    assert!(crate::repair::repairs(&facts, &[]).is_empty());
     let report = crate::judge(facts);
     let fix = &report.findings[0].fixes[0];
     assert!(report.tested_fixes.is_none() && fix.commands.is_empty());

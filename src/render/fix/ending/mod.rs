@@ -1,16 +1,33 @@
 //! The last screen of `fix`: how it went, and how to get the good of it.
 
+mod outcome;
 mod steps;
+
+use std::ffi::OsString;
 
 use rocdxg_doctor_checks::facts::{Host, Source};
 use rocdxg_doctor_checks::repair::{Repair, works};
-use rocdxg_doctor_checks::report::{Finding, Report, Status, Verdict};
+use rocdxg_doctor_checks::report::{Finding, Report};
+use rocdxg_doctor_checks::shell::quote;
 
-use super::diff;
-use crate::fix::{Obstacle, Plan};
+use super::list::undo_command;
+use super::{Way, diff};
+use crate::fix::{Obstacle, Place, Plan, Scope};
 use crate::render::Page;
 use crate::render::table::next_step::causes;
-use crate::render::table::style::{colour, instruction};
+use crate::render::table::style::instruction;
+
+/// The one start of the user's command after its repairs.
+#[derive(PartialEq)]
+pub enum Restart {
+    NoCommand,
+    Planned,
+    /// With the reason, as a clause.
+    Withheld(String),
+    GotTheGpu,
+    /// It was made, and the program was not seen to get the GPU.
+    Inconclusive,
+}
 
 /// Why `fix` stopped before it had made and checked every repair.
 pub enum Stop {
@@ -46,10 +63,15 @@ pub struct Ending<'a> {
     pub stop: Option<&'a Stop>,
     /// A variable whose value in this shell was passed over for that in a new terminal.
     pub odd_variable: Option<&'a str>,
-    /// Whether a terminal is known to work, and `report` is about a shell with no prompt.
-    pub works_in_a_terminal: bool,
-    pub caveats: Vec<String>,
+    /// The way of starting it that `report` is about, if that fails where another works.
+    pub failing_way: Option<Way>,
+    pub missed_the_terminal: bool,
+    pub restart: &'a Restart,
+    pub scope: &'a Scope,
+    /// The command that starts the program.
+    pub words: Vec<OsString>,
     pub for_this_shell: Vec<String>,
+    /// Whether the journal has a change for the same program.
     pub can_be_undone: bool,
     pub with_sudo: &'a str,
 }
@@ -88,89 +110,42 @@ impl Ending<'_> {
             );
         }
         self.outcome(&mut page);
+        if self.can_be_undone && self.stop.is_none_or(|stop| !matches!(stop, Stop::DryRun)) {
+            page.note(&match undo_command(self.scope) {
+                Some(command) => format!("To undo the changes for this program, run: {command}"),
+                None => {
+                    "To undo everything that fix has changed, run: rocdxg-doctor fix --undo".into()
+                }
+            });
+        }
+        // What the user must do now comes last.
         self.how_to_use_it(&mut page);
         self.steps(&mut page);
-        if self.can_be_undone && self.stop.is_none_or(|stop| !matches!(stop, Stop::DryRun)) {
-            page.blank();
-            page.note("To undo everything that fix has changed, run: rocdxg-doctor fix --undo");
-        }
         format!("\n{}\n", page.finish().trim_end())
     }
 
-    fn outcome(&self, page: &mut Page) {
-        // A degraded report's summary is its warning, which is listed further down.
-        let summary = match self.report.verdict {
-            Verdict::Ready => &self.report.summary,
-            _ => "ROCm works now, though a warning remains",
-        };
-        let nothing =
-            if self.kept.is_empty() { "Nothing was changed" } else { "Nothing more was changed" };
-        let (status, line) = match (self.stop, self.kept.is_empty(), self.is_fault_gone()) {
-            (Some(Stop::DryRun), ..) => {
-                (Status::Info, "This was a dry run, so nothing was changed.".into())
-            }
-            (Some(Stop::NoTerminal), ..) => (
-                Status::Warn,
-                format!(
-                    "{nothing}, because there is no terminal in which to ask you. To agree, add \
-                     --yes."
-                ),
-            ),
-            (Some(Stop::Declined), ..) => (Status::Warn, format!("{nothing}, as you chose.")),
-            (Some(Stop::Interrupted), ..) => {
-                (Status::Warn, format!("It was interrupted. {nothing}."))
-            }
-            (Some(Stop::Unchecked(why)), ..) => (
-                Status::Warn,
-                format!(
-                    "NOT CHECKED: The tested fixes were kept, but their result could not be \
-                     checked, because {why}."
-                ),
-            ),
-            (Some(Stop::Failed(why)), ..) => (Status::Fail, format!("NOT FIXED: {why}.")),
-            (None, true, true) if self.odd_variable.is_some() => {
-                (Status::Pass, "A new terminal works, so nothing was changed.".into())
-            }
-            (None, true, true) if causes(self.report).count() == 0 => {
-                return self.nothing_to_fix(page);
-            }
-            (None, true, true) => {
-                (Status::Warn, "ROCm works, so there is nothing to change.".into())
-            }
-            (None, false, true) if self.was_in_place => {
-                (Status::Pass, format!("ALREADY FIXED: {summary}."))
-            }
-            (None, false, true) => (Status::Pass, format!("FIXED: {summary}.")),
-            (None, true, false) => (Status::Fail, "NOT FIXED: The machine is unchanged.".into()),
-            (None, false, false) if self.report.verdict == Verdict::Inconclusive => (
-                Status::Warn,
-                "NOT CHECKED: The changes were kept, but nothing shows that they are enough."
-                    .into(),
-            ),
-            (None, false, false) if self.works_in_a_terminal => (
-                Status::Warn,
-                "PARTLY FIXED: A new terminal works, but a non-interactive shell does not. Move \
-                 the variables that it lacks from ~/.bashrc to ~/.profile."
-                    .into(),
-            ),
-            (None, false, false) => (
-                Status::Warn,
-                "PARTLY FIXED: The changes were kept, but they are not enough yet.".into(),
-            ),
-        };
-        page.styled("", &line, colour(status).bold());
+    fn command_line(&self) -> String {
+        Vec::from_iter(self.words.iter().map(|word| quote(&word.to_string_lossy()))).join(" ")
     }
 
-    /// Whoever has pasted the exports of `run` has a shell that works, and nothing that lasts.
-    fn nothing_to_fix(&self, page: &mut Page) {
-        page.styled("", "There is nothing to fix.", colour(Status::Pass).bold());
-        let program = self.report.facts.program.as_ref();
-        if !self.can_be_undone && program.is_none_or(|own| own.source == Source::Command) {
-            page.paragraph(
-                "",
-                "If it works only because of variables that you set in this shell, run fix in a \
-                 new terminal to make them permanent.",
-            );
+    fn how_to_confirm(&self, source: Option<&Source>) -> String {
+        match source {
+            Some(source @ Source::Unit(unit)) => {
+                let command = match unit.is_of_user {
+                    true => format!("rocdxg-doctor run {}", source.option()),
+                    false => source.as_root(),
+                };
+                format!("To confirm the fix once the service has restarted, run: {command}")
+            }
+            Some(Source::Process(_)) => format!(
+                "The running process keeps its old variables. To confirm the fix, stop it and run: rocdxg-doctor run -- {}",
+                self.command_line()
+            ),
+            Some(Source::Command) => {
+                format!("To confirm it the next time that you start the program, run: rocdxg-doctor run -- {}", self.command_line())
+            }
+            None if *self.scope == Scope::Shell => "To confirm it, open a new terminal and run: rocdxg-doctor run".into(),
+            None => "To confirm it, have the doctor start your program. For that, run: rocdxg-doctor run -- COMMAND".into(),
         }
     }
 
@@ -186,7 +161,36 @@ impl Ending<'_> {
         if self.kept.is_empty() {
             return;
         }
-        self.caveats.iter().for_each(|caveat| page.paragraph("", caveat));
+        if self.missed_the_terminal {
+            page.paragraph(
+                "",
+                "A new terminal could not be checked, because its startup files hand over to \
+                 another program or do not finish.",
+            );
+        }
+        for place in self.kept.iter().flat_map(Plan::places) {
+            if let Place::Conda { prefix, .. } = place {
+                page.paragraph(
+                    "",
+                    &format!("conda applies this whenever it activates {}.", prefix.display()),
+                );
+                break;
+            }
+        }
+        let source = self.report.facts.program.as_ref().map(|program| &program.source);
+        if self.is_fault_gone() && !self.is_proved() {
+            page.note(&self.how_to_confirm(source));
+        }
+        if self.report.facts.host() == Some(Host::Wsl2Container)
+            && self.kept.iter().any(Plan::is_in_startup_files)
+        {
+            page.note(
+                "The changes last only as long as this container. They apply to programs started \
+                 from a login or interactive shell, but not to an entrypoint or a program that \
+                 docker exec starts directly. To get the flags for docker run, run this in a new \
+                 container: rocdxg-doctor run --verbose",
+            );
+        }
         if self.odd_variable.is_none() && !self.for_this_shell.is_empty() {
             page.styled(
                 "",
@@ -195,24 +199,9 @@ impl Ending<'_> {
             );
             self.for_this_shell.iter().for_each(|command| page.command(4, command));
         }
-        match self.report.facts.program.as_ref().map(|program| &program.source) {
-            Some(Source::Unit(unit)) => {
-                page.styled("", "The service gets the changes when you restart it:", instruction());
-                page.command(4, &unit.restart_command());
-            }
-            Some(Source::Process(_)) => page.note(
-                "Then start the program again. If a launcher starts it, check that too: \
-                 rocdxg-doctor run -- LAUNCHER",
-            ),
-            _ => {}
-        }
-        if self.report.facts.host() == Some(Host::Wsl2Container) {
-            page.note(
-                "The changes last only as long as this container. They apply to programs started \
-                 from a login or interactive shell, but not to an entrypoint or a program that \
-                 docker exec starts directly. To get the flags for docker run, run this in a new \
-                 container: rocdxg-doctor run --verbose",
-            );
+        if let Some(Source::Unit(unit)) = source {
+            page.styled("", "The service gets the changes when you restart it:", instruction());
+            page.command(4, &unit.restart_command());
         }
     }
 }

@@ -23,6 +23,8 @@ pub struct Torch {
 pub struct Fault {
     pub function: String,
     pub dtype: Option<String>,
+    /// Only in the environment whose folder has this name.
+    pub environment: Option<String>,
     /// Only with all these variables.
     pub when: BTreeMap<String, String>,
     /// And with none of these.

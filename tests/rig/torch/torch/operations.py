@@ -53,9 +53,10 @@ def randn(shape: tuple[int, ...]) -> Digest:
 def _suffer(function: str, result: Digest) -> None:
     for fault in _FAULTS:
         is_chosen = fault["function"] == function and fault["dtype"] in (None, result.dtype)
+        is_here = fault["environment"] in (None, Path(sys.prefix).name)
         has_cause = all(os.environ.get(name) == value for name, value in fault["when"].items())
         has_cure = any(os.environ.get(name) == value for name, value in fault["unless"].items())
-        if not is_chosen or not has_cause or has_cure:
+        if not is_chosen or not is_here or not has_cause or has_cure:
             continue
         print(fault["prints"], end="", file=sys.stderr, flush=True)
         if fault["warns"]:

@@ -1,0 +1,32 @@
+//! The ways in which a user starts a program. Each gives it other variables.
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Way {
+    ThisShell,
+    Terminal,
+    /// A login shell that reads only part of the startup files.
+    NoPrompt,
+    /// No startup file is read.
+    Shortcut,
+}
+
+impl Way {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::ThisShell => "this shell",
+            Self::Terminal => "a new terminal",
+            Self::NoPrompt => "a non-interactive shell, such as bash -lc",
+            Self::Shortcut => "a Windows shortcut",
+        }
+    }
+}
+
+/// Why there is one more check. `names` are those of the variables.
+pub fn difference(way: Way, names: &str) -> String {
+    let remark = match way {
+        Way::Shortcut => ", which reads no startup file,",
+        Way::NoPrompt => ",",
+        _ => "",
+    };
+    format!("The tests pass now, but {}{remark} differs in {names}.", way.name())
+}

@@ -1,0 +1,59 @@
+//! Plain `fix` and the startup files of real shells.
+
+use crate::mending::with_undo;
+use crate::support::*;
+
+/// Prints the variable as a terminal has it, whichever shell that ends in.
+const IN_A_TERMINAL: &str = r#"printf 'printenv HSA_ENABLE_DXG_DETECTION > /rig/share/value\nexit\n' |
+    script -qec 'bash -li' /dev/null > /dev/null"#;
+
+fn machine(bashrc: &str, files: &str) -> Rig {
+    Rig::like(
+        "detection-unset",
+        &format!(
+            "env.SHELL = '/bin/bash'\nfiles.'~/.profile' = '. ~/.bashrc'\n{files}
+             files.'~/.bashrc' = {:?}",
+            format!("case $- in *i*) ;; *) return ;; esac\n{bashrc}\n")
+        ),
+    )
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn fixed_is_said_only_if_the_shell_that_a_terminal_ends_in_has_the_variable() {
+    let moved = "files.'~/.zshenv' = 'ZDOTDIR=$HOME/zsh'\nfiles.'~/zsh/.zshrc' = '#'";
+    for (files, first, is_fixed) in
+        [("", ":", true), (moved, ":", true), ("", "chmod 444 .zshrc", false)]
+    {
+        let rig = machine("exec zsh", &format!("files.'~/.zshrc' = '#'\n{files}"));
+        let script = format!("{first}; tree > /rig/share/before; fix --yes; {IN_A_TERMINAL}");
+        let ran = with_undo(&rig, &script);
+        assert_has(&ran.stdout, if is_fixed { "\nFIXED: " } else { "\nNOT FIXED: " });
+        assert_eq!(rig.read("value"), if is_fixed { "1\n" } else { "" }, "{}", ran.stdout);
+    }
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a_terminal_that_goes_to_tmux_is_said_not_to_be_checked_and_other_shells_are_left_alone() {
+    let rig = machine("[ -n \"$TMUX\" ] || exec tmux new -A", "files.'~/.zshrc' = '#'");
+    let ran = with_undo(&rig, "fix --yes; ls -A . .config > /rig/share/files; cat .zshrc");
+    assert_has(ran.prose(), "A new terminal could not be checked");
+    assert!(!ran.stdout.contains("FIXED") && ran.stdout.ends_with("status 0\n#"), "{}", ran.stdout);
+    assert!(!rig.read("files").contains("fish") && !rig.read("files").contains("zprofile"));
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn our_line_inside_a_block_of_the_users_stays_there() {
+    let hook = r#"[ ! -r "$HOME"/.config/rocdxg-doctor/env.sh ] || . "$HOME"/.config/rocdxg-doctor/env.sh  # rocdxg-doctor fix"#;
+    let block =
+        format!("if false; then\n{hook}\nfi\n# is HSA_ENABLE_DXG_DETECTION needed?\nexport MINE=1");
+    let rig = machine(&block, "");
+    let ran = with_undo(
+        &rig,
+        "fix --yes; cp .bashrc /rig/share; bash -ic 'printenv MINE HSA_ENABLE_DXG_DETECTION'",
+    );
+    assert!(ran.stdout.ends_with("status 0\n1\n1\n"), "{}", ran.stdout);
+    assert_has(rig.read(".bashrc"), &block);
+}
