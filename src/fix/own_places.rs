@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use rocdxg_doctor_checks::facts::{ConsumerKind, Facts, FilePath};
+use rocdxg_doctor_checks::facts::{ConsumerKind, Facts, FilePath, Program, Source};
 
 use super::scope::Scope;
 use crate::launch::Launch;
@@ -80,12 +80,22 @@ impl OwnPlaces {
                 .flat_map(|own| dotenv::named_by(own))
                 .rfind(|file| file.is_file()),
             scripts: lineage.iter().filter_map(script_of).collect(),
-            program: program
-                .and_then(|own| own.script.as_ref())
-                .or(executable.filter(|_| python.is_none()))
-                .and_then(real),
+            program: program.and_then(|own| own.script.as_ref()).or(executable).and_then(real),
             python,
         }
+    }
+
+    /// Those of a process that has not been diagnosed.
+    pub fn of_process(start: &Start) -> Self {
+        let program = Program {
+            script: start.script.clone(),
+            ..Program::new(Source::Command, start.executable.clone())
+        };
+        Self::of(
+            &Facts { program: Some(program), ..Facts::default() },
+            Some(start),
+            &Launch::default(),
+        )
     }
 
     /// The shell that runs `file`, or the launcher that sources it.
@@ -98,13 +108,10 @@ impl OwnPlaces {
     }
 
     pub fn scope(&self) -> Scope {
-        let environment = self.python.as_ref().map(|own| &own.environment.folder);
-        let conda =
-            self.conda.as_ref().map(|own| &own.folder).filter(|own| Some(*own) != environment);
-        Scope::Program(match &self.launcher {
-            Some(launcher) => vec![launcher.clone()],
-            None => environment.into_iter().chain(&self.program).chain(conda).cloned().collect(),
-        })
+        let environment = self.python.as_ref().map(|own| &own.environment).or(self.conda.as_ref());
+        let path =
+            self.launcher.as_ref().or(environment.map(|own| &own.folder)).or(self.program.as_ref());
+        path.cloned().map_or(Scope::Shell, Scope::Program)
     }
 }
 

@@ -13,8 +13,8 @@ pub enum Scope {
     Shell,
     /// By its unit's full name.
     Service(String),
-    /// By the files and the environment that stand for it, the most telling first.
-    Program(Vec<PathBuf>),
+    /// By its launcher, or else its environment, or else its own file.
+    Program(PathBuf),
     /// Version 1 of the journal did not record it.
     Unknown,
 }
@@ -24,13 +24,11 @@ impl Scope {
     pub fn is_for(&self, named: &Self, change: &Change) -> bool {
         let folder = change.path().parent().and_then(Path::file_name);
         match (self, named) {
-            (Self::Service(own), Self::Service(name)) => own == name,
-            (Self::Program(own), Self::Program(paths)) => own.iter().any(|own| paths.contains(own)),
-            (Self::Unknown, Self::Program(paths)) => paths.iter().any(|own| change.touches(own)),
+            (Self::Unknown, Self::Program(path)) => change.touches(path),
             (Self::Unknown, Self::Service(name)) => {
                 [folder, change.path().file_name()].contains(&Some(format!("{name}.d").as_ref()))
             }
-            _ => false,
+            _ => self == named,
         }
     }
 }

@@ -194,7 +194,7 @@ fn notes(run: &Run) -> Vec<String> {
     notes.extend(run.facts.python_startup.iter().map(|own| {
         let names = BTreeSet::from_iter(own.changes.iter().map(EnvChange::variable));
         format!(
-            "This Python environment has an earlier fix for {}, in {}. Other programs do not get it.",
+            "This Python environment has a fix for {}, in {}. Other programs do not get it.",
             Vec::from_iter(names).join(" and "),
             own.file
         )

@@ -40,7 +40,7 @@ pub fn main(args: FixArgs) -> Result<Exit> {
         return Ok(Exit::Success);
     }
     if args.undo {
-        return undo(&naming::scopes(&target.named, &user.launch)?, &mut journal, args.dry_run);
+        return undo(&naming::scopes(&target.named, &user)?, &mut journal, args.dry_run);
     }
     let consent = match (args.dry_run, args.yes) {
         (true, _) => Consent::DryRun,

@@ -1,20 +1,22 @@
 //! Telling which program the command line names, without starting it.
 
+use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use crate::fix::Scope;
-use crate::launch::Launch;
+use crate::fix::{OwnPlaces, Scope};
+use crate::login::User;
 use crate::probes::install::discovery;
-use crate::process::{self, Reading};
-use crate::procfs;
+use crate::process::{self, Reading, is_python};
 use crate::python::Prefix;
 use crate::subject::{self, Named};
 use crate::systemd::Service;
+use crate::{files, procfs};
 
 /// Every scope that a fix for it may have been recorded under. There is none if nothing is named.
-pub fn scopes(named: &Named, shell: &Launch) -> Result<Vec<Scope>> {
+pub fn scopes(named: &Named, user: &User) -> Result<Vec<Scope>> {
     if let Some(name) = &named.unit {
         return Ok(vec![Scope::Service(subject::full_name(name))]);
     }
@@ -22,45 +24,69 @@ pub fn scopes(named: &Named, shell: &Launch) -> Result<Vec<Scope>> {
         return of_process(pid);
     }
     let options = named.python.iter().chain(&named.app).map(|path| path.as_os_str());
-    let words = Vec::from_iter(options.chain(named.command.iter().map(|word| word.as_os_str())));
-    let files = words.iter().map(|word| shell.find(word).unwrap_or(word.into()));
+    let words = options.chain(named.command.iter().map(|word| word.as_os_str()));
+    let files = words.map(|word| user.launch.find(word).unwrap_or(word.into()));
     let mut files = Vec::from_iter(files.filter_map(|file| std::path::absolute(file).ok()));
-    // uv finds the environment of the project by itself.
-    if files.first().is_some_and(|first| first.ends_with("uv")) {
-        files.extend(std::env::current_dir());
-    }
-    let in_folder = |own: &PathBuf| discovery::app_in(own).or(discovery::interpreter_of(own));
-    let inside = Vec::from_iter(files.iter().filter_map(in_folder));
-    let is_ollama =
-        named.app.is_some() && files.iter().chain(&inside).any(|own| own.ends_with("ollama"));
-    let paths = Vec::from_iter(files.iter().chain(&inside).flat_map(|file| stand_for(file)));
-    let program = (!paths.is_empty()).then_some(Scope::Program(paths));
-    Ok(program
-        .into_iter()
-        .chain(is_ollama.then(|| Scope::Service("ollama.service".into())))
-        .collect())
+    let folders = named.python.iter().chain(&named.app);
+    files.extend(
+        folders.flat_map(|own| {
+            discovery::app_in(own).into_iter().chain(discovery::interpreter_of(own))
+        }),
+    );
+    let is_ollama = named.app.is_some() && files.iter().any(|own| own.ends_with("ollama"));
+    let service = is_ollama.then(|| Scope::Service("ollama.service".into()));
+    Ok(service.into_iter().chain(of_files(&files, &named.command, user)).collect())
+}
+
+/// A script of the user's stands for itself. Any other program may stand for its environment.
+fn of_files(files: &[PathBuf], command: &[OsString], user: &User) -> Vec<Scope> {
+    let real = |file: &PathBuf| file.canonicalize().unwrap_or(file.clone());
+    let mut paths = BTreeSet::from_iter(files.iter().map(real));
+    let Some(first) = files.first() else { return Vec::new() };
+    let after = |options: [&str; 2]| {
+        let mut pairs =
+            command.windows(2).filter(move |pair| options.iter().any(|own| pair[0] == *own));
+        pairs.next().map(|pair| &pair[1])
+    };
+    let environment = match first.file_name().and_then(|name| name.to_str()) {
+        Some("uv") => {
+            let here = std::env::current_dir().unwrap_or_default();
+            let project = here.ancestors().find_map(|folder| Prefix::at(&folder.join(".venv")));
+            project
+                .or(Prefix::active(&user.launch).next())
+                .filter(|_| after(["-p", "--python"]).is_none())
+        }
+        Some("conda" | "mamba" | "micromamba") => after(["-n", "--name"]).and_then(|name| {
+            let all = files::text_or_empty(user.home.join(".conda/environments.txt"));
+            all.lines().map(Path::new).find(|own| own.ends_with(name)).and_then(Prefix::at)
+        }),
+        _ if is_a_script(first)
+            || is_python(&first.into())
+            || process::is_a_shell(&first.into())
+            || first.is_dir() =>
+        {
+            None
+        }
+        _ => Prefix::active(&user.launch).find(|own| own.is_conda),
+    };
+    let installed_in = files.iter().filter_map(|file| Prefix::of_program(file));
+    paths.extend(installed_in.chain(environment).map(|own| own.folder));
+    paths.into_iter().map(Scope::Program).collect()
+}
+
+fn is_a_script(file: &Path) -> bool {
+    files::text_or_empty(file).starts_with("#!")
 }
 
 fn of_process(pid: u32) -> Result<Vec<Scope>> {
     let service = Service::of_cgroup(&procfs::cgroup(pid)).map(|own| Scope::Service(own.name));
     let program = match process::read(pid) {
-        Reading::Read(snapshot) => {
-            let starts = snapshot.start.lineage().into_iter();
-            let files = starts.flat_map(|start| start.script.iter().chain([&start.executable]));
-            Some(Scope::Program(files.flat_map(|file| stand_for(file.as_path())).collect()))
-        }
+        Reading::Read(snapshot) => Some(OwnPlaces::of_process(&snapshot.start).scope()),
         _ if service.is_some() => None,
         _ => bail!(
-            "--pid {pid}: that process cannot be read. To name its program in another way, see: rocdxg-doctor fix --list"
+            "--pid {pid}: that process cannot be read. To name its program in another way, run: \
+             rocdxg-doctor fix --list"
         ),
     };
     Ok(service.into_iter().chain(program).collect())
-}
-
-/// An environment's programs stand for the environment. Its Python is only a link to a shared one.
-fn stand_for(file: &Path) -> Vec<PathBuf> {
-    let environment = Prefix::of_program(file).map(|own| own.folder);
-    let is_a_link_out = environment.is_some() && process::is_python(&file.into());
-    let own = (!is_a_link_out).then(|| file.canonicalize().unwrap_or(file.into()));
-    own.into_iter().chain(environment).collect()
 }

@@ -12,7 +12,7 @@ use crate::fix::testing::Home;
 const ALL: Which = Which::From(0);
 
 fn program(number: usize) -> Scope {
-    Scope::Program(vec![format!("/app/{number}").into()])
+    Scope::Program(format!("/app/{number}").into())
 }
 
 fn outcomes(results: Vec<(Change, Outcome)>) -> Vec<Outcome> {
@@ -223,7 +223,7 @@ fn a_library_is_not_put_into_a_package_that_has_changed_even_by_a_journal_of_ver
         while is_upgraded && time(home.at(VERSION)) <= time(journal.file()) {
             fs::write(home.at(VERSION), "2.11").unwrap();
         }
-        let named = Scope::Program(vec![home.at("env")]);
+        let named = Scope::Program(home.at("env"));
         let results = home.journal().undo(if is_old { Which::For(&named) } else { ALL });
         let expected = if is_upgraded { Outcome::Outdated } else { Outcome::TakenBack };
         assert_eq!((&results[0].1, home.at(LIBRARY).exists()), (&expected, !is_upgraded));

@@ -49,10 +49,7 @@ fn title(scope: &Scope) -> String {
     match scope {
         Scope::Shell => "For your shell, and every program that it starts".into(),
         Scope::Service(name) => format!("For the service {name}"),
-        Scope::Program(paths) => {
-            let paths = Vec::from_iter(paths.iter().map(|path| path.display().to_string()));
-            format!("For {}", paths.join(", and "))
-        }
+        Scope::Program(path) => format!("For {}", path.display()),
         Scope::Unknown => "From an earlier release, which did not record the program".into(),
     }
 }
@@ -61,8 +58,7 @@ fn title(scope: &Scope) -> String {
 pub(super) fn undo_command(scope: &Scope) -> Option<String> {
     let (option, name) = match scope {
         Scope::Service(name) => ("--unit", name.clone()),
-        Scope::Program(paths) => {
-            let path = paths.first()?;
+        Scope::Program(path) => {
             (if path.is_dir() { "--python" } else { "--" }, path.display().to_string())
         }
         Scope::Shell | Scope::Unknown => return None,
