@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use rocdxg_doctor_checks::facts::Version;
+
 use crate::files;
 use crate::launch::Launch;
 
@@ -51,11 +53,28 @@ impl Prefix {
         scripts
     }
 
-    /// Where its packages are installed.
+    /// Where its packages are installed. An upgrade of Python may have left another version's.
     pub fn site_packages(&self) -> Option<PathBuf> {
-        let versions = files::starting_with(self.folder.join("lib"), "python3");
-        // conda links lib/python3.1 to the real folder.
-        let real = versions.into_iter().rev().filter(|own| !own.is_symlink());
-        real.map(|own| own.join("site-packages")).find(|own| own.is_dir())
+        let programs = self.folder.join("bin");
+        let real =
+            ["python", "python3"].iter().find_map(|own| programs.join(own).canonicalize().ok());
+        let likelihood = |folder: &PathBuf| {
+            let name = folder.file_name().unwrap_or_default();
+            let is_the_real_ones = real.as_ref().is_some_and(|own| own.ends_with(name));
+            // conda links lib/python3.1 to the real folder.
+            (
+                is_the_real_ones,
+                !folder.is_symlink(),
+                programs.join(name).exists(),
+                Version::after("python", &name.to_string_lossy()),
+            )
+        };
+        let versions = files::starting_with(self.folder.join("lib"), "python3").into_iter();
+        Some(
+            versions
+                .filter(|own| own.join("site-packages").is_dir())
+                .max_by_key(likelihood)?
+                .join("site-packages"),
+        )
     }
 }

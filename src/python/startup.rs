@@ -39,15 +39,16 @@ fn literal(text: &str) -> Result<String> {
 
 impl Step {
     pub fn line(&self) -> Result<String> {
-        let load = |library: &FilePath, loaded: &FilePath, mode: &str| {
-            let (library, loaded) = (literal(&library.0)?, literal(&loaded.0)?);
-            Ok(format!(
-                "import ctypes, os; os.path.exists({library}) and ctypes.CDLL({loaded}{mode})"
-            ))
+        // An error would be printed at every start, and would skip the rest of the file.
+        let load = |files: &[&FilePath], mode: &str| {
+            let files = files.iter().map(|file| literal(&file.0)).collect::<Result<Vec<_>>>()?;
+            let tests =
+                String::from_iter(files.iter().map(|file| format!("os.path.exists({file}) and ")));
+            Ok(format!("import ctypes, os; {tests}ctypes.CDLL({}{mode})", files[files.len() - 1]))
         };
         let Setting { change, wrong_value } = match self {
-            Self::Preload(library) => return load(library, library, ", os.RTLD_GLOBAL"),
-            Self::Find { library, stub } => return load(library, stub, ""),
+            Self::Preload(library) => return load(&[library], ", os.RTLD_GLOBAL"),
+            Self::Find { library, stub } => return load(&[library, stub], ""),
             Self::Change(setting) => setting,
         };
         let (name, wrong) =
@@ -89,9 +90,11 @@ impl Step {
             [first, second] => vec![
                 change(first, Operation::Set(second.clone()), None),
                 Some(Self::Preload(first.as_str().into())),
+            ],
+            [first, second, _] => vec![
+                change(first, Operation::Unset, Some(second)),
                 Some(Self::Find { library: first.as_str().into(), stub: second.as_str().into() }),
             ],
-            [name, wrong, _] => vec![change(name, Operation::Unset, Some(wrong))],
             [name, wrong, _, value] => {
                 vec![change(name, Operation::Set(value.clone()), Some(wrong))]
             }
@@ -105,13 +108,16 @@ impl Step {
 
     /// What comes nearest to it for a program that is not Python.
     fn setting(&self) -> Option<Setting> {
-        let (library, name, path) = match self {
+        let (files, name, path) = match self {
             Self::Change(setting) => return Some(setting.clone()),
-            Self::Preload(library) => (library, PRELOAD, library.clone()),
-            Self::Find { library, .. } => (library, LIBRARY_PATH, library.parent()),
+            Self::Preload(library) => ([library; 2], PRELOAD, library.clone()),
+            Self::Find { library, stub } => ([library, stub], LIBRARY_PATH, library.parent()),
         };
         let change = EnvChange::new(name, Operation::Prepend(path));
-        library.as_path().exists().then_some(Setting { change, wrong_value: None })
+        files
+            .iter()
+            .all(|file| file.as_path().exists())
+            .then_some(Setting { change, wrong_value: None })
     }
 }
 
@@ -166,6 +172,10 @@ mod tests {
             .arg(folder.path())
             .status();
         assert!(made.expect("install python3").success());
+        for other in ["3.9", "3.99"] {
+            std::fs::create_dir_all(folder.path().join(format!("lib/python{other}/site-packages")))
+                .unwrap();
+        }
         let python = folder.path().join("bin/python");
         let file = Startup::file_of(&Prefix::at(folder.path()).unwrap()).unwrap();
         let set = || Operation::Set(AWKWARD.into());
