@@ -7,7 +7,7 @@ use rocdxg_doctor_checks::facts::{Assignment, Syntax};
 use super::lines::{self, read_lines};
 use super::statement::{Shape, in_shell};
 use crate::launch::Launch;
-use crate::process::Start;
+use crate::process::{Start, is_a_shell};
 
 const OPTION: &str = "--env-file";
 
@@ -42,6 +42,8 @@ pub fn assignment(
         let setting =
             in_shell(&line.text, name).filter(|own| own.value.agrees_with(Some(&real)))?;
         let text = match setting.shape {
+            // `export $(cat .env)` fails on a comment, so the text is taken out instead.
+            Shape::Alone(text) if is_a_shell(&start.executable) => Some((Syntax::ShellWord, text)),
             Shape::Alone(text) => Some((Syntax::EnvironmentFile, text)),
             _ => None,
         };

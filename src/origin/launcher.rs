@@ -1,14 +1,13 @@
 //! Finding what decides a variable between the start of a command and its program.
 
-use rocdxg_doctor_checks::facts::{Assignment, FilePath, Precedence, Reader, Setter};
+use rocdxg_doctor_checks::facts::{Assignment, Precedence, Reader, Setter};
 use rocdxg_doctor_checks::variables::is_a_list;
 
-use super::lines::{Line, MOST_FILES, assignment, read_lines, variables};
+use super::lines::{Line, assignment, variables};
 use super::readers::readers;
 use super::script::{Role, Script};
 use super::statement::{Shape, Value, in_python};
-use super::{conda, dotenv};
-use crate::files;
+use super::{conda, dotenv, imports};
 use crate::launch::Launch;
 use crate::process::{Start, is_python};
 
@@ -59,7 +58,15 @@ pub fn assignments(lineage: &[&Start], last: &Launch, are_explained: &[&str]) ->
 /// The lines of the lineage's scripts that need one of the variables of `last`.
 pub fn readers_in(lineage: &[&Start], last: &Launch) -> Vec<Reader> {
     let all = Vec::from_iter(lineage.iter().map(|start| Code::of(start)));
-    readers(&Vec::from_iter(all.iter().map(Code::lines)), last)
+    let started = all.iter().flat_map(|code| match code {
+        Code::Shell(script) => script.lines_of_those_it_starts(),
+        Code::Python(_) => Vec::new(),
+    });
+    let started = Vec::from_iter(started);
+    readers(
+        &Vec::from_iter(all.iter().map(Code::lines).chain(started.iter().map(Vec::as_slice))),
+        last,
+    )
 }
 
 /// A program adds to a list of paths, and lets the caller's entries through. One that renames
@@ -80,7 +87,7 @@ impl<'a> Code<'a> {
             Some(script) if !is_python(&start.executable) => {
                 Self::Shell(Script::read(script, start.executable.file_name(), &start.launch))
             }
-            script => Self::Python(script.iter().flat_map(python_lines).collect()),
+            script => Self::Python(script.iter().flat_map(imports::lines).collect()),
         }
     }
 
@@ -108,8 +115,15 @@ impl<'a> Code<'a> {
             Self::Python(lines) => {
                 let value =
                     |line: &Line| line.text.contains(name).then(|| in_python(&line.text, name))?;
+                // A line that is not indented has surely run.
+                let decides = |(line, value): &(&Line, Value)| {
+                    may_decide(value)
+                        || line.text.starts_with("os.environ[")
+                            && value.agrees_with(real)
+                            && !is_a_list(name)
+                };
                 let found =
-                    lines.iter().filter_map(|line| Some((line, value(line).filter(may_decide)?)));
+                    lines.iter().filter_map(|line| Some((line, value(line)?))).filter(decides);
                 let found = likeliest(found.collect(), |(_, value)| value);
                 return found.into_iter().map(|(line, _)| only_named(line)).collect();
             }
@@ -134,21 +148,6 @@ fn likeliest<T>(all: Vec<T>, value: impl Fn(&T) -> &Value) -> Vec<T> {
     let (mut computed, outright): (Vec<_>, Vec<_>) =
         all.into_iter().partition(|own| matches!(value(own), Value::Computed | Value::Default));
     if outright.is_empty() { Vec::from_iter(computed.pop()) } else { outright }
-}
-
-/// Those of the modules beside it that it imports, and then its own.
-fn python_lines(script: &FilePath) -> Vec<Line> {
-    let folder = script.parent();
-    let modules = files::list(folder.as_path()).into_iter().filter(|name| name.ends_with(".py"));
-    let own = read_lines(script);
-    let is_imported = |name: &String| {
-        let is_named = |line: &Line| {
-            line.text.split([' ', ',']).any(|word| Some(word) == name.strip_suffix(".py"))
-        };
-        own.iter().any(|line| line.text.contains("import ") && is_named(line))
-    };
-    let modules = Vec::from_iter(modules.filter(is_imported).take(MOST_FILES));
-    modules.iter().flat_map(|name| read_lines(&folder.join(name))).chain(own).collect()
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 
 pub mod conda;
 pub mod dotenv;
+mod imports;
 mod launcher;
 mod lines;
 mod readers;

@@ -1,6 +1,7 @@
 //! Which lines of a shell script set a variable, and how each could be changed without harm. The
 //! script's own shell says what is a command, and what is only part of a text or a list.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -117,6 +118,20 @@ impl<'a> Script<'a> {
             index,
         });
         found.filter(|own| own.role != Role::Text).collect()
+    }
+
+    /// The lines of each script beside it that it names as a command.
+    pub fn lines_of_those_it_starts(&self) -> Vec<Vec<Line>> {
+        let words = self.lines.iter().flat_map(|line| commands(&line.text)).flatten();
+        let names = words.filter_map(|word| word.trim_matches(['"', '\'']).rsplit('/').next());
+        let names = BTreeSet::from_iter(
+            names.filter(|name| name.ends_with(".sh") || name.ends_with(".py")),
+        );
+        names
+            .into_iter()
+            .take(MOST_FILES)
+            .map(|name| read_lines(&self.file.parent().join(name)))
+            .collect()
     }
 
     /// Whether no command follows `statement`.

@@ -23,15 +23,32 @@ fn machine(files: &[(&str, &str)], changes: &str) -> Rig {
 fn a_line_that_is_not_safe_to_edit_is_named_and_nothing_is_changed() {
     let python = "import os\nos.environ['@'] = '1'\nprint(os.environ['@'])\nimport job";
     for (command, script, place) in [
-        ("python3", python, "line 2 of"),
+        ("python3", python, "line 2 of /home/marlo/start"),
         ("bash", "set -u\nexport @=1\necho ${@%%,*}\npython3 job.py", "Also change line 3 of"),
-        ("bash", "LIST=(\n  @=1\n)\nenv \"${LIST[*]}\" python3 job.py", "line 2 of"),
+        (
+            "bash",
+            "LIST=(\n  @=1\n)\nenv \"${LIST[*]}\" python3 job.py",
+            "line 2 of /home/marlo/start",
+        ),
+        (
+            "bash",
+            "export @=1\npython3 job.py\n./post.sh",
+            "Also change line 2 of /home/marlo/post.sh",
+        ),
+        (
+            &format!("env {NAME}=1 python3"),
+            "import os, sys\nos.environ['@'] = str(len(sys.argv))\nimport job",
+            "line 2 of /home/marlo/start",
+        ),
         (&format!("env {NAME}=1 bash"), "python3 job.py --gpu $@", "Also change line 1 of"),
     ] {
         let script_line = format!("fix --yes -- {command} start; tree | diff /rig/share/before -");
-        let ran = with_undo(&machine(&[("start", script)], ""), &script_line);
+        let ran = with_undo(
+            &machine(&[("start", script), ("post.sh", "#!/bin/sh -u\n: $@")], ""),
+            &script_line,
+        );
         assert!(ran.stdout.ends_with("status 1\n"), "{}", ran.stdout);
-        assert_has(ran.prose(), &format!("{place} /home/marlo/start"));
+        assert_has(ran.prose(), place);
         assert!(!ran.prose().contains("nothing to"), "{}", ran.stdout);
     }
 }
@@ -43,6 +60,7 @@ fn only_the_line_that_is_the_source_changes() {
         ("export @=1\ncat <<E\nexport @=1\nE\npython3 job.py", "export @=1\n"),
         ("@=1 printenv @\n@=1 python3 job.py", "1\n"),
         ("export OUT=/data \\\n  @=1\npython3 job.py; printenv OUT", "/data\n"),
+        ("set -e; export $(cat .env | xargs)\npython3 job.py; printenv A", "1\n"),
         ("set -a; . ./.env\npython3 job.py; grep -v '^#' .env", "A=1\n"),
     ] {
         let rig = machine(&[("start", script), (".env", "A=1\n@=1\n")], "");

@@ -1,3 +1,5 @@
+use rocdxg_doctor_checks::facts::FilePath;
+
 use super::*;
 
 const MASK: &str = "HIP_VISIBLE_DEVICES";
