@@ -26,18 +26,34 @@ pub struct Draft {
     scripts: Vec<(PathBuf, PathBuf)>,
 }
 
-/// A line of a file, known by what it says.
+/// Where a new line goes: beside a line that is known by what it says, since ours may have moved it.
 #[derive(Clone, PartialEq)]
 pub struct Anchor {
-    pub number: usize,
+    number: usize,
     text: Vec<u8>,
+    is_above: bool,
 }
 
 impl Anchor {
-    pub fn at(LineOfFile { file, line }: &LineOfFile) -> Result<Self> {
+    pub fn below(LineOfFile { file, line }: &LineOfFile) -> Result<Self> {
         let Contents(bytes) = read(file.as_path())?.with_context(|| format!("{file} is gone"))?;
         let text = bytes.split(|byte| *byte == b'\n').nth(line - 1).unwrap_or_default();
-        Ok(Self { number: *line, text: text.trim_ascii_end().into() })
+        Ok(Self { number: *line, text: text.trim_ascii_end().into(), is_above: false })
+    }
+
+    pub fn above(line: &LineOfFile) -> Result<Self> {
+        Ok(Self { is_above: true, ..Self::below(line)? })
+    }
+
+    /// The index of the line. If another repair has edited it, it is still where it was.
+    fn find(&self, lines: &Lines) -> Option<usize> {
+        let same = (0..lines.len()).filter(|at| lines[*at].trim_ascii_end() == self.text);
+        let ends_the_same =
+            |at: &usize| self.text.ends_with(lines[*at].trim_ascii()) && !is_ours(&lines[*at]);
+        let edited = || {
+            (self.number - 1..lines.len()).find(|at| !is_ours(&lines[*at])).filter(ends_the_same)
+        };
+        same.min_by_key(|at| at.abs_diff(self.number - 1)).or_else(edited)
     }
 }
 
@@ -98,17 +114,17 @@ impl Draft {
         })
     }
 
-    /// Puts `line` below that line of a script, which our earlier lines may have moved down.
-    pub fn add_below(&mut self, path: &Path, anchor: &Anchor, line: &str) -> Result<()> {
+    pub fn add_at(&mut self, path: &Path, anchor: &Anchor, line: &str) -> Result<()> {
         self.edit(path, |lines| {
-            let places = (1..).zip(&*lines).filter(|(_, own)| own.trim_ascii_end() == anchor.text);
-            let found = places
-                .map(|(number, _)| number)
-                .min_by_key(|own: &usize| own.abs_diff(anchor.number));
+            let at = anchor
+                .find(lines)
+                .with_context(|| format!("its line {} has changed", anchor.number))?;
+            let ours_above = lines[..at].iter().rev().take_while(|own| is_ours(own)).count();
+            let indent = indent_of(&lines[at]);
             insert(
                 lines,
-                found.with_context(|| format!("its line {} has changed", anchor.number))?,
-                line,
+                if anchor.is_above { at - ours_above } else { at + 1 },
+                &format!("{indent}{line}"),
             );
             Ok(())
         })
@@ -229,19 +245,25 @@ impl Draft {
     }
 }
 
-/// Unless it is among our lines that are there already. It is indented like the line above it.
+fn is_ours(line: &[u8]) -> bool {
+    line.trim_ascii_end().ends_with(MARK.as_bytes())
+}
+
+fn indent_of(line: &[u8]) -> String {
+    line.iter().take_while(|byte| b" \t".contains(byte)).map(|byte| char::from(*byte)).collect()
+}
+
+/// It goes after our lines that are at that index already, unless it is one of them.
 fn insert(lines: &mut Lines, at: usize, line: &str) {
-    let is_ours = |own: &&Vec<u8>| own.trim_ascii_end().ends_with(MARK.as_bytes());
-    let ours = Vec::from_iter(lines[at..].iter().take_while(is_ours));
-    if ours.iter().any(|own| own.trim_ascii() == line.as_bytes()) {
+    let ours = Vec::from_iter(lines[at..].iter().take_while(|own| is_ours(own)));
+    if ours.iter().any(|own| own.trim_ascii() == line.trim().as_bytes()) {
         return;
     }
-    let (end, mut new) = (at + ours.len(), Vec::new());
-    if let Some(above) = lines[..end].last_mut() {
-        new.extend(above.iter().take_while(|byte| b" \t".contains(byte)));
-        above.extend((!above.ends_with(b"\n")).then_some(b'\n'));
+    let end = at + ours.len();
+    if let Some(above) = lines[..end].last_mut().filter(|own| !own.ends_with(b"\n")) {
+        above.push(b'\n');
     }
-    lines.insert(end, [new, ended(line)].concat());
+    lines.insert(end, ended(line));
 }
 
 fn ended(line: &str) -> Vec<u8> {

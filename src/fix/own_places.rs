@@ -12,8 +12,8 @@ use crate::process::{Start, is_a_shell, is_python};
 use crate::python::{Prefix, Startup};
 
 #[derive(Default)]
-pub struct OwnPlaces {
-    pub launcher: Option<PathBuf>,
+pub struct OwnPlaces<'a> {
+    pub launcher: Option<Launcher<'a>>,
     pub python: Option<PythonPlace>,
     /// The active conda environment, if the program is installed in it, its command activates it,
     /// or the fault comes from it.
@@ -24,6 +24,12 @@ pub struct OwnPlaces {
     scripts: Vec<(PathBuf, PathBuf)>,
     /// Its script, or else its executable.
     program: Option<PathBuf>,
+}
+
+pub struct Launcher<'a> {
+    pub file: PathBuf,
+    /// Its own start, and those that follow up to the program's.
+    pub lineage: Vec<&'a Start>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -37,9 +43,9 @@ fn real(file: &FilePath) -> Option<PathBuf> {
     file.as_path().canonicalize().ok()
 }
 
-impl OwnPlaces {
+impl<'a> OwnPlaces<'a> {
     /// `start` is that of its process, if one was seen.
-    pub fn of(facts: &Facts, start: Option<&Start>, shell: &Launch) -> Self {
+    pub fn of(facts: &Facts, start: Option<&'a Start>, shell: &Launch) -> Self {
         let program = facts.program.as_ref();
         if program.is_some_and(|own| own.unit().is_some()) {
             return Self::default();
@@ -86,7 +92,7 @@ impl OwnPlaces {
     }
 
     /// Those of a process that has not been diagnosed.
-    pub fn of_process(start: &Start) -> Self {
+    pub fn of_process(start: &'a Start) -> Self {
         let program = Program {
             script: start.script.clone(),
             ..Program::new(Source::Command, start.executable.clone())
@@ -109,14 +115,18 @@ impl OwnPlaces {
 
     pub fn scope(&self) -> Scope {
         let environment = self.python.as_ref().map(|own| &own.environment).or(self.conda.as_ref());
-        let path =
-            self.launcher.as_ref().or(environment.map(|own| &own.folder)).or(self.program.as_ref());
+        let path = self
+            .launcher
+            .as_ref()
+            .map(|own| &own.file)
+            .or(environment.map(|own| &own.folder))
+            .or(self.program.as_ref());
         path.cloned().map_or(Scope::Shell, Scope::Program)
     }
 }
 
 /// The script of the first of `lineage`, if it is there to start this very program.
-fn launcher(lineage: &[&Start]) -> Option<PathBuf> {
+fn launcher<'a>(lineage: &[&'a Start]) -> Option<Launcher<'a>> {
     let (start, later) = lineage.split_first().filter(|(own, _)| is_a_shell(&own.executable))?;
     let script = real(start.script.as_ref()?)?;
     let folder = script.parent()?;
@@ -141,11 +151,27 @@ fn launcher(lineage: &[&Start]) -> Option<PathBuf> {
             script.map(|own| own.0.as_ref()).or(other.words.first().map(|word| word.as_os_str()));
         arguments.clone().any(|own| own.is_some() && own == word.and_then(name))
     };
+    let reads_startup_files = |own: &&Start| {
+        let mut options = own
+            .words
+            .iter()
+            .skip(1)
+            .filter_map(|word| word.to_str())
+            .take_while(|word| word.starts_with('-'));
+        is_a_shell(&own.executable)
+            && options.any(|word| {
+                word == "--login" || !word.starts_with("--") && word.contains(['l', 'i'])
+            })
+    };
     // `env -i` and sudo clear the variables.
     let (given, last) = (&start.launch.variables, &lineage[lineage.len() - 1].launch.variables);
     let passes_them_on = last.is_empty() && !later.iter().any(|own| own.name() == "env")
         || 2 * given.keys().filter(|name| last.contains_key(*name)).count() >= given.len();
-    (!is_installed && !later.iter().any(is_given) && passes_them_on).then_some(script)
+    (!is_installed
+        && !later.iter().any(is_given)
+        && passes_them_on
+        && !later.iter().any(reads_startup_files))
+    .then(|| Launcher { file: script, lineage: lineage.into() })
 }
 
 #[cfg(test)]

@@ -13,12 +13,13 @@ use rocdxg_doctor_checks::variables::{PRELOAD, is_a_list};
 
 use super::change::{Change, needs_root};
 use super::draft::Anchor;
-use super::own_places::OwnPlaces;
+use super::own_places::{Launcher, OwnPlaces};
 use super::plan::{Place, Plan};
 use super::shells::Shells;
 use crate::files;
 use crate::launch::{Launch, Setting};
 use crate::login::User;
+use crate::origin::script::Script;
 use crate::python::Prefix;
 
 /// Which programs a fix is to reach.
@@ -34,7 +35,7 @@ pub enum Reach {
 pub struct Places<'a> {
     pub user: &'a User,
     pub shells: &'a Shells<'a>,
-    pub own: OwnPlaces,
+    pub own: OwnPlaces<'a>,
     pub reach: Reach,
     /// Whether the target is a process of another account, which our user's shells do not start.
     pub is_anothers: bool,
@@ -147,6 +148,9 @@ impl Places<'_> {
                 "the command hands its work to {client}, which has its own variables"
             )));
         }
+        if program.is_none() && facts.targets().iter().any(|own| own.is_script) {
+            return Err(Obstacle::Other("only running a script shows what it does to its variables. Name it after -- instead of --app".into()));
+        }
         if program.is_some_and(|own| own.reader(&setting.change).is_some()) {
             return Err(Obstacle::ByHand);
         }
@@ -180,7 +184,7 @@ impl Places<'_> {
             }
             (_, Some(line)) => Ok(Place::Launcher {
                 file: line.file.as_path().into(),
-                below: Some(Anchor::at(line)?),
+                at: Some(Anchor::below(line)?),
             }),
             _ => Err(Obstacle::ByHand),
         }
@@ -212,18 +216,31 @@ impl Places<'_> {
             }
             other => (None, other),
         };
-        let in_launcher =
-            self.own.launcher.clone().map(|file| Place::Launcher { file, below: None });
-        let own = in_launcher
-            .or(in_conda)
-            .or(in_python)
-            .or(in_activation)
-            .or_else(|| self.for_a_new_value(setting));
-        let mut places = Vec::from_iter(own);
+        let mut places = self.in_launcher(setting, facts)?;
+        if places.is_empty() {
+            places.extend(
+                in_conda.or(in_python).or(in_activation).or_else(|| self.for_a_new_value(setting)),
+            );
+        }
         if self.reach == Reach::Everywhere && refusal().is_none() {
             places.push(in_shells()?);
         }
         if places.is_empty() { Err(Obstacle::NoPlace(refusal())) } else { Ok(places) }
+    }
+
+    /// At its start, for its own tests of the GPU. If what follows may change the variable again, as
+    /// `conda activate` does, then just above the program too.
+    fn in_launcher(&self, setting: &Setting, facts: &Facts) -> anyhow::Result<Vec<Place>> {
+        let Some(Launcher { file, lineage }) = &self.own.launcher else { return Ok(Vec::new()) };
+        let (name, start) = (setting.variable(), lineage[0]);
+        let script = Script::read(&file.into(), start.executable.file_name(), &start.launch);
+        let is_accounted_for =
+            facts.program.as_ref().is_some_and(|own| own.assignment(name).is_some());
+        let is_in_doubt = !is_a_list(name) && script.may_change_unseen(name, is_accounted_for);
+        let lines = if is_in_doubt { script.lines_that_start(&lineage[1..]) } else { Vec::new() };
+        let anchors =
+            [Ok(None)].into_iter().chain(lines.iter().map(|line| Anchor::above(line).map(Some)));
+        anchors.map(|at| Ok(Place::Launcher { file: file.clone(), at: at? })).collect()
     }
 
     /// Activation comes after the startup files, so no change in those would get past it.
@@ -242,7 +259,7 @@ impl Places<'_> {
             }
             Some((_, _, Some(line))) => Some(Place::Activation {
                 file: line.file.as_path().into(),
-                below: Anchor::at(line)?,
+                at: Anchor::below(line)?,
             }),
             _ => None,
         })

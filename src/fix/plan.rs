@@ -22,15 +22,15 @@ use crate::python::Step;
 #[derive(Clone, PartialEq)]
 pub enum Place {
     Shells(Vec<StartupFile>),
-    /// A new line in a script that starts the program: below that line, or else at its start.
+    /// A new line in a script that starts the program: at that place, or else at its start.
     Launcher {
         file: PathBuf,
-        below: Option<Anchor>,
+        at: Option<Anchor>,
     },
     /// A new line in a script that activates an environment.
     Activation {
         file: PathBuf,
-        below: Anchor,
+        at: Anchor,
     },
     /// With the libraries that a folder is put on the library path for.
     Python(PythonPlace, Vec<FilePath>),
@@ -109,9 +109,9 @@ fn add_setting(setting: &Setting, place: &Place, user: &User, draft: &mut Draft)
     let (name, line) = (setting.variable(), || Dialect::Posix.marked_line(setting));
     match place {
         Place::Shells(files) => shells::add(setting, files, user, draft),
-        Place::Launcher { file, below: None } => draft.start_with(file, &line()?),
-        Place::Launcher { file, below: Some(below) } | Place::Activation { file, below } => {
-            draft.add_below(file, below, &line()?)
+        Place::Launcher { file, at: None } => draft.start_with(file, &line()?),
+        Place::Launcher { file, at: Some(at) } | Place::Activation { file, at } => {
+            draft.add_at(file, at, &line()?)
         }
         Place::Python(python, libraries) => add_to_python(setting, python, libraries, draft),
         Place::Conda { prefix, .. } => draft.rewrite(&conda::state_file(prefix), |state| {

@@ -97,7 +97,7 @@ pub fn shell_lines(script: &FilePath, launch: &Launch) -> Vec<Line> {
 }
 
 /// A path that starts with a variable is taken to start at the script's own folder.
-fn sourced(line: &Line, launch: &Launch) -> Option<FilePath> {
+pub fn sourced(line: &Line, launch: &Launch) -> Option<FilePath> {
     let commands = commands(&line.text);
     let word = commands.iter().find_map(|words| match &words[..] {
         ["source" | ".", word, ..] => Some(word.replace(['"', '\''], "")),

@@ -2,12 +2,15 @@
 //! script's own shell says what is a command, and what is only part of a text or a list.
 
 use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use rocdxg_doctor_checks::facts::{Assignment, FilePath, LineOfFile, Syntax};
 
-use super::lines::{Line, MARK, MOST_FILES, assignment, read_lines, shell_lines, startup_files};
+use super::lines::{
+    Line, MARK, MOST_FILES, assignment, read_lines, shell_lines, sourced, startup_files,
+};
 use super::statement::{Setting, Shape, Value, commands, in_shell, is_last};
 use crate::launch::Launch;
 use crate::process::Start;
@@ -134,6 +137,47 @@ impl<'a> Script<'a> {
             .collect()
     }
 
+    /// Whether it may set or remove `name` in a way that no search shows.
+    pub fn may_change_unseen(&self, name: &str, is_accounted_for: bool) -> bool {
+        let is_opaque = |line: &Line, words: &[&str]| match words {
+            ["source" | ".", ..] => sourced(line, self.launch).is_none(),
+            ["eval", ..] | [_, "activate" | "deactivate", ..] => true,
+            ["export" | "unset", names @ ..] => names
+                .iter()
+                .any(|word| word.split('=').next().is_some_and(|own| own.contains(['$', '`']))),
+            _ => false,
+        };
+        self.lines.iter().filter(|line| !line.text.ends_with(MARK)).any(|line| {
+            !is_accounted_for && in_shell(&line.text, name).is_some()
+                || commands(&line.text).iter().any(|words| is_opaque(line, words))
+        })
+    }
+
+    /// Its own lines that start one of `later`, where a new line can go above them.
+    pub fn lines_that_start(&self, later: &[&Start]) -> Vec<LineOfFile> {
+        let starts_it = |line: &&Line| {
+            let is_it = |words: &Vec<&str>| {
+                let command = Vec::from_iter(words.iter().skip_while(|word| word.contains('=')));
+                let plain = plain_words(&command);
+                !plain.is_empty() && is_among(&plain, later)
+            };
+            line.file == self.file && commands(&line.text).iter().any(is_it)
+        };
+        let joined = self.lines.iter().filter(starts_it).take(MOST_STATEMENTS).map(Joined::around);
+        let has_room = |own: &Joined| {
+            let above = own.lines[..own.range.start]
+                .iter()
+                .rfind(|line| !commands(&line.text)[0].is_empty());
+            above.is_none_or(|line| {
+                !line.text.trim_end().ends_with(['&', '|']) || line.text.trim_end().ends_with(" &")
+            }) && matches!(own.role(&self.shell), Role::Conditional | Role::Unconditional)
+        };
+        joined
+            .filter(has_room)
+            .map(|own| LineOfFile { file: self.file.clone(), line: own.range.start + 1 })
+            .collect()
+    }
+
     /// Whether no command follows `statement`.
     pub fn ends_with(&self, statement: &Statement) -> bool {
         let end = Joined::around(statement.line).range.end;
@@ -221,17 +265,26 @@ impl Statement<'_> {
     /// Whether it stands before a command that is none of `later`, the programs that followed.
     pub fn is_for_another_command(&self, later: &[&Start]) -> bool {
         let Shape::Prefix { command, .. } = &self.setting.shape else { return false };
-        let name = |word: &std::ffi::OsStr| Path::new(word).file_name().unwrap_or(word).to_owned();
-        let words = command.iter().take_while(|word| !word.contains(['<', '>']));
-        let plain = words.filter(|word| !word.contains(['$', '`', '*', '?']) && *word != "exec");
-        let plain = Vec::from_iter(
-            plain.filter_map(|word| Some(name(shlex::split(word)?.concat().as_ref()))),
-        );
-        let has_them = |start: &&Start| {
-            plain.iter().all(|word| start.words.iter().any(|own| name(own) == *word))
-        };
-        !later.iter().any(has_them)
+        !is_among(&plain_words(command), later)
     }
+}
+
+fn last_part(word: &OsStr) -> OsString {
+    Path::new(word).file_name().unwrap_or(word).to_owned()
+}
+
+/// Those of a command's words that reach its program as they are written.
+fn plain_words(command: &[impl AsRef<str>]) -> Vec<OsString> {
+    let words = command.iter().map(AsRef::as_ref).take_while(|word| !word.contains(['<', '>']));
+    let plain = words.filter(|word| !word.contains(['$', '`', '*', '?']) && *word != "exec");
+    plain.filter_map(|word| Some(last_part(shlex::split(word)?.concat().as_ref()))).collect()
+}
+
+/// Whether one of `starts` was given all of these words.
+fn is_among(words: &[OsString], starts: &[&Start]) -> bool {
+    let has =
+        |start: &Start, word: &OsString| start.words.iter().any(|own| last_part(own) == *word);
+    starts.iter().any(|start| words.iter().all(|word| has(start, word)))
 }
 
 /// Other tools read such a file too, so it must not get a command.

@@ -72,6 +72,25 @@ fn only_the_line_that_is_the_source_changes() {
     }
 }
 
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a_launcher_that_sets_the_shells_own_wrong_value_again_by_any_means_is_cured() {
+    for line in [
+        "GPU=1; export @=$GPU",
+        "export $(grep -v '^#' .env | xargs)",
+        "for file in ./.env; do set -a; . $file; done",
+        "eval export @=1",
+    ] {
+        let script = format!("{line}\nif true; then\n  python3 job.py\nfi");
+        let rig = machine(&[("start", &script), (".env", "@=1\n")], &format!("env.{NAME} = '1'"));
+        let ran = with_undo(
+            &rig,
+            "fix --yes -- bash start; : > /rig/share/runs; bash start; shortcut bash start",
+        );
+        assert_eq!(rig.read("runs"), "0 gpu\n0 gpu\n", "{line}: {}", ran.stdout);
+    }
+}
+
 /// Lines that mention the variable, and must go on doing what they do.
 const BYSTANDERS: [&str; 9] = [
     "# export @=1",

@@ -62,6 +62,20 @@ fn fix_changes_condas_own_variable_as_conda_does_and_undo_brings_it_back() {
 
 #[test]
 #[ignore = "needs the rig: run tests/run"]
+fn a_launcher_that_activates_the_environment_that_is_active_already_is_cured_for_a_shortcut() {
+    let rig = machine();
+    let ran = rig.sh(&format!(
+        "{CONDA}{TREE_AND_LOGIN}
+         printf '. /opt/conda/etc/profile.d/conda.sh\nconda activate ~/ml\npython3 app.py\n' > start
+         echo \"import ctypes, os; ctypes.CDLL('libhsa-runtime64.so.1', 256).hsa_init(); os.system('rocminfo')\" > app.py
+         terminal rocdxg-doctor fix --yes --sizes 64 -- bash start > /rig/share/said
+         shortcut bash start | grep -c -m1 gfx1200; terminal bash start | grep -c -m1 gfx1200"
+    ));
+    assert_eq!(ran.stdout, "1\n1\n", "{}", rig.read("said"));
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
 fn condas_base_is_no_one_programs_place() {
     let ran = machine().sh(&format!(
         "{CONDA}

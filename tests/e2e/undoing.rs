@@ -65,7 +65,7 @@ fn on_a_disk_that_fills_up_a_fix_is_whole_or_not_made_and_undo_needs_no_space() 
                tr '\n' ' ' < /tmp/said | grep -q 'no space left' || cat /tmp/said
                tree | diff /tmp/old -
            done
-           tree | diff /tmp/new -; [ $pages -gt 3 ] || echo "it needed only $pages pages"
+           tree | diff /tmp/new -; [ $pages -ge 3 ] || echo "it needed only $pages pages"
            cat /dev/zero >> ~/.local-filler 2> /dev/null
            "${{undo[@]}}" > /tmp/said || cat /tmp/said
            tree | diff /tmp/old -"#

@@ -90,14 +90,14 @@ fn an_edit_that_the_files_interpreter_refuses_is_an_error() {
 #[test]
 fn a_new_line_goes_below_the_header_or_below_its_anchor_wherever_that_has_moved() {
     let home = Home::with(&[("start", b"#!/bin/sh\n#SBATCH -n 1\nif a; then\n\tA=1 B=1\nfi")]);
-    let anchor = |line| Anchor::at(&LineOfFile { file: home.at("start").into(), line }).unwrap();
+    let anchor = |line| Anchor::below(&LineOfFile { file: home.at("start").into(), line }).unwrap();
     let (inner, last) = (anchor(4), anchor(5));
     let add = |draft: &mut Draft| {
         ["one", "two"]
             .iter()
             .try_for_each(|own| draft.start_with(&home.at("start"), &format!("{own} {MARK}")))?;
-        draft.add_below(&home.at("start"), &inner, &format!("three {MARK}"))?;
-        draft.add_below(&home.at("start"), &last, &format!("four {MARK}"))
+        draft.add_at(&home.at("start"), &inner, &format!("three {MARK}"))?;
+        draft.add_at(&home.at("start"), &last, &format!("four {MARK}"))
     };
     home.change(add);
     assert_eq!(
