@@ -30,6 +30,23 @@ fn a_launcher_gets_the_change_itself_and_then_works_from_a_shortcut() {
 
 #[test]
 #[ignore = "needs the rig: run tests/run"]
+fn a_launcher_that_works_only_by_this_shells_variables_is_left_alone_and_the_next_command_cures_it()
+{
+    let rig = comfy("case-a2", "", "venv/bin/python main.py", "");
+    let ran = with_undo(
+        &rig,
+        &format!(
+            "fix --yes -- ComfyUI/start.sh > /rig/share/table; tree | diff /rig/share/before -
+             sed -i 's/doctor fix/& --yes --sizes 64/' /rig/share/table
+             {{ {PASTE_THE_LAST_BLOCK}; }} > /dev/null; shortcut ComfyUI/start.sh"
+        ),
+    );
+    assert!(rig.read("table").ends_with("status 0\n"), "{}", rig.read("table"));
+    assert_eq!(ran.stdout, format!("{WORKS}\n"), "{}", rig.read("table"));
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
 fn a_python_environment_gets_it_however_its_interpreter_is_started_and_run_knows_of_it() {
     for target in ["-- venv/bin/python main.py", "--python venv"] {
         let rig = with_app("stacked", "has_conda = true");

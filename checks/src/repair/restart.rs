@@ -56,8 +56,15 @@ pub fn new_failure(first: &Report, after: &Report) -> Option<String> {
     };
     let is_explained = after.findings.iter().filter(is_a_fault).any(could_be_hidden);
     let said = last_line(now).map_or(String::new(), |line| format!(" ({line})"));
-    (!is_as_before && !is_explained)
-        .then(|| format!("{} then failed in a new way: it {}{said}", program.name(), now.fate()))
+    let doubt = match evidence::has_opened_the_gpu(program, &after.facts) {
+        true => {
+            ". It did get the GPU. If that error has another cause, correct it and run fix again, or make the change yourself"
+        }
+        false => "",
+    };
+    (!is_as_before && !is_explained).then(|| {
+        format!("{} then failed in a new way: it {}{said}{doubt}", program.name(), now.fate())
+    })
 }
 
 #[cfg(test)]

@@ -91,6 +91,7 @@ pub fn mend(target: &Target, user: &User, journal: Journal, options: Options) ->
         odd_variable: session.odd_variable.as_deref(),
         failing_way: session.other_way,
         missed_the_terminal: session.recheck.missed_the_terminal.get(),
+        only_from_this_shell: session.recheck.only_from_this_shell(facts),
         restart: &session.restart,
         for_this_shell: session.recheck.commands_for_this_shell(&kept),
         can_be_undone: session.rounds.can_be_undone(),

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use anyhow::{Result, ensure};
-use rocdxg_doctor_checks::facts::Operation;
+use rocdxg_doctor_checks::facts::{Facts, Operation, Source};
 use rocdxg_doctor_checks::repair::Repair;
 
 use crate::fix::{Place, Places, Plan, Reach};
@@ -93,6 +93,17 @@ impl Recheck<'_> {
             there.is_some() && there != here && !new.has(change)
         });
         odd.map(|change| change.variable().into())
+    }
+
+    /// The variables that a command gets from this shell, and would not get from a shortcut.
+    pub fn only_from_this_shell(&self, facts: &Facts) -> Vec<&'static str> {
+        let is_a_command = facts.program.as_ref().is_some_and(|own| own.source == Source::Command);
+        let next = is_a_command.then(|| self.next_start(&[], Way::Shortcut).ok()).flatten();
+        let is_lost = |name: &&str| {
+            facts.environment.contains_key(*name)
+                && next.as_ref().is_some_and(|own| own.programs.launch.get(name).is_none())
+        };
+        origin::variables().filter(is_lost).collect()
     }
 
     /// The variables of what starts the program in that way.

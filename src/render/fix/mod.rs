@@ -79,7 +79,7 @@ pub fn proposal(plans: &[Plan], changes: &[Change], restart: &Restart, mut page:
         );
     }
     let start = match restart {
-        Restart::Planned => " After that, your command is started once more.".into(),
+        Restart::Planned => " If they pass, your command is started once more.".into(),
         Restart::Withheld(why) => format!(" Your command is not started again, because {why}."),
         _ => String::new(),
     };

@@ -66,6 +66,8 @@ pub struct Ending<'a> {
     /// The way of starting it that `report` is about, if that fails where another works.
     pub failing_way: Option<Way>,
     pub missed_the_terminal: bool,
+    /// The variables that a shortcut would not give to the command.
+    pub only_from_this_shell: Vec<&'a str>,
     pub restart: &'a Restart,
     pub scope: &'a Scope,
     /// The command that starts the program.

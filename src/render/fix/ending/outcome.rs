@@ -1,6 +1,5 @@
 //! The one line that says how it went. FIXED needs evidence from what was named.
 
-use rocdxg_doctor_checks::facts::Source;
 use rocdxg_doctor_checks::report::{Status, Verdict};
 
 use super::{Ending, Restart, Stop};
@@ -105,15 +104,23 @@ impl Ending<'_> {
         };
         page.styled("", line, colour(status).bold());
         // Whoever has pasted the exports of `run` has a shell that works, and nothing that lasts.
-        let program = self.report.facts.program.as_ref();
-        if status == Status::Pass
-            && self.odd_variable.is_none()
-            && !self.can_be_undone
-            && program.is_none_or(|own| own.source == Source::Command)
+        if !self.only_from_this_shell.is_empty() {
+            let names = self.only_from_this_shell.join(" and ");
+            page.paragraph(
+                "",
+                &format!("It gets {names} from this shell, and would not from a Windows shortcut. If it fails when it is started in another way, run:"),
+            );
+            let removals = self.only_from_this_shell.join(" -u ");
+            page.command(
+                4,
+                &format!("env -u {removals} rocdxg-doctor fix -- {}", self.command_line()),
+            );
+        } else if *self.scope == Scope::Shell && self.odd_variable.is_none() && !self.can_be_undone
         {
             page.paragraph(
                 "",
-                "If it works only because of variables that this shell has, run fix where it fails, such as in a new terminal.",
+                "If it works only because of variables that you set in this shell, run fix in a \
+                 new terminal to make them permanent.",
             );
         }
     }
