@@ -65,10 +65,11 @@ Examples:
   rocdxg-doctor fix
   rocdxg-doctor fix --dry-run -- ./start.sh
   rocdxg-doctor fix --unit ollama
-  rocdxg-doctor fix --undo
+  rocdxg-doctor fix --list
+  rocdxg-doctor fix --undo -- ./start.sh
 
 Exit status:
-  0  the fault is gone, or there was none
+  0  the fault is gone as far as could be checked, or there was none
   1  it is not gone, or --undo left something alone
   2  bad usage, or a journal that cannot be read")]
     Fix(Box<FixArgs>),
