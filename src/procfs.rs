@@ -192,6 +192,10 @@ pub fn parent_if_a_process(id: u32) -> Option<u32> {
     (process_of(id) == Some(id)).then(|| ids(id, "PPid:").pop()).flatten()
 }
 
+pub fn is_traced(id: u32) -> bool {
+    ids(id, "TracerPid:").pop().is_some_and(|tracer| tracer != 0)
+}
+
 /// The path of its control group, in the hierarchy that systemd keeps.
 pub fn cgroup(pid: impl std::fmt::Display) -> String {
     let lines = files::text_or_empty(format!("/proc/{pid}/cgroup"));

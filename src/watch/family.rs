@@ -171,7 +171,8 @@ impl Family {
     }
 
     fn adopt(&mut self, id: u32) {
-        if self.members.contains_key(&id) {
+        // A child can have ended, and been reported, before we hear from its parent that it exists.
+        if self.members.contains_key(&id) || !procfs::is_traced(id) {
             return;
         }
         if let Some(parent) = procfs::parent_if_a_process(id) {
@@ -244,5 +245,20 @@ impl Family {
         };
         let client = self.client.filter(takes_over).map(|(client, _)| client.file());
         Some((program, client))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_child_whose_end_was_reported_before_its_birth_is_not_waited_for() {
+        let mut child = std::process::Command::new("true").spawn().unwrap();
+        let mut family = Family::new(std::process::id());
+        family.note(child.id(), Event::Ended(0));
+        family.note(family.root, Event::Created(child.id()));
+        assert_eq!(family.alive(), [family.root]);
+        child.wait().unwrap();
     }
 }
