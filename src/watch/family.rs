@@ -171,11 +171,11 @@ impl Family {
     }
 
     fn adopt(&mut self, id: u32) {
-        // A child can have ended, and been reported, before we hear from its parent that it exists.
-        if self.members.contains_key(&id) || !procfs::is_traced(id) {
+        if self.members.contains_key(&id) {
             return;
         }
-        if let Some(parent) = procfs::parent_if_a_process(id) {
+        // A child can have ended, and been reported, before we hear from its parent that it exists.
+        if let Some(parent) = procfs::parent_if_a_process(id).filter(|_| procfs::is_traced(id)) {
             let parent = self.members.get(&parent);
             let (start, turn) = parent.map_or((None, 0), |own| (own.start.clone(), own.turn));
             self.members.insert(id, Member { start, last: None, is_a_fork: true, turn });
