@@ -1,20 +1,20 @@
-//! Which lines of a shell script set a variable, and how each could be changed without harm. The
-//! script's own shell says what is a command, and what is only part of a text or a list.
+//! Which lines of a shell script set a variable, and how each could be changed without harm.
 
-use std::collections::BTreeSet;
-use std::ffi::{OsStr, OsString};
-use std::ops::Range;
+mod programs;
+mod role;
+
 use std::path::{Path, PathBuf};
 
 use rocdxg_doctor_checks::facts::{Assignment, FilePath, LineOfFile, Syntax};
+use role::Joined;
+pub use role::Role;
 
 use super::lines::{
     Line, MARK, MOST_FILES, assignment, read_lines, shell_lines, sourced, startup_files,
 };
 use super::statement::{Setting, Shape, Value, commands, in_shell, is_last};
+use crate::files;
 use crate::launch::Launch;
-use crate::process::Start;
-use crate::{files, syntax};
 
 /// Each costs three runs of the shell.
 const MOST_STATEMENTS: usize = 16;
@@ -27,61 +27,12 @@ pub struct Script<'a> {
     pub lines: Vec<Line>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Role {
-    /// In a here-document or between quotes.
-    Text,
-    /// In an array or the like, or in a script that does not parse.
-    Fragment,
-    /// A command in a block or a function, or after a test.
-    Conditional,
-    Unconditional,
-}
-
 pub struct Statement<'a> {
     pub line: &'a Line,
     pub setting: Setting,
     pub role: Role,
     /// Its place among the script's lines.
     index: usize,
-}
-
-/// A line, with those that backslashes join to it.
-struct Joined {
-    /// All of its file's.
-    lines: Vec<Line>,
-    range: Range<usize>,
-}
-
-impl Joined {
-    fn around(line: &Line) -> Self {
-        let lines = read_lines(&line.file);
-        let goes_on =
-            |own: &&Line| own.text.ends_with('\\') && !own.text.trim_start().starts_with('#');
-        let at = (line.number - 1).min(lines.len());
-        let start = at - lines[..at].iter().rev().take_while(goes_on).count();
-        let end = at + 1 + lines[at..].iter().take_while(goes_on).count();
-        Self { range: start..end.min(lines.len()), lines }
-    }
-
-    fn text(&self) -> String {
-        self.lines[self.range.clone()].iter().map(|own| own.text.trim_end_matches('\\')).collect()
-    }
-
-    fn role(&self, shell: &Path) -> Role {
-        let text =
-            |lines: &[Line]| String::from_iter(lines.iter().flat_map(|own| [&*own.text, "\n"]));
-        let (above, below) =
-            (text(&self.lines[..self.range.start]), text(&self.lines[self.range.end..]));
-        let parses = |text: &str| syntax::check(shell, None, text.as_bytes()).is_ok();
-        let parses_with = |line| parses(&format!("{above}{line}\n{below}"));
-        match () {
-            () if parses_with("fi ;; done") => Role::Text,
-            () if !parses_with("if :; then :; fi") => Role::Fragment,
-            () if parses(&format!("{{ :\n{above}}}")) => Role::Unconditional,
-            () => Role::Conditional,
-        }
-    }
 }
 
 impl<'a> Script<'a> {
@@ -123,20 +74,6 @@ impl<'a> Script<'a> {
         found.filter(|own| own.role != Role::Text).collect()
     }
 
-    /// The lines of each script beside it that it names as a command.
-    pub fn lines_of_those_it_starts(&self) -> Vec<Vec<Line>> {
-        let words = self.lines.iter().flat_map(|line| commands(&line.text)).flatten();
-        let names = words.filter_map(|word| word.trim_matches(['"', '\'']).rsplit('/').next());
-        let names = BTreeSet::from_iter(
-            names.filter(|name| name.ends_with(".sh") || name.ends_with(".py")),
-        );
-        names
-            .into_iter()
-            .take(MOST_FILES)
-            .map(|name| read_lines(&self.file.parent().join(name)))
-            .collect()
-    }
-
     /// Whether it may set or remove `name` in a way that no search shows.
     pub fn may_change_unseen(&self, name: &str, is_accounted_for: bool) -> bool {
         let is_opaque = |line: &Line, words: &[&str]| match words {
@@ -153,31 +90,6 @@ impl<'a> Script<'a> {
         })
     }
 
-    /// Its own lines that start one of `later`, where a new line can go above them.
-    pub fn lines_that_start(&self, later: &[&Start]) -> Vec<LineOfFile> {
-        let starts_it = |line: &&Line| {
-            let is_it = |words: &Vec<&str>| {
-                let command = Vec::from_iter(words.iter().skip_while(|word| word.contains('=')));
-                let plain = plain_words(&command);
-                !plain.is_empty() && is_among(&plain, later)
-            };
-            line.file == self.file && commands(&line.text).iter().any(is_it)
-        };
-        let joined = self.lines.iter().filter(starts_it).take(MOST_STATEMENTS).map(Joined::around);
-        let has_room = |own: &Joined| {
-            let above = own.lines[..own.range.start]
-                .iter()
-                .rfind(|line| !commands(&line.text)[0].is_empty());
-            above.is_none_or(|line| {
-                !line.text.trim_end().ends_with(['&', '|']) || line.text.trim_end().ends_with(" &")
-            }) && matches!(own.role(&self.shell), Role::Conditional | Role::Unconditional)
-        };
-        joined
-            .filter(has_room)
-            .map(|own| LineOfFile { file: self.file.clone(), line: own.range.start + 1 })
-            .collect()
-    }
-
     /// Whether no command follows `statement`.
     pub fn ends_with(&self, statement: &Statement) -> bool {
         let end = Joined::around(statement.line).range.end;
@@ -192,8 +104,7 @@ impl<'a> Script<'a> {
     /// and a line of ours can overrule it otherwise.
     pub fn assignment(&self, name: &str, statement: &Statement, is_the_source: bool) -> Assignment {
         let Statement { line, setting, role, .. } = statement;
-        let is_a_command = matches!(role, Role::Conditional | Role::Unconditional);
-        let may_edit = is_a_command
+        let may_edit = role.is_a_command()
             && is_the_source
             && setting.value != Value::Default
             && self.owns(&line.file);
@@ -213,7 +124,7 @@ impl<'a> Script<'a> {
             }
             Shape::Last | Shape::Other => None,
         };
-        let may_overrule = is_a_command
+        let may_overrule = role.is_a_command()
             && text.is_none()
             && matches!(setting.shape, Shape::Alone(_) | Shape::Last);
         let overruled_below = may_overrule.then(|| self.end_of(statement)).flatten();
@@ -229,7 +140,7 @@ impl<'a> Script<'a> {
             let at =
                 commands(&text).iter().position(|words| matches!(words[..], ["source" | ".", ..]));
             let role = joined.role(&self.shell);
-            at.is_some_and(|at| is_last(&text, at)) && !matches!(role, Role::Text | Role::Fragment)
+            at.is_some_and(|at| is_last(&text, at)) && role.is_a_command()
         };
         (statement.line.file == self.file || sources_and_ends())
             .then(|| LineOfFile { file: self.file.clone(), line: joined.range.end })
@@ -259,32 +170,6 @@ impl<'a> Script<'a> {
         };
         file.starts_with(folder) && (!is_home || is_for_variables) && !others.any(reads_it)
     }
-}
-
-impl Statement<'_> {
-    /// Whether it stands before a command that is none of `later`, the programs that followed.
-    pub fn is_for_another_command(&self, later: &[&Start]) -> bool {
-        let Shape::Prefix { command, .. } = &self.setting.shape else { return false };
-        !is_among(&plain_words(command), later)
-    }
-}
-
-fn last_part(word: &OsStr) -> OsString {
-    Path::new(word).file_name().unwrap_or(word).to_owned()
-}
-
-/// Those of a command's words that reach its program as they are written.
-fn plain_words(command: &[impl AsRef<str>]) -> Vec<OsString> {
-    let words = command.iter().map(AsRef::as_ref).take_while(|word| !word.contains(['<', '>']));
-    let plain = words.filter(|word| !word.contains(['$', '`', '*', '?']) && *word != "exec");
-    plain.filter_map(|word| Some(last_part(shlex::split(word)?.concat().as_ref()))).collect()
-}
-
-/// Whether one of `starts` was given all of these words.
-fn is_among(words: &[OsString], starts: &[&Start]) -> bool {
-    let has =
-        |start: &Start, word: &OsString| start.words.iter().any(|own| last_part(own) == *word);
-    starts.iter().any(|start| words.iter().all(|word| has(start, word)))
 }
 
 /// Other tools read such a file too, so it must not get a command.

@@ -19,14 +19,17 @@ const CONDA: &str = r#"
     terminal() { bash -lc '. /opt/conda/etc/profile.d/conda.sh; conda activate ~/ml; eval "$*"' bash "$@"; }
     sees_the_gpu() { "$@" rocminfo | grep -q gfx1200 && echo yes || echo no; }"#;
 
+/// What goes before the doctor, what it is given, and what goes before the app.
+const WAYS: [(&str, &str, &str); 3] = [
+    ("terminal", "", "terminal"),
+    ("terminal", "-- rocminfo", "terminal"),
+    ("", "-- conda run -p ~/ml rocminfo", "conda run -p ~/ml"),
+];
+
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn condas_own_variable_is_named_and_the_printed_commands_end_it_for_good() {
-    for (before, target, app) in [
-        ("terminal", "", "terminal"),
-        ("terminal", "-- rocminfo", "terminal"),
-        ("", "-- conda run -p ~/ml rocminfo", "conda run -p ~/ml"),
-    ] {
+    for (before, target, app) in WAYS {
         let rig = machine();
         let ran = rig.sh(&format!(
             "{CONDA}
@@ -42,11 +45,7 @@ fn condas_own_variable_is_named_and_the_printed_commands_end_it_for_good() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn fix_changes_condas_own_variable_as_conda_does_and_undo_brings_it_back() {
-    for (before, target, app) in [
-        ("terminal", "", "terminal"),
-        ("terminal", "-- rocminfo", "terminal"),
-        ("", "-- conda run -p ~/ml rocminfo", "conda run -p ~/ml"),
-    ] {
+    for (before, target, app) in WAYS {
         let rig = machine();
         let ran = rig.sh(&format!(
             "{CONDA}

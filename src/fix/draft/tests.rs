@@ -1,7 +1,10 @@
 use std::os::unix::fs::{PermissionsExt, symlink};
 
+use rocdxg_doctor_checks::facts::LineOfFile;
+
 use super::*;
 use crate::fix::testing::Home;
+use crate::origin::MARK;
 
 #[test]
 fn a_line_is_added_once_and_every_other_byte_stays() {
