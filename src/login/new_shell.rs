@@ -74,6 +74,15 @@ impl Answer {
 impl User {
     /// What a new terminal makes of the variables of `from`.
     pub fn terminal(&self, from: &Launch) -> Result<Terminal> {
+        self.ask_with_a_prompt(&["-l", "-i"], from)
+    }
+
+    /// What a terminal that is not a login shell makes of them, as an editor's may be.
+    pub fn inner_terminal(&self, from: &Launch) -> Result<Terminal> {
+        self.ask_with_a_prompt(&["-i"], from)
+    }
+
+    fn ask_with_a_prompt(&self, options: &[&str], from: &Launch) -> Result<Terminal> {
         let supervisor = Supervisor::new(TIME_FOR_A_SHELL)?;
         let (own, next_name, next) = (Answer::new()?, Answer::new()?, Answer::new()?);
         // A shell that is handed over to has no terminal, so it runs this, which starts it again as
@@ -84,13 +93,8 @@ impl User {
             next_name.redirection(),
             next.print_variables()
         );
-        let ran = run(
-            &self.shell,
-            &["-l", "-i", "-c", &own.print_variables()],
-            &input,
-            from,
-            &supervisor,
-        );
+        let code = own.print_variables();
+        let ran = run(&self.shell, &[options, &["-c", &code]].concat(), &input, from, &supervisor);
         let handed_to = Some(next_name.read()?).filter(|name| !name.is_empty());
         let handed_to = handed_to.map(|name| PathBuf::from(OsStr::from_bytes(&name)));
         match ran.and_then(|()| if handed_to.is_some() { next } else { own }.variables()) {

@@ -57,3 +57,15 @@ fn our_line_inside_a_block_of_the_users_stays_there() {
     assert!(ran.stdout.ends_with("status 0\n1\n1\n"), "{}", ran.stdout);
     assert_has(rig.read(".bashrc"), &block);
 }
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a_terminal_that_never_reaches_our_line_is_not_called_fixed() {
+    let rig = machine(
+        "export HSA_ENABLE_DXG_DETECTION=0\nreturn 0",
+        "env.HSA_ENABLE_DXG_DETECTION = '0'",
+    );
+    let ran = with_undo(&rig, "fix --yes; login \"bash -ic 'printenv HSA_ENABLE_DXG_DETECTION'\"");
+    assert!(ran.stdout.ends_with("status 1\n0\n"), "{}", ran.stdout);
+    assert_has(ran.prose(), "PARTLY FIXED: A login shell works");
+}

@@ -1,6 +1,7 @@
 //! Working out what the target will have at its next start, with the changes in place.
 
 use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 use rocdxg_doctor_checks::facts::{Facts, Operation, Source};
@@ -10,6 +11,7 @@ use crate::fix::{Place, Places, Plan, Reach};
 use crate::launch::{Launch, Setting, Variables};
 use crate::login;
 use crate::origin::{self, conda};
+use crate::probes::environment::recorded_variables;
 use crate::python::Prefix;
 use crate::render::fix::Way;
 use crate::subject::{Description, NextStart, Subject};
@@ -39,7 +41,7 @@ impl Recheck<'_> {
         let needs_a_shell = plans.iter().flat_map(Plan::places).any(Place::is_in_a_shell);
         match self.main_way(plans) {
             _ if !self.first.starts_from_a_shell() => Vec::new(),
-            Way::Terminal => vec![Way::NoPrompt],
+            Way::Terminal => vec![Way::NoPrompt, Way::InnerTerminal],
             _ if has_a_place && !needs_a_shell => vec![Way::Terminal, Way::Shortcut],
             _ => vec![Way::Terminal],
         }
@@ -121,6 +123,10 @@ impl Recheck<'_> {
                 self.missed_the_terminal.set(!terminal.was_reached);
                 self.activated(terminal.variables)
             }
+            Way::InnerTerminal => {
+                let outer = Launch { variables: user.terminal(bare)?.variables, ..bare.clone() };
+                self.activated(user.inner_terminal(&outer)?.variables)
+            }
             Way::NoPrompt => self.activated(user.shell_with_no_prompt(bare)?),
             Way::Shortcut => Ok(bare.clone()),
         }
@@ -162,6 +168,24 @@ impl Recheck<'_> {
             .flatten()
             .collect()
     }
+}
+
+/// The variables in which `launch` differs from the nearest of those that have `passed` the tests.
+pub fn untested_variables(
+    launch: &Launch,
+    passed: &[&BTreeMap<String, String>],
+) -> Vec<&'static str> {
+    let own = recorded_variables(launch);
+    // A startup file that is read twice adds its folders twice.
+    let entries = |all: &BTreeMap<String, String>, name: &str| {
+        all.get(name).map(|value| BTreeSet::from_iter(value.split(':').map(String::from)))
+    };
+    let differences = |other: &&BTreeMap<String, String>| {
+        Vec::from_iter(
+            origin::variables().filter(|name| entries(&own, name) != entries(other, name)),
+        )
+    };
+    passed.iter().map(differences).min_by_key(Vec::len).unwrap_or_default()
 }
 
 fn settings(plans: &[Plan], is_there: impl Fn(&Place) -> bool) -> impl Iterator<Item = Setting> {

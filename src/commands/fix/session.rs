@@ -10,12 +10,11 @@ use rocdxg_doctor_checks::repair::{
 use rocdxg_doctor_checks::report::{Report, Verdict};
 
 use super::asking::{Consent, Signals};
-use super::recheck::Recheck;
+use super::recheck::{Recheck, untested_variables};
 use super::rounds::Rounds;
 use crate::commands::print;
 use crate::commands::target::Target;
 use crate::fix::{Obstacle, Plan};
-use crate::origin;
 use crate::render::Page;
 use crate::render::fix::{self as render, Dropped, Restart, Stop, Way};
 use crate::subject::Description;
@@ -128,13 +127,8 @@ impl Session<'_> {
                     continue;
                 }
             };
-            let environment = crate::probes::environment::recorded_variables(&next.programs.launch);
-            let differs = |name: &&str| {
-                [&working, self.now()]
-                    .iter()
-                    .all(|own| own.facts.environment.get(*name) != environment.get(*name))
-            };
-            let names = Vec::from_iter(origin::variables().filter(differs)).join(", ");
+            let passed = [&working, self.now()].map(|own| &own.facts.environment);
+            let names = untested_variables(&next.programs.launch, &passed).join(", ");
             if names.is_empty() {
                 continue;
             }

@@ -4,6 +4,8 @@
 pub enum Way {
     ThisShell,
     Terminal,
+    /// An interactive shell that was started from a login shell.
+    InnerTerminal,
     /// A login shell that reads only part of the startup files.
     NoPrompt,
     /// No startup file is read.
@@ -15,6 +17,7 @@ impl Way {
         match self {
             Self::ThisShell => "this shell",
             Self::Terminal => "a new terminal",
+            Self::InnerTerminal => "a terminal that is not a login shell",
             Self::NoPrompt => "a non-interactive shell, such as bash -lc",
             Self::Shortcut => "a Windows shortcut",
         }

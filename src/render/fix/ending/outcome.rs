@@ -83,6 +83,7 @@ impl Ending<'_> {
                 "NOT CHECKED: The changes were kept, but nothing shows that they are enough.".into()
             }
             Some(Way::NoPrompt) => "PARTLY FIXED: A new terminal works, but a non-interactive shell does not. Move the variables that it lacks from ~/.bashrc to ~/.profile.".into(),
+            Some(Way::InnerTerminal) => "PARTLY FIXED: A login shell works, but a terminal that is not one, as in VS Code, does not. Its startup file may return before it reaches its last line.".into(),
             Some(way) => format!("PARTLY FIXED: The tests pass with the variables of this shell, but not with those of {}.", way.name()),
             None => "PARTLY FIXED: The changes were kept, but they are not enough yet.".into(),
         }
