@@ -30,12 +30,12 @@ impl Dialect {
         // Only that value is replaced, so that the user can still give the variable a good one.
         let wrong = setting.wrong_value.as_deref().and_then(|value| word(value).ok());
         Ok(match (self, change.operation()) {
-            (Self::Posix, Operation::Set(value)) => {
-                let keeps = wrong.map(|wrong| {
-                    format!(r#"[ -n "${{{name}+x}}" ] && [ "${{{name}-}}" != {wrong} ] || "#)
-                });
-                format!("{}export {name}={}", keeps.unwrap_or_default(), word(value)?)
-            }
+            (Self::Posix, Operation::Set(value)) => match (wrong, word(value)?) {
+                (Some(wrong), value) => {
+                    format!(r#"case "${{{name}-}}" in ''|{wrong}) export {name}={value} ;; esac"#)
+                }
+                (None, value) => format!("export {name}={value}"),
+            },
             (Self::Posix, Operation::Unset) => match wrong {
                 Some(wrong) => format!(r#"[ "${{{name}-}}" != {wrong} ] || unset {name}"#),
                 None => format!("unset {name}"),
