@@ -76,6 +76,8 @@ pub enum Precedence {
     AlsoInherited,
     /// A later drop-in would outrank it.
     BelowDropIns,
+    /// A drop-in can remove the variable, but cannot replace its value.
+    BelowRemoval,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

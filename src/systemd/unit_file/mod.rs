@@ -292,12 +292,16 @@ impl UnitFile {
         }
         let patterns = self.environment_files().into_iter();
         for file in patterns.flat_map(|(pattern, _)| environment_file::matching(&pattern)) {
+            let mut is_shared = None;
             for entry in environment_file::read(&file).unwrap_or_default() {
-                // Every login reads that one too.
-                let text = entry.text.filter(|_| file != Path::new("/etc/environment"));
+                let text =
+                    entry.text.filter(|_| !*is_shared.get_or_insert_with(|| self.shares(&file)));
                 let text = text.map(|text| (Syntax::EnvironmentFile, text));
                 let place = assignment(&entry.name, &(&file).into(), Some(entry.line), text);
-                places.push((Some(entry.value), place));
+                places.push((
+                    Some(entry.value),
+                    Assignment { precedence: Precedence::BelowRemoval, ..place },
+                ));
             }
         }
         for entry in self.list("UnsetEnvironment") {
@@ -309,6 +313,33 @@ impl UnitFile {
             }));
         }
         places
+    }
+
+    /// Whether another unit may read that environment file too. Every login reads /etc/environment.
+    fn shares(&self, file: &Path) -> bool {
+        // Our own transient units have its settings.
+        let mut folders = self.manager.folders();
+        folders.retain(|folder| !folder.ends_with("transient"));
+        let beside =
+            Vec::from_iter(folders.iter().flat_map(|folder| files::starting_with(folder, "")));
+        let in_drop_ins =
+            beside.iter().filter(|own| own.extension().is_some_and(|kind| kind == "d"));
+        let in_drop_ins = in_drop_ins.flat_map(|folder| files::starting_with(folder, ""));
+        let is_own = |other: &PathBuf| {
+            let is_for_one = !other.to_string_lossy().contains("@.");
+            is_for_one
+                && self.files.iter().any(|own| own.canonicalize().ok() == other.canonicalize().ok())
+        };
+        let names_it = |other: &PathBuf| {
+            let line = format!("{}\n", file.display());
+            (files::text_or_empty(other) + "\n").replace('\r', "").contains(&line)
+        };
+        file == Path::new("/etc/environment")
+            || beside
+                .iter()
+                .cloned()
+                .chain(in_drop_ins)
+                .any(|other| names_it(&other) && !is_own(&other))
     }
 
     /// A line is edited only if it has no other variable, and no update would write over the edit.

@@ -165,6 +165,9 @@ fn way<'a>(changes: &[&EnvChange], facts: &'a Facts) -> Way<'a> {
     Way::Actions(match (edit, first.precedence) {
         (Some(edit), Precedence::AlsoInherited) => [vec![edit], where_it_starts()].concat(),
         (Some(edit), _) => vec![edit],
+        (None, Precedence::BelowRemoval) if *whole.operation() == Operation::Unset => {
+            where_it_starts()
+        }
         (None, Precedence::BelowDropIns) => where_it_starts(),
         (None, _) => return Way::ByHand(first),
     })
