@@ -4,11 +4,12 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow, bail};
 use rocdxg_doctor_checks::facts::{Assignment, FilePath, Reader};
+use rocdxg_doctor_checks::shell::quote;
 
 use crate::launch::Launch;
-use crate::origin;
 use crate::origin::script::{Role, Script};
 use crate::origin::statement::{Shape, Value};
+use crate::origin::{self, MARK};
 use crate::process::{is_a_shell, is_python};
 use crate::systemd::expand_variables;
 
@@ -45,6 +46,17 @@ pub fn follow(command: &[String], app: Option<&Path>, launch: &mut Launch) -> Re
     let (assignments, readers) =
         if is_a_script { apply_script(&executable, launch)? } else { Default::default() };
     Ok(Started { executable, script, assignments, readers })
+}
+
+/// The shell script that `command` runs, with its interpreter.
+pub fn launcher(command: &[String], launch: &Launch) -> Option<(FilePath, FilePath)> {
+    let first = FilePath::from(launch.find(command.first()?.as_ref())?);
+    match is_a_shell(&first) {
+        true => {
+            Some((Some(launch.resolve(command.get(1)?)).filter(|own| own.is_file())?.into(), first))
+        }
+        false => interpreter_of(&first, launch).filter(is_a_shell).map(|shell| (first, shell)),
+    }
 }
 
 fn needs_to_run(what: &str) -> anyhow::Error {
@@ -112,7 +124,23 @@ fn apply_script(file: &FilePath, launch: &mut Launch) -> Result<(Vec<Assignment>
                 [name, "export ", "unset ", "exec "].iter().any(|own| line.text.starts_with(own));
             let is_for_all = !matches!(shape, Shape::Prefix { .. }) || script.ends_with(statement);
             let is_sure = is_plain && is_for_all && statement.role == Role::Unconditional;
+            let is_ours = line.text.ends_with(MARK) && statement.role == Role::Unconditional;
+            let now = launch.get(name).map(|value| value.to_string_lossy().into_owned());
+            // A line of ours that has a test leaves any value but the faulty one alone.
+            let has_a_test = is_ours && !is_plain;
+            let is_faulty = |value: &String| {
+                [format!("!= {} ]", quote(value)), format!("|{})", quote(value))]
+                    .iter()
+                    .any(|test| line.text.contains(test))
+            };
+            let is_spared = has_a_test && now.as_ref().is_some_and(|value| !is_faulty(value));
+            let (is_sure, default) = (is_sure || is_ours, default_in(&line.text, name));
             match &statement.setting.value {
+                Value::Literal(_) | Value::Removed if is_spared => {}
+                Value::Default if is_sure && now.is_some_and(|value| !value.is_empty()) => {}
+                Value::Default if is_sure && default.is_some() => {
+                    launch.set(name, default.unwrap_or_default())
+                }
                 Value::Literal(value) if is_sure => launch.set(name, value),
                 Value::Removed if is_sure => launch.unset(name),
                 _ => bail!(
@@ -129,9 +157,42 @@ fn apply_script(file: &FilePath, launch: &mut Launch) -> Result<(Vec<Assignment>
     Ok((assignments, origin::readers(&[&script.lines], launch)))
 }
 
+/// The 1 of `${NAME:-1}`.
+fn default_in<'a>(line: &'a str, name: &str) -> Option<&'a str> {
+    let (value, _) = line.split_once(&format!("${{{name}:-"))?.1.split_once('}')?;
+    (!value.contains(['$', '`', '"', '\'', '~', '\\'])).then_some(value)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_default_and_a_line_of_ours_give_what_the_real_shell_gives() {
+        const NAME: &str = "HSA_ENABLE_SDMA";
+        for script in [
+            "export V=${V:-1}",
+            "[ \"${V-}\" != 1 ] || unset V  # rocdxg-doctor fix",
+            "case \"${V-}\" in ''|1) export V=0 ;; esac  # rocdxg-doctor fix",
+        ] {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, format!("{}\nprintenv {NAME}", script.replace('V', NAME)))
+                .unwrap();
+            for value in [None, Some("1"), Some("2")] {
+                let (mut launch, mut shell) =
+                    (Launch::default(), std::process::Command::new("/bin/sh"));
+                value.iter().for_each(|value| launch.set(NAME, value));
+                launch.configure(shell.arg(file.path()));
+                apply_script(&file.path().into(), &mut launch).unwrap();
+                let real = String::from_utf8(shell.output().unwrap().stdout).unwrap();
+                assert_eq!(
+                    launch.get(NAME).and_then(|own| own.to_str()),
+                    real.lines().next(),
+                    "{script}"
+                );
+            }
+        }
+    }
 
     #[test]
     fn env_sets_and_removes_variables_and_an_option_that_hides_the_command_is_refused() {

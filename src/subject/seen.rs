@@ -56,12 +56,13 @@ impl StartupState {
 }
 
 /// Where each of the program's variables is decided, going by its files as they are now.
-pub fn assignments(start: &Start, last: &Launch) -> Vec<Assignment> {
+pub fn assignments(lineage: &[&Start], last: &Launch) -> Vec<Assignment> {
+    let Some(start) = lineage.last() else { return Vec::new() };
     let mut expected = start.launch.clone();
     startup_of(&start.executable).map(|own| own.apply(&mut expected, |_| false));
     let as_expected =
         Vec::from_iter(origin::variables().filter(|name| expected.get(name) == last.get(name)));
-    origin::assignments(&start.lineage(), last, &as_expected)
+    origin::assignments(lineage, last, &as_expected)
 }
 
 fn startup_of(executable: &FilePath) -> Option<Startup> {
@@ -81,7 +82,7 @@ impl Seen {
         let mut program = Program {
             script: start.script.clone(),
             libraries: Fact::Known(snapshot.libraries.clone()),
-            assignments: assignments(start, &launch),
+            assignments: assignments(&start.lineage(), &launch),
             readers: origin::readers_in(&start.lineage(), &launch),
             device: surroundings.map_or(Fact::unknown("it was not read"), |own| own.device.clone()),
             ..Program::new(source, start.executable.clone())

@@ -8,10 +8,11 @@ use nix::unistd::{Uid, User};
 use rocdxg_doctor_checks::facts::{Fact, Hidden, Program, Source};
 use rocdxg_doctor_checks::shell::quote;
 
-use super::seen::Seen;
+use super::seen::{Seen, assignments};
 use super::{Description, NextStart, Subject, exec_start};
 use crate::launch::{Launch, caller};
-use crate::process::{self, Reading, Snapshot, is_a_shell};
+use crate::origin;
+use crate::process::{self, Reading, Snapshot, Start, is_a_shell};
 use crate::systemd::{Manager, Service};
 
 struct Unit {
@@ -118,6 +119,7 @@ pub fn of_process(
     let mut seen = Seen::of(snapshot, Source::Unit(service.describe(Some(pid), None)));
     seen.program.hidden = (!process::can_read_memory(pid)).then_some(Hidden::LaterVariables);
     seen.program.execution = service.latest_start();
+    add_the_script_that_made_way(&service, &mut seen);
     add_the_service(&service, &mut seen);
     Box::new(Unit { service, app: app.map(Path::to_owned), seen })
 }
@@ -143,6 +145,28 @@ fn as_it_would_start(service: &Service, hidden: Option<u32>, app: Option<&Path>)
     Ok(seen)
 }
 
+/// A launcher that ends in `exec` has left no process to read.
+fn add_the_script_that_made_way(service: &Service, seen: &mut Seen) {
+    let (Some(start), Some((script, shell))) =
+        (seen.start.clone(), exec_start::launcher(service.command(), &seen.launch))
+    else {
+        return;
+    };
+    let lineage = start.lineage();
+    let is_there = lineage.iter().any(|own| own.script.as_ref() == Some(&script));
+    let Some(Ok((launch, _))) = (!is_there).then(|| service.launch()) else { return };
+    let (words, file) =
+        (service.command().iter().map(Into::into).collect(), shell.as_path().into());
+    let first =
+        Start { executable: shell, file, words, script: Some(script), launch, parent: None };
+    let lineage = [vec![&first], lineage].concat();
+    // Without a line, the difference may only be that the unit has changed since.
+    let mut found = assignments(&lineage, &seen.launch);
+    found.retain(|own| own.line.is_some() && seen.program.assignment(&own.variable).is_none());
+    seen.program.assignments.extend(found);
+    seen.program.readers = origin::readers_in(&lineage, &seen.launch);
+}
+
 /// What the program's own script sets outranks the unit.
 fn add_the_service(service: &Service, seen: &mut Seen) {
     let mut assignments = service.assignments(&seen.launch);
@@ -152,10 +176,11 @@ fn add_the_service(service: &Service, seen: &mut Seen) {
 }
 
 impl Unit {
-    fn next_start(&self) -> Result<Self> {
+    fn next_start(&self, repairs: Option<&NextStart>) -> Result<Seen> {
         let found = self.service.again().and_then(|service| {
-            let seen = as_it_would_start(&service, None, self.app.as_deref())?;
-            Ok(Self { service, app: self.app.clone(), seen })
+            let mut next = as_it_would_start(&service, None, self.app.as_deref())?;
+            self.seen.carry_over_to(&mut next, repairs);
+            Ok(next)
         });
         found.with_context(|| format!("cannot check {}", self.service.name))
     }
@@ -166,12 +191,12 @@ impl Subject for Unit {
         self.seen.describe()
     }
 
-    fn again(&self, _: &NextStart) -> Result<Description> {
-        Ok(self.next_start()?.describe())
+    fn again(&self, next: &NextStart) -> Result<Description> {
+        Ok(self.next_start(Some(next))?.describe())
     }
 
     fn own_launch(&self) -> Option<Result<Launch>> {
-        Some(self.next_start().map(|unit| unit.seen.launch))
+        Some(self.next_start(None).map(|next| next.launch))
     }
 
     fn starts_from_a_shell(&self) -> bool {

@@ -31,6 +31,7 @@ mod restarting;
 mod running;
 mod saved_reports;
 mod scope;
+mod service_fixes;
 mod services;
 mod setup;
 mod signals;
