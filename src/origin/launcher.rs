@@ -106,6 +106,9 @@ impl<'a> Code<'a> {
         has_changed: bool,
         later: &[&Start],
     ) -> Vec<Assignment> {
+        // In a script that was saved on Windows, a value ends in the line's carriage return.
+        let has_a_return = real.is_some_and(|value| value.ends_with('\r'));
+        let real = real.map(|value| value.trim_end_matches('\r'));
         // A line that adds to the caller's value lets an export through.
         let may_decide =
             |value: &Value| value.agrees_with(real) && (has_changed || *value != Value::Computed);
@@ -135,7 +138,7 @@ impl<'a> Code<'a> {
             [one] if one.setting.value != Value::Computed || is_a_list(name) => {
                 let has_run = one.role == Role::Unconditional
                     || matches!(one.setting.shape, Shape::Prefix { .. });
-                vec![script.assignment(name, one, has_changed || has_run)]
+                vec![script.assignment(name, one, (has_changed || has_run) && !has_a_return)]
             }
             others => others.iter().map(|own| only_named(own.line)).collect(),
         }

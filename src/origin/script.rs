@@ -51,9 +51,8 @@ impl<'a> Script<'a> {
         let statement = |(index, line): (usize, &'_ Line)| {
             let joined = Joined::around(line);
             let mut setting = in_shell(&joined.text(), name)?;
-            if joined.range.len() > 1 && matches!(setting.shape, Shape::Alone(_))
-                || line.text.ends_with(MARK)
-            {
+            let is_alone = matches!(setting.shape, Shape::Alone(_));
+            if is_alone && joined.range.len() > 1 || !is_alone && line.text.ends_with(MARK) {
                 setting.shape = Shape::Last;
             }
             Some((index, setting, joined.role(&self.shell)))

@@ -117,6 +117,11 @@ pub fn in_shell(line: &str, name: &str) -> Option<Setting> {
             ["unset", names @ ..] if names.contains(&name) => {
                 return Some(Setting { value: Value::Removed, shape: shape(names.len()) });
             }
+            ["declare" | "typeset", "-x" | "-gx", rest @ ..]
+                if rest.iter().all(|own| is_an_assignment(own)) =>
+            {
+                rest
+            }
             ["exec", "env", rest @ ..] | ["export" | "env", rest @ ..] | rest => rest,
         };
         let (leading, command) =
@@ -179,6 +184,7 @@ mod tests {
             ("export V=$(a b | c):$V", r#"Computed Alone("export V=$(a b | c):$V")"#),
             ("export V=\"${V:-1}\"", r#"Default Alone("export V=\"${V:-1}\"")"#),
             ("if x; then unset V; fi", "Removed Last"),
+            ("typeset -x V=1", r#"Literal("1") Alone("typeset -x V=1")"#),
             ("unset W V", "Removed Last"),
             ("export W=3 V=1; X=2", r#"Literal("1") Last"#),
             ("[ a ] && export  V=1", r#"Literal("1") Last"#),

@@ -61,6 +61,8 @@ fn only_the_line_that_is_the_source_changes() {
         ("@=1 printenv @\n@=1 python3 job.py", "1\n"),
         ("export OUT=/data \\\n  @=1\npython3 job.py; printenv OUT", "/data\n"),
         ("set -e; export $(cat .env | xargs)\npython3 job.py; printenv A", "1\n"),
+        ("declare -x @=1\npython3 job.py", ""),
+        ("export HSA_ENABLE_DXG_DETECTION=1\r\npython3 job.py", ""),
         ("set -a; . ./.env\npython3 job.py; grep -v '^#' .env", "A=1\n"),
     ] {
         let rig = machine(&[("start", script), (".env", "A=1\n@=1\n")], "");

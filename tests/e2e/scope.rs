@@ -26,6 +26,7 @@ fn a_launcher_gets_the_change_itself_and_then_works_from_a_shortcut() {
     assert_has(rig.read("app"), WORKS);
     assert_eq!(rig.read("changed"), "/home/marlo/ComfyUI/start.sh\n");
     assert_has(rig.read("again"), "nothing to fix");
+    assert!(!rig.read("again").contains("shortcut"), "{}", rig.read("again"));
 }
 
 #[test]
