@@ -40,6 +40,7 @@ impl Ending<'_> {
             Stop::NoTerminal => format!(
                 "{nothing}, because there is no terminal in which to ask you. To agree, add --yes."
             ),
+            Stop::Declined if !self.kept.is_empty() => "PARTLY FIXED: The earlier changes were kept. The last one was not made, as you chose.".into(),
             Stop::Declined => format!("{nothing}, as you chose."),
             Stop::Interrupted => format!("It was interrupted. {nothing}."),
             Stop::Unchecked(why) => format!(
