@@ -73,8 +73,10 @@ impl Places<'_> {
             Setting { change: change.clone(), wrong_value: wrong_value.cloned() }
         };
         let edits = |own: &&Assignment| {
-            let is_it = |action: &Action| matches!(action, Action::EditLine { path, line, .. } if *path == own.file && Some(*line) == own.line);
-            repair.actions.iter().any(is_it)
+            repair.actions.iter().any(|action| match action {
+                Action::EditLine { path, line, .. } => (path, Some(*line)) == (&own.file, own.line),
+                _ => false,
+            })
         };
         let decider = |change: &EnvChange| facts.program.as_ref()?.assignment(change.variable());
         let mut plan = Plan {
@@ -149,7 +151,11 @@ impl Places<'_> {
             )));
         }
         if program.is_none() && facts.targets().iter().any(|own| own.is_script) {
-            return Err(Obstacle::Other("only running a script shows what it does to its variables. Name it after -- instead of --app".into()));
+            return Err(Obstacle::Other(
+                "only running a script shows what it does to its variables. Name it after -- \
+                 instead of --app"
+                    .into(),
+            ));
         }
         if program.is_some_and(|own| own.reader(&setting.change).is_some()) {
             return Err(Obstacle::ByHand);
@@ -161,7 +167,9 @@ impl Places<'_> {
             facts.python_startup.as_ref().filter(|own| own.changes.iter().any(sets_it))
         {
             return Err(Obstacle::Other(format!(
-                "an earlier fix for this Python environment sets {name}, in {}, and another program may need that. Undo that fix, or give this program an environment of its own",
+                "an earlier fix for this Python environment sets {name}, in {}, and another \
+                 program may need that. Undo that fix, or give this program an environment of \
+                 its own",
                 earlier.file
             )));
         }
@@ -309,10 +317,13 @@ impl Places<'_> {
             }
             Operation::Prepend(folder) => {
                 folder.as_path().ancestors().find_map(Prefix::at)?;
-                "a folder of one Python environment on every program's library path could break the others".into()
+                "a folder of one Python environment on every program's library path could break \
+                 the others"
+                    .into()
             }
             _ if self.reach != Reach::Shell && is_the_users_own() == Some(true) => format!(
-                "{name} is your own setting in every terminal, and other programs may need it. To change it for them all, run fix with no program"
+                "{name} is your own setting in every terminal, and other programs may need it. \
+                 To change it for them all, run fix with no program"
             ),
             _ => return None,
         })

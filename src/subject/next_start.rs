@@ -96,7 +96,7 @@ fn replace_entries(name: &str, old: &Launch, new: &Launch, launch: &mut Launch) 
     }
 }
 
-/// Whether the loader will meet another copy of `library` first, in a folder or a file that it is given.
+/// Whether the loader will meet another copy of `library` first, at `path` or inside it.
 fn displaces(path: &Path, library: &FilePath) -> bool {
     let stem = library.file_name().split(".so").next().unwrap_or_default();
     let mut copies = files::starting_with(path, stem);

@@ -58,7 +58,8 @@ pub fn new_failure(first: &Report, after: &Report) -> Option<String> {
     let said = last_line(now).map_or(String::new(), |line| format!(" ({line})"));
     let doubt = match evidence::has_opened_the_gpu(program, &after.facts) {
         true => {
-            ". It did get the GPU. If that error has another cause, correct it and run fix again, or make the change yourself"
+            ". It did get the GPU. If that error has another cause, correct it and run fix \
+             again, or make the change yourself"
         }
         false => "",
     };

@@ -125,7 +125,8 @@ pub fn checking(way: Option<Way>, page: Page) -> String {
 
 pub fn restarting(page: Page) -> String {
     aside(
-        "Starting your command again. If it is a server, let it load its model, and then press Ctrl-C.",
+        "Starting your command again. If it is a server, let it load its model, and then press \
+         Ctrl-C.",
         page,
     )
 }

@@ -28,7 +28,10 @@ pub fn undo(
     taken_back.retain(|own| is_a_dry_run || left.iter().all(|other| other.path() != own.path()));
     if results.is_empty() {
         page.note(match has_other_changes {
-            true => "Nothing was changed for that program. To see what was changed, run: rocdxg-doctor fix --list",
+            true => {
+                "Nothing was changed for that program. To see what was changed, run: \
+                 rocdxg-doctor fix --list"
+            }
             false => "There is nothing to undo.",
         });
     } else if is_a_dry_run {

@@ -140,14 +140,23 @@ impl Ending<'_> {
                 format!("To confirm the fix once the service has restarted, run: {command}")
             }
             Some(Source::Process(_)) => format!(
-                "The running process keeps its old variables. To confirm the fix, stop it and run: rocdxg-doctor run -- {}",
+                "The running process keeps its old variables. To confirm the fix, stop it and \
+                 run: rocdxg-doctor run -- {}",
                 self.command_line()
             ),
             Some(Source::Command) => {
-                format!("To confirm it the next time that you start the program, run: rocdxg-doctor run -- {}", self.command_line())
+                format!(
+                    "To confirm it the next time that you start the program, run: rocdxg-doctor \
+                     run -- {}",
+                    self.command_line()
+                )
             }
-            None if *self.scope == Scope::Shell => "To confirm it, open a new terminal and run: rocdxg-doctor run".into(),
-            None => "To confirm it, have the doctor start your program. For that, run: rocdxg-doctor run -- COMMAND".into(),
+            None if *self.scope == Scope::Shell => {
+                "To confirm it, open a new terminal and run: rocdxg-doctor run".into()
+            }
+            None => "To confirm it, have the doctor start your program. For that, run: \
+                 rocdxg-doctor run -- COMMAND"
+                .into(),
         }
     }
 

@@ -40,11 +40,16 @@ impl Ending<'_> {
             Stop::NoTerminal => format!(
                 "{nothing}, because there is no terminal in which to ask you. To agree, add --yes."
             ),
-            Stop::Declined if !self.kept.is_empty() => "PARTLY FIXED: The earlier changes were kept. The last one was not made, as you chose.".into(),
+            Stop::Declined if !self.kept.is_empty() => {
+                "PARTLY FIXED: The earlier changes were kept. The last one was not made, as you \
+                 chose."
+                    .into()
+            }
             Stop::Declined => format!("{nothing}, as you chose."),
             Stop::Interrupted => format!("It was interrupted. {nothing}."),
             Stop::Unchecked(why) => format!(
-                "NOT CHECKED: The tested fixes were kept, but their result could not be checked, because {why}."
+                "NOT CHECKED: The tested fixes were kept, but their result could not be \
+                 checked, because {why}."
             ),
         };
         (Status::Warn, line)
@@ -83,9 +88,21 @@ impl Ending<'_> {
             _ if self.report.verdict == Verdict::Inconclusive => {
                 "NOT CHECKED: The changes were kept, but nothing shows that they are enough.".into()
             }
-            Some(Way::NoPrompt) => "PARTLY FIXED: A new terminal works, but a non-interactive shell does not. Move the variables that it lacks from ~/.bashrc to ~/.profile.".into(),
-            Some(Way::InnerTerminal) => "PARTLY FIXED: A login shell works, but a terminal that is not one, as in VS Code, does not. Its startup file may return before it reaches its last line.".into(),
-            Some(way) => format!("PARTLY FIXED: The tests pass with the variables of this shell, but not with those of {}.", way.name()),
+            Some(Way::NoPrompt) => {
+                "PARTLY FIXED: A new terminal works, but a non-interactive shell does not. Move \
+                 the variables that it lacks from ~/.bashrc to ~/.profile."
+                    .into()
+            }
+            Some(Way::InnerTerminal) => {
+                "PARTLY FIXED: A login shell works, but a terminal that is not one, as in VS \
+                 Code, does not. Its startup file may return before it reaches its last line."
+                    .into()
+            }
+            Some(way) => format!(
+                "PARTLY FIXED: The tests pass with the variables of this shell, but not with \
+                 those of {}.",
+                way.name()
+            ),
             None => "PARTLY FIXED: The changes were kept, but they are not enough yet.".into(),
         }
     }
@@ -100,7 +117,8 @@ impl Ending<'_> {
             }
             () if self.report.findings.iter().any(|own| !own.fixes.is_empty()) => (
                 Status::Pass,
-                "ROCm works, so nothing was changed. There is advice that fix does not act on, which rocdxg-doctor run --verbose shows.",
+                "ROCm works, so nothing was changed. There is advice that fix does not act on, \
+                 which rocdxg-doctor run --verbose shows.",
             ),
             () => (Status::Pass, "There is nothing to fix."),
         };
@@ -110,7 +128,10 @@ impl Ending<'_> {
             let names = self.only_from_this_shell.join(" and ");
             page.paragraph(
                 "",
-                &format!("It gets {names} from this shell, and would not from a Windows shortcut. If it fails when it is started in another way, run:"),
+                &format!(
+                    "It gets {names} from this shell, and would not from a Windows shortcut. If \
+                     it fails when it is started in another way, run:"
+                ),
             );
             let removals = self.only_from_this_shell.join(" -u ");
             page.command(

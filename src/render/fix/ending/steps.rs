@@ -117,7 +117,10 @@ impl Ending<'_> {
             Vec::from_iter(placeless.clone().map(|(repair, _)| summaries(repair))).join(". ");
         page.paragraph(
             lead,
-            &format!("{what}. The program has no launcher script or Python environment of its own to keep that in, so start it like this:"),
+            &format!(
+                "{what}. The program has no launcher script or Python environment of its own to \
+                 keep that in, so start it like this:"
+            ),
         );
         let mut values = BTreeMap::new();
         for change in placeless.clone().flat_map(|(repair, _)| repair.variable_changes()) {
@@ -137,10 +140,17 @@ impl Ending<'_> {
             4,
             &format!("env {}{}", String::from_iter(removed.chain(set)), self.command_line()),
         );
-        page.paragraph("   ", &match placeless.clone().find_map(|(_, refusal)| refusal.as_ref()) {
-            Some(why) => format!("It cannot go into your shell's startup files, because {why}."),
-            None => "To give it to every program that your shells start instead, run fix again with --everywhere.".into(),
-        });
+        page.paragraph(
+            "   ",
+            &match placeless.clone().find_map(|(_, refusal)| refusal.as_ref()) {
+                Some(why) => {
+                    format!("It cannot go into your shell's startup files, because {why}.")
+                }
+                None => "To give it to every program that your shells start instead, run fix \
+                 again with --everywhere."
+                    .into(),
+            },
+        );
     }
 
     /// Its tested fixes, or else the first that has not just failed. None, if its cause is open.
