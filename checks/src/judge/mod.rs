@@ -195,7 +195,7 @@ fn notes(run: &Run) -> Vec<String> {
         let names = BTreeSet::from_iter(own.changes.iter().map(EnvChange::variable));
         format!(
             "This Python environment has a fix for {}, in {}. Other programs do not get it.",
-            Vec::from_iter(names).join(" and "),
+            Vec::from_iter(names).join(", "),
             own.file
         )
     }));

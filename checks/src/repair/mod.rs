@@ -79,9 +79,10 @@ pub fn libraries_wanted_from(folder: &FilePath, facts: &Facts) -> BTreeSet<FileP
     let Some(install) = facts.install.known() else { return BTreeSet::new() };
     let targets = facts.targets();
     let in_use = targets.iter().filter_map(|own| Some(&own.bridge.known()?.library.path));
-    let is_asked_for =
-        |file: &&FilePath| ["librocdxg.so", "librocdxg.so.1"].contains(&file.file_name());
-    let bridges = install.bridges_on_disk.iter().chain(in_use).filter(is_asked_for);
+    // Every runtime falls back on the bare name, so one copy is enough.
+    let copies = install.bridges_on_disk.iter().chain(in_use);
+    let named = |name| copies.clone().find(|file| **file == folder.join(name));
+    let bridges = named("librocdxg.so").or_else(|| named("librocdxg.so.1")).into_iter();
     let missing =
         targets.iter().flat_map(|own| &own.missing_libraries).flat_map(|need| &need.on_disk);
     let all =

@@ -107,3 +107,11 @@ fn a_program_that_ran_on_the_cpu_does_not_work_but_one_beside_a_warning_does() {
     let on_the_cpu = Machine::healthy().watching(End::Exited(0), "Device: cpu").report();
     assert!(on_the_cpu.verdict == Verdict::Degraded && !works(&on_the_cpu));
 }
+
+#[test]
+fn only_the_library_that_is_missed_is_wanted_from_a_folder() {
+    let facts = Machine::recorded("stacked").facts;
+    let wanted = |folder: &str| Vec::from_iter(libraries_wanted_from(&folder.into(), &facts));
+    assert_eq!(wanted("/opt/rocm/lib"), ["/opt/rocm/lib/librocdxg.so".into()]);
+    assert_eq!(wanted("/opt"), []);
+}
