@@ -30,22 +30,20 @@ struct Terminal {
     doctor: Child,
 }
 
+/// A passive run, whose standard input becomes its controlling terminal.
+fn run_as_session_leader() -> Command {
+    let mut command = Command::new("setsid");
+    command.args(["--ctty", "env", "--default-signal", DOCTOR, "run", "--passive"]);
+    command
+}
+
 impl Terminal {
     /// Runs the doctor, with `options`, on a shell script.
     fn watching(options: &str, script: &str) -> Self {
         let (folder, pty) = (tempfile::tempdir().unwrap(), nix::pty::openpty(None, None).unwrap());
         let stream = || pty.slave.try_clone().unwrap();
-        let mut command = Command::new("setsid");
-        command.args([
-            "--ctty",
-            "env",
-            "--default-signal",
-            DOCTOR,
-            "run",
-            "--passive",
-            "-o",
-            "report.json",
-        ]);
+        let mut command = run_as_session_leader();
+        command.args(["-o", "report.json"]);
         command.args(options.split_whitespace()).args(["--", "bash", "-c", script]);
         command.current_dir(&folder).stdin(stream()).stdout(stream()).stderr(stream());
         let (doctor, keyboard) = (command.spawn().unwrap(), File::from(pty.master));
@@ -197,18 +195,8 @@ fn a_terminal_that_hangs_up_ends_the_command_of_a_doctor_that_leads_its_session(
     let name = unlockpt(&master).and_then(|()| ptsname_r(&master)).unwrap();
     let slave =
         || File::options().read(true).write(true).custom_flags(O_NOCTTY).open(&name).unwrap();
-    let mut command = Command::new("setsid");
-    command.args([
-        "--ctty",
-        "env",
-        "--default-signal",
-        DOCTOR,
-        "run",
-        "--passive",
-        "--",
-        "sh",
-        "-c",
-    ]);
+    let mut command = run_as_session_leader();
+    command.args(["--", "sh", "-c"]);
     command
         .arg("trap 'echo HUP > log; exit' HUP; echo up; for i in $(seq 600); do sleep 0.05; done");
     command.current_dir(&folder).stdin(slave()).stderr(slave());
