@@ -96,6 +96,13 @@ pub fn is_program(path: &Path) -> bool {
         .is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
 }
 
+pub fn is_script(program: &Path) -> bool {
+    let mut start = [0; 2];
+    let file = open_regular(program);
+    let is_read = file.known().is_some_and(|mut file| file.read_exact(&mut start).is_ok());
+    is_read && start == *b"#!" || program.extension().is_some_and(|own| own == "sh" || own == "py")
+}
+
 pub fn path_folders() -> Vec<PathBuf> {
     std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect()
 }

@@ -60,7 +60,7 @@ fn of_files(files: &[PathBuf], command: &[OsString], user: &User) -> Vec<Scope> 
             let all = files::text_or_empty(user.home.join(".conda/environments.txt"));
             all.lines().map(Path::new).find(|own| own.ends_with(name)).and_then(Prefix::at)
         }),
-        _ if is_a_script(first)
+        _ if files::is_script(first)
             || is_python(&first.into())
             || process::is_a_shell(&first.into())
             || first.is_dir() =>
@@ -72,10 +72,6 @@ fn of_files(files: &[PathBuf], command: &[OsString], user: &User) -> Vec<Scope> 
     let installed_in = files.iter().filter_map(|file| Prefix::of_program(file));
     paths.extend(installed_in.chain(environment).map(|own| own.folder));
     paths.into_iter().map(Scope::Program).collect()
-}
-
-fn is_a_script(file: &Path) -> bool {
-    files::text_or_empty(file).starts_with("#!")
 }
 
 fn of_process(pid: u32) -> Result<Vec<Scope>> {

@@ -1,6 +1,5 @@
 //! Which libraries the system, a Python environment and an app would each load.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use rocdxg_doctor_checks::facts::{
@@ -56,13 +55,6 @@ fn first_of(
         }
     }
     doubt
-}
-
-fn is_script(program: &Path) -> bool {
-    let mut start = [0; 2];
-    let file = files::open_regular(program);
-    let is_read = file.known().is_some_and(|mut file| file.read_exact(&mut start).is_ok());
-    is_read && start == *b"#!" || program.extension().is_some_and(|own| own == "sh" || own == "py")
 }
 
 impl<'a> Resolver<'a> {
@@ -130,7 +122,7 @@ impl<'a> Resolver<'a> {
     pub fn app(&self, program: &Path) -> Consumer {
         Consumer {
             named: true,
-            is_script: is_script(program),
+            is_script: files::is_script(program),
             ..self.as_seen(|seen| self.model_app(program, seen))
         }
     }
