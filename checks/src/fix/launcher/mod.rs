@@ -122,27 +122,31 @@ pub(crate) fn commands(
 
 /// The actions that make `changes` where the program will see them, for those that have any.
 fn placed(changes: &BTreeSet<EnvChange>, facts: &Facts) -> Vec<Action> {
-    let changes = Vec::from_iter(changes);
-    let actions = |changes| match way(changes, facts) {
+    for_each_variable(changes, |changes| match way(changes, facts) {
         Way::Actions(actions) => actions,
         Way::ByHand(_) | Way::Needed(_) => Vec::new(),
-    };
-    changes.chunk_by(is_one_variable).flat_map(actions).collect()
+    })
 }
 
 /// The same for `rocdxg-doctor fix`, which has more means than a command to paste. So a change
 /// that no such command makes is left to it as it is.
 pub(crate) fn placed_or_left(changes: &BTreeSet<EnvChange>, facts: &Facts) -> Vec<Action> {
-    let changes = Vec::from_iter(changes);
-    let actions = |changes: &[&EnvChange]| match way(changes, facts) {
+    for_each_variable(changes, |changes| match way(changes, facts) {
         Way::Actions(actions) if !matches!(actions[0], Action::Manual { .. }) => actions,
-        _ => changes.iter().map(|change| Action::ChangeVariable((*change).clone())).collect(),
-    };
-    changes.chunk_by(is_one_variable).flat_map(actions).collect()
+        _ => as_they_are(changes),
+    })
 }
 
-fn is_one_variable(one: &&EnvChange, other: &&EnvChange) -> bool {
-    one.variable() == other.variable()
+fn for_each_variable(
+    changes: &BTreeSet<EnvChange>,
+    actions: impl Fn(&[&EnvChange]) -> Vec<Action>,
+) -> Vec<Action> {
+    let changes = Vec::from_iter(changes);
+    changes.chunk_by(|one, other| one.variable() == other.variable()).flat_map(actions).collect()
+}
+
+fn as_they_are(changes: &[&EnvChange]) -> Vec<Action> {
+    changes.iter().map(|change| Action::ChangeVariable((*change).clone())).collect()
 }
 
 /// `changes` are all of one variable.
@@ -152,7 +156,7 @@ fn way<'a>(changes: &[&EnvChange], facts: &'a Facts) -> Way<'a> {
     let whole = changes[0].with_value(value_after(changes, current));
     let where_it_starts = || match program.and_then(Program::unit) {
         Some(unit) => vec![drop_in(unit, whole.clone())],
-        None => changes.iter().map(|change| Action::ChangeVariable((*change).clone())).collect(),
+        None => as_they_are(changes),
     };
     if let Some(reader) = program.and_then(|own| own.reader(&whole)) {
         return Way::Needed(reader);
