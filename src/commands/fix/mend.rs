@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use anyhow::Result;
 use rocdxg_doctor_checks::facts::{Host, Program};
 use rocdxg_doctor_checks::judge;
-use rocdxg_doctor_checks::repair::{aftermath, reason_not_to_restart};
+use rocdxg_doctor_checks::repair::{aftermath, reason_not_to_restart, works};
 
 use super::asking::Consent;
 use super::recheck::Recheck;
@@ -91,7 +91,10 @@ pub fn mend(target: &Target, user: &User, journal: Journal, options: Options) ->
         odd_variable: session.odd_variable.as_deref(),
         failing_way: session.other_way,
         missed_the_terminal: session.recheck.missed_the_terminal.get(),
-        only_from_this_shell: session.recheck.only_from_this_shell(facts),
+        only_from_this_shell: match kept.is_empty() && works(session.now()) {
+            true => session.recheck.only_from_this_shell(facts),
+            false => Vec::new(),
+        },
         restart: &session.restart,
         for_this_shell: session.recheck.commands_for_this_shell(&kept),
         can_be_undone: session.rounds.can_be_undone(),
