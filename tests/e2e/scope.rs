@@ -216,6 +216,8 @@ fn a_journal_of_the_first_version_is_listed_and_undone_for_one_program_and_then_
             .all(|own| fix(&["--list"]).contains(own))
     );
     assert_has(fix(&["--undo", "--", "./other.sh"]), "Nothing was changed for that program");
+    assert_has(fix(&["--undo", "--", "./other.sh", "."]), "Nothing was changed for that program");
+    assert_has(fix(&["--undo", "--", ""]), "Nothing was changed for that program");
     fix(&["--undo", "--", "bash", "start.sh"]);
     assert_eq!(read(), ["A=1\n", ". env.sh\n"]);
     fix(&["--undo"]);

@@ -17,7 +17,7 @@ use super::print;
 use super::target::Target;
 use crate::cli::FixArgs;
 use crate::exit::Exit;
-use crate::fix::{Journal, Reach, Scope, Which};
+use crate::fix::{Journal, Reach, Which};
 use crate::login::{self, User};
 use crate::python::PREFIX_VARIABLES;
 use crate::render::{Page, fix as render};
@@ -40,7 +40,9 @@ pub fn main(args: FixArgs) -> Result<Exit> {
         return Ok(Exit::Success);
     }
     if args.undo {
-        return undo(&naming::scopes(&target.named, &user)?, &mut journal, args.dry_run);
+        let scopes = naming::scopes(&target.named, &user)?;
+        let everything = target.named.is_empty().then_some(Which::From(0));
+        return undo(scopes.iter().map(Which::For).chain(everything), &mut journal, args.dry_run);
     }
     let consent = match (args.dry_run, args.yes) {
         (true, _) => Consent::DryRun,
@@ -56,9 +58,11 @@ pub fn main(args: FixArgs) -> Result<Exit> {
     mend::mend(&target, &user, journal, options)
 }
 
-/// With no scope, everything is undone.
-fn undo(scopes: &[Scope], journal: &mut Journal, is_a_dry_run: bool) -> Result<Exit> {
-    let chosen = scopes.iter().map(Which::For).chain(scopes.is_empty().then_some(Which::From(0)));
+fn undo<'a>(
+    chosen: impl Iterator<Item = Which<'a>>,
+    journal: &mut Journal,
+    is_a_dry_run: bool,
+) -> Result<Exit> {
     let undo = |which| if is_a_dry_run { journal.foresee_undo(which) } else { journal.undo(which) };
     let results = Vec::from_iter(chosen.flat_map(undo));
     print(&render::undo(&results, is_a_dry_run, journal, &with_sudo(), Page::for_stdout()))?;

@@ -27,6 +27,8 @@ pub fn scopes(named: &Named, user: &User) -> Result<Vec<Scope>> {
     let words = options.chain(named.command.iter().map(|word| word.as_os_str()));
     let files = words.map(|word| user.launch.find(word).unwrap_or(word.into()));
     let mut files = Vec::from_iter(files.filter_map(|file| std::path::absolute(file).ok()));
+    // A folder among a command's arguments is its data, and may hold other programs' files.
+    files.retain(|file| named.command.is_empty() || !file.is_dir() || Prefix::at(file).is_some());
     let folders = named.python.iter().chain(&named.app);
     files.extend(
         folders.flat_map(|own| {
