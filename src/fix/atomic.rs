@@ -63,16 +63,18 @@ pub fn link(path: &Path, target: &Path) -> io::Result<()> {
 }
 
 pub fn make_folder(path: &Path) -> io::Result<()> {
-    in_one_step(path, |scratch| {
-        DirBuilder::new().mode(0o755).create(scratch).and_then(|()| give_folders_owner(scratch))
-    })
+    in_one_step(path, create_folder)
+}
+
+fn create_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().mode(0o755).create(path).and_then(|()| give_folders_owner(path))
 }
 
 /// Makes `folder`, and the private `file` somewhere inside it. Neither is ever there alone.
 pub fn make_folder_with(folder: &Path, file: &Path, bytes: &[u8]) -> io::Result<()> {
     in_one_step(folder, |scratch| {
         let file = scratch.join(file.strip_prefix(folder).map_err(io::Error::other)?);
-        missing_folders(folder_of(&file)).iter().try_for_each(|own| make_folder(own))?;
+        missing_folders(folder_of(&file)).iter().try_for_each(|own| create_folder(own))?;
         write(&file, bytes, PRIVATE)
     })
 }
