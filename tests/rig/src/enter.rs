@@ -14,25 +14,28 @@ use rig_model::{Mishap, Node, VIOLATIONS};
 
 use crate::machine::{Machine, Platform};
 use crate::tree::{HOST_NAME, Tree};
-use crate::{Packages, boot, tar_pit};
+use crate::{Packages, boot, engines, tar_pit};
 
 /// The exit status when a stand-in saw its interface misused.
 pub const MISUSE_STATUS: u8 = 97;
 const USER_ID: u32 = 1000;
 const PATH: &str = "/rig/bin:/usr/bin:/usr/sbin";
 /// What the real machine's /usr may have, and a simulated one has only if its file says so.
-const HIDDEN: [&str; 13] = [
+const HIDDEN: [&str; 16] = [
     "bin/amd-smi",
     "bin/busctl",
     "bin/docker",
+    "bin/docker-compose",
     "bin/journalctl",
     "bin/ollama",
+    "bin/podman",
     "bin/rocm-smi",
     "bin/sudo",
     "bin/systemctl",
     "lib/systemd",
     "lib/sysusers.d",
     "lib/tmpfiles.d",
+    "libexec/docker",
     "local/bin",
     "local/lib",
 ];
@@ -65,6 +68,9 @@ pub fn enter(machine: &Machine, built: &Path, command: &[String]) -> Result<u8> 
     tree.populate()?;
     if machine.boots {
         boot::configure(&tree)?;
+    }
+    if machine.has_engines {
+        engines::configure(&tree)?;
     }
     mount_usr(&tree)?;
     mount_devices(&tree, is_real_root)?;

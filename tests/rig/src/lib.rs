@@ -2,6 +2,7 @@
 //! stand-ins below them. See docs/rig.md.
 
 pub mod boot;
+mod engines;
 mod enter;
 mod machine;
 pub mod recordings;

@@ -17,6 +17,8 @@ pub struct Machine {
     pub user: String,
     /// Whether real systemd is process 1. The user then has sudo too.
     pub boots: bool,
+    /// Whether real Docker, Compose and Podman are there, on a machine that boots.
+    pub has_engines: bool,
     /// Whether real conda and uv are in /opt/conda.
     pub has_conda: bool,
     /// Whether the command starts as root.
@@ -120,7 +122,8 @@ impl Machine {
     /// Debian's packages, those that take precedence first.
     pub fn all_layers(&self) -> impl Iterator<Item = &str> {
         let own = self.layers.iter().map(String::as_str);
-        own.chain(self.boots.then_some("systemd")).chain(["base"])
+        let engines = self.has_engines.then_some("engines");
+        own.chain(engines).chain(self.boots.then_some("systemd")).chain(["base"])
     }
 
     pub fn home(&self) -> String {
