@@ -8,8 +8,8 @@ use crate::tree::Tree;
 
 const DOCKERD: &str = "[Service]\nType=notify\nDelegate=yes\nExecStart=/usr/sbin/dockerd \
     --bridge=none --iptables=false --ip6tables=false --ip-forward=false --ip-masq=false\n";
-/// The real machine may keep its controllers in cgroup v1, out of this one's sight.
-const PODMAN: &str = "[containers]\ncgroups = \"disabled\"\nnetns = \"none\"\ndefault_ulimits = []\n\
+/// The real machine may keep its controllers in cgroup v1, out of this one's sight, so no limit is set.
+const PODMAN: &str = "[containers]\npids_limit = 0\nnetns = \"none\"\ndefault_ulimits = []\n\
     default_sysctls = []\n[engine]\nruntime = \"crun\"\nevents_logger = \"none\"\n";
 
 pub fn configure(tree: &Tree) -> Result<()> {
