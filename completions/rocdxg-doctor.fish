@@ -38,6 +38,7 @@ complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "complet
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l pid -d 'Diagnose this running process, with its variables and libraries' -r
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l unit -d 'Diagnose this systemd service, such as ollama, whether or not it is running' -r -f
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l container -d 'Diagnose this Docker or Podman container, whether or not it is running' -r -f
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l python -d 'Test the PyTorch of this Python interpreter, environment or project directory [default: the active environment, or a ROCm build on PATH]' -r -F
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l app -d 'Test the ROCm that this program, such as llama-server, would load, without starting it' -r -F
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l gpu -d 'Test one GPU: its number in `rocdxg-doctor gpus`, its device id (0x7590), or part of its name' -r -f
@@ -51,6 +52,7 @@ hws\t''
 rebar\t''
 segments\t''
 vram-avail\t''
+containers\t''
 runtime\t''
 bridge\t''
 hsa-agents\t''
@@ -65,7 +67,6 @@ frameworks\t''
 gpu-processes\t''
 kernel\t''
 smi\t''
-containers\t''
 program\t''"
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l skip -d 'Leave out these checks' -r -f -a "platform\t''
 windows-build\t''
@@ -77,6 +78,7 @@ hws\t''
 rebar\t''
 segments\t''
 vram-avail\t''
+containers\t''
 runtime\t''
 bridge\t''
 hsa-agents\t''
@@ -91,7 +93,6 @@ frameworks\t''
 gpu-processes\t''
 kernel\t''
 smi\t''
-containers\t''
 program\t''"
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l sizes -d 'Test the GPU by multiplying square matrices of these sizes, each up to 2048' -r
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l repeat -d 'Run the matrix test this many times, to catch results that are only sometimes wrong' -r
@@ -150,8 +151,11 @@ librocdxg-build-needs-sdk\t''
 gpu-not-in-device-table\t''
 second-adapter-breaks-enumeration\t''
 second-gpu-context-fails\t''
-container-missing-bridge\t''
 container-dev-kfd\t''
+container-nvidia-runtime\t''
+container-legacy-runtime\t''
+container-missing-bridge\t''
+container-shm-too-small\t''
 gpus-below-required\t''
 dxg-detection-unset\t''
 gpu-hidden\t''
@@ -266,8 +270,11 @@ librocdxg-build-needs-sdk\t''
 gpu-not-in-device-table\t''
 second-adapter-breaks-enumeration\t''
 second-gpu-context-fails\t''
-container-missing-bridge\t''
 container-dev-kfd\t''
+container-nvidia-runtime\t''
+container-legacy-runtime\t''
+container-missing-bridge\t''
+container-shm-too-small\t''
 gpus-below-required\t''
 dxg-detection-unset\t''
 gpu-hidden\t''
@@ -351,6 +358,7 @@ complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -s h -l
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l set -d 'Without diagnosing, give one of ROCm\'s variables a value in every new terminal, or in the environment that --python names' -r -f
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l pid -d 'Diagnose this running process, with its variables and libraries' -r
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l unit -d 'Diagnose this systemd service, such as ollama, whether or not it is running' -r -f
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l container -d 'Diagnose this Docker or Podman container, whether or not it is running' -r -f
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l python -d 'Test the PyTorch of this Python interpreter, environment or project directory [default: the active environment, or a ROCm build on PATH]' -r -F
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l app -d 'Test the ROCm that this program, such as llama-server, would load, without starting it' -r -F
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l gpu -d 'Test one GPU: its number in `rocdxg-doctor gpus`, its device id (0x7590), or part of its name' -r -f
@@ -364,6 +372,7 @@ hws\t''
 rebar\t''
 segments\t''
 vram-avail\t''
+containers\t''
 runtime\t''
 bridge\t''
 hsa-agents\t''
@@ -378,7 +387,6 @@ frameworks\t''
 gpu-processes\t''
 kernel\t''
 smi\t''
-containers\t''
 program\t''"
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l skip -d 'Leave out these checks' -r -f -a "platform\t''
 windows-build\t''
@@ -390,6 +398,7 @@ hws\t''
 rebar\t''
 segments\t''
 vram-avail\t''
+containers\t''
 runtime\t''
 bridge\t''
 hsa-agents\t''
@@ -404,7 +413,6 @@ frameworks\t''
 gpu-processes\t''
 kernel\t''
 smi\t''
-containers\t''
 program\t''"
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l sizes -d 'Test the GPU by multiplying square matrices of these sizes, each up to 2048' -r
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l repeat -d 'Run the matrix test this many times, to catch results that are only sometimes wrong' -r
@@ -452,7 +460,7 @@ docker\t'A container that can use the GPU'"
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand setup" -l gpu -d 'Answer for this GPU, on any machine: its name (RX 9070 XT), gfx target (gfx1201), device id (0x7550), or number in `rocdxg-doctor gpus`' -r -f
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand setup" -l python -d 'Install PyTorch into this environment, or this project\'s, such as ~/ComfyUI [default: a new environment]' -r -F
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand setup" -l app -d 'With --for ollama, the Ollama to add ROCm to [default: the one on PATH]' -r -F
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand setup" -l image -d 'With --for docker, the image to use; its tag must name its ROCm release' -r -f
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand setup" -l image -d 'With --for docker, the image to use. It must be on this machine, or its tag must name its ROCm release' -r -f
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand setup" -l json -d 'Print the answer and the script as JSON'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand setup" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand explain" -s h -l help -d 'Print help'
@@ -478,5 +486,5 @@ complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and no
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "demo" -d 'Show the report for a simulated machine'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "completions" -d 'Print a shell\'s completion script'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c rocdxg-doctor -n "__fish_seen_subcommand_from explain" -f -a "platform windows-build wsl-config dxg-device adapters wddm-version hws rebar segments vram-avail runtime bridge hsa-agents matmul-ladder vram-test bandwidth dxg-memory d3d12 rocprofiler-agents torch frameworks gpu-processes kernel smi containers program not-wsl wsl1 process-limit-too-low windows-too-old interop-failed wsl-config-malformed dxg-not-exposed host-unresponsive gpu-device-lost paging-stalled gpu-fails-without-rocm no-amd-adapter host-driver-mismatch driver-timeout-tdr wddm-too-old hws-off rebar-off segment-types-missing amdgpu-module-on-wsl dxg-channel-congested dxg-allocation-failed dxg-call-failed rocm-missing native-runtime-on-wsl torch-bundled-hsa-runtime distro-rocm-packages-shadow conda-glibcxx missing-rocm-libs library-unloadable wsl-package-not-published wsl-usecase-removed distro-unsupported amdgpu-repo-404 wheel-for-another-python wheel-damaged rocm-package-unresolved installer-hangs-in-wslinfo installer-copies-old-runtime hip-toolchain-missing cmake-hsa-version-mismatch smi-needs-amdgpu profiler-unsupported-on-wsl librocdxg-missing librocdxg-not-on-loader-path librocdxg-abi-mismatch libdxcore-missing dids-line-ignored two-hsa-runtimes librocdxg-build-needs-sdk gpu-not-in-device-table second-adapter-breaks-enumeration second-gpu-context-fails container-missing-bridge container-dev-kfd gpus-below-required dxg-detection-unset gpu-hidden gfx-override-assert rocprofiler-agent-abort expandable-segments debug-variable-set win10-vram-zero free-vram-lower-than-windows apu-pool-capped apu-memory-exceeds-vm-ram free-vram-does-not-track vram-below-required vram-overcommit-paging va-pool-exhausted scratch-overflow gpu-out-of-memory vram-corrupt vram-as-slow-as-bus runtime-crash runtime-hang runtime-error pinned-copy-hang win10-exit-hang rdna2-compute-hang compute-hang intermittent-stall wrong-result gpu-error-under-load hip-too-old-for-runtime hip-broken stuck-gpu-process idle-cpu-spin output-flood gpu-memory-fault pcie-atomics-missing cuda-build-installed integrated-gpu-chosen missing-gfx-kernels miopen-broken torch-operation-failed torch-operation-wrong torch-operation-slow torch-operation-not-offered torchvision-mismatch triton-toolchain-missing extension-without-rocm torch-device-query-hang torch-amdsmi-miscount torch-broken vllm-platform-undetected vllm-uva-unavailable jax-kfd-check app-gpu-detection-misses-wsl ollama-skips-integrated-gpu llama-fit-hang sandbox-hides-gpu vm-out-of-memory model-on-windows-drive cpu-fallback program-failed harmless-message"
+complete -c rocdxg-doctor -n "__fish_seen_subcommand_from explain" -f -a "platform windows-build wsl-config dxg-device adapters wddm-version hws rebar segments vram-avail containers runtime bridge hsa-agents matmul-ladder vram-test bandwidth dxg-memory d3d12 rocprofiler-agents torch frameworks gpu-processes kernel smi program not-wsl wsl1 process-limit-too-low windows-too-old interop-failed wsl-config-malformed dxg-not-exposed host-unresponsive gpu-device-lost paging-stalled gpu-fails-without-rocm no-amd-adapter host-driver-mismatch driver-timeout-tdr wddm-too-old hws-off rebar-off segment-types-missing amdgpu-module-on-wsl dxg-channel-congested dxg-allocation-failed dxg-call-failed rocm-missing native-runtime-on-wsl torch-bundled-hsa-runtime distro-rocm-packages-shadow conda-glibcxx missing-rocm-libs library-unloadable wsl-package-not-published wsl-usecase-removed distro-unsupported amdgpu-repo-404 wheel-for-another-python wheel-damaged rocm-package-unresolved installer-hangs-in-wslinfo installer-copies-old-runtime hip-toolchain-missing cmake-hsa-version-mismatch smi-needs-amdgpu profiler-unsupported-on-wsl librocdxg-missing librocdxg-not-on-loader-path librocdxg-abi-mismatch libdxcore-missing dids-line-ignored two-hsa-runtimes librocdxg-build-needs-sdk gpu-not-in-device-table second-adapter-breaks-enumeration second-gpu-context-fails container-dev-kfd container-nvidia-runtime container-legacy-runtime container-missing-bridge container-shm-too-small gpus-below-required dxg-detection-unset gpu-hidden gfx-override-assert rocprofiler-agent-abort expandable-segments debug-variable-set win10-vram-zero free-vram-lower-than-windows apu-pool-capped apu-memory-exceeds-vm-ram free-vram-does-not-track vram-below-required vram-overcommit-paging va-pool-exhausted scratch-overflow gpu-out-of-memory vram-corrupt vram-as-slow-as-bus runtime-crash runtime-hang runtime-error pinned-copy-hang win10-exit-hang rdna2-compute-hang compute-hang intermittent-stall wrong-result gpu-error-under-load hip-too-old-for-runtime hip-broken stuck-gpu-process idle-cpu-spin output-flood gpu-memory-fault pcie-atomics-missing cuda-build-installed integrated-gpu-chosen missing-gfx-kernels miopen-broken torch-operation-failed torch-operation-wrong torch-operation-slow torch-operation-not-offered torchvision-mismatch triton-toolchain-missing extension-without-rocm torch-device-query-hang torch-amdsmi-miscount torch-broken vllm-platform-undetected vllm-uva-unavailable jax-kfd-check app-gpu-detection-misses-wsl ollama-skips-integrated-gpu llama-fit-hang sandbox-hides-gpu vm-out-of-memory model-on-windows-drive cpu-fallback program-failed harmless-message"
 complete -c rocdxg-doctor -n "__fish_seen_subcommand_from demo" -f -a "windows-10 healthy missing-vram pytorch-abort apu-amd-smi wrong-results three-faults"

@@ -10,6 +10,7 @@ mod channel;
 mod cli;
 mod commands;
 mod consent;
+mod container;
 mod d3d12;
 mod demo;
 mod dxg;
@@ -47,6 +48,7 @@ use clap::Parser;
 use cli::{Cli, Command};
 use exit::Exit;
 use probes::site::agent;
+use subject::container::inside;
 
 fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == watch::ARGUMENT) {
@@ -60,11 +62,16 @@ fn main() -> ExitCode {
 }
 
 fn dispatch() -> anyhow::Result<Exit> {
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == worker::ARGUMENT) {
-        return worker::main().map(|()| Exit::Success);
-    }
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == agent::ARGUMENT) {
-        return agent::main().map(|()| Exit::Success);
+    let first = std::env::args_os().nth(1).unwrap_or_default();
+    let as_a_helper = match first.to_str().unwrap_or_default() {
+        worker::ARGUMENT => Some(worker::main()),
+        agent::ARGUMENT => Some(agent::main()),
+        agent::ARGUMENT_IN_A_CONTAINER => Some(agent::serve(std::io::stdin())),
+        inside::ARGUMENT => Some(inside::main()),
+        _ => None,
+    };
+    if let Some(result) = as_a_helper {
+        return result.map(|()| Exit::Success);
     }
     match Cli::parse().command {
         Command::Run(args) => commands::run::main(*args),

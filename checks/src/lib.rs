@@ -9,6 +9,7 @@
 mod advice;
 pub mod autofix;
 mod checks;
+pub mod containers;
 pub mod diff;
 pub mod evidence;
 pub mod facts;
@@ -31,4 +32,4 @@ pub mod variables;
 
 pub use facts::CheckId;
 pub use judge::{changes_to_retry, judge, variables_to_trace};
-pub use planner::{Control, Probe, hazard, next, next_control, outside};
+pub use planner::{Control, Probe, corrections, hazard, next, next_control, outside};

@@ -38,6 +38,23 @@ pub struct Report {
     pub facts: Facts,
 }
 
+/// The position of the report that most needs to be read. One service's fault fails the command of
+/// them all, so a failure with a known cause comes before one without.
+pub fn worst_of(reports: &[Report]) -> usize {
+    let rank = |at: &usize| match reports[*at].verdict {
+        Verdict::Broken
+            if reports[*at].headline != Some(crate::faults::program_failed::FAULT.id) =>
+        {
+            0
+        }
+        Verdict::Broken => 1,
+        Verdict::Inconclusive => 2,
+        Verdict::Degraded => 3,
+        Verdict::Ready => 4,
+    };
+    (0..reports.len()).min_by_key(rank).unwrap_or_default()
+}
+
 impl Report {
     /// The symptom to look into first, of those in a text that have no known cause.
     pub fn open_symptom(&self) -> Option<&SeenSymptom> {

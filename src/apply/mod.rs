@@ -18,6 +18,7 @@ mod stub;
 mod testing;
 
 pub use change::{Change, Contents};
+pub use draft::Draft;
 pub use journal::{Entry, Journal, Outcome, Which};
 pub use own_places::{OwnPlaces, PythonPlace};
 pub use placement::{Obstacle, Places, Reach};

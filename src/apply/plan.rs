@@ -109,7 +109,9 @@ fn add_action(action: &Action, draft: &mut Draft) -> Result<()> {
         }
         Action::Link { link, target, .. } => draft.link(link.as_path(), target.as_path()),
         Action::MoveAside { folder, prefix } => draft.move_all_aside(folder.as_path(), prefix),
-        Action::ChangeVariable(_) | Action::Manual { .. } => Ok(()),
+        Action::ChangeVariable(_) | Action::ChangeContainer { .. } | Action::Manual { .. } => {
+            Ok(())
+        }
     }
 }
 

@@ -15,6 +15,8 @@ pub enum Scope {
     Service(String),
     /// By its launcher, or else its environment, or else its own file.
     Program(PathBuf),
+    /// By the project's first file.
+    Compose(PathBuf),
     /// Version 1 of the journal did not record it.
     Unknown,
 }

@@ -199,14 +199,14 @@ pub struct FixArgs {
     #[arg(long, short)]
     pub yes: bool,
     /// Put the named program's fix into your shell's startup files too, where it reaches every program
-    #[arg(long, conflicts_with_all = ["unit", "undo", "list"])]
+    #[arg(long, conflicts_with_all = ["unit", "container", "undo", "list"])]
     pub everywhere: bool,
     /// Start the command again to check the fix, even if it had exited with 0
     #[arg(long, requires = "command", conflicts_with_all = ["undo", "list"])]
     pub retry: bool,
     /// Without diagnosing, give one of ROCm's variables a value in every new terminal, or in the environment that --python names
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment, value_hint = ValueHint::Other)]
-    #[arg(conflicts_with_all = ["undo", "list", "everywhere", "retry", "command", "pid", "unit", "app"])]
+    #[arg(conflicts_with_all = ["undo", "list", "everywhere", "retry", "command", "pid", "unit", "container", "app"])]
     pub set: Vec<EnvChange>,
     /// Show what fix has changed, for each program
     #[arg(long, conflicts_with_all = ["TargetArgs", "undo"])]

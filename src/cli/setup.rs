@@ -20,9 +20,9 @@ pub struct SetupArgs {
     /// With --for ollama, the Ollama to add ROCm to [default: the one on PATH]
     #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
     pub app: Option<PathBuf>,
-    /// With --for docker, the image to use; its tag must name its ROCm release
-    #[arg(long, value_name = "NAME", value_hint = ValueHint::Other)]
-    pub image: Option<Image>,
+    /// With --for docker, the image to use. It must be on this machine, or its tag must name its ROCm release
+    #[arg(long, value_name = "NAME", value_parser = Image::checked_name, value_hint = ValueHint::Other)]
+    pub image: Option<String>,
     /// Print the answer and the script as JSON
     #[arg(long)]
     pub json: bool,

@@ -17,7 +17,7 @@ pub const LIMITS: &str = "Time limits and prompts";
 #[derive(Args)]
 pub struct TargetArgs {
     /// Start the command that follows --, and diagnose it with the variables and libraries that it really gets. If it is a server, press Ctrl-C once it has failed
-    #[arg(last = true, conflicts_with_all = ["python", "app", "pid", "unit"], value_hint = ValueHint::CommandName, help_heading = WHAT)]
+    #[arg(last = true, conflicts_with_all = ["python", "app", "pid", "unit", "container"], value_hint = ValueHint::CommandName, help_heading = WHAT)]
     pub command: Vec<OsString>,
     /// Diagnose this running process, with its variables and libraries
     #[arg(long, value_parser = value_parser!(u32).range(1..), conflicts_with_all = ["python", "app", "unit"], help_heading = WHAT)]
@@ -25,6 +25,9 @@ pub struct TargetArgs {
     /// Diagnose this systemd service, such as ollama, whether or not it is running
     #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new(), conflicts_with_all = ["python", "app"], value_hint = ValueHint::Other, help_heading = WHAT)]
     pub unit: Option<String>,
+    /// Diagnose this Docker or Podman container, whether or not it is running
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new(), conflicts_with_all = ["python", "app", "pid", "unit"], value_hint = ValueHint::Other, help_heading = WHAT)]
+    pub container: Option<String>,
     /// Test the PyTorch of this Python interpreter, environment or project directory [default: the active environment, or a ROCm build on PATH]
     #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath, help_heading = WHAT)]
     pub python: Option<PathBuf>,

@@ -9,7 +9,7 @@ use crate::output::delivery::survive_size_limit;
 use crate::output::{Page, fix as render, print};
 use crate::python::PREFIX_VARIABLES;
 use crate::repair::{self, Consent};
-use crate::subject::Target;
+use crate::subject::{Target, container};
 
 pub fn main(args: FixArgs) -> Result<Exit> {
     survive_size_limit()?;
@@ -38,6 +38,9 @@ pub fn main(args: FixArgs) -> Result<Exit> {
     };
     if !args.set.is_empty() {
         return repair::set(&args.set, &target.named, &user, journal, consent);
+    }
+    if let Some(containers) = container::find(&target.named)? {
+        return repair::container::run(&target, containers, journal, consent);
     }
     let reach = match (target.named.is_empty(), args.everywhere) {
         (true, _) => Reach::Shell,

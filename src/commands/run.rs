@@ -5,12 +5,14 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use rocdxg_doctor_checks::facts::{Cutoff, Depth, Facts, Request};
 use rocdxg_doctor_checks::faults;
-use rocdxg_doctor_checks::{CheckId, changes_to_retry};
+use rocdxg_doctor_checks::redact::Identity;
+use rocdxg_doctor_checks::report::worst_of;
+use rocdxg_doctor_checks::{CheckId, changes_to_retry, judge};
 
 use crate::cli::{CiArgs, RunArgs};
 use crate::exit::Exit;
 use crate::login;
-use crate::subject::{Subject, Target};
+use crate::subject::{Description, Subject, Target, container};
 
 pub fn main(args: RunArgs) -> Result<Exit> {
     let mut target = Target::of(args.target);
@@ -26,18 +28,57 @@ pub fn main(args: RunArgs) -> Result<Exit> {
     let inputs = named.python.iter().chain(&named.app).cloned().chain(files);
     args.output.check(&Vec::from_iter(inputs))?;
 
-    let subject = named.find(login::shell()?)?;
-    let description = subject.describe();
-    let mut notes = description.notes.clone();
-    let (mut facts, identity) = target.examine(description, args.yes)?;
-    if args.retry && facts.program.is_some() {
-        let refusal = retry(&*subject, &mut facts).err();
-        notes.extend(refusal.map(|why| format!("The command was not started again: {why:#}.")));
-    }
+    let (facts, identity, notes) = match container::find(named)? {
+        Some(containers) => {
+            let (facts, identity, mut notes) = examine_each(&target, containers.each, args.yes)?;
+            notes.extend(
+                args.retry.then(|| "The doctor never starts a container's command twice.".into()),
+            );
+            (facts, identity, notes)
+        }
+        None => {
+            let subject = named.find(login::shell()?)?;
+            let description = subject.describe();
+            let mut notes = description.notes.clone();
+            let (mut facts, identity) = target.examine(description, args.yes)?;
+            if args.retry && facts.program.is_some() {
+                let refusal = retry(&*subject, &mut facts).err();
+                notes.extend(
+                    refusal.map(|why| format!("The command was not started again: {why:#}.")),
+                );
+            }
+            (facts, identity, notes)
+        }
+    };
     let was_interrupted = facts.cutoff == Some(Cutoff::Interrupted);
     let notes = notes.into_iter().map(Into::into).collect();
     let exit = args.output.deliver(facts, &identity, notes, args.ci.strict)?;
     Ok(if was_interrupted { Exit::Interrupted } else { exit })
+}
+
+/// A report is about one container, so it is that of the one that fares worst. Notes give the others.
+fn examine_each(
+    target: &Target,
+    all: Vec<Description>,
+    takes_risks: bool,
+) -> Result<(Facts, Identity, Vec<String>)> {
+    let mut each = target.examine_each(all, takes_risks)?;
+    let mut notes = Vec::new();
+    if each.len() > 1 {
+        let reports = Vec::from_iter(each.iter().map(|(facts, _)| judge(facts.clone())));
+        let worst = worst_of(&reports);
+        let others = reports.iter().enumerate().filter(|(at, _)| *at != worst);
+        notes.extend(others.filter_map(|(_, report)| {
+            let service = &report.facts.container.as_ref()?.compose.as_ref()?.name;
+            Some(format!(
+                "This report leaves out the service {service}, whose verdict is {}.",
+                report.verdict
+            ))
+        }));
+        each.swap(0, worst);
+    }
+    let (facts, identity) = each.swap_remove(0);
+    Ok((facts, identity, notes))
 }
 
 fn add_requirements(ci: &CiArgs, request: &mut Request) -> Result<()> {

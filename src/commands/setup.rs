@@ -1,11 +1,11 @@
 use std::io::{IsTerminal, stdout};
 use std::time::Duration;
 
-use anyhow::{Error, Result, ensure};
+use anyhow::{Error, Result, bail, ensure};
 use clap::ValueEnum;
 use rocdxg_doctor_checks::facts::{CheckId, Cutoff, Facts, FilePath, Request};
 use rocdxg_doctor_checks::report::TOOL_NAME;
-use rocdxg_doctor_checks::setup::{self, Purpose, Wish};
+use rocdxg_doctor_checks::setup::{self, Image, Purpose, Wish};
 use rocdxg_doctor_checks::text::shell::quote;
 
 use crate::cli::SetupArgs;
@@ -33,7 +33,7 @@ pub fn main(args: &SetupArgs) -> Result<Exit> {
     let wish = Wish {
         purpose,
         gpu: args.gpu.clone(),
-        image: args.image.clone(),
+        image: args.image.as_deref().map(image).transpose()?,
         destination,
         doctors_folder: folder_off_path(),
     };
@@ -58,12 +58,28 @@ pub fn main(args: &SetupArgs) -> Result<Exit> {
     Ok(if plan.recipe.is_some() { Exit::Success } else { Exit::Failure })
 }
 
+/// An image that is here is read, whatever its tag says.
+fn image(name: &str) -> Result<Image> {
+    let (files, by_its_tag) = (subject::container::files_of_image(name), Image::by_its_tag(name));
+    let why = match (files, by_its_tag) {
+        (Ok(Some(install)), _) => return Ok(Image::by_its_files(name, &install)),
+        (_, Some(image)) => return Ok(image),
+        (Ok(None), _) => "it is not on this machine".into(),
+        (Err(error), _) => format!("{error:#}"),
+    };
+    bail!(
+        "--image {name}: its tag names no ROCm release, and its files cannot be read, because {why}. \
+         Once Docker works, run docker pull {name}, and then run this again"
+    )
+}
+
 fn examine(programs: Programs) -> Result<Facts> {
     let options = Options {
         request: Request { only: vec![CheckId::D3d12], ..Request::default() },
         programs,
         site: Site::Here,
         program: None,
+        container: None,
         python_startup: None,
         timeout: TIMEOUT,
         deadline: None,
@@ -88,7 +104,7 @@ fn command(args: &SetupArgs, folder: Option<&FilePath>) -> String {
         ("--gpu", args.gpu.as_deref()),
         ("--python", python.as_deref()),
         ("--app", app.as_deref()),
-        ("--image", args.image.as_ref().map(|own| own.name())),
+        ("--image", args.image.as_deref()),
     ];
     let options =
         options.iter().filter_map(|(name, own)| Some(format!(" {name} {}", quote((*own)?))));

@@ -19,7 +19,9 @@ pub fn lines(finding: &Finding) -> Vec<String> {
     lines.extend(finding.evidence.iter().map(|line| format!("- {line}")));
     for fix in &finding.fixes {
         lines.push(format!("Fix{}: {} ({})", place_words(fix.place), fix.summary, fix.standing()));
-        lines.extend(fix.commands.iter().map(|command| format!("    {command}")));
+        lines.extend(
+            fix.compose_settings.iter().chain(&fix.commands).map(|line| format!("    {line}")),
+        );
         lines.extend(fix.redacted.then(|| REDACTED.into()));
     }
     lines

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use rocdxg_doctor_checks::facts::Facts;
-use rocdxg_doctor_checks::report::{Finding, Form, Report, Status, TestedFixes};
+use rocdxg_doctor_checks::report::{Finding, Fix, Form, Report, Status, TestedFixes};
 use rocdxg_doctor_checks::tables::drivers;
 
 use super::finding::qualifiers;
@@ -70,6 +70,14 @@ pub(super) fn fenced(language: &str, lines: &[String]) -> String {
 
 pub(super) fn commands(lines: &[String], is_redacted: bool) -> String {
     fenced("sh", lines) + &if is_redacted { format!("\n{REDACTED}\n") } else { String::new() }
+}
+
+pub(super) fn blocks_of(fix: &Fix) -> impl Iterator<Item = String> {
+    let settings =
+        (!fix.compose_settings.is_empty()).then(|| fenced("yaml", &fix.compose_settings));
+    settings
+        .into_iter()
+        .chain((!fix.commands.is_empty()).then(|| commands(&fix.commands, fix.redacted)))
 }
 
 fn tested_fixes(tested: &TestedFixes) -> String {
@@ -176,9 +184,7 @@ fn finding(finding: &Finding) -> String {
             plain(&fix.summary),
             fix.standing()
         ));
-        if !fix.commands.is_empty() {
-            parts.push(commands(&fix.commands, fix.redacted));
-        }
+        parts.extend(blocks_of(fix));
     }
     parts.extend(finding.ruled_out.iter().map(|fix| {
         format!("This was tried, and did not help:\n\n{}", commands(&fix.commands, fix.redacted))

@@ -1,6 +1,7 @@
 //! Probes gather facts, and judge nothing.
 
 pub mod config;
+mod container;
 mod controls;
 pub mod environment;
 pub mod install;
@@ -19,14 +20,15 @@ pub mod windows;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use container::TestContainer;
 use rocdxg_doctor_checks::facts::{
-    Dxg, Ending, Fact, Facts, GpuProcess, Host, Limit, NodeKind, Program, PythonStartup, Request,
-    Route, TorchOperation, Workload,
+    Container, Dxg, Ending, Fact, Facts, GpuProcess, Host, Limit, NodeKind, Program, PythonStartup,
+    Request, Route, TorchOperation, Workload,
 };
 use rocdxg_doctor_checks::redact::Identity;
 use rocdxg_doctor_checks::{Probe, faults, hazard, next, next_control};
 use sandbox::Sandbox;
-use site::Site;
+use site::{Entered, Site};
 use threads::{Background, side_by_side};
 
 use crate::launch::Launch;
@@ -45,6 +47,7 @@ pub struct Options {
     pub request: Request,
     pub programs: install::Programs,
     pub program: Option<Program>,
+    pub container: Option<Container>,
     pub python_startup: Option<PythonStartup>,
     pub site: Site,
     pub timeout: Duration,
@@ -73,7 +76,12 @@ pub fn examine(
     let readers = (!limits.iter().any(Limit::forbids_reading_files)).then(|| {
         // The survey waits for this one, so it must not queue behind the longer.
         let processes = Background::start(processes::probe);
-        let programs = options.programs.clone();
+        let programs = match options.site {
+            Site::Container(_) => {
+                install::Programs { launch: Launch::of_the_doctor(), ..Default::default() }
+            }
+            _ => options.programs.clone(),
+        };
         (Background::start(move || install::probe(&programs)), processes)
     });
     let mut unbounded = Supervisor::new(options.timeout)?;
@@ -89,6 +97,7 @@ pub fn examine(
         recorded: faults::recorded().clone(),
         environment: environment::recorded_variables(&launch),
         program: options.program,
+        container: options.container,
         python_startup: options.python_startup,
         limits,
         ..Facts::default()
@@ -111,7 +120,12 @@ pub fn examine(
         finish_processes(&mut facts);
     }
     facts.install = install.finish(&supervisor);
-    let mut sandbox = Sandbox::enter(&options.site, &options.programs, &mut facts, &supervisor);
+    let mut site: Box<dyn Entered> = match &options.site {
+        Site::Container(own) => {
+            Box::new(TestContainer::enter(own, &options.programs, &mut facts, &supervisor))
+        }
+        site => Box::new(Sandbox::enter(site, &options.programs, &mut facts, &supervisor)),
+    };
     facts.limits.splice(0..0, launch.limits.iter().copied());
 
     if facts.is_windows_10() {
@@ -125,7 +139,7 @@ pub fn examine(
     check_gpu_choice(&facts)?;
     loop {
         let Some(probe) = next(&facts) else {
-            match sandbox.take_the_blame(&mut facts, &supervisor) {
+            match site.take_the_blame(&mut facts, &supervisor) {
                 true => continue,
                 false => break,
             }
@@ -151,7 +165,7 @@ pub fn examine(
                 start += time;
                 supervisor = from(start);
             }
-            trials::run(probe, &mut facts, &launch, &sandbox.runner, &supervisor);
+            trials::run(probe, &mut facts, &launch, site.runner(), &supervisor);
             check_gpu_choice(&facts)?;
         }
     }

@@ -10,7 +10,7 @@ use rocdxg_doctor_checks::facts::{
 use rocdxg_doctor_checks::outside;
 
 use super::install::Programs;
-use super::site::{Remote, Runner, Site};
+use super::site::{Entered, Remote, Runner, Site};
 use super::trials;
 use crate::launch::Launch;
 use crate::supervise::Supervisor;
@@ -22,7 +22,7 @@ pub struct Sandbox<'a> {
     /// What the doctor itself finds installed.
     outside: Fact<Install>,
     loosening: Loosening,
-    pub runner: Runner,
+    runner: Runner,
 }
 
 /// What an agent finds at one site.
@@ -142,10 +142,15 @@ impl<'a> Sandbox<'a> {
             self.settle(inside, facts);
         }
     }
+}
 
-    /// Repeats a failed trial without the sandbox. If that is what fails it, the trials are
-    /// forgotten, and are to be run again.
-    pub fn take_the_blame(&mut self, facts: &mut Facts, supervisor: &Supervisor) -> bool {
+impl Entered for Sandbox<'_> {
+    fn runner(&self) -> &Runner {
+        &self.runner
+    }
+
+    /// Repeats a failed trial without the sandbox.
+    fn take_the_blame(&mut self, facts: &mut Facts, supervisor: &Supervisor) -> bool {
         let has_left = facts.program.as_ref().is_some_and(|program| {
             program
                 .obstacle

@@ -48,7 +48,13 @@ impl Snapshot {
         Self { start, libraries: Vec::new(), variables: None, surroundings: None }
     }
 
-    pub fn has_the_device_open(&self) -> bool {
+    /// How near it has come to using the GPU, for comparing. A server such as vLLM loads ROCm in
+    /// several processes, and only its workers use the GPU.
+    pub fn use_of_the_gpu(&self) -> impl Ord + use<> {
+        (self.has_rocm(), self.has_the_device_open(), !self.libraries.is_empty())
+    }
+
+    fn has_the_device_open(&self) -> bool {
         self.surroundings.as_ref().is_some_and(|own| own.device == Fact::Known(DeviceUse::Open))
     }
 

@@ -60,7 +60,11 @@ fn soft_limits(id: impl std::fmt::Display) -> Vec<Limit> {
 }
 
 fn device_use(pid: u32) -> Fact<DeviceUse> {
-    let Some(device) = DEVICES.into_iter().find(|device| Path::new(device).exists()) else {
+    // A test container that reads another's processes has no device of its own.
+    let roots = [String::new(), format!("/proc/{pid}/root")];
+    let exists =
+        |device: &&str| roots.iter().any(|root| Path::new(&format!("{root}{device}")).exists());
+    let Some(device) = DEVICES.into_iter().find(exists) else {
         return Fact::unknown("this machine has no device file for a GPU");
     };
     let is_it = |fd: &String| {

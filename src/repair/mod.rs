@@ -1,6 +1,7 @@
 //! The loop of `fix`: diagnose, show, ask, change, check again, and take back what did not help.
 
 mod asking;
+pub mod container;
 mod naming;
 mod recheck;
 mod rounds;

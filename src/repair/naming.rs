@@ -20,6 +20,10 @@ pub fn scopes(named: &Named, user: &User) -> Result<Vec<Scope>> {
     if let Some(name) = &named.unit {
         return Ok(vec![Scope::Service(subject::full_name(name))]);
     }
+    let compose_file = subject::container::compose_file(named)?;
+    if compose_file.is_some() || named.container.is_some() {
+        return Ok(Vec::from_iter(compose_file.map(Scope::Compose)));
+    }
     if let Some(pid) = named.pid {
         return of_process(pid);
     }

@@ -2,6 +2,7 @@
 //! run for it, how to describe it and how to check it again.
 
 mod command;
+pub mod container;
 mod exec_start;
 mod installed;
 mod next_start;
@@ -18,7 +19,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use rocdxg_doctor_checks::facts::{EnvChange, Program, PythonStartup, Retry};
+use rocdxg_doctor_checks::facts::{Container, EnvChange, Program, PythonStartup, Retry};
 
 pub use installed::{app, interpreter};
 pub use project::destination;
@@ -75,6 +76,7 @@ pub struct Description {
     pub programs: Programs,
     pub site: Site,
     pub program: Option<Program>,
+    pub container: Option<Container>,
     pub python_startup: Option<PythonStartup>,
     /// Why it is not what was asked for.
     pub notes: Vec<String>,
@@ -108,6 +110,7 @@ pub struct Named {
     pub command: Vec<OsString>,
     pub pid: Option<u32>,
     pub unit: Option<String>,
+    pub container: Option<String>,
     pub python: Option<PathBuf>,
     pub app: Option<PathBuf>,
     /// For the command.
@@ -116,11 +119,13 @@ pub struct Named {
 
 impl Named {
     pub fn is_empty(&self) -> bool {
-        let Self { command, pid, unit, python, app, .. } = self;
-        command.is_empty() && pid.is_none() && unit.is_none() && python.is_none() && app.is_none()
+        let Self { command, pid, unit, container, python, app, .. } = self;
+        let has_a_name = unit.is_some() || container.is_some();
+        command.is_empty() && pid.is_none() && !has_a_name && python.is_none() && app.is_none()
     }
 
     /// Runs the command, or reads the process, the service or the files. `shell` is the user's.
+    /// [`container::find`] comes before this.
     pub fn find(&self, shell: Launch) -> Result<Box<dyn Subject>> {
         match (self.pid, &self.unit) {
             (Some(pid), _) => process::find(pid, shell),

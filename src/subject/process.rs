@@ -43,8 +43,8 @@ pub fn find(pid: u32, shell: Launch) -> Result<Box<dyn Subject>> {
     };
     ensure!(
         !is_in_a_container(&snapshot),
-        "--pid {pid}: that process is in a container, which has its own files. Run the doctor \
-         inside that container"
+        "--pid {pid}: that process is in a container, which has its own files. Give the container's \
+         name to --container"
     );
     let mut seen = Seen::of(&snapshot, source);
     seen.program.hidden = (!can_read_memory(pid)).then_some(Hidden::LaterVariables);

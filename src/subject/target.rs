@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use rocdxg_doctor_checks::facts::{Depth, Facts, GpuChoice, Inherited, Request};
+use rocdxg_doctor_checks::facts::{Cutoff, Depth, Facts, GpuChoice, Inherited, Request};
 use rocdxg_doctor_checks::redact::Identity;
 use rocdxg_doctor_checks::variables_to_trace;
 
@@ -20,13 +20,13 @@ pub struct Target {
 
 impl Target {
     pub fn of(args: TargetArgs) -> Self {
-        let TargetArgs { command, pid, unit, python, app, deadline, .. } = args;
+        let TargetArgs { command, pid, unit, container, python, app, deadline, .. } = args;
         let TargetArgs { only, skip, gpu, mut sizes, repeat, timeout, .. } = args;
         sizes.sort_unstable();
         sizes.dedup();
         let (gpu, depth) = (gpu.map(GpuChoice), Depth::Usual);
         Self {
-            named: Named { command, pid, unit, python, app, deadline },
+            named: Named { command, pid, unit, container, python, app, deadline },
             request: Request { only, skip, gpu, sizes, repeat, depth, ..Request::default() },
             timeout,
         }
@@ -37,14 +37,34 @@ impl Target {
         self.named.deadline.filter(|_| self.named.command.is_empty())
     }
 
+    /// Ctrl-C ends it with the one that it has cut short.
+    pub fn examine_each(
+        &self,
+        all: Vec<Description>,
+        takes_risks: bool,
+    ) -> Result<Vec<(Facts, Identity)>> {
+        let mut each = Vec::new();
+        for subject in all {
+            let examined = self.examine(subject, takes_risks)?;
+            if examined.0.cutoff == Some(Cutoff::Interrupted) {
+                return Ok(vec![examined]);
+            }
+            each.push(examined);
+        }
+        Ok(each)
+    }
+
     /// The facts are not yet redacted. `takes_risks` agrees beforehand to a test that may get stuck.
     pub fn examine(&self, subject: Description, takes_risks: bool) -> Result<(Facts, Identity)> {
-        let Description { programs, site, program, python_startup, was_terminated, .. } = subject;
+        let Description {
+            programs, site, program, container, python_startup, was_terminated, ..
+        } = subject;
         let launch = programs.launch.clone();
         let options = Options {
             request: self.request.clone(),
             programs,
             program,
+            container,
             python_startup,
             site,
             timeout: self.timeout,
@@ -54,10 +74,11 @@ impl Target {
         let (mut facts, identity) = probes::examine(options, |risk, supervisor| {
             consent::to_go_on(risk, takes_risks, supervisor)
         })?;
-        // No shell's files bear on a service.
+        // No shell's files bear on a service or a container.
         let is_a_service = facts.program.as_ref().is_some_and(|program| program.unit().is_some());
+        let has_a_shell = !is_a_service && facts.container.is_none();
         let trace = |variable: String| {
-            let origin = (!is_a_service).then(|| origin::inherited(&variable, &launch)).flatten();
+            let origin = has_a_shell.then(|| origin::inherited(&variable, &launch)).flatten();
             Inherited { variable, origin }
         };
         facts.inherited = variables_to_trace(&facts).into_iter().map(trace).collect();

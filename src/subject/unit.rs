@@ -97,11 +97,8 @@ fn as_it_is(service: Service, app: Option<&Path>) -> Result<Box<dyn Subject>> {
         Reading::Read(snapshot) => Some((*pid, snapshot)),
         _ => None,
     });
-    // A server such as vLLM loads ROCm in several processes, and only its workers use the GPU.
-    let best = read.min_by_key(|(_, own)| {
-        let uses = (own.has_rocm(), own.has_the_device_open(), !own.libraries.is_empty());
-        (Reverse(uses), is_a_shell(&own.start.executable))
-    });
+    let best = read
+        .min_by_key(|(_, own)| (Reverse(own.use_of_the_gpu()), is_a_shell(&own.start.executable)));
     if let Some((pid, snapshot)) = best {
         return Ok(of_process(service, pid, &snapshot, app));
     }

@@ -9,7 +9,7 @@ mod signals;
 mod stopwatch;
 mod tail;
 
-use std::io::Write;
+use std::io::{PipeWriter, Write};
 use std::os::unix::net::UnixStream;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -164,11 +164,25 @@ impl Supervisor {
     }
 
     /// Runs somebody else's program for at most `patience`, and returns its standard output.
-    pub fn run(&self, mut command: Command, patience: Duration) -> (Vec<u8>, Process) {
+    pub fn run(&self, command: Command, patience: Duration) -> (Vec<u8>, Process) {
+        self.run_with(command, patience, |_, err| Ok(err))
+    }
+
+    /// The same, with its standard error among that.
+    pub fn run_for_all_output(&self, command: Command, patience: Duration) -> (Vec<u8>, Process) {
+        self.run_with(command, patience, |out, _| out.try_clone())
+    }
+
+    fn run_with(
+        &self,
+        mut command: Command,
+        patience: Duration,
+        errors_to: fn(&PipeWriter, PipeWriter) -> std::io::Result<PipeWriter>,
+    ) -> (Vec<u8>, Process) {
         let mut reply = Reply { bytes: Vec::new(), waited: Duration::ZERO, patience };
         let started = (|| {
             let ((stdout, out), (stderr, err)) = (std::io::pipe()?, std::io::pipe()?);
-            command.stdin(Stdio::null()).stdout(out).stderr(err);
+            command.stdin(Stdio::null()).stderr(errors_to(&out, err)?).stdout(out);
             child::spawn(command, stdout.into(), stderr.into())
         })();
         let process = self.watch(started, Kind::Program, &mut reply);

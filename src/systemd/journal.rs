@@ -40,15 +40,8 @@ pub fn latest(manager: &Manager, shown: &Properties) -> Result<Option<Execution>
     // A server may log what its users ask of it, which has no place in a report that needs none of it.
     tail.push(if end.is_a_failure() { &text } else { &[] });
     Ok(Some(Execution {
-        end_of_command: end.clone(),
-        end,
-        opened_gpu: Fact::unknown("the doctor did not start it"),
         ran_out_of_memory: Fact::Known(shown.get("Result") == "oom-kill"),
-        output: tail.lines(),
-        messages: input::messages_in(&text[..])?,
-        left_running: Vec::new(),
-        unprivileged: None,
-        handed_to: None,
+        ..Execution::unwatched(end, tail.lines(), input::messages_in(&text[..])?)
     }))
 }
 

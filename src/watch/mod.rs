@@ -6,6 +6,7 @@ mod input;
 mod ptrace;
 mod relay;
 mod stop;
+pub mod untraced;
 
 use std::ffi::OsString;
 use std::fs::File;

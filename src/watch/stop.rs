@@ -19,7 +19,7 @@ use crate::proc::{self, stat};
 /// A sender such as `timeout` signals us and then our whole group. That is one request.
 const TIME_FOR_ONE_REQUEST: Duration = Duration::from_millis(100);
 /// Between the signals that follow the deadline.
-const TIME_TO_END: Duration = Duration::from_secs(5);
+pub(super) const TIME_TO_END: Duration = Duration::from_secs(5);
 const TIME_TO_DIE: Duration = Duration::from_secs(2);
 const TIME_TO_EXPLAIN: Duration = Duration::from_secs(3);
 const TIME_TO_SUSPEND: Duration = Duration::from_millis(100);

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::facts::{EnvChange, FilePath};
+use crate::facts::{Correction, EnvChange, FilePath};
 use crate::text::shell::quote;
 
 /// One step of a fix. All but a manual one say exactly what they change.
@@ -40,6 +40,10 @@ pub enum Action {
         folder: FilePath,
         prefix: String,
     },
+    /// Changes the options with which a container is next made.
+    ChangeContainer {
+        correction: Correction,
+    },
     /// A command for the user to run, whose effects the doctor does not know.
     Manual {
         command: String,
@@ -75,6 +79,7 @@ impl Action {
                 vec![format!("{}ln -sfn {} {}", sudo(needs_root), target.quoted(), link.quoted())]
             }
             Self::MoveAside { folder, prefix } => move_aside(&folder.quoted(), prefix).into(),
+            Self::ChangeContainer { .. } => Vec::new(),
             Self::Manual { command } => vec![command.clone()],
         }
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::facts::{EnvChange, Operation};
+use crate::facts::{EnvChange, Operation, bind};
 use crate::text::shell;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -100,10 +100,9 @@ fn mount_point(index: usize) -> String {
 pub(super) fn container_flags(changes: &BTreeSet<EnvChange>) -> Vec<String> {
     let flag = |(index, change): (usize, &EnvChange)| match change.operation() {
         Operation::Set(value) => Some(format!("-e {}={}", change.variable(), shell::quote(value))),
-        Operation::Prepend(path) => Some(format!(
-            "--mount {}",
-            shell::quote(&super::docker::bind([&path.0, &mount_point(index)]))
-        )),
+        Operation::Prepend(path) => {
+            Some(format!("--mount {}", shell::quote(&bind([&path.0, &mount_point(index)]))))
+        }
         Operation::Unset => None,
     };
     changes.iter().enumerate().filter_map(flag).collect()

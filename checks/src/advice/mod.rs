@@ -3,6 +3,7 @@
 mod action;
 pub(crate) mod bridge;
 pub(crate) mod common;
+pub mod compose;
 pub(crate) mod docker;
 pub(crate) mod driver;
 mod environment;
@@ -14,6 +15,7 @@ mod paste_tests;
 pub(crate) mod prerequisite;
 pub(crate) mod python;
 pub(crate) mod rocm;
+pub(crate) mod run_line;
 pub(crate) mod standalone;
 pub(crate) mod system;
 #[cfg(test)]
@@ -53,6 +55,9 @@ pub struct Fix {
     pub actions: Vec<Action>,
     /// The actions, as commands to paste.
     pub commands: Vec<String>,
+    /// Lines of YAML for a service in a Compose file.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub compose_settings: Vec<String>,
     /// Whether redaction took something out of the commands, so that they do not work as they are.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub redacted: bool,
@@ -61,6 +66,9 @@ pub struct Fix {
     pub confirmed_by: Confirmation,
     /// The upstream report.
     pub source: Option<String>,
+    /// Whether it is written for somebody who is outside the container that has the fault.
+    #[serde(skip)]
+    pub(crate) suits_a_container: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
@@ -89,10 +97,12 @@ impl Fix {
             place: Place::Wsl,
             actions: Vec::new(),
             commands: Vec::new(),
+            compose_settings: Vec::new(),
             redacted: false,
             tested: false,
             confirmed_by: Confirmation::Nobody,
             source: None,
+            suits_a_container: false,
         }
     }
 

@@ -1,5 +1,6 @@
 //! What `rocdxg-doctor fix` may do by itself, and whether a later run shows that it helped.
 
+pub mod container;
 mod restart;
 #[cfg(test)]
 mod tests;

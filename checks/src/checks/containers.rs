@@ -2,9 +2,10 @@ use super::{Area, Check, CheckId, Outcome, Run, Weight};
 use crate::advice::docker::docker_flags;
 
 pub(super) static CHECK: Check = Check {
-    about: "Whether containers started from here can get the GPU. It looks at which docker is on \
-            PATH, and at Compose files in the current directory. Inside a container, the \
-            dxg-device and bridge checks answer this instead.",
+    about: "Whether a container can get the GPU. For one that you name, it starts a test container \
+            with the same image and options, and corrects those until ROCm finds the GPU. \
+            Otherwise it looks at which docker is on PATH, and at Compose files in the current \
+            directory. Inside a container, the dxg-device and bridge checks answer this instead.",
     needs: &[CheckId::Platform],
     wsl_only: true,
     weight: Weight::Advisory,
@@ -14,6 +15,19 @@ pub(super) static CHECK: Check = Check {
 };
 
 fn outcomes(run: &Run) -> Vec<Outcome> {
+    if let Some(container) = &run.facts.container {
+        let image = &container.options.image.text;
+        let outcome = match run.facts.install.get() {
+            Ok(_) => Outcome::pass(format!("a test container of {image} starts")),
+            Err(reason) => Outcome::unknown(reason).unless_failed(&[CheckId::DxgDevice]),
+        };
+        let devices = container.options.devices().map(|own| format!("it has the device {own}"));
+        let mounts = container
+            .options
+            .mounts()
+            .map(|own| format!("it mounts {} at {}", own.source, own.target));
+        return vec![outcome.showing(devices.chain(mounts))];
+    }
     vec![match run.install_outside_containers().map(|install| &install.docker) {
         Some(Some(_)) => {
             let each = docker_flags(&run.stack).into_iter();

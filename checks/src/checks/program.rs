@@ -1,11 +1,11 @@
 use super::{Area, Check, Outcome, Run, Weight};
-use crate::facts::{CheckId, Fact, GpuProcess, Program, Source};
+use crate::facts::{CheckId, End, Fact, GpuProcess, Program, Source};
 use crate::logs::quote_output;
 use crate::report::Status;
 
 pub(super) static CHECK: Check = Check {
-    about: "Your own program, which you name with `run -- COMMAND`, `--pid` or `--unit`. It \
-            records which process loaded ROCm, with which variables and libraries, and how it \
+    about: "Your own program, which you name with `run -- COMMAND`, `--pid`, `--unit` or \
+            `--container`. It records which process loaded ROCm, with which variables and libraries, and how it \
             ended. The other checks then run as that program does: with its variables, its \
             libraries, its account and its sandbox.",
     needs: &[CheckId::Platform],
@@ -29,6 +29,9 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
         Some(execution) if execution.failure().is_some() => {
             (true, format!("{} {}", program.title(), execution.fate()))
         }
+        Some(execution) if run.facts.container.is_some() && execution.end != End::Running => {
+            (false, format!("{} in {} {}", program.name(), program.title(), execution.fate()))
+        }
         _ => as_it_is_now(program, run),
     };
     let set = program.assignments.iter();
@@ -51,6 +54,7 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
 fn as_it_is_now(program: &Program, run: &Run) -> (bool, String) {
     let who = match &program.source {
         Source::Unit(unit) => unit.name.clone(),
+        Source::Container(name) => format!("{} in the container {name}", program.name()),
         _ => format!("{} (pid {})", program.name(), program.pid().unwrap_or_default()),
     };
     let process = run.facts.gpu_processes.items().iter().find(|own| Some(own.pid) == program.pid());

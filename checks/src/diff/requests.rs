@@ -70,6 +70,7 @@ fn subject(facts: &Facts) -> Option<String> {
     if let Some(program) = &facts.program {
         return Some(match &program.source {
             Source::Unit(unit) => format!("the service {}", unit.name),
+            Source::Container(name) => format!("the container {name}"),
             _ => format!("the program {}", program.script.as_ref().unwrap_or(&program.executable)),
         });
     }

@@ -5,7 +5,7 @@ use super::owner::Owner;
 use crate::facts::{
     Adapter, Consumer, ConsumerKind, Detail, Distribution, EnvChange, Fact, Facts, FilePath,
     Generation, Gfx, Host, Install, LogFacts, Operation, Origin, Package, PciId, PythonEnv,
-    Runtime, Software, Version,
+    RunLine, Runtime, Software, Version,
 };
 use crate::tables::drivers;
 use crate::tables::releases::{FIRST_ROCM_WITH_BRIDGE, detects_dxg_by_default};
@@ -29,6 +29,8 @@ pub struct Stack {
     /// Where there is no Windows to fix anything in.
     pub is_native_linux: bool,
     pub is_in_a_container: bool,
+    /// That container's options, where they are known.
+    pub container: Option<RunLine>,
     /// Whether the machine was seen to be WSL, of either version.
     pub is_wsl: bool,
     pub is_windows_10: bool,
@@ -93,7 +95,8 @@ impl Stack {
             wsl_distribution: facts.variable("WSL_DISTRO_NAME").into_known().map(String::from),
             without_apt: distribution.is_some_and(|d| !is_debian(&d.id) && !is_debian(&d.like)),
             is_native_linux: facts.host() == Some(Host::NativeRocm),
-            is_in_a_container: facts.host() == Some(Host::Wsl2Container),
+            is_in_a_container: facts.is_about_a_container(),
+            container: facts.container.as_ref().map(|own| own.options.clone()),
             is_wsl: facts.uses_dxg() || facts.host() == Some(Host::Wsl1),
             is_windows_10: facts.is_windows_10(),
             adapters: facts.adapters().to_vec(),

@@ -36,6 +36,7 @@ check_ids! {
     Rebar = "rebar",
     Segments = "segments",
     VramAvail = "vram-avail",
+    Containers = "containers",
     Runtime = "runtime",
     Bridge = "bridge",
     HsaAgents = "hsa-agents",
@@ -50,7 +51,6 @@ check_ids! {
     GpuProcesses = "gpu-processes",
     Kernel = "kernel",
     Smi = "smi",
-    Containers = "containers",
     Program = "program",
 }
 
@@ -75,12 +75,12 @@ impl CheckId {
             DxgDevice | Adapters | WddmVersion | Hws | Rebar | Segments | VramAvail => {
                 Layer::Driver
             }
-            Runtime => Layer::Runtime,
+            Containers | Runtime => Layer::Runtime,
             Bridge => Layer::Bridge,
             HsaAgents => Layer::Agents,
             MatmulLadder | VramTest | Bandwidth | DxgMemory | D3d12 => Layer::Compute,
             RocprofilerAgents | Torch | Frameworks => Layer::Framework,
-            GpuProcesses | Kernel | Smi | Containers | Program => Layer::Program,
+            GpuProcesses | Kernel | Smi | Program => Layer::Program,
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Bytes, Gfx, PciId, Version};
+use super::{Bytes, Gfx, PastedContainer, PciId, Version};
 use crate::text::search::Search;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -36,6 +36,8 @@ pub struct LogFacts {
     /// Those of the above that only a sentence gives, and no program or form.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub only_mentioned: BTreeSet<Detail>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub container: Option<PastedContainer>,
     /// The first line that matched each signature, and the first in another file.
     pub sightings: Vec<Sighting>,
 }

@@ -5,6 +5,7 @@ mod adapter;
 mod assignment;
 mod check_id;
 mod config;
+mod container;
 mod d3d12;
 mod env_change;
 mod fact;
@@ -23,6 +24,7 @@ mod python;
 mod recorded;
 mod remedy;
 mod request;
+mod run_line;
 mod sandbox;
 mod soak;
 mod trial;
@@ -36,6 +38,7 @@ pub use adapter::*;
 pub use assignment::*;
 pub use check_id::{CheckId, Layer};
 pub use config::*;
+pub use container::*;
 pub use d3d12::*;
 pub use env_change::*;
 pub use fact::Fact;
@@ -53,6 +56,7 @@ pub use program::*;
 pub use python::*;
 pub use recorded::{Recorded, Topic};
 pub use request::*;
+pub use run_line::*;
 pub use sandbox::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -93,6 +97,8 @@ pub struct Facts {
     /// The user's own program, if the run is about one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub program: Option<Program>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub container: Option<Container>,
     /// Where the variables that a fix changes come from, unless the program decides them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub inherited: Vec<Inherited>,
@@ -166,6 +172,11 @@ impl Facts {
     /// Whether ROCm must reach the GPU through `/dev/dxg` here.
     pub fn uses_dxg(&self) -> bool {
         self.host().is_some_and(Host::uses_dxg)
+    }
+
+    /// Whether the tests ran in a container, be it the doctor's own or one that it started.
+    pub(crate) fn is_about_a_container(&self) -> bool {
+        self.container.is_some() || self.host() == Some(Host::Wsl2Container)
     }
 
     pub fn adapters(&self) -> &[Adapter] {

@@ -1,4 +1,5 @@
-//! The user's own program: a command that the doctor watched, a process, or a service.
+//! The user's own program: a command that the doctor watched, a process, a service, or what runs in
+//! a container.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -62,6 +63,8 @@ pub enum Source {
     Command,
     Process(u32),
     Unit(Unit),
+    /// By its name, or else that of its Compose service or its image.
+    Container(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -129,8 +132,10 @@ pub enum End {
     /// It was still running when Ctrl-C or the deadline came.
     Stopped,
     LeftRunning,
-    /// A service that has not ended.
+    /// A service or a container that has not ended.
     Running,
+    /// A container that its engine refused to start.
+    NotStarted,
 }
 
 /// The second start that `--retry` allows.
@@ -147,6 +152,7 @@ impl Source {
             Self::Command => "-- COMMAND".into(),
             Self::Process(pid) => format!("--pid {pid}"),
             Self::Unit(unit) => format!("--unit {}", quote(&unit.name)),
+            Self::Container(name) => format!("--container {}", quote(name)),
         }
     }
 
@@ -176,9 +182,12 @@ impl Program {
         }
     }
 
-    /// The name of its service, or else its own.
+    /// The name of its service or its container, or else its own.
     pub(crate) fn title(&self) -> &str {
-        self.unit().map_or(self.name(), |unit| &unit.name)
+        match &self.source {
+            Source::Unit(Unit { name, .. }) | Source::Container(name) => name,
+            Source::Command | Source::Process(_) => self.name(),
+        }
     }
 
     /// Whether Ctrl-C or the deadline ended it.
@@ -197,7 +206,7 @@ impl Program {
 
     pub fn pid(&self) -> Option<u32> {
         match &self.source {
-            Source::Command => None,
+            Source::Command | Source::Container(_) => None,
             Source::Process(pid) => Some(*pid),
             Source::Unit(unit) => unit.pid,
         }
@@ -239,11 +248,27 @@ impl End {
     }
 
     pub fn is_a_failure(&self) -> bool {
-        matches!(self, Self::Exited(1..) | Self::Killed(_))
+        matches!(self, Self::Exited(1..) | Self::Killed(_) | Self::NotStarted)
     }
 }
 
 impl Execution {
+    /// One that is known only by how it ended, and by what it printed.
+    pub fn unwatched(end: End, output: Vec<String>, messages: LogFacts) -> Self {
+        let unseen = || Fact::unknown("the doctor did not watch it");
+        Self {
+            end_of_command: end.clone(),
+            end,
+            opened_gpu: unseen(),
+            ran_out_of_memory: unseen(),
+            output,
+            messages,
+            left_running: Vec::new(),
+            unprivileged: None,
+            handed_to: None,
+        }
+    }
+
     pub(crate) fn got_sigkill(&self) -> bool {
         [&self.end, &self.end_of_command].contains(&&End::Killed("SIGKILL".into()))
     }
@@ -282,6 +307,7 @@ impl fmt::Display for End {
             Self::Stopped => f.write_str("was still running when it was stopped"),
             Self::LeftRunning => f.write_str("was left running"),
             Self::Running => f.write_str("is running"),
+            Self::NotStarted => f.write_str("could not be started"),
         }
     }
 }

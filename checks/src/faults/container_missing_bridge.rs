@@ -1,7 +1,10 @@
 use super::prelude::*;
 use super::{container_dev_kfd, dxg_not_exposed, libdxcore_missing, librocdxg_missing};
-use crate::advice::docker::docker_flags;
-use crate::facts::OpenFailure;
+use crate::advice::docker::{
+    DEVICE, has_its_own_bridge, mounts_a_bridge, mounts_dxcore, pass_the_gpu_in,
+};
+use crate::facts::{Cause, EmptyMount, OpenFailure, RunLine, SourceState};
+use crate::model::obstacles::missing_parts;
 use crate::symptoms::clues::CONTAINER;
 use crate::tables::releases::FIRST_ROCM_WITHOUT_STANDALONE_BRIDGE;
 
@@ -19,21 +22,67 @@ pub static FAULT: Fault = Fault::new(
     "The container was not given the GPU's device and libraries",
     "To use the GPU, a container needs three things from your WSL distribution: the GPU's device \
      file /dev/dxg, Microsoft's library libdxcore.so and ROCm's WSL library librocdxg.so. If you \
-     start the container with Windows' docker.exe, it mounts empty directories in their place.",
+     start the container with Windows' docker.exe, it mounts empty directories in their place. \
+     Docker also makes such a directory when you mount a file with -v that does not exist yet.",
 )
 .upstream("microsoft/WSL/issues/40988")
 .clues(&[&MOUNTS_BRIDGE])
 .condition(holds)
 .rules(&[
     Rule::Machine(|run| Vec::from_iter(no_device(run))),
+    Rule::Machine(|run| Vec::from_iter(in_its_options(run))),
+    Rule::Machine(directories_that_docker_made),
     Rule::StopsStartup(no_bridge),
     Rule::StopsStartup(no_dxcore),
     Rule::Machine(|run| Vec::from_iter(windows_client(run))),
 ])
-.fixes(docker_flags);
+.fixes(pass_the_gpu_in);
 
 fn not_given(what: &str) -> Diagnosis {
     Diagnosis::fail(format!("This container was not given {what}"))
+}
+
+fn in_its_options(run: &Run) -> Option<Diagnosis> {
+    let obstacles = run.obstacles(|own| own.missing_part().is_some() && !run.has_foreign_options());
+    let empty = obstacles.iter().filter_map(|own| match &own.cause {
+        Cause::EmptyMount(mount) => Some(why_it_is_empty(mount)),
+        _ => None,
+    });
+    let diagnosis =
+        Diagnosis::fail(format!("The container was not given {}", missing_parts(&obstacles)?));
+    let fix = Fix::new(
+        "pass-dxg-to-container",
+        "Start the container from WSL, with the GPU's device and libraries",
+    );
+    run.of_obstacles(&obstacles, diagnosis.because_all(empty), fix)
+}
+
+fn why_it_is_empty(EmptyMount { source, found, .. }: &EmptyMount) -> String {
+    match found {
+        SourceState::Missing => format!("It mounts {source}, which does not exist"),
+        SourceState::Directory => {
+            format!(
+                "It mounts {source}, which is a directory. Docker makes one in place of a missing file"
+            )
+        }
+        SourceState::NotInDockerDesktop => format!(
+            "Docker Desktop gave it an empty directory for {source}. It has this distribution's \
+             files only for a container that is started from here"
+        ),
+    }
+}
+
+/// Such a directory later keeps the real file from being installed.
+fn directories_that_docker_made(run: &Run) -> Vec<Diagnosis> {
+    let mounts = run.facts.container.iter().flat_map(|own| &own.empty_mounts);
+    let describe = |EmptyMount { source, .. }: &EmptyMount| {
+        let fix = Fix::new("remove-empty-directory", "Remove that directory, if it is empty")
+            .run(format!("sudo rmdir {}", source.quoted()));
+        Diagnosis::info(format!("{source} is a directory, where the file of that name belongs"))
+            .fixed_by([fix.for_a_container()])
+            .under(CheckId::Containers)
+    };
+    mounts.filter(|own| own.found == SourceState::Directory).map(describe).collect()
 }
 
 fn no_device(run: &Run) -> Option<Diagnosis> {
@@ -58,8 +107,18 @@ fn no_bridge(target: &Target) -> Option<Diagnosis> {
         && target.consumer.bridge.is_absent()
         && target.install()?.bridges_on_disk.is_empty();
     let missing = &librocdxg_missing::FAULT;
-    empty_mount(target, NAME)
-        .or(is_nowhere.then(|| not_given(NAME).or_else(missing).hiding(&[missing])))
+    let diagnosis = match &target.facts.container {
+        Some(container) => {
+            let old = container.in_wsl.bridges.iter().filter(|own| own.is_too_old);
+            Diagnosis::fail(format!(
+                "The image's {} needs {NAME}, and WSL has none that suits it",
+                runtime.label()
+            ))
+            .because_all(old.map(|own| format!("{} is too old for it", own.path)))
+        }
+        None => not_given(NAME).or_else(missing),
+    };
+    empty_mount(target, NAME).or(is_nowhere.then(|| diagnosis.hiding(&[missing])))
 }
 
 fn no_dxcore(target: &Target) -> Option<Diagnosis> {
@@ -98,8 +157,30 @@ fn windows_client(run: &Run) -> Option<Diagnosis> {
 }
 
 fn holds(stack: &Stack) -> Holds {
+    if let Some(line) = &stack.container {
+        return of_its_options(line, stack).unless(stack.is_measured() && stack.runtime_has_gpu);
+    }
     let named = CONTAINER.suggests(stack, "shows that it runs in a container");
     named.only_if(!MOUNTS_BRIDGE.is_in(&stack.output)).unless(!stack.is_in_a_container)
+}
+
+fn of_its_options(line: &RunLine, stack: &Stack) -> Holds {
+    let lacks = |what| format!("The container's options have no {what}");
+    match () {
+        // The faults of those options come with the same cure.
+        () if !line.has_device(DEVICE)
+            && (line.has_device("/dev/kfd") || line.asks_for_nvidia()) =>
+        {
+            Holds::Unknown
+        }
+        () if !line.has_device(DEVICE) && !line.has("privileged") => Holds::Yes(lacks(DEVICE)),
+        // An image may have either library built in.
+        () if !mounts_dxcore(line) => Holds::Likely(lacks("libdxcore.so")),
+        () if !mounts_a_bridge(line) && !has_its_own_bridge(line, stack) => {
+            Holds::Likely(lacks("librocdxg.so"))
+        }
+        () => Holds::Unknown,
+    }
 }
 
 #[cfg(test)]

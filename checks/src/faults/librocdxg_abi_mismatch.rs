@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::facts::Detail;
+use crate::facts::{Cause, Detail};
 use crate::install::bridge;
 use crate::symptoms::failures::SYMBOL_NOT_FOUND;
 use crate::tables::releases::{FIRST_ROCM_WITH_IN_TREE_BRIDGE, crash_together};
@@ -34,7 +34,7 @@ pub static FAULT: Fault = Fault::new(
 )
 .by_facts_alone(Severity::Warn)
 .condition(holds)
-.rules(&[Rule::StopsStartup(predict)])
+.rules(&[Rule::StopsStartup(predict), Rule::Machine(|run| Vec::from_iter(in_a_container(run)))])
 .clues(&[&STANDALONE])
 .fixes(|stack| bridge::restore(stack, |fix| fix.by_maintainer("ROCm/librocdxg/issues/4")));
 
@@ -62,6 +62,25 @@ fn predict(target: &Target) -> Option<Diagnosis> {
         bridge.library,
         missing.join(", ")
     )))
+}
+
+fn in_a_container(run: &Run) -> Option<Diagnosis> {
+    let obstacles =
+        run.obstacles(|own| matches!(own, Cause::BridgeTooOld(_) | Cause::BridgeOverItsOwn(_)));
+    let (summary, id, fix) = match &obstacles.first()?.cause {
+        Cause::BridgeTooOld(source) => (
+            format!("The container mounts {source}, which is too old for the image's ROCm"),
+            "mount-newer-librocdxg",
+            "Mount the newer librocdxg that WSL has",
+        ),
+        Cause::BridgeOverItsOwn(source) => (
+            format!("The container mounts {source} over the newer librocdxg of its own ROCm"),
+            "unmount-librocdxg",
+            "Let the container use its image's own librocdxg",
+        ),
+        _ => return None,
+    };
+    run.of_obstacles(&obstacles, Diagnosis::fail(summary), Fix::new(id, fix))
 }
 
 fn holds(stack: &Stack) -> Holds {

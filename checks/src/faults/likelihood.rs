@@ -48,8 +48,8 @@ pub(crate) static TABLE: &[Row] = table! {
             jax_kfd_check hip_too_old_for_runtime hip_broken]
     OPENCL_HAS_NO_GPU: [] []
     APP_HAS_NO_GPU: [dxg_detection_unset native_runtime_on_wsl app_gpu_detection_misses_wsl]
-        [container_dev_kfd container_missing_bridge gpu_not_in_device_table gpu_hidden
-            cuda_build_installed app_gpu_detection_misses_wsl]
+        [container_dev_kfd container_nvidia_runtime container_missing_bridge
+            gpu_not_in_device_table gpu_hidden cuda_build_installed app_gpu_detection_misses_wsl]
     PIP_FAILED: [] [rocm_package_unresolved]
     APT_FAILED: [] [distro_unsupported wsl_package_not_published amdgpu_repo_404]
     LIBRARY_NOT_FOUND: [missing_rocm_libs] [torch_broken library_unloadable]

@@ -10,7 +10,10 @@ mod cmake_hsa_version_mismatch;
 mod compute_hang;
 mod conda_glibcxx;
 mod container_dev_kfd;
-mod container_missing_bridge;
+mod container_legacy_runtime;
+pub(crate) mod container_missing_bridge;
+mod container_nvidia_runtime;
+mod container_shm_too_small;
 pub(crate) mod cpu_fallback;
 mod cuda_build_installed;
 mod debug_variable_set;
@@ -162,8 +165,9 @@ pub static TOPICS: &[Topic] = topics! {
     "Reaching the GPU from WSL or a container": [
         librocdxg_missing librocdxg_not_on_loader_path librocdxg_abi_mismatch libdxcore_missing
         dids_line_ignored two_hsa_runtimes librocdxg_build_needs_sdk gpu_not_in_device_table
-        second_adapter_breaks_enumeration second_gpu_context_fails container_missing_bridge
-        container_dev_kfd gpus_below_required
+        second_adapter_breaks_enumeration second_gpu_context_fails container_dev_kfd
+        container_nvidia_runtime container_legacy_runtime container_missing_bridge
+        container_shm_too_small gpus_below_required
     ]
     "Environment variables": [
         dxg_detection_unset gpu_hidden gfx_override_assert rocprofiler_agent_abort

@@ -1,6 +1,7 @@
 use super::prelude::*;
 use super::vm_out_of_memory;
 use crate::advice::common::repeat_the_test;
+use crate::facts::End;
 use crate::model::Watched;
 use crate::model::evidence::Doubt;
 
@@ -38,7 +39,11 @@ fn detect(watched: &Watched) -> Option<Diagnosis> {
             .fixed_by([fix])
             .leaving_no_verdict()
     } else if let Some(
-        doubt @ (Doubt::HandedTo(_) | Doubt::NotWhereItRuns | Doubt::OtherLibrary(_)),
+        doubt @ (Doubt::HandedTo(_)
+        | Doubt::NotWhereItRuns
+        | Doubt::OtherLibrary(_)
+        | Doubt::OwnFile(_)
+        | Doubt::StartScript(_)),
     ) = run.doubt(program)
     {
         Diagnosis::fail(format!("{fate}, and the doctor could not test the ROCm that it uses"))
@@ -47,6 +52,8 @@ fn detect(watched: &Watched) -> Option<Diagnosis> {
         Diagnosis::fail(format!(
             "{fate}. ROCm was not tested, but nothing points to it as the cause"
         ))
+    } else if *end == End::NotStarted {
+        Diagnosis::fail(format!("ROCm works in this image, but {fate}"))
     } else if execution.got_sigkill() {
         Diagnosis::fail(format!("ROCm works here, but {fate}"))
             .because(
@@ -72,7 +79,6 @@ fn detect(watched: &Watched) -> Option<Diagnosis> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::facts::End;
     use crate::report::Verdict;
     use crate::testing::Machine;
 

@@ -1,6 +1,7 @@
 //! From facts to a report: ask every fault, put the findings under their checks, give the verdict.
 
 mod allowed;
+pub(crate) mod container;
 mod coverage;
 mod denied;
 mod discovered;
@@ -66,6 +67,7 @@ pub fn judge(facts: Facts) -> Report {
         allowed::mark(request, &mut report.findings);
     }
     report.findings.sort_by_key(|finding| (!finding.counts(), finding.severity));
+    container::place_fixes(&facts, reading.is_in_a_container, &mut report);
     give_the_verdict(&facts, reading.excuse, &mut report);
     Report { facts, ..report }
 }
@@ -165,6 +167,7 @@ fn all_found(run: &Run) -> Vec<Found> {
     let mut found: Vec<_> =
         of_targets.chain(standing::findings(run)).chain(unused.into_iter().flatten()).collect();
     findings::follow_from_a_missing_runtime(&mut found);
+    container::weigh(run, &mut found);
     program::add_findings(run, &mut found);
     found
 }
@@ -198,7 +201,8 @@ fn judge_run(run: &Run, report: &mut Report) {
         None => (Verdict::Ready, "The chosen checks found nothing wrong".into()),
     };
     let advice = program::weigh_good_news(run, report);
-    let first = run.facts.program.iter().flat_map(program::first_notes).chain(advice);
+    let first =
+        run.facts.program.iter().flat_map(|own| program::first_notes(own, run.facts)).chain(advice);
     report.notes = first.map(Note::from).chain(coverage::notes(run, report)).collect();
     report.notes.extend(notes(run).into_iter().map(Note::from));
     discovered::add_notes(run, report);
@@ -210,8 +214,10 @@ fn judge_run(run: &Run, report: &mut Report) {
     if report.findings.iter().any(|finding| finding.severity != Severity::Info) {
         report.symptoms = symptoms::of_run(run);
     }
-    report.tested_fixes = tested_fixes(&report.findings, run.facts);
-    program::place_fixes(run.facts, &mut report.findings);
+    if run.facts.container.is_none() {
+        report.tested_fixes = tested_fixes(&report.findings, run.facts);
+        program::place_fixes(run.facts, &mut report.findings);
+    }
 }
 
 fn notes(run: &Run) -> Vec<String> {
@@ -262,6 +268,8 @@ fn tested_fixes(findings: &[Finding], facts: &Facts) -> Option<TestedFixes> {
         .filter(|_| !changes.is_empty())
 }
 
+#[cfg(test)]
+mod container_tests;
 #[cfg(test)]
 mod recorded_tests;
 #[cfg(test)]

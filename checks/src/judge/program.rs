@@ -6,7 +6,7 @@ use super::findings::{Tried, found};
 use super::{operations, text};
 use crate::advice::launcher;
 use crate::facts::{
-    Blocked, CheckId, End, EnvChange, Execution, Facts, Fallback, Layer, Program, Unit,
+    Blocked, CheckId, Container, End, EnvChange, Execution, Facts, Fallback, Layer, Program, Unit,
 };
 use crate::faults::sandbox_hides_gpu;
 use crate::faults::triton_toolchain_missing::is_from_other_code;
@@ -146,7 +146,9 @@ pub(super) fn place_fixes(facts: &Facts, findings: &mut [Finding]) {
 /// Good news stands only with evidence, unless a finding already says how the program fares.
 /// Returns the advice for a verdict that it has withdrawn.
 pub(super) fn weigh_good_news(run: &Run, report: &mut Report) -> Option<String> {
-    let program = run.facts.program.as_ref().filter(|_| report.verdict == Verdict::Ready)?;
+    // A difference is also why a check of the image may have had no answer.
+    let is_open = report.verdict == Verdict::Ready || run.difference().is_some();
+    let program = run.facts.program.as_ref().filter(|_| is_open)?;
     let Some(doubt) = run.doubt(program) else {
         report.summary = run.good_news(program);
         return None;
@@ -162,7 +164,10 @@ pub(super) fn weigh_good_news(run: &Run, report: &mut Report) -> Option<String> 
 }
 
 /// The notes that the reader needs beside the verdict.
-pub(super) fn first_notes(program: &Program) -> Vec<String> {
+pub(super) fn first_notes(program: &Program, facts: &Facts) -> Vec<String> {
+    let by_files = facts.container.iter().flat_map(|own| &own.cannot_run_tests).map(|reason| {
+        format!("The doctor's tests cannot run in this image ({reason}), so it judged from the image's files.")
+    });
     let stopped = program.was_stopped().then(|| {
         format!(
             "{} did not end by itself: Ctrl-C or --deadline stopped it. If it was hanging, the \
@@ -170,7 +175,13 @@ pub(super) fn first_notes(program: &Program) -> Vec<String> {
             program.name()
         )
     });
-    stopped.into_iter().chain(gaps(program)).collect()
+    let is_rebuilt = |own: &&Container| {
+        own.typed.is_none() && own.compose.is_none() && !own.obstacles.is_empty()
+    };
+    let rebuilt = facts.container.iter().filter(is_rebuilt).map(|_| {
+        "The new command is rebuilt from the engine's record, so check it for a rare option of yours.".into()
+    });
+    stopped.into_iter().chain(rebuilt).chain(by_files).chain(gaps(program)).collect()
 }
 
 /// What the service's facts were drawn from, where that may not be what it will start with.

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use super::findings::finding;
 use crate::evidence::condition::Holds;
 use crate::evidence::stack::Stack;
-use crate::facts::{Layer, LogFacts, Origin, Sighting};
+use crate::facts::{CheckId, Layer, LogFacts, Origin, Sighting};
 use crate::faults::likelihood::{Row, TABLE};
-use crate::faults::{harmless_message, not_wsl};
+use crate::faults::{container_missing_bridge, harmless_message, not_wsl};
 use crate::model::{Diagnosis, Fault, Finding, Severity};
 use crate::report::SeenSymptom;
 use crate::symptoms::SymptomKind::{self, Crash, InstallFailed, MissingLibrary, NoGpu};
@@ -16,12 +16,15 @@ use crate::symptoms::failures::ERROR;
 use crate::symptoms::{WATCHED_RUN, no_gpu};
 use crate::{faults, logs};
 
+const CONTAINER_RUN: &str = "rocdxg-doctor run --container NAME";
+
 #[derive(Default)]
 pub(super) struct Reading {
     pub findings: Vec<Finding>,
     pub symptoms: Vec<SeenSymptom>,
     /// Why the errors that it has do not count, as a sentence.
     pub excuse: Option<String>,
+    pub is_in_a_container: bool,
 }
 
 /// A fault that the text shows.
@@ -132,9 +135,11 @@ impl Engine<'_> {
             seen.cause = Some(cause.fault.id);
             return self.symptoms.push(seen);
         }
-        let is_ollamas = OLLAMA.is_in(&stack.output) && !stack.is_in_a_container;
         let decide_with = match symptom.decide_with {
-            WATCHED_RUN if is_ollamas => "rocdxg-doctor run --unit ollama",
+            _ if stack.is_in_a_container && !stack.is_measured() => CONTAINER_RUN,
+            WATCHED_RUN if OLLAMA.is_in(&stack.output) && !stack.is_in_a_container => {
+                "rocdxg-doctor run --unit ollama"
+            }
             command => command,
         };
         seen.decide_with = Some(decide_with);
@@ -225,13 +230,18 @@ impl Engine<'_> {
             let is_past = matches!(explains, Some((InstallFailed, at)) if Some(at.line) < last);
             (!diagnosis.comes_first, is_past, faults::all().position(|own| own.id == fault.id))
         });
-        // A watched `docker` shows nothing of its container, so the fix is the better next step.
-        let decides = |command: &&str| !(stack.is_in_a_container && *command == WATCHED_RUN);
+        // A container's options are quickly tried, and one that did not start has no name to give.
+        let decides = |fault: &Fault| {
+            fault.check() != Some(CheckId::Containers)
+                && fault.id != container_missing_bridge::FAULT.id
+        };
         let resolve = |Shown { fault, diagnosis, decide_with, .. }| Finding {
-            decide_with: decide_with.filter(decides).filter(|_| !diagnosis.comes_first),
+            decide_with: decide_with.filter(|_| decides(fault) && !diagnosis.comes_first),
             ..finding(fault, diagnosis, stack)
         };
-        Reading { findings: shown.into_iter().map(resolve).collect(), symptoms, excuse: None }
+        let (findings, is_in_a_container) =
+            (shown.into_iter().map(resolve).collect(), stack.is_in_a_container);
+        Reading { findings, symptoms, excuse: None, is_in_a_container }
     }
 }
 

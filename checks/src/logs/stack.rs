@@ -24,7 +24,8 @@ pub(crate) fn of_text(log: &LogFacts) -> Stack {
     Stack {
         origin: log.origin,
         is_native_linux: log.origin == Some(Origin::NativeLinux),
-        is_in_a_container: CONTAINER.is_in(&log),
+        is_in_a_container: CONTAINER.is_in(&log) || log.container.is_some(),
+        container: log.container.as_ref().map(|own| own.options.clone()),
         is_amd: AMD.is_in(&log) || log.gfx.is_some(),
         windows_build: log.windows_build,
         is_windows_10: log.windows_build.map_or(WINDOWS_10.is_in(&log), |own| own < WINDOWS_11),

@@ -15,6 +15,10 @@ pub(crate) enum Doubt<'a> {
     /// It has not loaded ROCm, and its files do not show which it would load.
     UnknownRocm,
     NotWhereItRuns,
+    /// Its container has this file, and the image that was tested does not.
+    OwnFile(&'a FilePath),
+    /// Its container starts with this, and the test container did not.
+    StartScript(&'a FilePath),
     /// Our tests cannot show whether it has yet to ask for the GPU, or asked and was refused.
     WithoutTheGpu,
     NoGpuWork,
@@ -30,9 +34,19 @@ pub(crate) fn has_opened_the_gpu(program: &Program, facts: &Facts) -> bool {
         && (program.has_loaded("libdxcore") || !facts.uses_dxg())
 }
 
-impl Run<'_> {
+impl<'p> Run<'p> {
+    /// How the user's container may differ from the one that was tested.
+    pub fn difference(&self) -> Option<Doubt<'p>> {
+        let container = self.facts.container.as_ref()?;
+        let script = container.start_script.as_ref().map(Doubt::StartScript);
+        container.own_files.first().map(Doubt::OwnFile).or(script)
+    }
+
     /// `None` if the program was seen to get the GPU, or the tests passed as it runs.
-    pub fn doubt<'p>(&self, program: &'p Program) -> Option<Doubt<'p>> {
+    pub fn doubt(&self, program: &'p Program) -> Option<Doubt<'p>> {
+        if let Some(difference) = self.difference() {
+            return Some(difference);
+        }
         if let Some(client) = program.execution.as_ref().and_then(|own| own.handed_to.as_ref()) {
             return Some(Doubt::HandedTo(client));
         }
@@ -57,7 +71,8 @@ impl Run<'_> {
         }
         // PyTorch's test is run by the program's own Python, which finds its libraries by itself.
         let leads_to_rocm = |own: &Target| own.consumer.links_rocm || own.torch_was_run();
-        if !program.has_loaded_rocm() && !self.targets.iter().any(leads_to_rocm) {
+        let is_a_guess = self.facts.container.as_ref().is_some_and(|own| own.has_unknown_program);
+        if !program.has_loaded_rocm() && (is_a_guess || !self.targets.iter().any(leads_to_rocm)) {
             return Some(Doubt::UnknownRocm);
         }
         if !self.compute_verified() {
@@ -70,7 +85,7 @@ impl Run<'_> {
         self.untested_library(program).map(Doubt::OtherLibrary)
     }
 
-    fn untested_library<'p>(&self, program: &'p Program) -> Option<&'p FilePath> {
+    fn untested_library(&self, program: &'p Program) -> Option<&'p FilePath> {
         let tested = self.series().flat_map(|series| &series.last.observed.libraries);
         let tested = Vec::from_iter(tested);
         LIBRARIES.into_iter().find_map(|name| {
@@ -90,6 +105,11 @@ impl Run<'_> {
                 format!("{name} opened the GPU, and the chosen checks found nothing wrong")
             }
             (true, _) => format!("{name} opened the GPU, and its own ROCm gives right results"),
+            _ if self.facts.container.is_some() => {
+                format!(
+                    "ROCm gives right results in a test container with the image and options of {name}"
+                )
+            }
             _ if program.libraries == Fact::Absent => {
                 format!("ROCm gives right results with what {name} will have at its next start")
             }
@@ -126,6 +146,14 @@ impl Doubt<'_> {
                 "{name} has not loaded ROCm, and its files do not show which copy it would load"
             ),
             (Self::NotWhereItRuns, _) => format!("ROCm could not be tested as {name} runs"),
+            (Self::OwnFile(file), _) => {
+                format!(
+                    "{name} has ROCm files that its image lacks, such as {file}, and those were not tested"
+                )
+            }
+            (Self::StartScript(file), _) => format!(
+                "{name} may set ROCm up when it starts, through {file}, and the doctor does not run that"
+            ),
             (Self::WithoutTheGpu, _) => format!(
                 "{name} has loaded ROCm without getting the GPU. It has either not asked for it yet, \
                  or asked and failed"
@@ -143,9 +171,19 @@ impl Doubt<'_> {
     pub fn advice(&self, program: &Program) -> Option<&'static str> {
         Some(match self {
             Self::HandedTo(_) => {
-                "Run the doctor where the work is done: inside the container or on the other \
-                 machine, or with --unit or --pid for a service or a server."
+                "Name a container with --container, and a service or a server with --unit or --pid. \
+                 For work on another machine, run the doctor there."
             }
+            Self::OwnFile(_) => {
+                "To test them, copy rocdxg-doctor into the container with docker cp, and run it there."
+            }
+            Self::StartScript(_) | Self::UnknownRocm | Self::WithoutTheGpu
+                if matches!(program.source, Source::Container(_)) =>
+            {
+                "Leave the container running until its program has tried to use the GPU, and give \
+                 its name to --container."
+            }
+            Self::StartScript(_) => return None,
             Self::NeverLoadedRocm if !program.execution.as_ref()?.left_running.is_empty() => {
                 return None;
             }

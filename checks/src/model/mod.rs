@@ -6,6 +6,7 @@ mod failed_trial;
 mod fault;
 mod finding;
 mod free_memory;
+pub(crate) mod obstacles;
 mod run;
 mod watched;
 

@@ -6,7 +6,7 @@ use super::finding::{Found, Severity};
 use crate::evidence::stack::Stack;
 use crate::evidence::trials::{Results, Series, pairing};
 use crate::facts::{
-    Adapter, CheckId, Consumer, ConsumerKind, Device, Fact, Facts, Generation, Host, Install,
+    Adapter, CheckId, Consumer, ConsumerKind, Device, Fact, Facts, Generation, Install,
     ProfilerCount, PythonEnv, Request, Route, Runtime, Trial,
 };
 
@@ -25,7 +25,7 @@ impl<'a> Run<'a> {
 
     /// What is installed, unless this is a container, which starts no others.
     pub fn install_outside_containers(&self) -> Option<&'a Install> {
-        self.facts.install.known().filter(|_| self.facts.host() != Some(Host::Wsl2Container))
+        self.facts.install.known().filter(|_| !self.facts.is_about_a_container())
     }
 
     /// The Python environment, on WSL, and how grave its packages' faults are: they are only
@@ -99,7 +99,7 @@ impl<'a> Target<'a> {
     }
 
     pub fn is_in_a_container(&self) -> bool {
-        self.facts.host() == Some(Host::Wsl2Container)
+        self.facts.is_about_a_container()
     }
 
     /// Such as "the system loads /opt/rocm/lib/libhsa-runtime64.so.1 (by RPATH)".

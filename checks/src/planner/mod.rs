@@ -2,6 +2,7 @@
 //! not depend on anything here.
 
 pub(crate) mod controls;
+pub mod corrections;
 mod deeper;
 pub mod outside;
 

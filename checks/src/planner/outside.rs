@@ -47,13 +47,17 @@ pub fn trial_to_repeat(facts: &Facts) -> Option<(TrialPlan, String)> {
         let mut trials = uncured
             .filter_map(|own| own.shown_in.iter().max_by_key(|trial| trial.plan.changes.len()));
         let trial = trials.find(|trial| !trial.process.hung() && !trial.observed.is_wrong())?;
-        let how = match &trial.observed.refusal {
-            Some(refusal) => format!("failed with {}", refusal.message),
-            None if trial.process.succeeded() => "found no GPU".into(),
-            None => trial.process.fate(),
-        };
-        Some((trial.plan.clone(), format!("the test of {} {how}", trial.plan.route)))
+        Some((trial.plan.clone(), how_it_failed(trial)))
     })
+}
+
+pub(super) fn how_it_failed(trial: &Trial) -> String {
+    let how = match &trial.observed.refusal {
+        Some(refusal) => format!("failed with {}", refusal.message),
+        None if trial.process.succeeded() => "found no GPU".into(),
+        None => trial.process.fate(),
+    };
+    format!("the test of {} {how}", trial.plan.route)
 }
 
 pub fn has_passed(trial: &Trial, facts: &Facts) -> bool {

@@ -2,14 +2,14 @@
 
 use super::job::{Job, Obstacle, Outline};
 use super::script::{only_if, quietly, require};
-use crate::advice::docker::{BRIDGE_IN_CONTAINER, DXCORE, bind};
+use crate::advice::docker::{BRIDGE_IN_CONTAINER, DEVICE_LISTS, DXCORE, rocm_of_tag};
 use crate::advice::{Fix, Place, system};
-use crate::facts::{Gfx, Operation, Version};
+use crate::facts::{Consumer, ConsumerKind, Generation, Gfx, Install, Operation, Version, bind};
 use crate::tables::packages::{
     PACKAGED_IMAGE, PACKAGED_ROCM, STANDALONE_IMAGE, STANDALONE_ROCM, needs_a_later_rocm,
 };
 use crate::tables::releases::{
-    FIRST_ROCM_WITH_BRIDGE, FIRST_ROCM_WITHOUT_STANDALONE_BRIDGE, NEWEST_BRIDGE,
+    FIRST_ROCM_WITH_BRIDGE, FIRST_ROCM_WITHOUT_STANDALONE_BRIDGE, NEWEST_BRIDGE, UNPACKED_BRIDGE,
 };
 
 /// A file outside the container, which may start with a shell variable, and its path inside.
@@ -18,32 +18,71 @@ type Mount = [&'static str; 2];
 #[derive(Clone, Debug)]
 pub struct Image {
     name: String,
-    rocm: Version,
+    rocm: ImageRocm,
+    /// The options of `rocdxg-doctor run` that name the program with that ROCm.
+    target: String,
 }
 
-impl std::str::FromStr for Image {
-    type Err = &'static str;
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum ImageRocm {
+    Missing,
+    /// With its release, if that is known.
+    ForNativeLinux(Option<Version>),
+    NeedsBridge(Option<Version>),
+    Complete(Option<Version>),
+}
 
-    /// Only a name that needs no quoting, in a shell or in YAML, is taken.
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-/:@".contains(c);
-        if !name.chars().all(is_plain) || !name.starts_with(char::is_alphanumeric) {
-            return Err("that is not the name of an image");
+impl ImageRocm {
+    fn of_release(rocm: Version) -> Self {
+        match rocm {
+            _ if rocm < FIRST_ROCM_WITH_BRIDGE => Self::ForNativeLinux(Some(rocm)),
+            _ if rocm < FIRST_ROCM_WITHOUT_STANDALONE_BRIDGE => Self::NeedsBridge(Some(rocm)),
+            _ => Self::Complete(Some(rocm)),
         }
-        let last = name.split('@').next().and_then(|path| path.rsplit('/').next());
-        let tag = last.and_then(|last| last.split_once(':')).map_or("", |(_, tag)| tag);
-        let is_amds_base = name.contains("rocm/dev-") || name.contains("rocm/rocm-terminal");
-        let marked = ["rocm", "rocm-", "rocm_"].iter().find_map(|mark| Version::after(mark, tag));
-        let rocm = marked.or(Version::leading(tag).filter(|_| is_amds_base));
-        let rocm = rocm.filter(|rocm| rocm.parts().len() > 1);
-        let rocm = rocm.ok_or("its tag must name its ROCm release, as in NAME:rocm7.2.4")?;
-        Ok(Self { name: name.into(), rocm })
+    }
+
+    fn of_consumer(consumer: &Consumer) -> Self {
+        let Some(runtime) = consumer.runtime.known() else { return Self::Missing };
+        let has_a_bridge = consumer.bridge.known().is_some()
+            || runtime.rocm >= Some(FIRST_ROCM_WITHOUT_STANDALONE_BRIDGE);
+        match runtime.generation {
+            Generation::KfdOnly => Self::ForNativeLinux(runtime.rocm),
+            Generation::LoadsBridge if !has_a_bridge => Self::NeedsBridge(runtime.rocm),
+            Generation::LoadsBridge | Generation::LegacyWsl => Self::Complete(runtime.rocm),
+        }
     }
 }
 
 impl Image {
-    pub fn name(&self) -> &str {
-        &self.name
+    /// Only a name that needs no quoting, in a shell or in YAML, is taken.
+    pub fn checked_name(name: &str) -> Result<String, &'static str> {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-/:@".contains(c);
+        let is_valid = name.chars().all(is_plain) && name.starts_with(char::is_alphanumeric);
+        is_valid.then(|| name.into()).ok_or("that is not the name of an image")
+    }
+
+    /// For one that is not on this machine. Its tag must name its ROCm release.
+    pub fn by_its_tag(name: &str) -> Option<Self> {
+        let rocm = ImageRocm::of_release(rocm_of_tag(name)?);
+        Some(Self { name: Self::checked_name(name).ok()?, rocm, target: String::new() })
+    }
+
+    /// `name` has been checked. PyTorch's own ROCm counts before the system's, and that before an app's.
+    pub fn by_its_files(name: &str, install: &Install) -> Self {
+        let usual = install.consumers.iter().rev().map(|own| (own, String::new()));
+        let found = install.discovered.iter().map(|own| {
+            let option =
+                if own.consumer.kind == ConsumerKind::Python { "--python" } else { "--app" };
+            let program =
+                own.consumer.program.as_ref().map(|file| format!(" {option} {}", file.quoted()));
+            (&own.consumer, program.unwrap_or_default())
+        });
+        let mut each =
+            usual.chain(found).map(|(own, target)| (ImageRocm::of_consumer(own), target));
+        let (rocm, target) = each
+            .find(|own| own.0 != ImageRocm::Missing)
+            .unwrap_or((ImageRocm::Missing, String::new()));
+        Self { name: name.into(), rocm, target }
     }
 }
 
@@ -54,25 +93,45 @@ pub(super) fn recipe(job: &mut Job, image: Option<&Image>) -> Result<Outline, Ob
     let (name, rocm) = match image {
         Some(own) => (&*own.name, own.rocm),
         None if is_rdna2 || (job.stack.is_windows_10 && suits_older) => {
-            (STANDALONE_IMAGE, STANDALONE_ROCM)
+            (STANDALONE_IMAGE, ImageRocm::of_release(STANDALONE_ROCM))
         }
-        None => (PACKAGED_IMAGE, PACKAGED_ROCM),
+        None => (PACKAGED_IMAGE, ImageRocm::of_release(PACKAGED_ROCM)),
     };
-    let has_own_bridge = rocm >= FIRST_ROCM_WITHOUT_STANDALONE_BRIDGE;
-    if rocm < FIRST_ROCM_WITH_BRIDGE || (is_rdna2 && has_own_bridge) {
-        let card = &job.card.name;
-        let why = format!("An image with ROCm {rocm} is not known to reach the {card} on WSL.");
-        return Err(Obstacle::no_script(
+    let unsuitable = |why| {
+        Obstacle::no_script(
             why,
-            "Leave out --image, to get an image that is known to reach it",
-        ));
-    }
+            "Leave out --image, to get an image that is known to reach the GPU",
+        )
+    };
+    let out_of_reach = |rocm: Option<Version>| {
+        let rocm = rocm.map_or("that ROCm".into(), |own| format!("ROCm {own}"));
+        unsuitable(format!(
+            "An image with {rocm} is not known to reach the {} on WSL.",
+            job.card.name
+        ))
+    };
+    let (rocm, has_own_bridge) = match rocm {
+        ImageRocm::Missing => {
+            return Err(unsuitable(format!(
+                "No ROCm was found in {name}. An image for AMD GPUs usually has rocm in its tag."
+            )));
+        }
+        ImageRocm::ForNativeLinux(rocm) => return Err(out_of_reach(rocm)),
+        ImageRocm::Complete(rocm)
+            if is_rdna2 && rocm >= Some(FIRST_ROCM_WITHOUT_STANDALONE_BRIDGE) =>
+        {
+            return Err(out_of_reach(rocm));
+        }
+        ImageRocm::Complete(rocm) => (rocm, true),
+        ImageRocm::NeedsBridge(rocm) => (rocm, false),
+    };
+    let target = image.map_or("", |own| &own.target);
     get_docker(job);
     let mut mounts = vec![DXCORE];
     if !has_own_bridge {
         mounts.extend(unpack_bridge(job));
     }
-    let variables = job.variables(Some(rocm));
+    let variables = job.variables(rocm);
     let variables = variables.iter().filter_map(|change| match change.operation() {
         Operation::Set(value) => Some(format!("{}={value}", change.variable())),
         _ => None,
@@ -90,7 +149,7 @@ pub(super) fn recipe(job: &mut Job, image: Option<&Image>) -> Result<Outline, Ob
             true => "The flags are AMD's own. We infer that this image needs nothing more.",
             false => "The flags are AMD's own, and users report them working on WSL.",
         },
-        rocm: Some(rocm),
+        rocm,
         test: vec![
             // Only root and the docker group may use it.
             "via='env'".into(),
@@ -100,7 +159,7 @@ pub(super) fn recipe(job: &mut Job, image: Option<&Image>) -> Result<Outline, Ob
             "doctor=$(command -v rocdxg-doctor)".into(),
             format!(r#"flags+=(--mount "{}")"#, bind(["$doctor", "/usr/local/bin/rocdxg-doctor"])),
             format!(
-                r#""$via" docker run --rm "${{flags[@]}}" --entrypoint '' {name} rocdxg-doctor run"#
+                r#""$via" docker run --rm "${{flags[@]}}" --entrypoint '' {name} rocdxg-doctor run{target}"#
             ),
         ],
     })
@@ -135,16 +194,14 @@ fn get_docker(job: &mut Job) {
 /// Returns the mounts. In the home folder, it cannot clash with a ROCm on the system.
 fn unpack_bridge(job: &mut Job) -> Vec<Mount> {
     let summary = format!("Unpack librocdxg {NEWEST_BRIDGE}, which connects ROCm to Windows");
-    job.script.guard(format!("bridge=~/.local/share/librocdxg-{NEWEST_BRIDGE}"));
+    job.script.guard(format!("bridge=~/{UNPACKED_BRIDGE}{NEWEST_BRIDGE}"));
     let step = job.unpack_bridge(summary, r#""$bridge""#);
     job.step(step);
     job.list_the_card_in(r#""$bridge""#, r#""$bridge/dids.conf""#, "");
 
     let mut mounts = vec![["$bridge/opt/rocm/lib/librocdxg.so", BRIDGE_IN_CONTAINER]];
     if !job.card.dids_lines().is_empty() {
-        // It looks above the folder that it was loaded from, which is /lib where /usr is merged.
-        let places = ["/usr/share/rocdxg/dids.conf", "/share/rocdxg/dids.conf"];
-        mounts.extend(places.map(|inside| ["$bridge/dids.conf", inside]));
+        mounts.extend(DEVICE_LISTS.map(|inside| ["$bridge/dids.conf", inside]));
     }
     mounts
 }

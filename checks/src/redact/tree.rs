@@ -109,7 +109,11 @@ impl<'de> Deserializer<'de> for Node<'_> {
         name: &'static str,
         visitor: V,
     ) -> Result<V::Value, Error> {
-        let kind = self.kind.or((name == "FilePath").then_some(Kind::Path));
+        let kind = self.kind.or(match name {
+            "FilePath" => Some(Kind::Path),
+            "Private" => Some(Kind::Secret),
+            _ => None,
+        });
         visitor.visit_newtype_struct(Self { kind, ..self })
     }
 

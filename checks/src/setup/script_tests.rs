@@ -27,7 +27,7 @@ struct Case {
 }
 
 fn wishes() -> Vec<Wish> {
-    let with_image = |name: &str| Wish { image: name.parse().ok(), ..wish(Purpose::Docker) };
+    let with_image = |name: &str| Wish { image: Image::by_its_tag(name), ..wish(Purpose::Docker) };
     let off_path = Wish { doctors_folder: Some("/no such/it's".into()), ..wish(Purpose::Pytorch) };
     let own = Wish { destination: Destination::Examined, ..wish(Purpose::Pytorch) };
     PURPOSES.map(wish).into_iter().chain([with_image("a:rocm7.14"), off_path, own]).collect()

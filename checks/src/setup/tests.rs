@@ -211,7 +211,7 @@ fn what_is_installed_is_named_and_an_apu_is_warned_of_22_04() {
 #[test]
 fn an_image_gets_the_flags_of_its_generation() {
     let script = |name: &str| {
-        let wish = Wish { image: Some(name.parse().unwrap()), ..wish(Purpose::Docker) };
+        let wish = Wish { image: Some(Image::by_its_tag(name).unwrap()), ..wish(Purpose::Docker) };
         let script = plan(&fresh().facts, &wish).unwrap().recipe?.script;
         Some(["dst=/usr/lib/librocdxg.so", "DXG_DETECTION"].map(|own| script.contains(own)))
     };
@@ -221,7 +221,7 @@ fn an_image_gets_the_flags_of_its_generation() {
     assert_eq!(script("rocm/pytorch:rocm6.4.1_ubuntu24.04"), None);
     for name in ["rocm/pytorch:latest", "ollama/ollama:0.40.6-rocm", "a:rocm7.2 $(x)", "-v:rocm7.2"]
     {
-        assert!(name.parse::<Image>().is_err(), "{name}");
+        assert!(Image::by_its_tag(name).is_none(), "{name}");
     }
 }
 

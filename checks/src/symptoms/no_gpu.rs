@@ -108,8 +108,6 @@ pub(crate) static APP_HAS_NO_GPU: Symptom =
             MODEL_ON_THE_CPU,
             Signature::new("Using device: cpu|torch device: cpu|Device set to use cpu"),
             Signature::new("cannot find any torch accelerator|only works on NVIDIA"),
-            // Docker's, when it is asked for NVIDIA's runtime.
-            Signature::new("nvidia-container-cli: init|could not select device driver"),
         ])
         .vague()
         .unless(|Stack { output, .. }| {

@@ -24,6 +24,8 @@ pub const BRIDGE_WITH_APU_FIX: Version = Version::new([1, 1, 2]);
 pub const BRIDGE_WITH_WINDOWS_10_FIXES: Version = Version::new([1, 2, 1]);
 pub const NEWEST_BRIDGE: Version = Version::new([1, 2, 2]);
 
+/// Where, in the home directory, `setup` unpacks a release of librocdxg for containers.
+pub const UNPACKED_BRIDGE: &str = ".local/share/librocdxg-";
 pub const LEGACY_PACKAGE: &str = "hsa-runtime-rocr4wsl-amdgpu";
 pub const WSL_AMD_SMI: &str = "/opt/rocm-wsl/bin/amd-smi";
 /// That amd-smi comes with the standalone librocdxg, for which AMD lists ROCm 7.1 to 7.14.

@@ -1,5 +1,11 @@
 //! Quoting and folding for the commands that we print.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::pattern::ascii;
+
 // What redaction puts in place of names. Only the first works in a command.
 pub const HOME: &str = "$HOME";
 pub const USER: &str = "$USER";
@@ -14,6 +20,26 @@ pub fn quote(text: &str) -> String {
     }
     let quoted = |piece: &str| if piece.is_empty() { String::new() } else { quote_literal(piece) };
     around_homes(text).into_iter().map(quoted).collect::<Vec<_>>().join(r#""$HOME""#)
+}
+
+/// What people have a shell fill into a `docker run` line, and what runs nothing of theirs.
+static EXPANSION: LazyLock<Regex> =
+    LazyLock::new(|| ascii(r"^~|\$\w+|\$\{\w+\}|\$\((pwd|id -[ug])\)|`pwd`"));
+
+pub(crate) fn has_only_plain_expansions(text: &str) -> bool {
+    !EXPANSION.replace_all(text, "").contains(['$', '`'])
+}
+
+/// As `quote`, but a shell still fills in the plain expansions.
+pub(crate) fn quote_around_expansions(text: &str) -> String {
+    let (mut word, mut done) = (String::new(), 0);
+    let quoted = |piece: &str| if piece.is_empty() { String::new() } else { quote_literal(piece) };
+    for found in EXPANSION.find_iter(text) {
+        let expansion = if found.as_str() == "~" { HOME } else { found.as_str() };
+        word += &format!("{}\"{expansion}\"", quoted(&text[done..found.start()]));
+        done = found.end();
+    }
+    if done == 0 { quote(text) } else { word + &quoted(&text[done..]) }
 }
 
 /// `text` for a reader that has no `$HOME` of the user's, such as systemd.

@@ -50,6 +50,7 @@ fn title(scope: &Scope) -> String {
         Scope::Shell => "For your shell, and every program that it starts".into(),
         Scope::Service(name) => format!("For the service {name}"),
         Scope::Program(path) => format!("For {}", path.display()),
+        Scope::Compose(file) => format!("For the Compose project of {}", file.display()),
         Scope::Unknown => "From an earlier release, which did not record the program".into(),
     }
 }
@@ -60,6 +61,10 @@ pub(super) fn undo_command(scope: &Scope) -> Option<String> {
         Scope::Service(name) => ("--unit", name.clone()),
         Scope::Program(path) => {
             (if path.is_dir() { "--python" } else { "--" }, path.display().to_string())
+        }
+        Scope::Compose(file) => {
+            let file = quote(&file.display().to_string());
+            return Some(format!("rocdxg-doctor fix --undo -- docker compose -f {file} up"));
         }
         Scope::Shell | Scope::Unknown => return None,
     };

@@ -1,5 +1,6 @@
 //! What `fix` prints, for a person at a terminal. It is not redacted: a diff must be exact.
 
+pub mod container;
 mod diff;
 mod ending;
 mod list;
@@ -21,7 +22,7 @@ use super::finding::claim;
 use super::table::next_step::causes;
 use super::table::style::{colour, instruction, verdict_line};
 use super::{Page, status_word};
-use crate::apply::{Change, Place, Plan, Restart, Way};
+use crate::apply::{Change, Place, Plan, Restart, Stop, Way};
 
 pub fn diagnosis(report: &Report, notes: &[String], mut page: Page) -> String {
     let summary = match causes(report).count() {
@@ -130,6 +131,32 @@ pub fn restarting(page: Page) -> String {
          Ctrl-C.",
         page,
     )
+}
+
+/// `has_kept` if earlier changes stay in place.
+fn stopped(stop: &Stop, has_kept: bool) -> (Status, String) {
+    let nothing = if has_kept { "Nothing more was changed" } else { "Nothing was changed" };
+    let line = match stop {
+        Stop::DryRun => {
+            return (Status::Info, "This was a dry run, so nothing was changed.".into());
+        }
+        Stop::Failed(why) => return (Status::Fail, format!("NOT FIXED: {why}.")),
+        Stop::NoTerminal => format!(
+            "{nothing}, because there is no terminal in which to ask you. To agree, add --yes."
+        ),
+        Stop::Declined if has_kept => {
+            "PARTLY FIXED: The earlier changes were kept. The last one was not made, as you \
+             chose."
+                .into()
+        }
+        Stop::Declined => format!("{nothing}, as you chose."),
+        Stop::Interrupted => format!("It was interrupted. {nothing}."),
+        Stop::Unchecked(why) => format!(
+            "NOT CHECKED: The tested fixes were kept, but their result could not be \
+             checked, because {why}."
+        ),
+    };
+    (Status::Warn, line)
 }
 
 pub fn aside(text: &str, mut page: Page) -> String {

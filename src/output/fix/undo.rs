@@ -45,8 +45,7 @@ pub fn undo(
             &mut page,
         );
         if !taken_back.is_empty() {
-            let rest =
-                "A shell or a service that is running keeps its variables until it starts again.";
+            let rest = "A shell, a service or a container that is running keeps its settings until it starts again.";
             page.paragraph("", rest);
         }
         let is_in = |folder: &str| {

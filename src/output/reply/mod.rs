@@ -7,7 +7,7 @@ use rocdxg_doctor_checks::faults;
 use rocdxg_doctor_checks::report::{Finding, Fix, Report, SeenSymptom, TestedFixes, Verdict};
 
 use super::finding::claim;
-use super::markdown::{commands, fenced, plain};
+use super::markdown::{blocks_of, commands, fenced, plain};
 use super::table::next_step::{Action, NextStep, causes, is_cured};
 use super::{log_details, place_words, suitable_form, terms};
 
@@ -99,9 +99,10 @@ fn to_decide(command: &str) -> [String; 2] {
 }
 
 fn for_command(command: &str) -> &'static str {
-    match command.ends_with("COMMAND") {
-        true => ", with the command that starts your program in place of `COMMAND`",
-        false => "",
+    match command.rsplit(' ').next() {
+        Some("COMMAND") => ", with the command that starts your program in place of `COMMAND`",
+        Some("NAME") => ", with your container's name in place of `NAME`",
+        _ => "",
     }
 }
 
@@ -216,8 +217,7 @@ fn next_step(step: &NextStep, cause: &Finding) -> Vec<String> {
 
 fn instruction(label: &str, fix: &Fix) -> Vec<String> {
     let words = format!("**{label}{}:** {}.", place_words(fix.place), plain(&fix.summary));
-    let block = (!fix.commands.is_empty()).then(|| commands(&fix.commands, fix.redacted));
-    std::iter::once(words).chain(block).collect()
+    std::iter::once(words).chain(blocks_of(fix)).collect()
 }
 
 fn notes(report: &Report) -> impl Iterator<Item = String> {
@@ -235,6 +235,9 @@ fn ask(lead: &str, report: &Report) -> Vec<String> {
     let is_testable = report.verdict != Verdict::Inconclusive;
     let (target, hint) = match report.facts.program.as_ref().map(|own| &own.source) {
         Some(Source::Unit(_)) => (" --unit NAME", " with your service in place of `NAME`,"),
+        Some(Source::Container(_)) => {
+            (" --container NAME", " with your container in place of `NAME`,")
+        }
         None if !(is_whole && is_testable) => ("", ""),
         _ => (" -- COMMAND", " with the command that starts your program in place of `COMMAND`,"),
     };

@@ -5,7 +5,7 @@ mod details;
 mod ending;
 pub(super) mod next_step;
 pub(super) mod style;
-mod tested;
+pub(super) mod tested;
 
 use owo_colors::Style;
 use rocdxg_doctor_checks::report::Report;
@@ -29,7 +29,7 @@ pub fn render(report: &Report, verbose: bool, mut page: Page) -> String {
         page.blank();
         let hint = "For more, add --verbose, or run rocdxg-doctor explain ID for any [id] here.";
         page.styled("", hint, style::aside());
-        if report.tested_fixes.is_some() {
+        if report.tested_fixes.is_some() && report.facts.container.is_none() {
             page.styled("", "--verbose also has the fixes for systemd and Docker.", style::aside());
         }
     }

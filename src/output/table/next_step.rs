@@ -80,6 +80,9 @@ impl<'a> NextStep<'a> {
             Action::Decide(command) if command.ends_with("COMMAND") => {
                 ("", "To find the cause, run this on the machine itself, with your own command for COMMAND.".into())
             }
+            Action::Decide(command) if command.ends_with("NAME") => {
+                ("", "To find the cause, run this on the machine itself, with your container's name for NAME.".into())
+            }
             Action::Decide(_) => ("", "Run this on the machine itself, to find the cause.".into()),
             Action::ReadUp => ("", "Read what is known about this fault.".into()),
         };

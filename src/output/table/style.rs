@@ -46,6 +46,7 @@ pub fn say_if_redacted(is_redacted: bool, page: &mut Page) {
 
 /// A fix's commands, with the mark of redaction and the link to its source.
 pub fn commands_of(fix: &Fix, page: &mut Page) {
+    fix.compose_settings.iter().for_each(|line| page.verbatim(4, line));
     fix.commands.iter().for_each(|command| page.command(4, command));
     say_if_redacted(fix.redacted, page);
     if let Some(source) = &fix.source {

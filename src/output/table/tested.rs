@@ -10,6 +10,8 @@ use crate::output::{Page, suitable_form};
 pub struct Block<'a> {
     pub lead: &'static str,
     commands: &'a [String],
+    /// Whether `fix` would make the same change by itself.
+    is_beside_fix: bool,
     is_redacted: bool,
 }
 
@@ -21,7 +23,12 @@ impl<'a> Block<'a> {
         let is_in_a_container = report.facts.host() == Some(Host::Wsl2Container);
         let is_a_service =
             report.facts.program.as_ref().is_some_and(|own| matches!(own.source, Source::Unit(_)));
+        let container = report.facts.container.as_ref();
         let lead = match (form, is_in_a_container, is_redacted) {
+            _ if container.is_some_and(|own| own.compose.is_some()) => {
+                "Run this, to put the fixes in an override file for Compose, with an undo"
+            }
+            _ if container.is_some() => "Paste this, to start the container with the fixes",
             (Form::ForProgram, _, false) if is_a_service => {
                 "Paste this, to change the service and restart it"
             }
@@ -34,15 +41,15 @@ impl<'a> Block<'a> {
             }
             (_, false, true) => "For one shell",
         };
-        Some(Self { lead, commands, is_redacted })
+        Some(Self { lead, commands, is_beside_fix: container.is_none(), is_redacted })
     }
 
     pub fn write(&self, page: &mut Page) {
-        page.styled(
-            "",
-            "To apply this for good, with an undo, use rocdxg-doctor fix in place of run.",
-            instruction(),
-        );
+        if self.is_beside_fix {
+            let hint =
+                "To apply this for good, with an undo, use rocdxg-doctor fix in place of run.";
+            page.styled("", hint, instruction());
+        }
         page.styled("", &format!("{}:", self.lead), instruction());
         self.commands.iter().for_each(|command| page.command(4, command));
         say_if_redacted(self.is_redacted, page);
@@ -50,7 +57,10 @@ impl<'a> Block<'a> {
 }
 
 pub fn other_forms(report: &Report, page: &mut Page) {
-    let Some(tested) = &report.tested_fixes else { return };
+    let Some(tested) = report.tested_fixes.as_ref().filter(|_| report.facts.container.is_none())
+    else {
+        return;
+    };
     let TestedFixes { commands, systemd, container, in_container, for_program, redacted } = tested;
     page.blank();
     page.paragraph("", "For a systemd unit, the tested fixes go under [Service]:");

@@ -6,9 +6,10 @@ mod remote;
 use std::sync::Arc;
 
 pub use remote::Remote;
-use rocdxg_doctor_checks::facts::Process;
+use rocdxg_doctor_checks::facts::{Facts, Process};
 use serde::de::DeserializeOwned;
 
+use crate::container::Throwaway;
 use crate::launch::{Launch, Namespaces};
 use crate::supervise::Supervisor;
 use crate::systemd::Transient;
@@ -22,6 +23,7 @@ pub enum Site {
     Namespaces(Arc<Namespaces>),
     /// A service's account and sandbox.
     Unit(Transient),
+    Container(Box<Throwaway>),
 }
 
 /// What starts the workers.
@@ -40,4 +42,13 @@ impl Runner {
             Self::Agent(remote) => remote.work(job, launch, supervisor),
         }
     }
+}
+
+/// A site that has been entered, and where the tests may have to get past something.
+pub trait Entered {
+    fn runner(&self) -> &Runner;
+
+    /// Once the trials are over, looks whether the site is what fails them. If it is, they are
+    /// forgotten, and are to be run again.
+    fn take_the_blame(&mut self, facts: &mut Facts, supervisor: &Supervisor) -> bool;
 }

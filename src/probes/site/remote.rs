@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, Write};
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
@@ -17,7 +18,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Site;
-use super::agent::{ARGUMENT, Order, Reply};
+use super::agent::{ARGUMENT, ARGUMENT_IN_A_CONTAINER, Order, Reply};
+use crate::container::{Leftover, Throwaway, complaint};
 use crate::launch::Launch;
 use crate::probes::install::Programs;
 use crate::supervise::{Progress, Supervisor};
@@ -25,14 +27,25 @@ use crate::worker::{self, Job};
 
 const TICK: Duration = Duration::from_millis(20);
 const TIME_TO_EXIT: Duration = Duration::from_millis(500);
+const TIME_TO_REMOVE: Duration = Duration::from_secs(5);
+const LONGEST_COMPLAINT: usize = 2000;
 /// The agent runs in an account that may not be ours, so what it sends has a bound.
 const MOST_BYTES: u64 = 16 << 20;
 
 pub struct Remote {
     child: RefCell<Child>,
     socket: RefCell<BufReader<UnixStream>>,
+    container: Option<InContainer>,
     /// Those that are lower than usual where it runs.
     pub limits: Vec<Limit>,
+}
+
+/// What an agent in a container has beside its engine's client, which is the child.
+struct InContainer {
+    throwaway: Throwaway,
+    leftover: Leftover,
+    /// What the client has printed.
+    errors: File,
 }
 
 impl Remote {
@@ -40,12 +53,22 @@ impl Remote {
     pub fn start(site: &Site, launch: &Launch, supervisor: &Supervisor) -> Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(TICK))?;
-        let mut command = command(site, launch)?;
-        command.arg(ARGUMENT).stdout(OwnedFd::from(theirs)).stderr(Stdio::null());
+        let (mut command, container) = match site {
+            Site::Container(throwaway) => {
+                let (mut command, leftover) = throwaway.for_tests(launch)?;
+                let errors = File::from(memfd_create("errors", MFdFlags::MFD_CLOEXEC)?);
+                command.arg(ARGUMENT_IN_A_CONTAINER).stdin(OwnedFd::from(theirs.try_clone()?));
+                command.stderr(errors.try_clone()?);
+                (command, Some(InContainer { throwaway: (**throwaway).clone(), leftover, errors }))
+            }
+            _ => (command(site, launch)?, None),
+        };
+        command.stdout(OwnedFd::from(theirs));
         // Ctrl-C comes to it as an order, so that it can end its worker first.
         let child = command.process_group(0).spawn()?.into();
         drop(command);
-        let mut remote = Self { child, socket: BufReader::new(ours).into(), limits: Vec::new() };
+        let socket = BufReader::new(ours).into();
+        let mut remote = Self { child, socket, container, limits: Vec::new() };
         remote.limits = remote.ask(&Order::Limits, supervisor, |_| {})?;
         Ok(remote)
     }
@@ -58,7 +81,9 @@ impl Remote {
     where
         T: DeserializeOwned + Default,
     {
-        let order = Order::Work(job.clone(), launch.clone(), supervisor.pace());
+        let mut launch = launch.clone();
+        self.container.iter().for_each(|own| own.throwaway.redirect_caches(&mut launch));
+        let order = Order::Work(job.clone(), launch, supervisor.pace());
         let mut progress = Progress::new();
         let show = |stage| progress.show(job.label(), stage, job.duration());
         match self.ask::<(Value, Process)>(&order, supervisor, show) {
@@ -110,17 +135,23 @@ impl Remote {
 
     fn wait(&self) -> Option<std::process::ExitStatus> {
         let since = Instant::now();
+        let patience = if self.container.is_some() { TIME_TO_REMOVE } else { TIME_TO_EXIT };
         loop {
             match self.child.borrow_mut().try_wait() {
-                Ok(None) if since.elapsed() < TIME_TO_EXIT => std::thread::sleep(TICK / 10),
+                Ok(None) if since.elapsed() < patience => std::thread::sleep(TICK / 10),
                 status => return status.ok().flatten(),
             }
         }
     }
 
     fn fate(&self) -> anyhow::Error {
-        self.wait()
-            .map_or(anyhow!("it stopped answering"), |status| anyhow!("it ended with {status}"))
+        let Some(status) = self.wait() else { return anyhow!("it stopped answering") };
+        let mut said = vec![0; LONGEST_COMPLAINT];
+        let length = self.container.as_ref().and_then(|own| own.errors.read_at(&mut said, 0).ok());
+        match complaint(&String::from_utf8_lossy(&said[..length.unwrap_or_default()])) {
+            said if said.is_empty() => anyhow!("it ended with {status}"),
+            said => anyhow!(said),
+        }
     }
 }
 
@@ -128,8 +159,9 @@ impl Drop for Remote {
     fn drop(&mut self) {
         let _ = self.socket.get_mut().get_ref().shutdown(Shutdown::Both);
         // systemd-run waits for the whole unit, which a worker that is stuck keeps alive.
-        if self.wait().is_none() {
+        if self.wait().is_none_or(|status| status.code().is_none()) {
             let _ = self.child.get_mut().kill();
+            self.container.take().into_iter().for_each(|own| own.leftover.remove());
         }
     }
 }
@@ -143,7 +175,10 @@ fn command(site: &Site, launch: &Launch) -> io::Result<Command> {
         // A file that is open for writing cannot be run.
         let copy = File::open(format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&copy)))?;
         let mut command = transient.command();
-        command.args(["/usr/bin/env", "/proc/self/fd/0"]).stdin(copy);
+        command
+            .args(["/usr/bin/env", "/proc/self/fd/0", ARGUMENT])
+            .stdin(copy)
+            .stderr(Stdio::null());
         return Ok(command);
     }
     let mut command = worker::own_program();
@@ -153,6 +188,6 @@ fn command(site: &Site, launch: &Launch) -> io::Result<Command> {
     // Its other variables, such as LD_PRELOAD, are only for the workers.
     let mut own = Launch { account: launch.account.clone(), ..Launch::default() };
     launch.get("PATH").into_iter().for_each(|path| own.set("PATH", path));
-    own.configure(command.stdin(Stdio::null()));
+    own.configure(command.arg(ARGUMENT).stdin(Stdio::null()).stderr(Stdio::null()));
     Ok(command)
 }

@@ -29,6 +29,10 @@ pub(crate) fn reason(facts: &Facts) -> Option<&'static str> {
         (facts.cutoff == Some(Cutoff::Deadline), "the deadline passed"),
         (facts.cutoff == Some(Cutoff::Interrupted), "the run was interrupted"),
         (is_kept_out(facts), "the program's account cannot use ROCm"),
+        (
+            facts.container.as_ref().is_some_and(|own| own.cannot_run_tests.is_some()),
+            "the doctor's tests cannot run in that image",
+        ),
         (facts.could_not_ask, "a test could block the GPU, and there was no terminal to ask in"),
         (facts.declined_gpu_work, "you chose not to run the GPU tests"),
     ];
@@ -41,7 +45,7 @@ fn is_kept_out(facts: &Facts) -> bool {
     obstacle.is_some_and(|obstacle| obstacle.barrier == Barrier::Account)
 }
 
-fn has_a_way_to_a_gpu(facts: &Facts) -> bool {
+pub(crate) fn has_a_way_to_a_gpu(facts: &Facts) -> bool {
     if facts.host() == Some(Host::NativeRocm) {
         return true;
     }

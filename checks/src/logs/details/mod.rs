@@ -1,12 +1,13 @@
-//! Drawing the GPU, versions and memory figures out of lines.
+//! Drawing the GPU, versions, memory figures and a container's options out of lines.
 
+mod containers;
 mod gpus;
 mod memory;
 #[cfg(test)]
 mod tests;
 mod versions;
 
-use crate::facts::{Detail, Gfx, LogFacts, PciId, Version};
+use crate::facts::{Detail, Gfx, LogFacts, PastedContainer, PciId, Version};
 
 /// Where a value stands, the least reliable first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,7 +63,11 @@ pub(super) type Extractor = (&'static str, usize, Extract);
 pub(super) type Extract = fn(&str, &mut Details) -> Settled;
 
 pub(super) fn extractors() -> impl Iterator<Item = &'static Extractor> {
-    gpus::EXTRACTORS.iter().chain(versions::EXTRACTORS).chain(memory::EXTRACTORS)
+    gpus::EXTRACTORS
+        .iter()
+        .chain(versions::EXTRACTORS)
+        .chain(memory::EXTRACTORS)
+        .chain(containers::EXTRACTORS)
 }
 
 #[derive(Clone, Default)]
@@ -78,6 +83,7 @@ pub(super) struct Details {
     wsl: Best<Version>,
     ubuntu: Best<String>,
     memory: memory::Figures,
+    container: Option<PastedContainer>,
 }
 
 impl Details {
@@ -86,6 +92,7 @@ impl Details {
             .into_iter()
             .for_each(Best::outdate);
         self.torch.outdate();
+        self.container = None;
     }
 
     pub fn into_facts(self) -> LogFacts {
@@ -113,6 +120,7 @@ impl Details {
             vram_free_bytes: self.memory.free,
             vram_total_bytes: self.memory.total,
             ram_bytes: self.memory.ram,
+            container: self.container,
             ..LogFacts::default()
         }
     }

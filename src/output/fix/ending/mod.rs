@@ -102,7 +102,7 @@ impl Ending<'_> {
                  run: rocdxg-doctor run -- {}",
                 self.command_line()
             ),
-            Some(Source::Command) => {
+            Some(Source::Command | Source::Container(_)) => {
                 format!(
                     "To confirm it the next time that you start the program, run: rocdxg-doctor \
                      run -- {}",

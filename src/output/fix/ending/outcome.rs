@@ -3,8 +3,9 @@
 use rocdxg_doctor_checks::report::{Status, Verdict};
 
 use super::Ending;
-use crate::apply::{Restart, Scope, Stop, Way};
+use crate::apply::{Restart, Scope, Way};
 use crate::output::Page;
+use crate::output::fix::stopped;
 use crate::output::table::next_step::causes;
 use crate::output::table::style::colour;
 
@@ -19,39 +20,13 @@ impl Ending<'_> {
 
     pub(super) fn outcome(&self, page: &mut Page) {
         let (status, line) = match (self.stop, self.kept.is_empty(), self.is_fault_gone) {
-            (Some(stop), ..) => self.stopped(stop),
+            (Some(stop), ..) => stopped(stop, !self.kept.is_empty()),
             (None, true, true) => return self.nothing_was_needed(page),
             (None, false, true) => (Status::Pass, self.good_news()),
             (None, true, false) => (Status::Fail, "NOT FIXED: The machine is unchanged.".into()),
             (None, false, false) => (Status::Warn, self.not_enough()),
         };
         page.styled("", &line, colour(status).bold());
-    }
-
-    fn stopped(&self, stop: &Stop) -> (Status, String) {
-        let nothing =
-            if self.kept.is_empty() { "Nothing was changed" } else { "Nothing more was changed" };
-        let line = match stop {
-            Stop::DryRun => {
-                return (Status::Info, "This was a dry run, so nothing was changed.".into());
-            }
-            Stop::Failed(why) => return (Status::Fail, format!("NOT FIXED: {why}.")),
-            Stop::NoTerminal => format!(
-                "{nothing}, because there is no terminal in which to ask you. To agree, add --yes."
-            ),
-            Stop::Declined if !self.kept.is_empty() => {
-                "PARTLY FIXED: The earlier changes were kept. The last one was not made, as you \
-                 chose."
-                    .into()
-            }
-            Stop::Declined => format!("{nothing}, as you chose."),
-            Stop::Interrupted => format!("It was interrupted. {nothing}."),
-            Stop::Unchecked(why) => format!(
-                "NOT CHECKED: The tested fixes were kept, but their result could not be \
-                 checked, because {why}."
-            ),
-        };
-        (Status::Warn, line)
     }
 
     fn good_news(&self) -> String {

@@ -1,0 +1,231 @@
+//! A container of our own, with the user's image. It runs only the doctor, has no network, cannot
+//! write to their mounts, and removes itself.
+
+use std::io::ErrorKind;
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result};
+use rocdxg_doctor_checks::facts::{
+    Container, Correction, EmptyMount, FilePath, Flag, Mount, MountKind, RunLine, SourceState, bind,
+};
+
+use super::Engine;
+use super::engine::answer;
+use crate::launch::{Account, Launch};
+use crate::proc;
+
+pub const OWN_FILE: &str = "/.rocdxg-doctor/rocdxg-doctor";
+const OWN_LIBRARIES: &str = "/.rocdxg-doctor/lib";
+const SCRATCH: &str = "/.rocdxg-doctor/scratch";
+const TIME_TO_READ: Duration = Duration::from_secs(30);
+/// The flags that decide who runs in a container, and where.
+const OF_THE_ACCOUNT: [&str; 3] = ["user", "userns", "workdir"];
+/// Those that can decide whether the GPU works in it.
+const OF_THE_GPU: [&str; 13] = [
+    "cap-add",
+    "cap-drop",
+    "device",
+    "device-cgroup-rule",
+    "gpus",
+    "group-add",
+    "privileged",
+    "read-only",
+    "runtime",
+    "security-opt",
+    "shm-size",
+    "tmpfs",
+    "ulimit",
+];
+/// The variables that say where ROCm and PyTorch write, each with its default.
+const CACHES: [(&str, &str); 5] = [
+    ("TMPDIR", "/tmp"),
+    ("XDG_CACHE_HOME", "~/.cache"),
+    ("MIOPEN_CUSTOM_CACHE_DIR", "~/.cache/miopen"),
+    ("MIOPEN_USER_DB_PATH", "~/.config/miopen"),
+    ("TRITON_CACHE_DIR", "~/.triton"),
+];
+
+#[derive(Clone)]
+pub struct Throwaway {
+    engine: Engine,
+    /// By its id, so that nothing is pulled.
+    image: String,
+    line: RunLine,
+    empty_mounts: Vec<EmptyMount>,
+    /// The engine would make any other that we named.
+    volumes: Vec<String>,
+    /// Whether the doctor runs on WSL's C library, which it can do in any image.
+    pub borrows_libc: bool,
+}
+
+/// Removes a test container whose client could not.
+pub struct Leftover(Command);
+
+impl Leftover {
+    pub fn remove(self) {
+        let _ = super::engine::brief_answer(self.0);
+    }
+}
+
+impl Throwaway {
+    pub fn new(
+        engine: &Engine,
+        image: &str,
+        line: RunLine,
+        empty_mounts: &[EmptyMount],
+    ) -> Result<Self> {
+        let has_volumes = line.mounts().any(|own| own.kind == MountKind::Volume);
+        let volumes = has_volumes.then(|| engine.ask(["volume", "ls", "--quiet"])).transpose()?;
+        Ok(Self {
+            engine: engine.clone(),
+            image: image.into(),
+            line,
+            empty_mounts: empty_mounts.into(),
+            volumes: volumes.iter().flat_map(|all| all.lines()).map(String::from).collect(),
+            borrows_libc: true,
+        })
+    }
+
+    /// With the corrections so far, and with the account that the user's process has taken.
+    pub fn corrected(&self, container: &Container, account: Option<&Account>) -> Self {
+        let mut own = Self { line: container.corrected(), ..self.clone() };
+        // A mount of ours has its file, even where the user's of the same path had none.
+        let is_as_it_was = |empty: &EmptyMount| {
+            let unmount = Correction::Unmount { target: empty.target.clone() };
+            container.obstacles.iter().all(|own| !own.corrections.contains(&unmount))
+        };
+        own.empty_mounts.retain(is_as_it_was);
+        own.line.flags.extend(account.into_iter().flat_map(|own| {
+            let groups =
+                own.other_groups.iter().map(|group| Flag::new("--group-add", group.to_string()));
+            groups.chain([Flag::new("--user", format!("{}:{}", own.user, own.group))])
+        }));
+        own
+    }
+
+    /// Runs the doctor with `argument` and `variable`, with none of the options that could keep a
+    /// container from starting, and returns its output. `flags` are added.
+    pub fn read(&self, flags: &[Flag], argument: &str, variable: (&str, &str)) -> Result<String> {
+        let is_empty =
+            |own: &Mount| self.empty_mounts.iter().any(|empty| empty.target == own.target);
+        let mounts =
+            self.line.mounts().filter(|own| !is_empty(&own)).filter_map(|own| self.mount(&own));
+        // Its value would show in the list of processes.
+        let by_name = Flag::new("-e", variable.0);
+        let flags =
+            self.flags(&OF_THE_ACCOUNT).chain(mounts).chain(flags.iter().cloned()).chain([by_name]);
+        let (mut command, leftover) = self.command(flags)?;
+        command.arg(argument).env(variable.0, variable.1);
+        answer(command, TIME_TO_READ).inspect_err(|_| leftover.remove())
+    }
+
+    /// The command that runs the doctor with the options. The container ends with its standard input.
+    pub fn for_tests(&self, launch: &Launch) -> Result<(Command, Leftover)> {
+        let ipc = self.line.value_of("ipc").filter(|mode| ["host", "none"].contains(&&**mode));
+        let of_others = self.line.flags.iter().filter_map(|flag| flag.value_of("volumes-from"));
+        let of_others = of_others.map(|own| {
+            Flag::new("--volumes-from", format!("{}:ro", own.split(':').next().unwrap_or_default()))
+        });
+        // NVIDIA's runtime reads the second.
+        let variables = ["PATH", "NVIDIA_VISIBLE_DEVICES"].into_iter().filter_map(|name| {
+            Some(Flag::new("-e", format!("{name}={}", launch.get(name)?.display())))
+        });
+        let flags = (self.flags(&OF_THE_ACCOUNT).chain(self.flags(&OF_THE_GPU)))
+            .chain(self.line.mounts().filter_map(|own| self.mount(&own)))
+            .chain(ipc.map(|mode| Flag::new("--ipc", mode)))
+            .chain(of_others.chain(variables))
+            .chain([Flag::switch("-i"), Flag::new("--tmpfs", format!("{SCRATCH}:exec,mode=1777"))]);
+        self.command(flags)
+    }
+
+    /// Whether it has a seccomp profile of its own. The engine has only the text of that.
+    pub fn lacks_a_profile(&self) -> bool {
+        self.line.flags.iter().any(is_a_profile)
+    }
+
+    /// Points each cache that we have made read-only at a directory of our own.
+    pub fn redirect_caches(&self, launch: &mut Launch) {
+        let home = launch.get("HOME").map_or("/root".into(), |own| own.display().to_string());
+        for (name, default) in CACHES {
+            let place =
+                launch.get(name).map_or(default.replace('~', &home).into(), ToOwned::to_owned);
+            let covers = |own: Mount| {
+                let (place, target) = (Path::new(&place), own.target.as_path());
+                !own.is_read_only
+                    && (place.starts_with(target) || name != "TMPDIR" && target.starts_with(place))
+            };
+            if self.line.mounts().any(covers) {
+                launch.set(name, SCRATCH);
+            }
+        }
+    }
+
+    fn flags(&self, names: &[&str]) -> impl Iterator<Item = Flag> {
+        self.line
+            .flags
+            .iter()
+            .filter(|own| names.contains(&own.long()) && !is_a_profile(own))
+            .cloned()
+    }
+
+    /// Read-only, and in a form that makes nothing outside the container.
+    fn mount(&self, mount: &Mount) -> Option<Flag> {
+        let Mount { source, target, .. } = mount;
+        let empty =
+            self.empty_mounts.iter().find(|own| own.target == *target && own.source.0 == *source);
+        let directory = Flag::new("--tmpfs", &target.0);
+        match (mount.kind, empty.map(|own| own.found)) {
+            _ if target.0 == "/dev/shm" => Some(directory),
+            (MountKind::Bind { makes_its_source: true }, Some(SourceState::Missing))
+            | (_, Some(SourceState::NotInDockerDesktop)) => Some(directory),
+            (MountKind::Bind { .. }, None) if is_missing(source) => None,
+            (MountKind::Bind { .. }, _) => {
+                let source = FilePath::from(std::path::absolute(source).ok()?);
+                Some(Flag::new("--mount", bind([&source.0, &target.0])))
+            }
+            (MountKind::Volume, _) => self
+                .volumes
+                .contains(source)
+                .then(|| Flag::new("-v", format!("{source}:{target}:ro,nocopy"))),
+            (MountKind::Other, _) => Some(directory),
+        }
+    }
+
+    fn command(&self, flags: impl Iterator<Item = Flag>) -> Result<(Command, Leftover)> {
+        let since = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let name = format!("rocdxg-doctor-{}-{}", std::process::id(), since.as_nanos());
+        let mut command =
+            self.engine.with(["run", "--rm", "--pull=never", "--network=none", "--no-healthcheck"]);
+        command
+            .args(["--log-driver=none", "--name", &name])
+            .args(flags.flat_map(|flag| flag.words()));
+        let own = std::env::current_exe().context("the doctor's own file cannot be found")?;
+        command.args(["--mount", &bind([&FilePath::from(own).0, OWN_FILE])]);
+        let mut words = vec![OWN_FILE.to_owned()];
+        if self.borrows_libc {
+            let is_a_library = |own: &FilePath| own.file_name().contains(".so.");
+            for file in proc::mapped_files("self").into_iter().filter(is_a_library) {
+                let inside = format!("{OWN_LIBRARIES}/{}", file.file_name());
+                command.args(["--mount", &bind([&file.0, &inside])]);
+            }
+            let loader = [
+                format!("{OWN_LIBRARIES}/ld-linux-x86-64.so.2"),
+                "--library-path".into(),
+                OWN_LIBRARIES.into(),
+            ];
+            words.splice(0..0, loader);
+        }
+        command.args(["--entrypoint", &words[0], &self.image]).args(&words[1..]);
+        Ok((command, Leftover(self.engine.with(["rm", "--force", "--volumes", &name]))))
+    }
+}
+
+fn is_a_profile(flag: &Flag) -> bool {
+    flag.value_of("security-opt").is_some_and(|own| own.starts_with("seccomp={"))
+}
+
+fn is_missing(path: &str) -> bool {
+    std::fs::metadata(path).is_err_and(|error| error.kind() == ErrorKind::NotFound)
+}

@@ -1,0 +1,227 @@
+//! From what the engine knows of a container to what the tests need to stand in its place.
+
+use std::io::ErrorKind;
+
+use anyhow::{Context, Result};
+use rocdxg_doctor_checks::containers::Variables;
+use rocdxg_doctor_checks::facts::{
+    ComposeService, Container, EmptyMount, End, Execution, Fact, FilePath, Flag, Gap, Install,
+    Instance, Mount, MountKind, Program, RunLine, Source, SourceState,
+};
+
+use super::inside::{self, Answer, Question};
+use crate::container::{self, Engine, Image, Record, Throwaway};
+use crate::launch::Account;
+use crate::probes::site::Site;
+use crate::probes::threads::side_by_side;
+use crate::subject::Description;
+
+const GPU_FILES: [&str; 4] = ["libdxcore", "librocdxg", "libhsa-runtime64", "dids.conf"];
+
+pub struct Found {
+    pub options: RunLine,
+    pub image: Image,
+    pub record: Option<Record>,
+    /// With none, the engine works them out from the options.
+    pub variables: Option<Variables>,
+    pub typed: Option<RunLine>,
+    pub compose: Option<ComposeService>,
+    pub instance: Option<Instance>,
+    pub execution: Option<Execution>,
+    /// The ways in which the tests will not run as it does, each as a clause.
+    pub gaps: Vec<String>,
+}
+
+fn image_of(engine: &Engine, name: &str) -> Result<Image> {
+    Image::find(engine, name)?.with_context(|| {
+        format!("the image {name} is not on this machine, and the doctor pulls nothing. Pull or build it first")
+    })
+}
+
+impl Found {
+    fn new(options: RunLine, image: Image) -> Self {
+        Self {
+            options,
+            image,
+            record: None,
+            variables: None,
+            typed: None,
+            compose: None,
+            instance: None,
+            execution: None,
+            gaps: Vec::new(),
+        }
+    }
+
+    /// For a container that does not exist.
+    pub fn of_line(engine: &Engine, options: RunLine) -> Result<Self> {
+        let image = image_of(engine, &options.image.text)?;
+        Ok(Self::new(options, image))
+    }
+
+    pub fn of_record(engine: &Engine, record: Record) -> Result<Self> {
+        let (image, execution) = side_by_side(
+            || image_of(engine, record.image_id()),
+            || container::execution(engine, &record),
+        );
+        let image = image?;
+        let bare = Self::new(record.line(engine, &image), image);
+        Ok(Self {
+            variables: Some(record.variables()),
+            typed: record.typed_line(engine),
+            instance: Some(record.instance()),
+            execution: execution?,
+            record: Some(record),
+            ..bare
+        })
+    }
+
+    /// With what the user's command, which went as `run`, adds to the container's own account.
+    pub fn after(mut self, run: &Execution) -> Self {
+        let of_the_command = |end| Execution { end, ..run.clone() };
+        self.execution = match self.execution.take() {
+            Some(own)
+                if own.end.is_a_failure() && (run.end != End::Stopped || own.end.is_a_crash()) =>
+            {
+                Some(own)
+            }
+            Some(own) if run.end == End::Stopped && own.end != End::Running => {
+                Some(Execution { end: End::Stopped, end_of_command: End::Stopped, ..own })
+            }
+            // With `run`, the client only passes on the status with which it was stopped.
+            Some(own)
+                if run.end.is_a_failure() && !matches!(run.end, End::Exited(130 | 137 | 143)) =>
+            {
+                Some(of_the_command(own.end))
+            }
+            None if run.end.is_a_failure() => Some(Execution {
+                end_of_command: End::NotStarted,
+                ..of_the_command(End::NotStarted)
+            }),
+            own => own,
+        };
+        self
+    }
+
+    pub fn describe(mut self, engine: &Engine) -> Result<Description> {
+        let empty_mounts =
+            Vec::from_iter(self.options.mounts().filter_map(|own| self.if_empty(engine, own)));
+        let mut throwaway =
+            Throwaway::new(engine, self.image.id(), self.options.clone(), &empty_mounts)?;
+        let own_files = || {
+            let record = self.record.as_ref().filter(|own| own.instance().has_run);
+            record.map_or(Ok(Vec::new()), |own| container::own_files(engine, own, &self.options))
+        };
+        let (answer, own_files) = side_by_side(|| self.read(&throwaway), own_files);
+        let mut answer = answer?;
+        let is_running = self.execution.as_ref().is_some_and(|own| own.end == End::Running);
+        if is_running && !answer.has_read_a_process {
+            let reason = "its processes could not be read";
+            answer.program.libraries = Fact::unknown(reason);
+            self.gaps.push(reason.into());
+        }
+        self.gaps.extend(
+            throwaway.lacks_a_profile().then(|| "it has a seccomp profile of its own".into()),
+        );
+        self.gaps.extend(own_files.as_ref().err().map(|error| {
+            format!("the files that it has added to its image could not be listed ({error})")
+        }));
+        throwaway.borrows_libc = answer.cannot_run_tests.is_some();
+
+        let name = (self.instance.as_ref().map(|own| &own.name))
+            .or(self.compose.as_ref().map(|own| &own.name))
+            .unwrap_or(&self.options.image.text);
+        let program = Program {
+            source: Source::Container(name.clone()),
+            execution: self.execution,
+            untested: self.gaps.into_iter().map(Gap::Other).collect(),
+            ..answer.program
+        };
+        let mut programs = answer.programs;
+        programs.launch.account =
+            answer.account.map(|(user, group, other_groups)| Account { user, group, other_groups });
+        let is_absent = |device: &FilePath| device.0.starts_with('/') && !device.as_path().exists();
+        let container = Container {
+            absent_devices: self.options.devices().filter(is_absent).collect(),
+            options: self.options,
+            typed: self.typed,
+            compose: self.compose,
+            instance: self.instance,
+            image_variables: self.image.variables(),
+            empty_mounts,
+            own_files: own_files.unwrap_or_default(),
+            start_script: answer.start_script,
+            has_unknown_program: answer.has_unknown_program,
+            cannot_run_tests: answer.cannot_run_tests,
+            ..Container::default()
+        };
+        Ok(Description {
+            programs,
+            site: Site::Container(throwaway.into()),
+            program: Some(program),
+            container: Some(container),
+            python_startup: answer.python_startup,
+            ..Description::default()
+        })
+    }
+
+    fn if_empty(&self, engine: &Engine, mount: Mount) -> Option<EmptyMount> {
+        if !matches!(mount.kind, MountKind::Bind { .. })
+            || !GPU_FILES.iter().any(|own| mount.is_of(own))
+        {
+            return None;
+        }
+        let record = self.record.as_ref().filter(|_| engine.is_docker_desktop);
+        let found = match std::fs::metadata(&mount.source) {
+            Err(error) if error.kind() == ErrorKind::NotFound => SourceState::Missing,
+            Ok(source) if source.is_dir() => SourceState::Directory,
+            // From Windows, the same path is one in Docker Desktop's own distribution.
+            Ok(_) if container::is_a_directory_in(engine, record?, &mount.target) => {
+                SourceState::NotInDockerDesktop
+            }
+            _ => return None,
+        };
+        Some(EmptyMount { source: mount.source.into(), target: mount.target, found })
+    }
+
+    /// Has a test container read the processes of the user's, or else follow its command.
+    fn read(&self, throwaway: &Throwaway) -> Result<Answer> {
+        let command =
+            self.record.as_ref().map_or_else(|| self.image.command(&self.options), Record::command);
+        let mut question = Question {
+            variables: self.variables.clone().unwrap_or_default(),
+            command,
+            first_pid: None,
+        };
+        if let Some((record, pid)) =
+            self.record.as_ref().and_then(|own| Some((own, own.first_pid()?)))
+        {
+            question.first_pid = Some(pid);
+            let flags = [
+                ("--pid", &*format!("container:{}", record.id())),
+                ("--user", "0"),
+                ("--cap-add", "SYS_PTRACE"),
+            ];
+            // It may have ended since.
+            if let Ok(answer) = inside::ask(
+                throwaway,
+                &flags.map(|(name, value)| Flag::new(name, value)),
+                &question,
+            ) {
+                return Ok(answer);
+            }
+            question.first_pid = None;
+        }
+        let sets_variables = |flag: &&Flag| {
+            ["env", "env-file", "env-host", "unsetenv", "unsetenv-all"].contains(&flag.long())
+        };
+        let flags =
+            self.options.flags.iter().filter(|_| self.variables.is_none()).filter(sets_variables);
+        inside::ask(throwaway, &Vec::from_iter(flags.cloned()), &question)
+    }
+}
+
+pub fn files_of(engine: &Engine, image: &Image) -> Result<Install> {
+    let throwaway = Throwaway::new(engine, image.id(), RunLine::default(), &[])?;
+    Ok(inside::ask(&throwaway, &[], &Question::default())?.install)
+}

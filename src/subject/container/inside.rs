@@ -1,0 +1,183 @@
+//! Finding a container's program, from inside a test container. That shares the process numbers of
+//! the user's, if it is running, and so can read its processes without root on this machine.
+
+use std::cmp::Reverse;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use rocdxg_doctor_checks::containers::Variables;
+use rocdxg_doctor_checks::facts::{
+    ConsumerKind, FilePath, Flag, Install, Program, PythonStartup, Source,
+};
+use serde::{Deserialize, Serialize};
+
+use super::entrypoint::{self, Followed};
+use crate::container::{OWN_FILE, Throwaway};
+use crate::launch::Launch;
+use crate::probes::install::{self, Programs};
+use crate::process::{self, Reading, Snapshot, is_a_shell};
+use crate::subject::Description;
+use crate::subject::seen::Seen;
+use crate::{files, origin, proc};
+
+pub const ARGUMENT: &str = "__read-container";
+const QUESTION: &str = "ROCDXG_DOCTOR_QUESTION";
+const MOST_PROCESSES: usize = 200;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Question {
+    /// What the user's container has beside the variables of this one.
+    pub variables: Variables,
+    pub command: Vec<String>,
+    pub first_pid: Option<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Answer {
+    pub program: Program,
+    pub programs: Programs,
+    pub python_startup: Option<PythonStartup>,
+    pub install: Install,
+    /// The user, group and other groups of its process, unless that is root's.
+    pub account: Option<(u32, u32, Vec<u32>)>,
+    pub has_read_a_process: bool,
+    pub start_script: Option<FilePath>,
+    pub has_unknown_program: bool,
+    pub cannot_run_tests: Option<String>,
+}
+
+pub fn ask(throwaway: &Throwaway, flags: &[Flag], question: &Question) -> Result<Answer> {
+    let answer = throwaway.read(flags, ARGUMENT, (QUESTION, &serde_json::to_string(question)?));
+    let answer = answer.context("cannot read the image's files in a test container")?;
+    serde_json::from_str(&answer).context("the test container's answer is not as expected")
+}
+
+pub fn main() -> Result<()> {
+    let question =
+        std::env::var(QUESTION).context("this can be started only by the doctor itself")?;
+    let Question { variables, command, first_pid } = serde_json::from_str(&question)?;
+    let mut launch = Launch { folder: std::env::current_dir().ok(), ..Launch::of_the_doctor() };
+    launch.unset(QUESTION);
+    for (name, value) in variables {
+        match value {
+            Some(value) => launch.set(&name, value),
+            None => launch.unset(&name),
+        }
+    }
+    let answer = describe(&command, launch, first_pid);
+    Ok(serde_json::to_writer(std::io::stdout(), &answer)?)
+}
+
+fn describe(command: &[String], given: Launch, first_pid: Option<u32>) -> Answer {
+    let followed = entrypoint::follow(command, given.clone());
+    let snapshot = first_pid.and_then(main_process);
+    let has_rocm = snapshot.as_ref().is_some_and(Snapshot::has_rocm);
+    let (seen, is_idle, start_script) = match &snapshot {
+        Some(snapshot) => {
+            // Until its script has started the program, the process shows only part of what that does.
+            let script =
+                followed.start_script.clone().filter(|_| is_a_shell(&snapshot.start.executable));
+            (as_it_runs(snapshot, &followed, &given), is_idle(snapshot), script)
+        }
+        None => (
+            Seen::unread(followed.program, followed.launch),
+            followed.is_idle,
+            followed.start_script,
+        ),
+    };
+    let root = first_pid.map_or(String::new(), |pid| format!("/proc/{pid}/root"));
+    let start_script =
+        start_script.or_else(|| entrypoint::startup_file(&root, &seen.launch).filter(|_| is_idle));
+    let account = seen.launch.account.clone().map(|own| (own.user, own.group, own.other_groups));
+    let Description { mut programs, python_startup, .. } = seen.describe();
+    let mut install = install::probe(&programs);
+    let named = install.consumers.iter().find(|own| own.named);
+    let is_known = has_rocm
+        || programs.python.is_some()
+        || seen.program.executable.is_ollama()
+        || named.is_some_and(|own| own.links_rocm);
+    if !is_known {
+        (programs, install) = the_images_own(programs.launch);
+    }
+    Answer {
+        program: seen.program,
+        programs,
+        python_startup,
+        install,
+        account,
+        has_read_a_process: snapshot.is_some(),
+        start_script,
+        has_unknown_program: !is_known && !is_idle,
+        cannot_run_tests: why_we_cannot_run(),
+    }
+}
+
+fn is_idle(process: &Snapshot) -> bool {
+    entrypoint::is_idle(&Vec::from_iter(
+        process.start.words.iter().map(|word| word.display().to_string()),
+    ))
+}
+
+/// Of the processes that share the files of `first`, the one that comes nearest to using the GPU.
+fn main_process(first: u32) -> Option<Snapshot> {
+    let files_of = |pid: u32| std::fs::read_link(format!("/proc/{pid}/ns/mnt")).ok();
+    let files = files_of(first)?;
+    let pids = proc::pids().into_iter().filter(|pid| files_of(*pid).as_ref() == Some(&files));
+    let read = pids.take(MOST_PROCESSES).filter_map(|pid| match process::read(pid) {
+        Reading::Read(snapshot) => Some((pid, *snapshot)),
+        _ => None,
+    });
+    let best = read.min_by_key(|(pid, own)| {
+        let only_starts =
+            is_a_shell(&own.start.executable) || entrypoint::is_a_wrapper(own.start.name());
+        (Reverse(own.use_of_the_gpu()), is_idle(own), only_starts, *pid)
+    });
+    best.map(|(_, snapshot)| snapshot)
+}
+
+/// A script that ends in `exec` has left no process, and may still overrule the container's options.
+fn as_it_runs(snapshot: &Snapshot, followed: &Followed, given: &Launch) -> Seen {
+    let mut seen = Seen::of(snapshot, Source::Command);
+    for name in origin::variables() {
+        let place = followed.start_script.as_ref().unwrap_or(&seen.program.executable);
+        let by_value = (seen.launch.get(name) != given.get(name))
+            .then(|| origin::assignment(name, place, None, None));
+        let found = followed.program.assignment(name).cloned().or(by_value);
+        let is_new = seen.program.assignment(name).is_none();
+        seen.program.assignments.extend(found.filter(|_| is_new));
+    }
+    seen
+}
+
+/// What a user would run in the image: its PyTorch or its system's ROCm, or else an app's own.
+fn the_images_own(launch: Launch) -> (Programs, Install) {
+    let mut programs = Programs { launch, ..Programs::default() };
+    let install = install::probe(&programs);
+    let has_one = install.consumers.iter().any(|own| own.runtime.known().is_some());
+    let found = install
+        .discovered
+        .iter()
+        .map(|own| &own.consumer)
+        .find(|own| own.runtime.known().is_some());
+    if let Some(consumer) = found.filter(|_| !has_one) {
+        let place = if consumer.kind == ConsumerKind::Python {
+            &mut programs.python
+        } else {
+            &mut programs.app
+        };
+        *place = consumer.program.as_ref().map(|own| own.as_path().into());
+    }
+    (programs, install)
+}
+
+/// This process runs on WSL's C library. The tests must run on the image's, as its ROCm does.
+fn why_we_cannot_run() -> Option<String> {
+    match Command::new(OWN_FILE).arg("--version").output() {
+        Ok(output) if output.status.success() => None,
+        Ok(output) if output.stderr.windows(6).any(|own| own == b"GLIBC_") => {
+            Some("its C library is too old".into())
+        }
+        Ok(_) => Some("it lacks a library that they need".into()),
+        Err(error) => Some(format!("it has no glibc for x86-64: {}", files::reason(&error))),
+    }
+}
