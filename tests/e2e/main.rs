@@ -4,6 +4,7 @@ mod awkward_units;
 mod cases;
 mod ci;
 mod cli;
+mod containers;
 mod containment;
 mod d3d12;
 mod deep;

@@ -1,0 +1,106 @@
+//! Containers that the user has, running or stopped. The doctor only reads them.
+
+use super::*;
+
+/// An image whose program starts ROCm, says how that went, and stays. `up NAME` waits for that.
+const SERVER: &str = r#"
+    cat > server.c <<END
+int hsa_init(void), pause(void), dprintf(int, const char *, ...);
+int main(void) { dprintf(1, "status %d for a private prompt\n", hsa_init()); pause(); }
+END
+    PATH=/usr/bin gcc server.c -o ~/server -l:libhsa-runtime64.so.1 -Wl,--allow-shlib-undefined
+    server() {
+        printf '%s\n' '#!/bin/sh' "$2" 'exec "$@"' > ~/entry.sh; chmod +x ~/entry.sh
+        make-image $1 'cp ~/server usr/bin; cp ~/entry.sh .' 'ENTRYPOINT ["/entry.sh"]' 'CMD ["server"]'
+    }
+    up() { until docker logs $1 2>&1 | grep -q status; do sleep 0.05; done; }"#;
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a_running_process_shows_what_its_entrypoint_has_set() {
+    let rig = Engines::new();
+    let ran = rig.sh(&format!(
+        r#"{SERVER}
+        server app 'if [ -e /dev/dxg ]; then export HSA_ENABLE_DXG_DETECTION=1; fi'
+        docker run -d --name good --user app --device /dev/dxg $dxcore $bridge app > /dev/null; up good
+        state() {{ docker inspect good | tr -d , | sort; docker diff good | sort; docker ps --all --quiet; docker volume ls; }}
+        state > before; report running --container good; state | diff before -
+        docker stop --time 0 good > /dev/null; report stopped --container good
+        server hiding 'export HSA_ENABLE_DXG_DETECTION=0'
+        docker run -d --name bad $right hiding > /dev/null; up bad; report overruled --container bad"#
+    ));
+    assert_eq!(ran.stdout, "");
+    rig.assert_is("running", "ready:");
+    assert_has(rig.table("running"), "READY: good opened the GPU");
+    assert!(!rig.report("running").to_string().contains("private prompt"));
+    rig.assert_is("stopped", "inconclusive:");
+    assert_has(rig.table("stopped"), "through /entry.sh");
+    rig.assert_is("overruled", "broken: fail:dxg-detection-unset");
+    assert_has(rig.table("overruled"), "inside the container, in line 2 of /entry.sh");
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn the_new_container_has_the_name_ports_and_data_of_the_old_one_which_stays() {
+    let rig = Engines::new();
+    let ran = rig.sh(&format!(
+        r#"{SERVER}
+        server app 'echo started >> /data/log'
+        report detached -- docker run -d --name web --restart always -p 127.0.0.1:81:80/udp -v data:/data \
+            -v /anonymous -e 'A=b c' --shm-size 1g --ulimit nofile=999 --device /dev/dxg $dxcore $bridge app
+        settings() {{
+            docker inspect web --format '{{{{json .HostConfig.PortBindings}}}} {{{{.HostConfig.RestartPolicy}}}} {{{{.HostConfig.ShmSize}}}}'
+            docker inspect web --format '{{{{range .Mounts}}}}{{{{println .Source .Destination}}}}{{{{end}}}}' | sort
+            docker exec web sh -c 'echo $A; ulimit -n'
+        }}
+        settings > before
+        report named --container web; paste_fixes named; up web; settings | diff before -
+        report after --container web
+        docker exec web cat /data/log; docker ps --all --format '{{{{.State}}}}'"#
+    ));
+    for name in ["detached", "named"] {
+        rig.assert_is(name, "broken: fail:dxg-detection-unset*");
+    }
+    rig.assert_is("after", "ready:");
+    assert_eq!(ran.stdout, "started\nstarted\nrunning\nexited\n");
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn no_verdict_is_given_on_what_was_not_tested() {
+    let rig = Engines::new();
+    rig.sh(r#"
+        docker run -d --name own --device /dev/dxg $dxcore $detect stock sleep 1000
+        docker cp -L /opt/rocm/lib/librocdxg.so own:/usr/lib/librocdxg.so; report own --container own
+        report unknown -- docker run --rm $right stock true
+        report refused -- docker run --rm $right --network no-such-network stock
+        report stopped --deadline 1 -- docker run --rm --init $right stock sleep 1000"#);
+    rig.assert_is("own", "inconclusive:");
+    assert_has(rig.table("own"), "such as /usr/lib/librocdxg.so, and those were not tested");
+    rig.assert_is("unknown", "inconclusive:");
+    rig.assert_is("refused", "broken: fail:program-failed");
+    assert_has(rig.table("stopped"), "but it had to be stopped");
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a_test_container_has_no_network_and_goes_even_if_the_doctor_is_killed() {
+    let rig = Engines::like("rocr-only", r#"bridge.on_open = "stalls""#);
+    let ran = rig.sh(r#"
+        mkdir data; docker create --name app -p 80:80 -v ~/data:/data -v ~/missing:/missing $right stock > /dev/null
+        ours() { docker ps --all --quiet --filter name=rocdxg-doctor; }
+        set -m
+        for signal in INT KILL; do
+            rocdxg-doctor run --container app --timeout 100 > /dev/null &
+            until docker exec "$(ours)" cat /rig/log/events 2> /dev/null | grep -q open; do sleep 0.05; done
+            docker inspect $(ours) --format '{{.HostConfig.NetworkMode}} {{.HostConfig.PortBindings}} {{range .Mounts}}{{if .RW}}writable{{end}}{{end}}'
+            kill -$signal $!; wait $!; echo status $?
+            [ $signal = INT ] || until [ -z "$(ours)" ]; do sleep 0.05; done
+            ours
+        done; ls"#);
+    assert_eq!(
+        ran.stdout, "none map[] \nstatus 130\nnone map[] \nstatus 137\ndata\n",
+        "{}",
+        ran.stderr
+    );
+}
