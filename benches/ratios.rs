@@ -15,6 +15,7 @@ use rocdxg_doctor_checks::logs;
 use serde_json::Value;
 
 const DOCTOR: &str = env!("CARGO_BIN_EXE_rocdxg-doctor");
+const ENGINES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/engines.toml");
 const FASTFETCH_MODULE: &str =
     r#"{"modules": [{"type": "gpu", "temp": true, "driverSpecific": true}]}"#;
 
@@ -23,14 +24,19 @@ fn main() {
         Some("case-a2") => on_a_healthy_machine(),
         Some("found-many") => with_a_large_environment(),
         Some("torch") => with_a_program(),
+        Some(ENGINES) => with_a_container(),
         Some("triage") => {
             build_as_shipped();
             triage();
         }
+        Some("containers") => {
+            build_as_shipped();
+            in_the_rig(ENGINES);
+        }
         _ => {
             build_as_shipped();
             println!("| Measure | Ours | Peer | Ratio | Target |\n|---|---|---|---|---|");
-            ["case-a2", "found-many", "torch"].into_iter().for_each(in_the_rig);
+            ["case-a2", "found-many", "torch", ENGINES].into_iter().for_each(in_the_rig);
             triage();
         }
     }
@@ -143,6 +149,22 @@ fn with_a_large_environment() {
         101,
         passive,
         &["rocminfo"],
+    );
+}
+
+/// The image has what the machine has, ROCr without HIP, so both runs have the same GPU work.
+fn with_a_container() {
+    timed(&["make-image", "stock"]);
+    let start = "docker run --detach --name app --device /dev/dxg -e HSA_ENABLE_DXG_DETECTION=1 \
+                 -v /usr/lib/wsl/lib/libdxcore.so:/usr/lib/libdxcore.so \
+                 -v /opt/rocm/lib/librocdxg.so:/usr/lib/librocdxg.so stock sleep infinity";
+    timed(&Vec::from_iter(start.split(' ')));
+    compare_times(
+        "`run --container`, against a full run plus three of `docker run IMAGE true`",
+        1.0,
+        15,
+        || timed(&["rocdxg-doctor", "run", "--container", "app"]).0,
+        || timed(&["rocdxg-doctor", "run"]).0 + timed(&["docker", "run", "stock", "true"]).0 * 3,
     );
 }
 
