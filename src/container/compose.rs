@@ -9,7 +9,7 @@ use rocdxg_doctor_checks::facts::{EngineClient, FilePath, Version, Word};
 use rocdxg_doctor_checks::text::shell::quote;
 use serde_json::Value;
 
-use super::engine::{brief_answer, json};
+use super::engine::{answer, json};
 use super::{Engine, Record};
 use crate::{files, text};
 
@@ -220,7 +220,7 @@ impl Up {
     }
 
     pub fn version(&self, engine: &Engine) -> Result<Option<Version>> {
-        let text = brief_answer(self.command(engine, &["version", "--short"]))?;
+        let text = answer(self.command(engine, &["version", "--short"]))?;
         Ok(Version::leading(text.trim_start_matches('v')))
     }
 
@@ -232,7 +232,7 @@ impl Up {
     }
 
     pub fn container_of(&self, engine: &Engine, service: &str) -> Result<Option<Record>> {
-        let ids = brief_answer(self.command(engine, &["ps", "--all", "--quiet", service]))?;
+        let ids = answer(self.command(engine, &["ps", "--all", "--quiet", service]))?;
         let records = ids.lines().filter_map(|id| Record::find(engine, id).transpose());
         let is_of_run = |own: &Result<Record>| {
             own.as_ref().is_ok_and(|own| own.label("com.docker.compose.oneoff") == Some("True"))

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use rocdxg_doctor_checks::facts::{self, Ending, EngineClient, Flag, Process};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -86,7 +86,7 @@ impl Engine {
     }
 
     pub fn ask<'a>(&self, words: impl IntoIterator<Item = &'a str>) -> Result<String> {
-        answer(self.with(words), TIME_TO_ANSWER)
+        answer(self.with(words))
     }
 
     pub fn ask_json<'a, T: DeserializeOwned>(
@@ -122,48 +122,45 @@ pub(super) fn supervisor(patience: Duration) -> Result<Supervisor> {
 
 pub(super) fn json<T: DeserializeOwned>(command: Command) -> Result<T> {
     let name = name_of(&command);
-    serde_json::from_str(&answer(command, TIME_TO_ANSWER)?)
+    serde_json::from_str(&answer(command)?)
         .with_context(|| format!("the answer of {name} is not as expected"))
 }
 
-pub(super) fn brief_answer(command: Command) -> Result<String> {
-    answer(command, TIME_TO_ANSWER)
-}
-
-pub(super) fn answer(command: Command, patience: Duration) -> Result<String> {
+pub(super) fn answer(command: Command) -> Result<String> {
     let name = name_of(&command);
-    match supervisor(patience)?.run(command, patience) {
+    match supervisor(TIME_TO_ANSWER)?.run(command, TIME_TO_ANSWER) {
         (output, process) if process.succeeded() => {
             Ok(String::from_utf8_lossy(&output).trim().into())
         }
-        (_, process) if process.ending == Ending::CutOff => bail!("it was interrupted"),
-        (_, process) if process.hung() => bail!(
-            "{name} did not answer within {} s. Its engine may be stuck, so restart that",
-            patience.as_secs()
-        ),
         (_, process) => Err(refusal(&name, &process)),
     }
 }
 
-fn name_of(command: &Command) -> String {
+pub(super) fn name_of(command: &Command) -> String {
     facts::FilePath::from(command.get_program()).file_name().into()
 }
 
-fn refusal(name: &str, process: &Process) -> anyhow::Error {
+pub(super) fn refusal(name: &str, process: &Process) -> anyhow::Error {
     let said = complaint(&process.output.join("\n"));
     let has = |words| said.to_lowercase().contains(words);
-    match () {
-        () if has("permission denied") && has("docker") && has("connect") => anyhow!(
+    match &process.ending {
+        Ending::CutOff => anyhow!("it was interrupted"),
+        Ending::Hung { seconds, .. } => {
+            anyhow!(
+                "{name} did not answer within {seconds} s. Its engine may be stuck, so restart that"
+            )
+        }
+        _ if has("permission denied") && has("docker") && has("connect") => anyhow!(
             "your account may not use Docker's socket. Run the doctor as root, with: sudo \"$(command \
              -v rocdxg-doctor)\", followed by the same words"
         ),
-        () if has("cannot connect to the docker") || has("failed to connect to the docker") => {
+        _ if has("cannot connect to the docker") || has("failed to connect to the docker") => {
             anyhow!(
                 "Docker's engine is not running. Start Docker Desktop, or run: sudo systemctl start docker"
             )
         }
-        () if said.is_empty() => anyhow!("{name} {}", process.fate()),
-        () => anyhow!("{name} said: {said}"),
+        _ if said.is_empty() => anyhow!("{name} {}", process.fate()),
+        _ => anyhow!("{name} said: {said}"),
     }
 }
 

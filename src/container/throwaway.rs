@@ -4,15 +4,18 @@
 use std::io::ErrorKind;
 use std::path::Path;
 use std::process::Command;
+use std::sync::{Arc, mpsc};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use rocdxg_doctor_checks::facts::{
-    Container, Correction, EmptyMount, FilePath, Flag, Mount, MountKind, RunLine, SourceState, bind,
+    Container, Correction, EmptyMount, FilePath, Flag, Mount, MountKind, Process, RunLine,
+    SourceState, bind,
 };
 
 use super::Engine;
-use super::engine::answer;
+use super::engine::{answer, name_of, refusal, supervisor};
 use crate::launch::{Account, Launch};
 use crate::proc;
 
@@ -58,6 +61,16 @@ pub struct Throwaway {
     volumes: Vec<String>,
     /// Whether the doctor runs on WSL's C library, which it can do in any image.
     pub borrows_libc: bool,
+    leaving: Option<Arc<Leaving>>,
+}
+
+/// A test container that has answered. The tests go on while its engine removes it.
+struct Leaving(Option<JoinHandle<Process>>);
+
+impl Drop for Leaving {
+    fn drop(&mut self) {
+        self.0.take().map(JoinHandle::join);
+    }
 }
 
 /// Removes a test container whose client could not.
@@ -65,7 +78,7 @@ pub struct Leftover(Command);
 
 impl Leftover {
     pub fn remove(self) {
-        let _ = super::engine::brief_answer(self.0);
+        let _ = answer(self.0);
     }
 }
 
@@ -85,6 +98,7 @@ impl Throwaway {
             empty_mounts: empty_mounts.into(),
             volumes: volumes.iter().flat_map(|all| all.lines()).map(String::from).collect(),
             borrows_libc: true,
+            leaving: None,
         })
     }
 
@@ -106,8 +120,13 @@ impl Throwaway {
     }
 
     /// Runs the doctor with `argument` and `variable`, with none of the options that could keep a
-    /// container from starting, and returns its output. `flags` are added.
-    pub fn read(&self, flags: &[Flag], argument: &str, variable: (&str, &str)) -> Result<String> {
+    /// container from starting, and returns its line of output. `flags` are added.
+    pub fn read(
+        &mut self,
+        flags: &[Flag],
+        argument: &str,
+        variable: (&str, &str),
+    ) -> Result<Vec<u8>> {
         let is_empty =
             |own: &Mount| self.empty_mounts.iter().any(|empty| empty.target == own.target);
         let mounts =
@@ -118,7 +137,24 @@ impl Throwaway {
             self.flags(&OF_THE_ACCOUNT).chain(mounts).chain(flags.iter().cloned()).chain([by_name]);
         let (mut command, leftover) = self.command(flags)?;
         command.arg(argument).env(variable.0, variable.1);
-        answer(command, TIME_TO_READ).inspect_err(|_| leftover.remove())
+        let ((sender, line), supervisor) = (mpsc::channel(), supervisor(TIME_TO_READ)?);
+        let name = name_of(&command);
+        let client = thread::Builder::new().spawn(move || {
+            let process = supervisor.run_for_a_line(command, TIME_TO_READ, sender);
+            if !process.succeeded() {
+                leftover.remove();
+            }
+            process
+        })?;
+        match line.recv() {
+            Ok(line) => {
+                self.leaving = Some(Arc::new(Leaving(Some(client))));
+                Ok(line)
+            }
+            Err(_) => Err(client
+                .join()
+                .map_or(anyhow!("{name} could not be watched"), |own| refusal(&name, &own))),
+        }
     }
 
     /// The command that runs the doctor with the options. The container ends with its standard input.

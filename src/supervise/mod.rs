@@ -14,6 +14,7 @@ use std::os::unix::net::UnixStream;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -165,21 +166,33 @@ impl Supervisor {
 
     /// Runs somebody else's program for at most `patience`, and returns its standard output.
     pub fn run(&self, command: Command, patience: Duration) -> (Vec<u8>, Process) {
-        self.run_with(command, patience, |_, err| Ok(err))
+        self.run_with(command, Reply::new(patience), |_, err| Ok(err))
     }
 
     /// The same, with its standard error among that.
     pub fn run_for_all_output(&self, command: Command, patience: Duration) -> (Vec<u8>, Process) {
-        self.run_with(command, patience, |out, _| out.try_clone())
+        self.run_with(command, Reply::new(patience), |out, _| out.try_clone())
+    }
+
+    /// Sends a program's one line of output as soon as that is whole, and waits for its end.
+    pub fn run_for_a_line(
+        &self,
+        command: Command,
+        patience: Duration,
+        to: Sender<Vec<u8>>,
+    ) -> Process {
+        self.run_with(command, Reply { line_to: Some(to), ..Reply::new(patience) }, |_, err| {
+            Ok(err)
+        })
+        .1
     }
 
     fn run_with(
         &self,
         mut command: Command,
-        patience: Duration,
+        mut reply: Reply,
         errors_to: fn(&PipeWriter, PipeWriter) -> std::io::Result<PipeWriter>,
     ) -> (Vec<u8>, Process) {
-        let mut reply = Reply { bytes: Vec::new(), waited: Duration::ZERO, patience };
         let started = (|| {
             let ((stdout, out), (stderr, err)) = (std::io::pipe()?, std::io::pipe()?);
             command.stdin(Stdio::null()).stderr(errors_to(&out, err)?).stdout(out);
@@ -195,11 +208,21 @@ struct Reply {
     bytes: Vec<u8>,
     waited: Duration,
     patience: Duration,
+    line_to: Option<Sender<Vec<u8>>>,
+}
+
+impl Reply {
+    fn new(patience: Duration) -> Self {
+        Self { bytes: Vec::new(), waited: Duration::ZERO, patience, line_to: None }
+    }
 }
 
 impl Listener for Reply {
     fn hear(&mut self, bytes: &[u8]) {
         self.bytes.extend(bytes.iter().take(MOST_REPLY_BYTES - self.bytes.len()));
+        if let Some(to) = self.line_to.take_if(|_| self.bytes.ends_with(b"\n")) {
+            let _ = to.send(self.bytes.clone());
+        }
     }
 
     fn wait(&mut self, time: Duration) -> Option<Duration> {

@@ -44,7 +44,7 @@ fn bad_usage_exits_2() {
         ("--for system --python /bin/sh", "--python is only for PyTorch"),
         ("--python /no/such", "--python /no/such: "),
         ("--for ollama --app /bin/sh", "it is not Ollama"),
-        ("--for docker --image rocm/pytorch:latest", "must name its ROCm release"),
+        ("--for docker --image rocm/pytorch:latest", "run docker pull rocm/pytorch:latest"),
     ] {
         let ran = doctor(&Vec::from_iter(["setup"].into_iter().chain(arguments.split(' '))), "");
         assert_eq!((ran.status, &*ran.stdout), (2, ""), "{arguments}");

@@ -82,6 +82,7 @@ fn in_compose_files(run: &Run) -> Vec<Diagnosis> {
                 file.file_name()
             ))
             .fixed_by([fix])
+            .after_its_causes()
         })
         .collect()
 }

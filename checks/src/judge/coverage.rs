@@ -68,6 +68,7 @@ fn whose(target: &Target) -> String {
     };
     match program {
         Some(program) => format!("the {rocm} that {program} loads"),
+        None if target.facts.container.is_some() => format!("the image's {rocm}"),
         None => format!("{}'s {rocm}", target.consumer.kind),
     }
 }

@@ -112,7 +112,7 @@ impl Found {
             let record = self.record.as_ref().filter(|own| own.instance().has_run);
             record.map_or(Ok(Vec::new()), |own| container::own_files(engine, own, &self.options))
         };
-        let (answer, own_files) = side_by_side(|| self.read(&throwaway), own_files);
+        let (answer, own_files) = side_by_side(|| self.read(&mut throwaway), own_files);
         let mut answer = answer?;
         let is_running = self.execution.as_ref().is_some_and(|own| own.end == End::Running);
         if is_running && !answer.has_read_a_process {
@@ -185,7 +185,7 @@ impl Found {
     }
 
     /// Has a test container read the processes of the user's, or else follow its command.
-    fn read(&self, throwaway: &Throwaway) -> Result<Answer> {
+    fn read(&self, throwaway: &mut Throwaway) -> Result<Answer> {
         let command =
             self.record.as_ref().map_or_else(|| self.image.command(&self.options), Record::command);
         let mut question = Question {
@@ -222,6 +222,6 @@ impl Found {
 }
 
 pub fn files_of(engine: &Engine, image: &Image) -> Result<Install> {
-    let throwaway = Throwaway::new(engine, image.id(), RunLine::default(), &[])?;
-    Ok(inside::ask(&throwaway, &[], &Question::default())?.install)
+    let mut throwaway = Throwaway::new(engine, image.id(), RunLine::default(), &[])?;
+    Ok(inside::ask(&mut throwaway, &[], &Question::default())?.install)
 }

@@ -2,6 +2,7 @@
 //! the user's, if it is running, and so can read its processes without root on this machine.
 
 use std::cmp::Reverse;
+use std::io::Write;
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -46,10 +47,10 @@ pub struct Answer {
     pub cannot_run_tests: Option<String>,
 }
 
-pub fn ask(throwaway: &Throwaway, flags: &[Flag], question: &Question) -> Result<Answer> {
+pub fn ask(throwaway: &mut Throwaway, flags: &[Flag], question: &Question) -> Result<Answer> {
     let answer = throwaway.read(flags, ARGUMENT, (QUESTION, &serde_json::to_string(question)?));
     let answer = answer.context("cannot read the image's files in a test container")?;
-    serde_json::from_str(&answer).context("the test container's answer is not as expected")
+    serde_json::from_slice(&answer).context("the test container's answer is not as expected")
 }
 
 pub fn main() -> Result<()> {
@@ -65,7 +66,7 @@ pub fn main() -> Result<()> {
         }
     }
     let answer = describe(&command, launch, first_pid);
-    Ok(serde_json::to_writer(std::io::stdout(), &answer)?)
+    Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string(&answer)?)?)
 }
 
 fn describe(command: &[String], given: Launch, first_pid: Option<u32>) -> Answer {
