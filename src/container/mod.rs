@@ -3,6 +3,7 @@
 pub mod compose;
 mod engine;
 mod history;
+mod rebuild;
 mod record;
 mod throwaway;
 

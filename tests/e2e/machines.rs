@@ -258,7 +258,7 @@ fn every_machine_is_listed() {
 }
 
 /// These need an option, a limit or another process, and are shown in this folder's other files.
-const SHOWN_ELSEWHERE: [&str; 8] = [
+const SHOWN_ELSEWHERE: [&str; 11] = [
     "vram-below-required",
     "gpus-below-required",
     "process-limit-too-low",
@@ -267,6 +267,9 @@ const SHOWN_ELSEWHERE: [&str; 8] = [
     "sandbox-hides-gpu",
     "cpu-fallback",
     "gpu-memory-fault",
+    "container-nvidia-runtime",
+    "container-legacy-runtime",
+    "container-shm-too-small",
 ];
 
 /// A fault's own tests start from facts. A machine shows that the probes can gather such facts.

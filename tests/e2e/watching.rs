@@ -85,7 +85,7 @@ fn a_command_that_shows_no_use_of_rocm_has_no_verdict_and_the_last_screen_says_w
     for (command, reason) in [
         ("true", "true never loaded ROCm"),
         ("sh -c 'rocminfo; python3 app.py'", "app.py never loaded ROCm"),
-        ("bin/docker compose up", "The command hands its work to docker"),
+        ("sh -c 'bin/docker compose up'", "The command hands its work to docker"),
         ("sh -c 'rocminfo && bin/docker run image'", "The command hands its work to docker"),
     ] {
         let ran = rig.sh(&format!("rocdxg-doctor run --sizes 64 -- {command}"));

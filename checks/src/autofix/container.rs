@@ -3,7 +3,7 @@
 pub use crate::advice::compose::override_document;
 use crate::facts::{CheckId, ComposeService, Correction};
 use crate::faults::program_failed;
-use crate::judge::container::corrections_of;
+use crate::judge::container_fixes::corrections_of;
 use crate::model::Severity;
 use crate::report::{Report, Status};
 

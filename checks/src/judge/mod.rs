@@ -1,7 +1,8 @@
 //! From facts to a report: ask every fault, put the findings under their checks, give the verdict.
 
 mod allowed;
-pub(crate) mod container;
+mod container;
+pub(crate) mod container_fixes;
 mod coverage;
 mod denied;
 mod discovered;
@@ -67,7 +68,7 @@ pub fn judge(facts: Facts) -> Report {
         allowed::mark(request, &mut report.findings);
     }
     report.findings.sort_by_key(|finding| (!finding.counts(), finding.severity));
-    container::place_fixes(&facts, reading.is_in_a_container, &mut report);
+    container_fixes::place(&facts, reading.is_in_a_container, &mut report);
     give_the_verdict(&facts, reading.excuse, &mut report);
     Report { facts, ..report }
 }

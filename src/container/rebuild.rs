@@ -1,0 +1,251 @@
+//! The `run` line that would make a container again, from the engine's record of it.
+
+use rocdxg_doctor_checks::containers::{command_words, flag, run_line};
+use rocdxg_doctor_checks::facts::{Flag, RunLine, Word, bind};
+use serde_json::Value;
+
+use super::record::{text, texts};
+use super::{Engine, Image, Record};
+
+/// Docker's and Podman's.
+const USUAL_SHM_BYTES: [u64; 3] = [0, 64 << 20, 65_536_000];
+/// The keys of `HostConfig` that give a flag for each of their values, unless that is the default.
+const FLAGS: [(&str, &str, &[&str]); 16] = [
+    ("NetworkMode", "--network", &["default", "bridge", "pasta", "slirp4netns"]),
+    ("ExtraHosts", "--add-host", &[]),
+    ("Dns", "--dns", &[]),
+    ("Links", "--link", &[]),
+    ("IpcMode", "--ipc", &["private", "shareable"]),
+    ("PidMode", "--pid", &["private"]),
+    ("UsernsMode", "--userns", &["private"]),
+    ("Runtime", "--runtime", &["runc", "oci", "io.containerd.runc.v2"]),
+    ("GroupAdd", "--group-add", &[]),
+    ("CapAdd", "--cap-add", &[]),
+    ("CapDrop", "--cap-drop", &[]),
+    ("SecurityOpt", "--security-opt", &[]),
+    ("DeviceCgroupRules", "--device-cgroup-rule", &[]),
+    ("CpusetCpus", "--cpuset-cpus", &[]),
+    ("Memory", "--memory", &["0"]),
+    ("CgroupParent", "--cgroup-parent", &["user.slice", "machine.slice"]),
+];
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+impl Image {
+    fn goes_by(&self, name: &str) -> bool {
+        let short = name.trim_start_matches("docker.io/").trim_start_matches("library/");
+        let names = [texts(&self.0["RepoTags"]), texts(&self.0["RepoDigests"])].concat();
+        names.iter().any(|own| {
+            [name, short].contains(&&**own)
+                || [name, short].contains(&own.trim_end_matches(":latest"))
+        })
+    }
+}
+
+impl Record {
+    /// The command that made it, which only Podman keeps.
+    fn made_by(&self) -> Option<RunLine> {
+        let words = texts(&self.0["Config"]["CreateCommand"]).into_iter();
+        let words =
+            words.map(|word| Word::plain(if word == "create" { "run".into() } else { word }));
+        Some(run_line(&Vec::from_iter(words))?.0)
+    }
+
+    /// The same, if it can be given back: we do not know the folder that it was run in.
+    pub fn typed_line(&self, engine: &Engine) -> Option<RunLine> {
+        let mut line = RunLine { client: engine.client.clone(), ..self.made_by()? };
+        line.flags.retain(|flag| flag.long() != "cidfile");
+        let is_relative =
+            line.has("env-file") || line.mounts().any(|own| own.source.starts_with('.'));
+        Some(line).filter(|_| !is_relative)
+    }
+
+    /// The line that would make it again.
+    pub fn line(&self, engine: &Engine, image: &Image) -> RunLine {
+        let (config, host, of_image) =
+            (&self.0["Config"], &self.0["HostConfig"], &image.0["Config"]);
+        let switches = [
+            ("-d", config["AttachStdout"] != true),
+            ("-i", config["OpenStdin"] == true),
+            ("-t", config["Tty"] == true),
+            ("--rm", host["AutoRemove"] == true),
+            ("--init", host["Init"] == true),
+            ("--privileged", host["Privileged"] == true),
+            ("--read-only", host["ReadonlyRootfs"] == true),
+            ("-P", host["PublishAllPorts"] == true),
+        ];
+        let mut flags =
+            Vec::from_iter(switches.iter().filter(|own| own.1).map(|own| Flag::switch(own.0)));
+        let with_values =
+            self.settings(of_image).into_iter().chain(self.hardware(engine)).chain(self.mounts());
+        flags.extend(with_values.map(|(name, value)| flag(name, Word::plain(value))));
+        // Podman lists no device of a privileged or a rootless container.
+        if let Some(made) = self.made_by() {
+            let is_from_there = |own: &Flag| ["device", "userns", "gpus"].contains(&own.long());
+            flags.retain(|own| !is_from_there(own));
+            flags.extend(made.flags.into_iter().filter(is_from_there));
+        }
+        let (entrypoint, mut command) = (texts(&config["Entrypoint"]), texts(&config["Cmd"]));
+        if entrypoint != texts(&of_image["Entrypoint"]) {
+            flags.push(Flag::new("--entrypoint", entrypoint.first().cloned().unwrap_or_default()));
+            command.splice(0..0, entrypoint.into_iter().skip(1));
+        } else if command == texts(&of_image["Cmd"]) {
+            command.clear();
+        }
+        // A tag that has moved on would start an image that was not tested.
+        let name = Some(text(&config["Image"])).filter(|name| image.goes_by(name));
+        let image = Word::plain(name.unwrap_or(image.id()));
+        let command = command_words(command.into_iter().map(Word::plain));
+        RunLine { client: engine.client.clone(), flags, image, command }
+    }
+
+    fn settings(&self, of_image: &Value) -> Vec<(&'static str, String)> {
+        let (config, host) = (&self.0["Config"], &self.0["HostConfig"]);
+        let mut all = vec![("--name", self.instance().name)];
+        let policy = match (
+            text(&host["RestartPolicy"]["Name"]),
+            host["RestartPolicy"]["MaximumRetryCount"].as_u64(),
+        ) {
+            ("" | "no", _) => None,
+            (name, Some(count @ 1..)) => Some(format!("{name}:{count}")),
+            (name, _) => Some(name.into()),
+        };
+        all.extend(policy.map(|own| ("--restart", own)));
+        for (port, bindings) in entries(&host["PortBindings"]) {
+            all.extend(items(bindings).iter().map(|own| {
+                let address = match text(&own["HostIp"]) {
+                    "" => String::new(),
+                    address if address.contains(':') => format!("[{address}]:"),
+                    address => format!("{address}:"),
+                };
+                let words = format!(
+                    "{address}{}:{}",
+                    text(&own["HostPort"]),
+                    port.trim_end_matches("/tcp")
+                );
+                ("-p", words.trim_start_matches(':').into())
+            }));
+        }
+        let hostname = Some(text(&config["Hostname"]))
+            .filter(|own| !self.id().starts_with(own) && host["NetworkMode"] != "host");
+        all.extend(hostname.map(|own| ("--hostname", own.into())));
+        for (key, name) in [("User", "--user"), ("WorkingDir", "--workdir")] {
+            let own = text(&config[key]);
+            all.extend(
+                (own != text(&of_image[key]) && !["", "/"].contains(&own))
+                    .then(|| (name, own.into())),
+            );
+        }
+        let (inherited, of_podman) =
+            (texts(&of_image["Env"]), ["container=", "HOSTNAME=", "HOME="]);
+        let is_its_own = |entry: &String| {
+            !inherited.contains(entry)
+                && !(self.made_by().is_some() && of_podman.iter().any(|own| entry.starts_with(own)))
+        };
+        all.extend(texts(&config["Env"]).into_iter().filter(is_its_own).map(|entry| ("-e", entry)));
+        let labels = entries(&config["Labels"]).filter(|(name, value)| {
+            of_image["Labels"][name] != **value && !name.contains("docker.")
+        });
+        all.extend(labels.map(|(name, value)| ("--label", format!("{name}={}", text(value)))));
+        for (key, name, defaults) in FLAGS {
+            all.extend(
+                texts(&host[key])
+                    .into_iter()
+                    .filter(|own| !defaults.contains(&&**own))
+                    .map(|own| (name, own)),
+            );
+        }
+        all
+    }
+
+    fn hardware(&self, engine: &Engine) -> Vec<(&'static str, String)> {
+        let host = &self.0["HostConfig"];
+        let devices = items(&host["Devices"]).iter().map(|own| {
+            let (outside, inside) = (text(&own["PathOnHost"]), text(&own["PathInContainer"]));
+            (
+                "--device",
+                if outside == inside { outside.into() } else { format!("{outside}:{inside}") },
+            )
+        });
+        let requests =
+            items(&host["DeviceRequests"]).iter().flat_map(|own| match text(&own["Driver"]) {
+                "cdi" => {
+                    texts(&own["DeviceIDs"]).into_iter().map(|name| ("--device", name)).collect()
+                }
+                _ => vec![("--gpus", "all".into())],
+            });
+        // Podman lists its own defaults too.
+        let limits = items(&host["Ulimits"]).iter().filter(|_| !engine.is_podman());
+        let limits = limits.map(|own| {
+            ("--ulimit", format!("{}={}:{}", text(&own["Name"]), own["Soft"], own["Hard"]))
+        });
+        let shm = host["ShmSize"].as_u64().filter(|size| !USUAL_SHM_BYTES.contains(size));
+        let cpus = host["NanoCpus"].as_f64().filter(|count| *count > 0.0);
+        let sizes = [
+            shm.map(|size| ("--shm-size", size.to_string())),
+            cpus.map(|own| ("--cpus", (own / 1e9).to_string())),
+        ];
+        devices.chain(requests).chain(limits).chain(sizes.into_iter().flatten()).collect()
+    }
+
+    /// A volume without a name of the user's is kept under the engine's, so that its data stays.
+    fn mounts(&self) -> Vec<(&'static str, String)> {
+        let each = items(&self.0["Mounts"]).iter().filter_map(|own| {
+            let (target, is_writable) = (text(&own["Destination"]), own["RW"] == true);
+            let short =
+                |source: &str| format!("{source}:{target}{}", if is_writable { "" } else { ":ro" });
+            let source = as_wsl_sees_it(text(&own["Source"]));
+            Some(match text(&own["Type"]) {
+                "bind" if !source.contains(':') => ("-v", short(&source)),
+                "bind" if is_writable => {
+                    ("--mount", bind([&source, target]).trim_end_matches(",ro").into())
+                }
+                "bind" => ("--mount", bind([&source, target])),
+                "volume" => ("-v", short(text(&own["Name"]))),
+                "tmpfs" => ("--tmpfs", target.into()),
+                _ => return None,
+            })
+        });
+        let tmpfs = entries(&self.0["HostConfig"]["Tmpfs"]).map(|(target, options)| {
+            ("--tmpfs", format!("{target}:{}", text(options)).trim_end_matches(':').into())
+        });
+        let mut all = Vec::from_iter(each.chain(tmpfs));
+        all.sort();
+        all
+    }
+}
+
+/// Docker Desktop records a path of Windows as it was typed, or as its own distribution sees it.
+fn as_wsl_sees_it(source: &str) -> String {
+    match source.split_at_checked(1) {
+        Some((drive, rest)) if rest.starts_with(":\\") || rest.starts_with(":/") => {
+            format!("/mnt/{}{}", drive.to_lowercase(), rest[1..].replace('\\', "/"))
+        }
+        _ => source
+            .strip_prefix("/run/desktop/mnt/host")
+            .map_or(source.into(), |rest| format!("/mnt{rest}")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_source_of_docker_desktops_is_found_under_mnt() {
+        for (source, here) in [
+            (r"C:\Users\a\lib", "/mnt/c/Users/a/lib"),
+            ("D:/models", "/mnt/d/models"),
+            ("/run/desktop/mnt/host/c/x", "/mnt/c/x"),
+            ("/opt/rocm", "/opt/rocm"),
+        ] {
+            assert_eq!(as_wsl_sees_it(source), here);
+        }
+    }
+}
