@@ -88,6 +88,7 @@ impl Record {
             id: self.id().chars().take(ID_DIGITS).collect(),
             is_running: state["Running"] == true,
             has_run: !text(&state["StartedAt"]).starts_with("0001"),
+            removes_itself: self.0["HostConfig"]["AutoRemove"] == true,
         }
     }
 

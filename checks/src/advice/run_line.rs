@@ -59,12 +59,18 @@ fn make_way(old: &Instance, line: &RunLine, client: &str) -> Vec<String> {
     if !old.has_run {
         return vec![format!("{client} rm {id}")];
     }
+    // The engine would also remove its volumes that have no name.
+    if old.removes_itself {
+        let warning = format!(
+            "# Stopping {name} deletes its files. Save what you need, and then run: {client} stop {id}"
+        );
+        return vec![warning];
+    }
     let comes_back = line.value_of("restart").is_some_and(|policy| policy != "no");
-    let keeps_its_name = line.value_of("name").is_some() && !line.has("rm");
     [
         (comes_back, format!("{client} update --restart no {id}")),
         (old.is_running, format!("{client} stop {id}")),
-        (keeps_its_name, format!("{client} rename {id} {name}-old-{id}")),
+        (line.has("name"), format!("{client} rename {id} {name}-old-{id}")),
     ]
     .into_iter()
     .filter_map(|(is_needed, command)| is_needed.then_some(command))

@@ -68,6 +68,7 @@ pub struct Instance {
     pub is_running: bool,
     /// One that never has holds nothing of the user's.
     pub has_run: bool,
+    pub removes_itself: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -23,8 +23,13 @@ fn ids(report: &Report) -> Vec<&str> {
 #[test]
 fn one_line_has_the_corrections_of_every_fault() {
     let line = "docker run -d --name web -p 80:80 --restart always --device /dev/kfd app";
-    let instance =
-        Instance { name: "web".into(), id: "0a1b".into(), is_running: true, has_run: true };
+    let instance = Instance {
+        name: "web".into(),
+        id: "0a1b".into(),
+        is_running: true,
+        has_run: true,
+        removes_itself: false,
+    };
     let report = (Machine::recorded("detection-unset").in_a_container(line))
         .its_container(|own| own.instance = Some(instance))
         .refused(NO_KFD)
@@ -43,6 +48,21 @@ fn one_line_has_the_corrections_of_every_fault() {
              HSA_ENABLE_DXG_DETECTION=1 app",
         ]
     );
+}
+
+#[test]
+fn a_container_that_would_remove_itself_is_not_stopped() {
+    let instance = Instance {
+        name: "dev".into(),
+        id: "0a1b".into(),
+        is_running: true,
+        has_run: true,
+        removes_itself: true,
+    };
+    let machine = Machine::container("docker run --rm app")
+        .its_container(|own| own.instance = Some(instance));
+    let block = block(&machine.closed().report());
+    assert!(block[0].starts_with("# Stopping dev deletes") && block[1].starts_with("docker run"));
 }
 
 #[test]
