@@ -13,8 +13,9 @@ use super::engine::{answer, json};
 use super::{Engine, Record};
 use crate::{files, text};
 
-/// The first line of an override file of ours.
-pub const HEADING: &str = "# Written by rocdxg-doctor. To remove it, run: rocdxg-doctor fix --undo";
+/// The start of an override file of ours.
+pub const HEADING: &str = "# Written by rocdxg-doctor. A list marked !override or !reset replaces yours.\n\
+    # To see how to undo it, run: rocdxg-doctor fix --list";
 const OWN_NAME: &str = "rocdxg-doctor.override.yaml";
 /// In the order in which Compose looks for them.
 const USUAL_NAMES: [&str; 4] =

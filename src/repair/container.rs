@@ -39,8 +39,9 @@ pub fn run(
         print(&diagnosis(report, &notes, Page::for_stdout()))?;
     }
     let to_change = |report: &Report| {
-        let service = repairs::service(report).filter(|own| own.takes_an_override())?;
-        Some((service.clone(), repairs::corrections(report))).filter(|own| !own.1.is_empty())
+        let (service, corrections) = (repairs::service(report)?, repairs::corrections(report));
+        let is_possible = !corrections.is_empty() && repairs::can_override(service, &corrections);
+        is_possible.then(|| (service.clone(), corrections))
     };
     let wanted = Vec::from_iter(first.iter().filter_map(to_change));
     let Some(up) = up.filter(|_| !wanted.is_empty() && !was_interrupted(&first)) else {

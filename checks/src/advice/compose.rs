@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::facts::{Correction, SHARED_MEMORY};
+use crate::facts::{ComposeService, Correction, SHARED_MEMORY};
 use crate::text::shell::HOME;
 
 /// JSON's strings are YAML's too. Compose expands a single dollar sign, as is right only for the
@@ -89,6 +89,13 @@ pub(crate) fn removals(corrections: &[Correction]) -> Vec<String> {
     corrections.iter().filter_map(removal).collect()
 }
 
+/// A volume can be replaced, but removed only by repeating all the others. Those would then keep
+/// today's paths, whatever the user's file and variables later say, and data could go astray.
+pub fn can_override(service: &ComposeService, corrections: &[Correction]) -> bool {
+    service.takes_an_override()
+        && !in_force(corrections).any(|own| matches!(own, Correction::Unmount { .. }))
+}
+
 /// A document for an override file. `service` is what `compose config` printed for `name`. A list
 /// is replaced only if it loses an entry, so that the user's later edits of the others still count.
 pub fn override_document(name: &str, service: &Value, corrections: &[Correction]) -> Vec<String> {
@@ -115,9 +122,7 @@ pub fn override_document(name: &str, service: &Value, corrections: &[Correction]
     lines.extend(list("group_add", &service["group_add"], Vec::new(), &|own| {
         has(Correction::RemoveGroup { name: text(own, "") })
     }));
-    lines.extend(list("volumes", &service["volumes"], volumes, &|own| {
-        has(Correction::Unmount { target: text(own, "target").into() })
-    }));
+    lines.extend(block("volumes:", volumes));
     if without_nvidia {
         let reserved = &service["deploy"]["resources"]["reservations"]["devices"];
         let devices = list("devices", reserved, Vec::new(), &|_| true);

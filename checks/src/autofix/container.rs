@@ -1,6 +1,6 @@
 //! What `fix` may change for a container, and whether a later run shows that it helped.
 
-pub use crate::advice::compose::override_document;
+pub use crate::advice::compose::{can_override, override_document};
 use crate::facts::{CheckId, ComposeService, Correction};
 use crate::faults::program_failed;
 use crate::judge::container_fixes::corrections_of;

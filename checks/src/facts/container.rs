@@ -170,7 +170,7 @@ impl Cause {
 }
 
 impl ComposeService {
-    pub fn takes_an_override(&self) -> bool {
+    pub(crate) fn takes_an_override(&self) -> bool {
         self.version >= Some(FIRST_COMPOSE_WITH_OVERRIDE)
     }
 }

@@ -186,7 +186,7 @@ impl Start<'_> {
         let start = bare(fix, fix.summary.clone()).correcting(all.clone());
         *fix = match self {
             Self::Seen(Container { compose: Some(service), .. }, _)
-                if fix.tested && service.takes_an_override() =>
+                if fix.tested && compose::can_override(service, &all) =>
             {
                 let words = Vec::from_iter(service.command.iter().map(|word| quote(word)));
                 let target = if words.is_empty() {

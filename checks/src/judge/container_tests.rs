@@ -181,6 +181,21 @@ fn a_compose_that_cannot_override_gets_the_change_to_make_by_hand() {
 }
 
 #[test]
+fn no_override_repeats_the_users_volumes_to_remove_one() {
+    let service = ComposeService {
+        name: "web".into(),
+        version: Some(Version::new([2, 30])),
+        command: Vec::new(),
+    };
+    let line =
+        "docker run --device /dev/dxg -v /x/libhsa-runtime64.so.1:/lib/libhsa-runtime64.so.1 app";
+    let machine = Machine::container(line).its_container(|own| own.compose = Some(service));
+    let report = machine.found(Machine::recorded("bridge-missing")).report();
+    assert!(report.tested_fixes.is_none());
+    assert!(report.findings[0].fixes[0].summary.contains("take out the volume at /lib/libhsa"));
+}
+
+#[test]
 fn a_published_report_has_no_variable_or_argument_of_the_users() {
     let real = Machine::container("docker run -e MODE=quokka app serve wombat").closed().report();
     let shown = |reader| Identity::default().redact_report(&real, reader).unwrap();

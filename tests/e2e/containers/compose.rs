@@ -96,7 +96,7 @@ services:
     profiles: [all]
     runtime: nvidia
     deploy: {resources: {reservations: {devices: [{driver: nvidia, capabilities: [gpu]}]}}}
-    volumes: [/gone/libhsa-runtime64.so.1:/usr/lib/libhsa-runtime64.so.1, ./compose.yaml:/kept:ro]
+    volumes: [/gone/librocdxg.so:/usr/lib/librocdxg.so, ./compose.yaml:/kept:ro]
 END
         cat > overlay.yaml <<'END'
 services:
