@@ -1,6 +1,8 @@
 //! Fixes for a fault in a container. They change its options or its image, and never the ROCm that
 //! WSL itself has.
 
+use std::collections::BTreeSet;
+
 use super::container::is_of_the_host;
 use crate::advice::docker::fetch_the_bridge;
 use crate::advice::{Action, Fix, Place, TestedFixes, bridge, compose, run_line};
@@ -30,10 +32,13 @@ pub(super) fn place(facts: &Facts, text_has_one: bool, report: &mut Report) {
         }
         None => return,
     };
+    let fixes = report.findings.iter().flat_map(|own| &own.fixes);
+    let cures =
+        BTreeSet::from_iter(fixes.filter(|fix| fix.tested).filter_map(|fix| fix.change().cloned()));
     for finding in &mut report.findings {
         start.keep_off_the_host(finding);
         let fixes = finding.fixes.iter_mut();
-        fixes.for_each(|fix| start.turn_into_corrections(fix, facts));
+        fixes.for_each(|fix| start.turn_into_corrections(fix, &cures, facts));
     }
     // One command has all the corrections, since none of them helps alone.
     let gather = |is_wanted: fn(&Finding, &Fix) -> bool| {
@@ -135,7 +140,7 @@ impl Start<'_> {
     }
 
     /// A change of variable becomes one of the options, unless something in the image overrules those.
-    fn turn_into_corrections(&self, fix: &mut Fix, facts: &Facts) {
+    fn turn_into_corrections(&self, fix: &mut Fix, cures: &BTreeSet<EnvChange>, facts: &Facts) {
         let Some(change) = fix.change().cloned() else { return };
         let (name, now) = (change.variable(), facts.environment.get(change.variable()));
         let by_hand = |place: String| {
@@ -143,8 +148,11 @@ impl Start<'_> {
             Fix { tested: false, ..bare(fix, format!("{}{proof}. {place}", fix.summary)) }
         };
         let extends = matches!(change.operation(), Operation::Prepend(_));
-        let whole =
-            change.with_value(change.applied_to(now.filter(|own| !own.is_empty()).cloned()));
+        // Several cures may each put a path on the same list.
+        let others = cures.iter().filter(|own| own.variable() == name && (fix.tested || extends));
+        let changes = others.chain(Some(&change).filter(|own| !cures.contains(own)));
+        let now = now.filter(|own| !own.is_empty()).cloned();
+        let whole = change.with_value(changes.fold(now, |value, own| own.applied_to(value)));
         *fix = match self {
             Self::Seen(_, program) if let Some(line) = program.assignment(name) => {
                 by_hand(format!("Make the change inside the container, in {}", line.place()))

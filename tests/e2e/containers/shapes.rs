@@ -48,6 +48,7 @@ fn each_part_that_is_left_out_is_named() {
         shape as-a-file -v /dev/dxg:/dev/dxg $dxcore $bridge $detect stock
         shape dxcore --device /dev/dxg $bridge $detect stock
         shape intel --device /dev/dxg -v /usr/lib/wsl:/usr/lib/wsl $detect stock
+        shape folders --device /dev/dxg -v /usr/lib/wsl:/usr/lib/wsl -v /opt/rocm:/opt/rocm $detect stock
         shape variable --device /dev/dxg $dxcore $bridge stock sh -c 'rocminfo; true'
         make-image masked '' 'ENV ROCR_VISIBLE_DEVICES=3'
         shape masked $right masked
@@ -62,6 +63,10 @@ fn each_part_that_is_left_out_is_named() {
         assert_has(rig.table(name), words);
     }
     rig.assert_agrees("intel", &format!("{MISSING} fail:libdxcore-missing*"));
+    rig.assert_agrees(
+        "folders",
+        "broken: fail:librocdxg-not-on-loader-path* fail:libdxcore-missing*",
+    );
     rig.assert_agrees("variable", "broken: fail:dxg-detection-unset*");
     rig.assert_agrees("masked", "broken: fail:gpu-hidden*");
 }
