@@ -6,11 +6,13 @@ use anyhow::Result;
 use rocdxg_doctor_checks::facts::{End, Execution, Fact, FilePath, RunLine};
 
 use super::engine::supervisor;
+use super::record::text;
 use super::{Engine, Record};
 use crate::input;
 use crate::supervise::{MOST_REPLY_BYTES, Tail, signal_name};
 
 const TIME_TO_READ: Duration = Duration::from_secs(5);
+const KILLED: i32 = 137;
 const MOST_FILES: usize = 8;
 /// The starts of the names of the files that decide which ROCm a program gets.
 const OF_ROCM: [&str; 7] = [
@@ -27,13 +29,18 @@ const OF_ROCM: [&str; 7] = [
 pub fn execution(engine: &Engine, record: &Record) -> Result<Option<Execution>> {
     let state = &record.0["State"];
     let error = state["Error"].as_str().filter(|own| !own.is_empty());
+    let (started, has_run) = (text(&state["StartedAt"]), record.instance().has_run);
+    let latest = || logs(engine, record, &["--since", started]);
     let (end, text) = match (state["ExitCode"].as_i64().unwrap_or_default() as i32, error) {
-        _ if state["Running"] == true && state["Restarting"] != true => {
-            (End::Running, logs(engine, record)?)
+        _ if let Some(since) = record.start_of_a_restart_loop() => {
+            (End::Restarted, logs(engine, record, &["--since", &since, "--until", started])?)
         }
+        _ if state["Running"] == true && state["Restarting"] != true => (End::Running, latest()?),
         (_, Some(error)) => (End::NotStarted, error.into()),
-        _ if !record.instance().has_run => return Ok(None),
-        (status, _) => (end_of(status, state["OOMKilled"] == true), logs(engine, record)?),
+        _ if !has_run => return Ok(None),
+        // That is also how the engine stops a program that ignores SIGTERM.
+        (KILLED, _) if state["OOMKilled"] != true => (End::Stopped, latest()?),
+        (status, _) => (end_of(status), latest()?),
     };
     let mut tail = Tail::default();
     // A server may log what its users ask of it, which has no place in a report that needs none of it.
@@ -45,22 +52,20 @@ pub fn execution(engine: &Engine, record: &Record) -> Result<Option<Execution>> 
 }
 
 /// An engine gives a signal as its number plus 128.
-pub fn end_of(status: i32, ran_out_of_memory: bool) -> End {
+pub fn end_of(status: i32) -> End {
     let killed = End::Killed(signal_name(status - 128));
     match status {
-        137 if ran_out_of_memory => killed,
-        // Ctrl-C, and the two signals with which it is stopped.
-        130 | 137 | 143 => End::Exited(0),
-        _ if killed.is_a_crash() => killed,
+        // Ctrl-C and SIGTERM, with which it is asked to stop.
+        130 | 143 => End::Exited(0),
+        _ if status == KILLED || killed.is_a_crash() => killed,
         _ => End::Exited(status),
     }
 }
 
 /// Of a long log, the start has the search for a GPU and the end has the failure.
-fn logs(engine: &Engine, record: &Record) -> Result<Vec<u8>> {
-    let since = record.0["State"]["StartedAt"].as_str().unwrap_or_default();
+fn logs(engine: &Engine, record: &Record, period: &[&str]) -> Result<Vec<u8>> {
     let read = |tail: &[&str]| {
-        let words = [&["logs", "--since", since], tail, &[record.id()]].concat();
+        let words = [&["logs"], period, tail, &[record.id()]].concat();
         anyhow::Ok(supervisor(TIME_TO_READ)?.run_for_all_output(engine.with(words), TIME_TO_READ))
     };
     let (mut text, process) = read(&[])?;

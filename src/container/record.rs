@@ -1,7 +1,7 @@
 //! What `inspect` says of a container and of an image. Podman answers in Docker's form.
 
 use std::collections::BTreeSet;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use chrono::DateTime;
@@ -13,6 +13,8 @@ use serde_json::Value;
 use super::Engine;
 
 const ID_DIGITS: usize = 12;
+/// Longer than a server takes to load a model, and to fail at that.
+const LATELY: Duration = Duration::from_secs(600);
 
 pub(super) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
@@ -99,6 +101,15 @@ impl Record {
         };
         self.instance().is_running
             || [&self.0["Created"], &self.0["State"]["StartedAt"]].into_iter().any(is_later)
+    }
+
+    /// From when to read its log, if its engine has lately started it again because it had ended.
+    pub(super) fn start_of_a_restart_loop(&self) -> Option<String> {
+        let state = &self.0["State"];
+        let started = DateTime::parse_from_rfc3339(text(&state["StartedAt"])).ok()?;
+        let is_recent = SystemTime::from(started + LATELY) > SystemTime::now();
+        let runs_again = self.0["RestartCount"].as_u64() > Some(0) && self.first_pid().is_some();
+        (runs_again && is_recent).then(|| (started - LATELY).to_rfc3339())
     }
 
     /// Its first process, as numbered in its own namespace, if it has processes now.

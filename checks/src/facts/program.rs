@@ -136,6 +136,8 @@ pub enum End {
     Running,
     /// A container that its engine refused to start.
     NotStarted,
+    /// A container that has ended by itself a moment ago, and that its engine has started again.
+    Restarted,
 }
 
 /// The second start that `--retry` allows.
@@ -248,7 +250,7 @@ impl End {
     }
 
     pub fn is_a_failure(&self) -> bool {
-        matches!(self, Self::Exited(1..) | Self::Killed(_) | Self::NotStarted)
+        matches!(self, Self::Exited(1..) | Self::Killed(_) | Self::NotStarted | Self::Restarted)
     }
 }
 
@@ -307,6 +309,7 @@ impl fmt::Display for End {
             Self::Stopped => f.write_str("was still running when it was stopped"),
             Self::LeftRunning => f.write_str("was left running"),
             Self::Running => f.write_str("is running"),
+            Self::Restarted => f.write_str("ended, and was restarted"),
             Self::NotStarted => f.write_str("could not be started"),
         }
     }

@@ -209,6 +209,12 @@ impl RunLine {
         self.flags.iter().any(|flag| flag.long() == switch)
     }
 
+    pub fn is_detached(&self) -> bool {
+        let is_short = |flag: &Flag| !flag.name.starts_with("--") && flag.value.is_none();
+        self.has("detach")
+            || self.flags.iter().any(|flag| is_short(flag) && flag.name.contains('d'))
+    }
+
     /// The one that counts, where the flag is repeated.
     pub fn value_of(&self, name: &str) -> Option<String> {
         self.flags.iter().rev().find_map(|flag| flag.value_of(name))

@@ -6,7 +6,7 @@ use super::findings::{Tried, found};
 use super::{operations, text};
 use crate::advice::launcher;
 use crate::facts::{
-    Blocked, CheckId, Container, End, EnvChange, Execution, Facts, Fallback, Layer, Program, Unit,
+    Blocked, CheckId, End, EnvChange, Execution, Facts, Fallback, Layer, Program, Unit,
 };
 use crate::faults::sandbox_hides_gpu;
 use crate::faults::triton_toolchain_missing::is_from_other_code;
@@ -169,19 +169,18 @@ pub(super) fn first_notes(program: &Program, facts: &Facts) -> Vec<String> {
         format!("The doctor's tests cannot run in this image ({reason}), so it judged from the image's files.")
     });
     let stopped = program.was_stopped().then(|| {
+        let by = if facts.container.is_some() {
+            "Ctrl-C, --deadline or its engine"
+        } else {
+            "Ctrl-C or --deadline"
+        };
         format!(
-            "{} did not end by itself: Ctrl-C or --deadline stopped it. If it was hanging, the \
+            "{} did not end by itself: {by} stopped it. If it was hanging, the \
              tests may not show why.",
             program.name()
         )
     });
-    let is_rebuilt = |own: &&Container| {
-        own.typed.is_none() && own.compose.is_none() && !own.obstacles.is_empty()
-    };
-    let rebuilt = facts.container.iter().filter(is_rebuilt).map(|_| {
-        "The new command is rebuilt from the engine's record, so check it for a rare option of yours.".into()
-    });
-    stopped.into_iter().chain(rebuilt).chain(by_files).chain(gaps(program)).collect()
+    stopped.into_iter().chain(by_files).chain(gaps(program)).collect()
 }
 
 /// What the service's facts were drawn from, where that may not be what it will start with.

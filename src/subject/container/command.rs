@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Result, bail, ensure};
 use rocdxg_doctor_checks::containers::{run_line, service_line, service_variables};
 use rocdxg_doctor_checks::facts::{
-    ComposeService, End, EngineClient, Execution, RunLine, Version, Word,
+    ComposeService, End, EngineClient, Execution, Instance, RunLine, Version, Word,
 };
 use rocdxg_doctor_checks::text::shell::quote;
 use serde_json::Value;
@@ -81,42 +81,46 @@ fn run_one(
         at..at,
         (!typed.has("cidfile")).then(|| format!("--cidfile={}", own_file.display())),
     );
-    let (mut run, was_terminated) = start(&words, deadline)?;
+    let (run, was_terminated) = start(&words, deadline)?;
 
     let id = Some(files::text_or_empty(id_file).trim().to_owned()).filter(|id| !id.is_empty());
-    let record = id.map(|id| Record::find(&engine, &id)).transpose()?.flatten();
-    let (record, is_gone) = match record {
-        Some(record) => (settled(&engine, record, Instant::now())?, true),
-        None => (None, false),
-    };
+    let record = id.as_ref().map(|id| Record::find(&engine, id)).transpose()?.flatten();
     let mut found =
-        match record {
+        match record.map(|own| settled(&engine, own, Instant::now())).transpose()?.flatten() {
             Some(record) => Found::of_record(&engine, record)?.after(&run),
-            None => {
-                let was_refused =
-                    run.output.iter().any(|line| line.contains("Error response from daemon"));
-                run.end = match run.end {
-                    End::Exited(status) if status == 125 || was_refused && status > 0 => {
-                        End::NotStarted
-                    }
-                    End::Exited(status) => end_of(status, false),
-                    end => end,
-                };
-                run.end_of_command = run.end.clone();
-                let mut found =
-                    Found { execution: Some(run), ..Found::of_line(&engine, typed.clone())? };
-                // An earlier start may have left one of that name, which is then in the way.
-                let earlier = typed.value_of("name").map(|name| Record::find(&engine, &name));
-                found.instance = earlier.transpose()?.flatten().map(|own| own.instance());
-                found.gaps.extend(is_gone.then(|| {
-                    "its container ended at once, and --rm removed it with its log".into()
-                }));
-                found
-            }
+            // Podman removes that file with the container.
+            None => without_a_record(&engine, &typed, run, id.is_some() || engine.is_podman())?,
         };
     found.typed = Some(typed);
     let each = vec![Description { was_terminated, ..found.describe(&engine)? }];
     Ok(Containers { engine, up: None, each })
+}
+
+fn without_a_record(
+    engine: &Engine,
+    line: &RunLine,
+    run: Execution,
+    may_have_run: bool,
+) -> Result<Found> {
+    let was_refused =
+        !may_have_run || run.output.iter().any(|line| line.contains("Error response from daemon"));
+    let end = match run.end.clone() {
+        End::Exited(status) if status == 125 || was_refused && status > 0 => End::NotStarted,
+        End::Exited(status) => end_of(status),
+        end => end,
+    };
+    let is_unseen = line.is_detached() && !end.is_a_failure();
+    // An earlier start may have left one of that name, which is then in the way.
+    let earlier = line.value_of("name").map(|name| Record::find(engine, &name));
+    Ok(Found {
+        execution: Some(Execution { end_of_command: end.clone(), end, ..run })
+            .filter(|_| !is_unseen),
+        instance: earlier.transpose()?.flatten().map(|own| own.instance()),
+        gaps: Vec::from_iter(
+            is_unseen.then(|| "it ended at once, and --rm removed it with its log".into()),
+        ),
+        ..Found::of_line(engine, line.clone())?
+    })
 }
 
 /// The record once the container has ended, or has had time to start its program. `None` if it has
@@ -127,7 +131,8 @@ fn settled(engine: &Engine, mut record: Record, since: Instant) -> Result<Option
         let Some(now) = Record::find(engine, record.id())? else { return Ok(None) };
         record = now;
     }
-    Ok(Some(record))
+    let Instance { is_running, removes_itself, .. } = record.instance();
+    Ok(Some(record).filter(|_| is_running || !removes_itself))
 }
 
 fn run_project(

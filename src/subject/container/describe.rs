@@ -34,7 +34,7 @@ pub struct Found {
 
 fn image_of(engine: &Engine, name: &str) -> Result<Image> {
     Image::find(engine, name)?.with_context(|| {
-        format!("the image {name} is not on this machine, and the doctor pulls nothing. Pull or build it first")
+        format!("the image {name} is not on this machine, so there is nothing to test. It must be pulled or built first")
     })
 }
 
@@ -80,6 +80,11 @@ impl Found {
     pub fn after(mut self, run: &Execution) -> Self {
         let of_the_command = |end| Execution { end, ..run.clone() };
         self.execution = match self.execution.take() {
+            // Nobody has asked it to stop.
+            Some(own) if own.end == End::Stopped && run.end != End::Stopped => {
+                let end = End::Killed("SIGKILL".into());
+                Some(Execution { end_of_command: end.clone(), ..of_the_command(end) })
+            }
             Some(own)
                 if own.end.is_a_failure() && (run.end != End::Stopped || own.end.is_a_crash()) =>
             {
@@ -89,9 +94,7 @@ impl Found {
                 Some(Execution { end: End::Stopped, end_of_command: End::Stopped, ..own })
             }
             // With `run`, the client only passes on the status with which it was stopped.
-            Some(own)
-                if run.end.is_a_failure() && !matches!(run.end, End::Exited(130 | 137 | 143)) =>
-            {
+            Some(own) if run.end.is_a_failure() && !matches!(run.end, End::Exited(130 | 143)) => {
                 Some(of_the_command(own.end))
             }
             None if run.end.is_a_failure() => Some(Execution {

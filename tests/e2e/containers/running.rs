@@ -74,11 +74,23 @@ fn no_verdict_is_given_on_what_was_not_tested() {
         docker cp -L /opt/rocm/lib/librocdxg.so own:/usr/lib/librocdxg.so; report own --container own
         report unknown -- docker run --rm $right stock true
         report refused -- docker run --rm $right --network no-such-network stock
+        report killed -- docker run --rm --init $right stock sh -c 'kill -9 $$; rocminfo'
+        report vanished -- docker run --rm -itd $right stock rocminfo
+        docker run -d --name loop --restart always $right stock sh -c \
+            '[ -e /again ] || { : > /again; echo out of luck; exit 1; }; sleep 1000'
+        until [ "$(docker inspect loop --format '{{.RestartCount}} {{.State.Status}}')" = '1 running' ]; do sleep 0.05; done
+        report loop --container loop
         report stopped --deadline 1 -- docker run --rm --init $right stock sleep 1000"#);
     rig.assert_is("own", "inconclusive:");
     assert_has(rig.table("own"), "such as /usr/lib/librocdxg.so, and those were not tested");
     rig.assert_is("unknown", "inconclusive:");
-    rig.assert_is("refused", "broken: fail:program-failed");
+    rig.assert_is("vanished", "inconclusive:");
+    for (name, words) in
+        [("refused", "no-such-network"), ("killed", "SIGKILL"), ("loop", "out of luck")]
+    {
+        rig.assert_is(name, "broken: fail:program-failed");
+        assert_has(rig.table(name), words);
+    }
     assert_has(rig.table("stopped"), "but it had to be stopped");
 }
 
