@@ -1,7 +1,7 @@
 //! The `run` line that would make a container again, from the engine's record of it.
 
 use rocdxg_doctor_checks::containers::{command_words, flag, run_line};
-use rocdxg_doctor_checks::facts::{Flag, RunLine, Word, bind};
+use rocdxg_doctor_checks::facts::{Flag, RunLine, Word, bind_as, part_of_volume};
 use serde_json::Value;
 
 use super::record::{text, texts};
@@ -150,15 +150,60 @@ impl Record {
         };
         all.extend(texts(&config["Env"]).into_iter().filter(is_its_own).map(|entry| ("-e", entry)));
         let labels = entries(&config["Labels"]).filter(|(name, value)| {
-            of_image["Labels"][name] != **value && !name.contains("docker.")
+            of_image["Labels"][name] != **value
+                && !["desktop.docker.io/", "com.docker."].iter().any(|own| name.starts_with(own))
         });
         all.extend(labels.map(|(name, value)| ("--label", format!("{name}={}", text(value)))));
+        all.extend(self.supervision(of_image));
+        let networks = entries(&self.0["NetworkSettings"]["Networks"]).map(|(name, _)| name);
+        let is_further = |name: &&String| {
+            ![text(&host["NetworkMode"]), "bridge", "podman", "none"].contains(&&***name)
+        };
+        let further =
+            Vec::from_iter(networks.filter(is_further).map(|name| ("--network", name.clone())));
         for (key, name, defaults) in FLAGS {
             all.extend(
                 texts(&host[key])
                     .into_iter()
                     .filter(|own| !defaults.contains(&&**own))
                     .map(|own| (name, own)),
+            );
+        }
+        [all, further].concat()
+    }
+
+    /// How it is stopped, checked and logged.
+    fn supervision(&self, of_image: &Value) -> Vec<(&'static str, String)> {
+        let (config, host) = (&self.0["Config"], &self.0["HostConfig"]);
+        let own = |key: &str| {
+            Some(&config[key]).filter(|value| **value != of_image[key]).unwrap_or(&Value::Null)
+        };
+        let mut all = Vec::new();
+        for (key, name) in [("StopSignal", "--stop-signal"), ("StopTimeout", "--stop-timeout")] {
+            all.extend(texts(own(key)).into_iter().map(|value| (name, value)));
+        }
+        let check = own("Healthcheck");
+        if let [kind, command] = &texts(&check["Test"])[..]
+            && kind == "CMD-SHELL"
+        {
+            all.push(("--health-cmd", command.clone()));
+        }
+        for (key, name, unit) in [
+            ("Interval", "--health-interval", "ns"),
+            ("Timeout", "--health-timeout", "ns"),
+            ("StartPeriod", "--health-start-period", "ns"),
+            ("Retries", "--health-retries", ""),
+        ] {
+            all.extend(check[key].as_u64().map(|number| (name, format!("{number}{unit}"))));
+        }
+        let driver =
+            Some(text(&host["LogConfig"]["Type"])).filter(|own| !["json-file", ""].contains(own));
+        all.extend(driver.map(|own| ("--log-driver", own.into())));
+        for (options, name) in
+            [(&host["LogConfig"]["Config"], "--log-opt"), (&host["Sysctls"], "--sysctl")]
+        {
+            all.extend(
+                entries(options).map(|(key, value)| (name, format!("{key}={}", text(value)))),
             );
         }
         all
@@ -201,12 +246,19 @@ impl Record {
             let short =
                 |source: &str| format!("{source}:{target}{}", if is_writable { "" } else { ":ro" });
             let source = as_wsl_sees_it(text(&own["Source"]));
+            let asked = items(&self.0["HostConfig"]["Mounts"])
+                .iter()
+                .find(|asked| asked["Target"] == target);
+            let asked = asked.unwrap_or(&Value::Null);
             Some(match text(&own["Type"]) {
-                "bind" if !source.contains(':') => ("-v", short(&source)),
-                "bind" if is_writable => {
-                    ("--mount", bind([&source, target]).trim_end_matches(",ro").into())
+                "volume" if let Some(part) = asked["VolumeOptions"]["Subpath"].as_str() => {
+                    ("--mount", part_of_volume([text(&own["Name"]), part, target], !is_writable))
                 }
-                "bind" => ("--mount", bind([&source, target])),
+                "tmpfs" if let Some(size) = asked["TmpfsOptions"]["SizeBytes"].as_u64() => {
+                    ("--tmpfs", format!("{target}:size={size}"))
+                }
+                "bind" if !source.contains(':') => ("-v", short(&source)),
+                "bind" => ("--mount", bind_as([&source, target], !is_writable)),
                 "volume" => ("-v", short(text(&own["Name"]))),
                 "tmpfs" => ("--tmpfs", target.into()),
                 _ => return None,

@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, anyhow};
 use rocdxg_doctor_checks::facts::{
     Container, Correction, EmptyMount, FilePath, Flag, Mount, MountKind, Process, RunLine,
-    SourceState, bind,
+    SourceState, bind, part_of_volume,
 };
 
 use super::Engine;
@@ -221,10 +221,14 @@ impl Throwaway {
                 let source = FilePath::from(std::path::absolute(source).ok()?);
                 Some(Flag::new("--mount", bind([&source.0, &target.0])))
             }
-            (MountKind::Volume, _) => self
-                .volumes
-                .contains(source)
-                .then(|| Flag::new("-v", format!("{source}:{target}:ro,nocopy"))),
+            (MountKind::Volume, _) if !self.volumes.contains(source) => None,
+            (MountKind::Volume, _) => Some(match &mount.part {
+                Some(part) => Flag::new(
+                    "--mount",
+                    part_of_volume([source, part, &target.0], true) + ",volume-nocopy",
+                ),
+                None => Flag::new("-v", format!("{source}:{target}:ro,nocopy")),
+            }),
             (MountKind::Other, _) => Some(directory),
         }
     }

@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use super::flags::{command_words, flag};
-use crate::facts::{Flag, RunLine, Word, bind};
+use crate::facts::{Flag, RunLine, Word, bind_as, part_of_volume};
 
 /// Each with its value, or with none if it is to be removed.
 pub type Variables = Vec<(String, Option<String>)>;
@@ -101,8 +101,10 @@ fn mount(own: &Value, volume: impl Fn(&str) -> Option<String>) -> Option<(&'stat
     let short = |source| format!("{source}:{target}{}", if is_read_only { ":ro" } else { "" });
     Some(match own["type"].as_str()? {
         "bind" if own["bind"]["create_host_path"] == true => ("-v", short(source?)),
-        "bind" if is_read_only => ("--mount", bind([&source?, &target])),
-        "bind" => ("--mount", bind([&source?, &target]).trim_end_matches(",ro").into()),
+        "bind" => ("--mount", bind_as([&source?, &target], is_read_only)),
+        "volume" if let Some(part) = text(&own["volume"]["subpath"]) => {
+            ("--mount", part_of_volume([&volume(&source?)?, &part, &target], is_read_only))
+        }
         "volume" => ("-v", short(volume(&source?)?)),
         "tmpfs" => ("--tmpfs", target),
         _ => return None,

@@ -63,6 +63,8 @@ pub struct Mount {
     pub source: String,
     pub target: FilePath,
     pub is_read_only: bool,
+    /// The directory of a volume that is mounted, if not all of it is.
+    pub part: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -97,12 +99,28 @@ impl Word {
 
 /// The value of `--mount` for a read-only file, which Docker reads as a line of CSV. `-v` would make
 /// a directory in place of a file that is missing, and that then blocks the file's install.
-pub fn bind([source, target]: [&str; 2]) -> String {
-    let field = |key: &str, path: &str| match path.contains([',', '"', '\n']) {
-        true => format!("\"{key}={}\"", path.replace('"', "\"\"")),
-        false => format!("{key}={path}"),
+pub fn bind(paths: [&str; 2]) -> String {
+    bind_as(paths, true)
+}
+
+pub fn bind_as([source, target]: [&str; 2], is_read_only: bool) -> String {
+    long_form(&[("type", "bind"), ("src", source), ("dst", target)], is_read_only)
+}
+
+/// The same for one directory of a volume.
+pub fn part_of_volume([name, part, target]: [&str; 3], is_read_only: bool) -> String {
+    long_form(
+        &[("type", "volume"), ("src", name), ("volume-subpath", part), ("dst", target)],
+        is_read_only,
+    )
+}
+
+fn long_form(fields: &[(&str, &str)], is_read_only: bool) -> String {
+    let field = |(key, value): &(&str, &str)| match value.contains([',', '"', '\n']) {
+        true => format!("\"{key}={}\"", value.replace('"', "\"\"")),
+        false => format!("{key}={value}"),
     };
-    format!("type=bind,{},{},ro", field("src", source), field("dst", target))
+    Vec::from_iter(fields.iter().map(field).chain(is_read_only.then(|| "ro".into()))).join(",")
 }
 
 impl Flag {
@@ -168,7 +186,7 @@ fn short_mount(text: &str) -> Mount {
         false => MountKind::Volume,
     };
     let is_read_only = options.split(',').any(|own| own == "ro");
-    Mount { kind, source: source.into(), target: target.into(), is_read_only }
+    Mount { kind, source: source.into(), target: target.into(), is_read_only, part: None }
 }
 
 fn long_mount(text: &str) -> Option<Mount> {
@@ -191,6 +209,7 @@ fn long_mount(text: &str) -> Option<Mount> {
             Some("volume") | None => MountKind::Volume,
             Some(_) => MountKind::Other,
         },
+        part: value(&["volume-subpath"]),
         source: value(&["src", "source"]).unwrap_or_default(),
         target: value(&["dst", "destination", "target"])?.into(),
         is_read_only: value(&["ro", "readonly"]).is_some_and(|own| own == "true" || own == "1"),

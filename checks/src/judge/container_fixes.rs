@@ -57,6 +57,16 @@ pub(super) fn place(facts: &Facts, text_has_one: bool, report: &mut Report) {
     }
     let mut fixes = report.findings.iter().filter(|own| own.counts()).flat_map(|own| &own.fixes);
     let block = fixes.find(|fix| fix.tested && !fix.commands.is_empty());
+    let has_a_line = report
+        .findings
+        .iter()
+        .flat_map(|own| &own.fixes)
+        .any(|fix| corrections_of(fix).next().is_some());
+    if has_a_line && matches!(start, Start::Seen(Container { typed: None, compose: None, .. }, _)) {
+        let note =
+            "The new command is rebuilt from the engine's record, and may lack a rare option.";
+        report.notes.insert(0, note.into());
+    }
     let changes = tested.iter().filter_map(|own| match own {
         Correction::Variable { change, .. } => Some(change.clone()),
         _ => None,

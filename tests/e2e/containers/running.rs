@@ -46,12 +46,15 @@ fn the_new_container_has_the_name_ports_and_data_of_the_old_one_which_stays() {
     let ran = rig.sh(&format!(
         r#"{SERVER}
         server app 'echo started >> /data/log'
+        docker run --rm -v parts:/parts stock cp -r /etc /parts/a
         report detached -- docker run -d --name web --restart always -p 127.0.0.1:81:80/udp -v data:/data \
-            -v /anonymous -e 'A=b c' --shm-size 1g --ulimit nofile=999 --device /dev/dxg $dxcore $bridge app
+            --mount type=volume,src=parts,dst=/part,volume-subpath=a --health-cmd true --health-retries 7 --stop-timeout 1 \
+            --log-opt max-size=1m --label traefik.docker.network=x -v /anonymous -e 'A=b c' --shm-size 1g --ulimit nofile=999 --device /dev/dxg $dxcore $bridge app
         settings() {{
             docker inspect web --format '{{{{json .HostConfig.PortBindings}}}} {{{{.HostConfig.RestartPolicy}}}} {{{{.HostConfig.ShmSize}}}}'
             docker inspect web --format '{{{{range .Mounts}}}}{{{{println .Source .Destination}}}}{{{{end}}}}' | sort
-            docker exec web sh -c 'echo $A; ulimit -n'
+            docker inspect web --format '{{{{.Config.Healthcheck}}}} {{{{json .Config.StopTimeout}}}} {{{{.Config.Labels}}}} {{{{.HostConfig.LogConfig}}}}'
+            docker exec web sh -c 'echo $A /part/*; ulimit -n'
         }}
         settings > before
         report named --container web; paste_fixes named; up web; settings | diff before -
