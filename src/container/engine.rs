@@ -140,6 +140,18 @@ pub(super) fn name_of(command: &Command) -> String {
     facts::FilePath::from(command.get_program()).file_name().into()
 }
 
+/// The engine could not make a directory inside a read-only mount.
+#[derive(Debug)]
+pub struct NoMountPoint;
+
+impl std::fmt::Display for NoMountPoint {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("a mount point cannot be made")
+    }
+}
+
+impl std::error::Error for NoMountPoint {}
+
 pub(super) fn refusal(name: &str, process: &Process) -> anyhow::Error {
     let said = complaint(&process.output.join("\n"));
     let has = |words| said.to_lowercase().contains(words);
@@ -159,6 +171,7 @@ pub(super) fn refusal(name: &str, process: &Process) -> anyhow::Error {
                 "Docker's engine is not running. Start Docker Desktop, or run: sudo systemctl start docker"
             )
         }
+        _ if has("read-only file system") => anyhow::Error::new(NoMountPoint).context(said),
         _ if said.is_empty() => anyhow!("{name} {}", process.fate()),
         _ => anyhow!("{name} said: {said}"),
     }

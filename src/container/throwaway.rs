@@ -61,6 +61,9 @@ pub struct Throwaway {
     volumes: Vec<String>,
     /// Whether the doctor runs on WSL's C library, which it can do in any image.
     pub borrows_libc: bool,
+    /// Whether it does without what lies inside another mount. The engine cannot make a mount point
+    /// there that is still missing, since the outer mount is read-only.
+    pub skips_nested: bool,
     leaving: Option<Arc<Leaving>>,
 }
 
@@ -98,6 +101,7 @@ impl Throwaway {
             empty_mounts: empty_mounts.into(),
             volumes: volumes.iter().flat_map(|all| all.lines()).map(String::from).collect(),
             borrows_libc: true,
+            skips_nested: false,
             leaving: None,
         })
     }
@@ -199,11 +203,21 @@ impl Throwaway {
     }
 
     fn flags(&self, names: &[&str]) -> impl Iterator<Item = Flag> {
+        let is_skipped = |flag: &Flag| {
+            let place = flag.value_of("workdir").or(flag.value_of("tmpfs"));
+            is_a_profile(flag) || place.is_some_and(|own| self.skips(own.as_ref()))
+        };
         self.line
             .flags
             .iter()
-            .filter(|own| names.contains(&own.long()) && !is_a_profile(own))
+            .filter(move |own| names.contains(&own.long()) && !is_skipped(own))
             .cloned()
+    }
+
+    fn skips(&self, path: &Path) -> bool {
+        let holds_it =
+            |own: Mount| path.starts_with(own.target.as_path()) && path != own.target.as_path();
+        self.skips_nested && self.line.mounts().any(holds_it)
     }
 
     /// Read-only, and in a form that makes nothing outside the container.
@@ -213,6 +227,7 @@ impl Throwaway {
             self.empty_mounts.iter().find(|own| own.target == *target && own.source.0 == *source);
         let directory = Flag::new("--tmpfs", &target.0);
         match (mount.kind, empty.map(|own| own.found)) {
+            _ if self.skips(target.as_path()) => None,
             _ if target.0 == "/dev/shm" => Some(directory),
             (MountKind::Bind { makes_its_source: true }, Some(SourceState::Missing))
             | (_, Some(SourceState::NotInDockerDesktop)) => Some(directory),

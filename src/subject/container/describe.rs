@@ -10,7 +10,7 @@ use rocdxg_doctor_checks::facts::{
 };
 
 use super::inside::{self, Answer, Question};
-use crate::container::{self, Engine, Image, Record, Throwaway};
+use crate::container::{self, Engine, Image, NoMountPoint, Record, Throwaway};
 use crate::launch::Account;
 use crate::probes::site::Site;
 use crate::probes::threads::side_by_side;
@@ -116,7 +116,14 @@ impl Found {
             record.map_or(Ok(Vec::new()), |own| container::own_files(engine, own, &self.options))
         };
         let (answer, own_files) = side_by_side(|| self.read(&mut throwaway), own_files);
-        let mut answer = answer?;
+        let mut answer = answer.or_else(|error| {
+            throwaway.skips_nested = true;
+            self.gaps.push(
+                "a mount or its working directory inside another mount has yet to be made".into(),
+            );
+            let is_for_that = error.root_cause().is::<NoMountPoint>();
+            if is_for_that { self.read(&mut throwaway) } else { Err(error) }
+        })?;
         let is_running = self.execution.as_ref().is_some_and(|own| own.end == End::Running);
         if is_running && !answer.has_read_a_process {
             let reason = "its processes could not be read";

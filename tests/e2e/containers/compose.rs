@@ -122,6 +122,18 @@ END
 
 #[test]
 #[ignore = "needs the rig: run tests/run"]
+fn a_mount_point_that_the_first_start_has_yet_to_make_is_left_to_it() {
+    let rig = Engines::new();
+    let ran = rig.sh(&format!(
+        r#"{PROJECT}
+        mkdir src models; sed -i 's|volumes: .data:/data.|volumes: [./src:/app, ./models:/app/models]\n    working_dir: /app/run|' compose.yaml
+        doctor fix --yes -- docker compose up &> /rig/share/fix; echo status $? $(ls src); gpu_at"#
+    ));
+    assert_eq!(ran.stdout, "status 0\nGPUs: 1\n", "{}", rig.0.read("fix"));
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
 fn a_later_fix_adds_to_the_file_and_one_that_does_not_arrive_is_undone() {
     let rig = Engines::new();
     let ran = rig.sh(&format!(
