@@ -209,6 +209,16 @@ fn a_published_report_has_no_variable_or_argument_of_the_users() {
 }
 
 #[test]
+fn the_containers_root_is_not_taken_for_the_home_of_whoever_reads_the_line() {
+    let real =
+        Machine::log("WSL2\ndocker run --device /dev/kfd -v models:/root/.ollama app").report();
+    let root =
+        Identity { homes: vec!["/root".into()], users: vec!["root".into()], ..Identity::default() };
+    let shown = root.redact_report(&real, Reader::Public).unwrap();
+    assert!(commands(&shown.findings[0])[0].contains(" -v models:/root/.ollama "));
+}
+
+#[test]
 fn without_a_test_container_there_is_no_good_news() {
     let mut machine = Machine::container(DXG);
     (machine.facts.install, machine.facts.trials) = (Fact::unknown("it did not start"), Vec::new());

@@ -57,7 +57,8 @@ impl<'a> Redactor<'a> {
         let mut text = replace(text, |word| Some((secrets::find(word)?, HIDDEN.into())));
         text = replace(&text, urls::find);
         for (index, home) in self.identity.homes.iter().enumerate() {
-            text = self.own_home(text, home.trim_end_matches('/'), index == 0);
+            let is_the_shells = index == 0 && (home != "/root" || kind != Kind::ContainerWord);
+            text = self.own_home(text, home.trim_end_matches('/'), is_the_shells);
         }
         text = replace(&text, |word| {
             let home = folders::find(word)?;

@@ -14,6 +14,8 @@ pub(super) enum Kind {
     Path,
     /// One word or a list of paths, which a fix may put in a command.
     Value,
+    /// A word of a container's options, in which /root is not the user's home.
+    ContainerWord,
     Prose,
     /// What a variable or an option that is named like a secret is given.
     Secret,
@@ -58,6 +60,9 @@ impl<'a> Node<'a> {
         let field = |(key, value): (String, Value)| {
             let is_secret = owner.is_none() && is_secret_name(&key);
             let mut node = self.child(value, is_secret);
+            if (owner, &*key) == (Some("Word"), "text") {
+                node.kind = Some(Kind::ContainerWord);
+            }
             node.change.take_if(|_| owner.map_or(key == "kind", |owner| is_ours(owner, &key)));
             match self.change.filter(|_| key.contains(['/', '\\'])) {
                 Some(change) => (change(&key, Kind::Path), node),
