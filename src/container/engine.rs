@@ -31,10 +31,10 @@ impl Engine {
         installed.map(|engine| EngineClient { engine, ..EngineClient::default() })
     }
 
-    /// Fails unless it is on this machine, and answers.
-    pub fn connect(mut client: EngineClient) -> Result<Self> {
+    /// Fails unless it is on this machine, and answers. `file` is its client, if not that on the PATH.
+    pub fn connect(mut client: EngineClient, file: Option<PathBuf>) -> Result<Self> {
         let name = client.engine.program();
-        let program = files::linux_programs(name).next();
+        let program = file.or_else(|| files::linux_programs(name).next());
         let program =
             program.with_context(|| format!("{name} is not installed in this distribution"))?;
         // The package podman-docker installs a script of that name.

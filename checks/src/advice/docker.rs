@@ -83,7 +83,11 @@ fn from_its_options_alone(line: &RunLine, stack: &Stack) -> Vec<Fix> {
     let bridge: FilePath = Stack::default().bridge_path();
     let groups = line.flags.iter().filter_map(|flag| flag.value_of("group-add"));
     let corrections = (line.native_devices().map(|path| Correction::RemoveDevice { path }))
-        .chain(groups.filter(|name| name == "render").map(|name| Correction::RemoveGroup { name }))
+        .chain(
+            groups
+                .filter(|name| name.contains("render"))
+                .map(|name| Correction::RemoveGroup { name }),
+        )
         .chain(line.asks_for_nvidia().then_some(Correction::RemoveNvidia))
         .chain((!line.has_device(DEVICE)).then(|| Correction::AddDevice { path: DEVICE.into() }))
         .chain((!mounts_dxcore(line)).then(|| mount(DXCORE)))

@@ -46,6 +46,7 @@ fn the_usual_expansions_still_expand_and_no_other_is_given_back() {
             .unwrap(),
         r#"docker run -v "$HOME"/m:/m -v "$(pwd)"'/a b:/w' -u "$(id -u)" app sh -c 'echo $X'"#
     );
+    assert!(again("docker run --group-add $(getent group video | cut -d: -f3) app").is_some());
     for text in [
         "docker run -e A=$(curl x) app",
         "docker run -v C:\\a:/a app",

@@ -27,6 +27,7 @@ fn detect(watched: &Watched) -> Option<Diagnosis> {
     let Watched { run, program, execution, .. } = *watched;
     let end = execution.failure().filter(|_| watched.cause.is_none())?;
     let fate = format!("{} {}", program.name(), execution.fate());
+    let settle = |advice: &str| Fix::new("diagnose-where-it-runs", advice.trim_end_matches('.'));
     let diagnosis = if let Some(setuid) = &execution.unprivileged {
         let fix = Fix::new(
             "diagnose-by-pid",
@@ -48,12 +49,23 @@ fn detect(watched: &Watched) -> Option<Diagnosis> {
     {
         Diagnosis::fail(format!("{fate}, and the doctor could not test the ROCm that it uses"))
             .because(doubt.summary(program))
+            .fixed_by(
+                doubt.advice(program).map(settle).into_iter().chain((FAULT.fixes)(&run.stack)),
+            )
     } else if !run.compute_verified() {
         Diagnosis::fail(format!(
             "{fate}. ROCm was not tested, but nothing points to it as the cause"
         ))
     } else if *end == End::NotStarted {
-        Diagnosis::fail(format!("ROCm works in this image, but {fate}"))
+        let fix = Fix::new(
+            "read-the-engines-error",
+            "Look up the error message of Docker or Podman, which is shown above",
+        );
+        Diagnosis::fail(format!(
+            "ROCm works in this image, but the container {} did not start",
+            program.title()
+        ))
+        .fixed_by([fix])
     } else if execution.got_sigkill() {
         Diagnosis::fail(format!("ROCm works here, but {fate}"))
             .because(

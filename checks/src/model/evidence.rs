@@ -142,6 +142,12 @@ impl Doubt<'_> {
             (Self::NeverLoadedRocm, _) => {
                 format!("{name} never loaded ROCm, so nothing shows that it can use the GPU")
             }
+            (Self::UnknownRocm, _)
+                if program.libraries == Fact::Absent
+                    && matches!(program.source, Source::Container(_)) =>
+            {
+                format!("The command of {name} does not show which ROCm it would load, if any")
+            }
             (Self::UnknownRocm, _) => format!(
                 "{name} has not loaded ROCm, and its files do not show which copy it would load"
             ),
@@ -180,8 +186,8 @@ impl Doubt<'_> {
             Self::StartScript(_) | Self::UnknownRocm | Self::WithoutTheGpu
                 if matches!(program.source, Source::Container(_)) =>
             {
-                "Leave the container running until its program has tried to use the GPU, and give \
-                 its name to --container."
+                "Give its name to --container while its program is using the GPU. Or make that \
+                 program itself the container's command."
             }
             Self::StartScript(_) => return None,
             Self::NeverLoadedRocm if !program.execution.as_ref()?.left_running.is_empty() => {

@@ -23,8 +23,9 @@ pub fn quote(text: &str) -> String {
 }
 
 /// What people have a shell fill into a `docker run` line, and what runs nothing of theirs.
-static EXPANSION: LazyLock<Regex> =
-    LazyLock::new(|| ascii(r"^~|\$\w+|\$\{\w+\}|\$\((pwd|id -[ug])\)|`pwd`"));
+static EXPANSION: LazyLock<Regex> = LazyLock::new(|| {
+    ascii(r"^~|\$\w+|\$\{\w+\}|\$\((pwd|id -[ug]|getent group \w+ ?\| ?cut -d: -f3)\)|`pwd`")
+});
 
 pub(crate) fn has_only_plain_expansions(text: &str) -> bool {
     !EXPANSION.replace_all(text, "").contains(['$', '`'])

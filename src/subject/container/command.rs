@@ -1,6 +1,7 @@
 //! A `docker run`, `podman run` or `compose up`, which the doctor runs once.
 
 use std::ffi::OsString;
+use std::io::{IsTerminal, Write, stderr};
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant, SystemTime};
@@ -10,7 +11,6 @@ use rocdxg_doctor_checks::containers::{run_line, service_line, service_variables
 use rocdxg_doctor_checks::facts::{
     ComposeService, End, EngineClient, Execution, Instance, RunLine, Version, Word,
 };
-use rocdxg_doctor_checks::text::shell::quote;
 use serde_json::Value;
 
 use super::describe::Found;
@@ -38,7 +38,8 @@ pub fn run(command: &[OsString], deadline: Option<Duration>) -> Result<Option<Co
     let Some(client) = client.filter(|_| processes::first_stuck().is_none()) else {
         return Ok(None);
     };
-    let (engine, after_sudo) = (connect(client, &words)?, usize::from(client.with_sudo));
+    let after_sudo = usize::from(client.with_sudo);
+    let engine = connect(client, &words[after_sudo])?;
     let command = Vec::from_iter(words[after_sudo..].iter().map(Word::whole));
     match (line, up) {
         (Some((line, at)), _) => {
@@ -49,14 +50,17 @@ pub fn run(command: &[OsString], deadline: Option<Duration>) -> Result<Option<Co
     }
 }
 
-fn connect(client: &EngineClient, words: &[Word]) -> Result<Engine> {
-    let rest = Vec::from_iter(words.iter().skip(1).map(|word| quote(&word.text))).join(" ");
+fn connect(client: &EngineClient, program: &Word) -> Result<Engine> {
     ensure!(
         !client.with_sudo || nix::unistd::geteuid().is_root(),
         "the doctor must ask the same engine as your command, and never raises its own privileges. \
-         Put sudo before the doctor, as in: sudo \"$(command -v rocdxg-doctor)\" run -- {rest}"
+         Put sudo before the doctor, and leave it out of the command. Start the line with: sudo \
+         \"$(command -v rocdxg-doctor)\""
     );
-    Engine::connect(client.clone())
+    // The client may be off the PATH.
+    let file = Some(PathBuf::from(&program.text))
+        .filter(|own| own.ends_with(client.engine.program()) && program.text.contains('/'));
+    Engine::connect(client.clone(), file)
 }
 
 fn start(words: &[String], deadline: Option<Duration>) -> Result<(Execution, bool)> {
@@ -147,6 +151,14 @@ fn run_project(
     }
     let config = up.config(&engine)?;
     let names = gpu_services(&config)?;
+    if stderr().is_terminal()
+        && !words.iter().any(|own| ["-d", "--detach", "--wait"].contains(&&**own))
+    {
+        let _ = writeln!(
+            stderr(),
+            "If it keeps running, press Ctrl-C once it has tried to use the GPU."
+        );
+    }
     let before = SystemTime::now();
     let (run, was_terminated) = start(&words, deadline)?;
     let (since, mut each) = (Instant::now(), Vec::new());

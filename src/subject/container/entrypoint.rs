@@ -67,16 +67,22 @@ fn after_wrappers(mut words: &[String]) -> &[String] {
     words
 }
 
-/// The words of the last command in `code`, with `arguments` for its `"$@"`.
+/// The words of the last program in `code`, with `arguments` for its `"$@"`.
 fn last_command(code: &str, arguments: &[String]) -> Vec<String> {
-    let all = code
-        .lines()
-        .flat_map(commands)
-        .filter(|words| !matches!(words[..], [] | ["fi" | "done" | "}" | "esac" | "wait"]));
+    // The last is what is left of `2>&1`.
+    const NO_PROGRAMS: [&str; 11] =
+        ["fi", "done", "}", "esac", "wait", "echo", "printf", "exit", "true", ":", "1"];
+    let without_assignments = |words: Vec<&'_ str>| {
+        let words = words.into_iter().skip_while(|word| word.contains('='));
+        Vec::from_iter(words.map(|word| word.trim_matches(['"', '\'']).to_owned()))
+    };
+    let all = code.lines().flat_map(commands).map(without_assignments);
     let words =
-        all.last().unwrap_or_default().into_iter().map(|word| word.trim_matches(['"', '\'']));
+        all.filter(|words| words.first().is_some_and(|own| !NO_PROGRAMS.contains(&&**own))).last();
     words
-        .flat_map(|word| if word == "$@" { arguments.to_vec() } else { vec![word.into()] })
+        .into_iter()
+        .flatten()
+        .flat_map(|word| if word == "$@" { arguments.to_vec() } else { vec![word] })
         .collect()
 }
 
@@ -192,6 +198,17 @@ mod tests {
             followed(&["sh", "-c", "HSA_ENABLE_DXG_DETECTION=1 true"], "").start_script.is_some()
         );
         assert!(followed(&["sh", "-c", "cd / && true"], "").start_script.is_none());
+    }
+
+    #[test]
+    fn a_shell_command_leads_to_its_last_program() {
+        for code in ["A=1 uname", "cd /; uname >/dev/null 2>&1 && echo done"] {
+            assert_eq!(
+                followed(&["sh", "-c", code], "").program.executable.file_name(),
+                "uname",
+                "{code}"
+            );
+        }
     }
 
     #[test]

@@ -34,8 +34,8 @@ pub fn find(named: &Named) -> Result<Option<Containers>> {
 fn in_any_engine<T>(look: impl Fn(&Engine) -> Result<Option<T>>) -> Result<Option<(Engine, T)>> {
     let mut outcome = None;
     for client in Engine::installed() {
-        let found =
-            Engine::connect(client).and_then(|engine| Ok(look(&engine)?.map(|own| (engine, own))));
+        let found = Engine::connect(client, None)
+            .and_then(|engine| Ok(look(&engine)?.map(|own| (engine, own))));
         match found {
             Ok(Some(found)) => return Ok(Some(found)),
             // The one that could not be asked may be the one that has it.
