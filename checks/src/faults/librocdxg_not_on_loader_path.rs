@@ -93,9 +93,11 @@ fn changes_to_try(failed: &FailedTrial) -> Vec<EnvChange> {
 }
 
 fn cured_by(failed: &FailedTrial, change: &EnvChange) -> Option<Diagnosis> {
-    let folder = change
-        .prepended_to(LIBRARY_PATH)
-        .filter(|_| BRIDGE_NOT_LOADED.is_in(&failed.stack.output))?;
+    // The cure may have needed libdxcore's directory too, which is that other fault's.
+    let of_dxcore = failed.target.install()?.dxcore_on_disk.as_ref().map(FilePath::parent);
+    let folder = change.prepended_to(LIBRARY_PATH).filter(|own| {
+        BRIDGE_NOT_LOADED.is_in(&failed.stack.output) && Some(*own) != of_dxcore.as_ref()
+    })?;
     let diagnosis = Diagnosis::fail(format!(
         "{} does not find librocdxg, which is in {folder}",
         failed.route()
