@@ -171,7 +171,10 @@ pub(super) fn refusal(name: &str, process: &Process) -> anyhow::Error {
                 "Docker's engine is not running. Start Docker Desktop, or run: sudo systemctl start docker"
             )
         }
-        _ if has("read-only file system") => anyhow::Error::new(NoMountPoint).context(said),
+        // A long line has lost its end, which says why.
+        _ if has("read-only file system") || has("during container init") => {
+            anyhow::Error::new(NoMountPoint).context(said)
+        }
         _ if said.is_empty() => anyhow!("{name} {}", process.fate()),
         _ => anyhow!("{name} said: {said}"),
     }
