@@ -86,7 +86,8 @@ impl Up {
         }
         let arguments = Vec::from_iter(rest.map(String::from));
         let is_a_service = |(at, word): &(usize, &String)| {
-            !word.starts_with('-') && !(*at > 0 && UP_WITH_A_VALUE.contains(&&*arguments[at - 1]))
+            let is_a_value = *at > 0 && UP_WITH_A_VALUE.contains(&&*arguments[at - 1]);
+            !word.starts_with('-') && !is_a_value
         };
         let services =
             arguments.iter().enumerate().filter(is_a_service).map(|own| own.1.clone()).collect();
@@ -234,11 +235,11 @@ impl Up {
 
     pub fn container_of(&self, engine: &Engine, service: &str) -> Result<Option<Record>> {
         let ids = answer(self.command(engine, &["ps", "--all", "--quiet", service]))?;
-        let records = ids.lines().filter_map(|id| Record::find(engine, id).transpose());
+        let mut records = ids.lines().filter_map(|id| Record::find(engine, id).transpose());
         let is_of_run = |own: &Result<Record>| {
             own.as_ref().is_ok_and(|own| own.label("com.docker.compose.oneoff") == Some("True"))
         };
-        records.filter(|own| !is_of_run(own)).next().transpose()
+        records.find(|own| !is_of_run(own)).transpose()
     }
 }
 

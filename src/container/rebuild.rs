@@ -145,8 +145,9 @@ impl Record {
         let (inherited, of_podman) =
             (texts(&of_image["Env"]), ["container=", "HOSTNAME=", "HOME="]);
         let is_its_own = |entry: &String| {
-            !inherited.contains(entry)
-                && !(self.made_by().is_some() && of_podman.iter().any(|own| entry.starts_with(own)))
+            let is_podmans =
+                self.made_by().is_some() && of_podman.iter().any(|own| entry.starts_with(own));
+            !inherited.contains(entry) && !is_podmans
         };
         all.extend(texts(&config["Env"]).into_iter().filter(is_its_own).map(|entry| ("-e", entry)));
         let labels = entries(&config["Labels"]).filter(|(name, value)| {

@@ -134,7 +134,7 @@ impl Throwaway {
         let is_empty =
             |own: &Mount| self.empty_mounts.iter().any(|empty| empty.target == own.target);
         let mounts =
-            self.line.mounts().filter(|own| !is_empty(&own)).filter_map(|own| self.mount(&own));
+            self.line.mounts().filter(|own| !is_empty(own)).filter_map(|own| self.mount(&own));
         // Its value would show in the list of processes.
         let by_name = Flag::new("-e", variable.0);
         let flags =

@@ -46,7 +46,8 @@ impl<'a> TestContainer<'a> {
                 Ok((_, Some(error))) if corrections::after_a_closed_device(facts, &error) => {}
                 Ok((remote, _)) => {
                     let install = remote.install(self.programs, supervisor);
-                    (facts.limits, self.runner) = (remote.limits.clone(), Runner::Agent(remote));
+                    (facts.limits, self.runner) =
+                        (remote.limits.clone(), Runner::Agent(remote.into()));
                     break install.into();
                 }
                 Err(error) if corrections::after_a_refusal(facts, &error.to_string()) => {}

@@ -75,7 +75,7 @@ impl<'a> Sandbox<'a> {
 
     fn settle(&mut self, inside: Inside, facts: &mut Facts) {
         (facts.install, facts.limits) = (Fact::Known(inside.install), inside.remote.limits.clone());
-        self.runner = Runner::Agent(inside.remote);
+        self.runner = Runner::Agent(inside.remote.into());
     }
 
     /// The site with `loosening`. A view of the file system can only be left as a whole.
@@ -166,7 +166,7 @@ impl Entered for Sandbox<'_> {
         let mut passes_at = |site: &Site| {
             let remote =
                 hung.is_none().then(|| Remote::start(site, launch, supervisor).ok()).flatten();
-            remote.map(Runner::Agent).is_some_and(|runner| {
+            remote.map(|own| Runner::Agent(own.into())).is_some_and(|runner| {
                 let trial = trials::trial(plan.clone(), facts, launch, &runner, supervisor);
                 let has_passed = outside::has_passed(&trial, facts);
                 hung = (trial.process.hung() || trial.process.survived_kill).then_some(trial);

@@ -29,7 +29,7 @@ pub enum Site {
 /// What starts the workers.
 pub enum Runner {
     Doctor,
-    Agent(Remote),
+    Agent(Box<Remote>),
 }
 
 impl Runner {

@@ -76,9 +76,8 @@ fn last_command(code: &str, arguments: &[String]) -> Vec<String> {
         let words = words.into_iter().skip_while(|word| word.contains('='));
         Vec::from_iter(words.map(|word| word.trim_matches(['"', '\'']).to_owned()))
     };
-    let all = code.lines().flat_map(commands).map(without_assignments);
-    let words =
-        all.filter(|words| words.first().is_some_and(|own| !NO_PROGRAMS.contains(&&**own))).last();
+    let mut all = code.lines().flat_map(commands).map(without_assignments);
+    let words = all.rfind(|words| words.first().is_some_and(|own| !NO_PROGRAMS.contains(&&**own)));
     words
         .into_iter()
         .flatten()
