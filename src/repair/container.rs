@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use rocdxg_doctor_checks::autofix::container::{self as repairs, override_document};
+use rocdxg_doctor_checks::autofix::works;
 use rocdxg_doctor_checks::facts::{ComposeService, Correction, Cutoff};
 use rocdxg_doctor_checks::judge;
 use rocdxg_doctor_checks::report::Report;
@@ -43,12 +44,29 @@ pub fn run(
         let is_possible = !corrections.is_empty() && repairs::can_override(service, &corrections);
         is_possible.then(|| (service.clone(), corrections))
     };
-    let wanted = Vec::from_iter(first.iter().filter_map(to_change));
+    let mut wanted = Vec::from_iter(first.iter().filter_map(to_change));
     let Some(up) = up.filter(|_| !wanted.is_empty() && !was_interrupted(&first)) else {
         let stop = was_interrupted(&first).then_some(Stop::Interrupted);
         return finish(stop.as_ref().map_or(Outcome::Unchanged, Outcome::Stopped), &first);
     };
 
+    let as_the_files_say = |up: &Up, wanted: &[Service]| {
+        let names = Vec::from_iter(wanted.iter().map(|(service, _)| service.clone()));
+        examine(services(&engine, up, &names)?)
+    };
+    // The container may be older than the files, and a fix must suit those.
+    if up.is_from_labels() {
+        let now = as_the_files_say(&up, &wanted)?;
+        if was_interrupted(&now) {
+            return finish(Outcome::Stopped(&Stop::Interrupted), &now);
+        }
+        if now.iter().all(works) {
+            return finish(Outcome::OutOfDate { command: &up.command_line(&engine) }, &now);
+        }
+        wanted = Some(Vec::from_iter(now.iter().filter_map(to_change)))
+            .filter(|own| !own.is_empty())
+            .unwrap_or(wanted);
+    }
     let (file, next) = up.with_our_file()?;
     let changes = changes(&file, &up, &up.config(&engine)?, &wanted)?;
     let proposal = render::proposal(&changes, Page::for_stdout());
@@ -61,8 +79,7 @@ pub fn run(
     let (scope, start) = (Scope::Compose(first_file), journal.position());
     let after = changes.iter().try_for_each(|change| journal.make(&scope, change)).and_then(|()| {
         print(&render::checking(Page::for_stdout()))?;
-        let names = Vec::from_iter(wanted.iter().map(|(service, _)| service.clone()));
-        examine(services(&engine, &next, &names)?)
+        as_the_files_say(&next, &wanted)
     });
     let failure = |after: &[Report]| {
         after.iter().zip(&wanted).find_map(|(report, (_, own))| repairs::failure(own, report))

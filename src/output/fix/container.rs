@@ -19,6 +19,10 @@ pub enum Outcome<'a> {
     /// There was nothing that `fix` could write.
     Unchanged,
     Stopped(&'a Stop),
+    /// The files are right, and `command` makes the container anew from them.
+    OutOfDate {
+        command: &'a str,
+    },
     Changed {
         file: &'a Path,
         /// Whether the user's own command reads that file.
@@ -33,7 +37,7 @@ pub enum Outcome<'a> {
 impl Outcome<'_> {
     pub fn is_a_success(&self, reports: &[Report]) -> bool {
         match self {
-            Self::Unchanged => reports.iter().all(works),
+            Self::Unchanged | Self::OutOfDate { .. } => reports.iter().all(works),
             Self::Stopped(_) => false,
             Self::Changed { .. } => reports.iter().all(tests_pass),
         }
@@ -59,6 +63,12 @@ pub fn checking(page: Page) -> String {
 pub fn ending(outcome: &Outcome, reports: &[Report], mut page: Page) -> String {
     let (status, line) = match (outcome, outcome.is_a_success(reports)) {
         (Outcome::Stopped(stop), _) => stopped(stop, false),
+        (Outcome::OutOfDate { .. }, _) => (
+            Status::Pass,
+            "ALREADY CHANGED: The doctor's tests pass with the settings in your Compose files. The \
+             container is older than those."
+                .into(),
+        ),
         (Outcome::Unchanged, true) => (Status::Pass, "There is nothing to fix.".into()),
         (Outcome::Unchanged, false) if reports.iter().any(|own| own.tested_fixes.is_some()) => (
             Status::Fail,
@@ -74,19 +84,17 @@ pub fn ending(outcome: &Outcome, reports: &[Report], mut page: Page) -> String {
         (_, false) => (Status::Warn, "PARTLY FIXED: The change was kept, but it is not enough yet.".into()),
     };
     page.styled("", &line, colour(status).bold());
+    if let Outcome::OutOfDate { command } = outcome {
+        next_up(command, "", &mut page);
+    }
     if let Outcome::Changed { file, is_read_as_it_is, is_a_guess, command, scope } = outcome {
-        page.blank();
         let option = format!("-f {}", FilePath::from(file).quoted());
         let how = match (is_read_as_it_is, is_a_guess) {
             (true, false) => String::new(),
             (true, true) => format!(" If you start it with -f, add {option} after your own."),
             (false, _) => " From now on, always give Compose the last -f in this command.".into(),
         };
-        let text = format!(
-            "The next up recreates the container, and drops whatever it has stored outside a volume.{how} To start it, run:"
-        );
-        page.styled("", &text, instruction());
-        page.command(4, command);
+        next_up(command, &how, &mut page);
         undo_command(scope)
             .into_iter()
             .for_each(|own| page.note(&format!("To undo the change, run: {own}")));
@@ -95,6 +103,14 @@ pub fn ending(outcome: &Outcome, reports: &[Report], mut page: Page) -> String {
         what_is_left(report, &mut page);
     }
     format!("\n{}", page.finish())
+}
+
+fn next_up(command: &str, how: &str, page: &mut Page) {
+    page.blank();
+    let effect =
+        "The next up recreates the container, and drops whatever it has stored outside a volume.";
+    page.styled("", &format!("{effect}{how} To start it, run:"), instruction());
+    page.command(4, command);
 }
 
 fn what_is_left(report: &Report, page: &mut Page) {

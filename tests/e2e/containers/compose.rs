@@ -29,6 +29,7 @@ fn a_file_for_native_linux_works_at_the_next_up_and_is_as_before_after_the_undo(
         state > ~/before; gpu_at
         doctor fix -- docker compose up &> /rig/share/unasked; state | diff ~/before -
         doctor fix --yes -- docker compose up &> /rig/share/fix; echo status $?
+        doctor fix --yes --container app-llm-1 | grep -o '^ALREADY CHANGED'
         docker compose ps --all --format '{{{{.State}}}}' llm
         gpu_at; docker compose config | grep -c -e /dev/full -e '\$\$5' -e video
         doctor fix --yes -- docker compose up 2> /dev/null | tail -n 1
@@ -36,7 +37,7 @@ fn a_file_for_native_linux_works_at_the_next_up_and_is_as_before_after_the_undo(
     ));
     assert_eq!(
         ran.stdout,
-        "GPUs: 0\nstatus 0\ncreated\nGPUs: 1\n3\nThere is nothing to fix.\nGPUs: 0\n",
+        "GPUs: 0\nstatus 0\nALREADY CHANGED\ncreated\nGPUs: 1\n3\nThere is nothing to fix.\nGPUs: 0\n",
         "{}",
         rig.0.read("fix")
     );
