@@ -48,10 +48,15 @@ pub fn pasted_line(text: &str) -> Option<RunLine> {
     (image.chars().all(is_a_name) && !image.ends_with('.')).then_some(line)
 }
 
-/// The first line and those that continue it, as in a POSIX shell, PowerShell or cmd.exe.
+/// The first line and those that continue it, as in a POSIX shell, PowerShell or cmd.exe. Each
+/// may follow the `>` of a prompt or a quotation.
 fn joined(text: &str) -> Option<String> {
     let mut whole = String::new();
-    for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+    for line in text
+        .lines()
+        .map(|line| line.trim_start_matches(['>', ' ']).trim())
+        .filter(|line| !line.is_empty())
+    {
         let Some(start) = line.strip_suffix(['\\', '`', '^']) else { return Some(whole + line) };
         whole = whole + start + " ";
     }

@@ -32,6 +32,7 @@ fn a_pasted_line_is_found_after_a_prompt_in_backticks_and_over_several_lines() {
         "$ docker run -d --device /dev/kfd app",
         "I ran `docker run -d --device /dev/kfd app` and it failed",
         "docker run -d \\\r\n\r\n    --device /dev/kfd \\\r\n    app\r\nError",
+        "$ docker run -d \\\n> --device /dev/kfd app",
         "PS C:\\> docker run -d `\n  --device /dev/kfd `\n  app",
         "docker run -d --device /dev/kfd app | tee log # once",
     ] {

@@ -249,6 +249,8 @@ fn a_pasted_compose_file_gets_settings_for_its_gpu_service() {
     let fix = &report.findings[0].fixes[0];
     assert!(fix.summary.contains("service llm") && fix.commands.is_empty(), "{fix:?}");
     assert!(fix.compose_settings.concat().contains("libdxcore.so"));
+    let quoted = Machine::log(&format!("{}\n{OLLAMA_HAS_NO_GPU}", file.replace('\n', "\n> ")));
+    assert_eq!(quoted.report().findings[0].fixes[0], *fix);
 }
 
 #[test]

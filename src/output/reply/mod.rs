@@ -233,11 +233,11 @@ fn notes(report: &Report) -> impl Iterator<Item = String> {
 fn ask(lead: &str, report: &Report) -> Vec<String> {
     let is_whole = report.facts.request.as_ref().is_some_and(|own| !own.is_partial());
     let is_testable = report.verdict != Verdict::Inconclusive;
+    let has_a_container = report.facts.container.is_some()
+        || report.facts.log.as_ref().is_some_and(|log| log.container.is_some());
     let (target, hint) = match report.facts.program.as_ref().map(|own| &own.source) {
         Some(Source::Unit(_)) => (" --unit NAME", " with your service in place of `NAME`,"),
-        Some(Source::Container(_)) => {
-            (" --container NAME", " with your container in place of `NAME`,")
-        }
+        _ if has_a_container => (" --container NAME", " with your container in place of `NAME`,"),
         None if !(is_whole && is_testable) => ("", ""),
         _ => (" -- COMMAND", " with the command that starts your program in place of `COMMAND`,"),
     };

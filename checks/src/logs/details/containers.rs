@@ -23,7 +23,7 @@ fn of_a_line(text: &str, details: &mut Details) -> Settled {
 
 fn of_a_file(text: &str, details: &mut Details) -> Settled {
     let indent = |line: &str| line.len() - line.trim_start().len();
-    let mut lines = text.lines();
+    let mut lines = text.lines().map(|line| line.trim_start_matches('>'));
     let Some(first) = lines.next().filter(|own| own.trim() == "services:") else { return false };
     let is_inside = |line: &&str| {
         indent(line) > indent(first) || line.trim().is_empty() || line.trim().starts_with('#')
