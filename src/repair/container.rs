@@ -11,7 +11,7 @@ use rocdxg_doctor_checks::judge;
 use rocdxg_doctor_checks::report::Report;
 
 use super::asking::{Consent, Signals};
-use crate::apply::{Change, Draft, Journal, Scope, Stop, Which};
+use crate::apply::{Change, Draft, Journal, Scope, Stop};
 use crate::container::compose::{HEADING, Up, is_ours};
 use crate::exit::Exit;
 use crate::output::fix::container::{self as render, Outcome};
@@ -107,7 +107,7 @@ pub fn run(
             return finish(outcome, &Vec::from_iter(after.into_iter().chain(others.cloned())));
         }
     };
-    journal.undo(Which::From(start));
+    journal.go_back_to(start)?;
     finish(Outcome::Stopped(&stop), &first)
 }
 

@@ -1,9 +1,9 @@
 //! The repairs that one `fix` has made so far. Each round is made, and then checked, as a whole.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use rocdxg_doctor_checks::autofix::Repair;
 
-use crate::apply::{Change, Journal, Plan, Scope, Which};
+use crate::apply::{Change, Journal, Plan, Scope};
 use crate::login::User;
 
 pub struct Rounds<'a> {
@@ -63,17 +63,7 @@ impl<'a> Rounds<'a> {
     pub fn take_back(&mut self, round: usize, keeps: impl Fn(&Repair) -> bool) -> Result<()> {
         let later = self.made.split_off(round);
         let Some((position, _)) = later.first() else { return Ok(()) };
-        // A dry run can get here, with nothing to take back.
-        let has_changes = *position < self.journal.position();
-        let results =
-            if has_changes { self.journal.undo(Which::From(*position)) } else { Vec::new() };
-        if let Some((change, _)) = results.iter().find(|(_, outcome)| outcome.is_unfinished()) {
-            let path = change.path().display();
-            bail!(
-                "the change to {path} could not be undone. To see why, run: rocdxg-doctor fix \
-                 --undo"
-            );
-        }
+        self.journal.go_back_to(*position)?;
         for (_, mut plans) in later {
             plans.retain(|plan| keeps(&plan.repair));
             if !plans.is_empty() {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use rocdxg_doctor_checks::facts::{EnvChange, Operation};
 
 use super::asking::{Consent, Signals};
-use crate::apply::{Journal, Place, Plan, PythonPlace, Scope, Shells, Stop, Which};
+use crate::apply::{Journal, Place, Plan, PythonPlace, Scope, Shells, Stop};
 use crate::exit::Exit;
 use crate::launch::Setting;
 use crate::login::User;
@@ -48,7 +48,7 @@ pub fn set(
     if stop.is_none()
         && let Err(error) = changes.iter().try_for_each(|change| journal.make(&scope, change))
     {
-        journal.undo(Which::From(start));
+        journal.go_back_to(start).with_context(|| format!("{error:#}"))?;
         stop = Some(Stop::Failed(format!("{error:#}")));
     }
     print(&render::set::ending(&scope, !changes.is_empty(), stop.as_ref(), Page::for_stdout()))?;

@@ -114,6 +114,18 @@ fn a_library_that_was_reinstalled_is_not_replaced_by_the_old_one() {
 }
 
 #[test]
+fn going_back_fails_where_a_change_stays() {
+    let home = Home::with(&[("lib/a", b"old")]);
+    home.change(|draft| draft.move_all_aside(&home.at("lib"), "a"));
+    fs::write(home.at("lib/a"), "new").unwrap();
+    let error = home.journal().go_back_to(0).unwrap_err();
+    assert!(error.to_string().contains("could not be undone"), "{error}");
+    fs::remove_file(home.at("lib/a")).unwrap();
+    home.journal().go_back_to(0).unwrap();
+    assert_eq!(home.read("lib/a"), b"old");
+}
+
+#[test]
 fn a_file_that_changes_between_the_diff_and_the_answer_is_not_written() {
     let home = Home::with(&[("rc", b"mine\n")]);
     let mut draft = Draft::default();

@@ -2,6 +2,8 @@
 
 use std::io::{self, ErrorKind};
 
+use anyhow::{Result, bail};
+
 use super::format::Entry;
 use super::{Journal, RESERVE, rebase};
 use crate::apply::change::{Change, State, needs_root};
@@ -78,6 +80,20 @@ impl Journal {
             _ => drop(self.make_room()),
         }
         results
+    }
+
+    /// Takes back what was made from `position` on, or fails, so that no caller says that it has.
+    pub fn go_back_to(&mut self, position: usize) -> Result<()> {
+        // A dry run can get here, and must write nothing.
+        let has_changes = position < self.position();
+        let results = if has_changes { self.undo(Which::From(position)) } else { Vec::new() };
+        match results.iter().find(|(_, outcome)| outcome.is_unfinished()) {
+            None => Ok(()),
+            Some((change, _)) => bail!(
+                "the change to {} could not be undone. To see why, run: rocdxg-doctor fix --undo",
+                change.path().display()
+            ),
+        }
     }
 
     /// What `undo` would do, for the last change to each path.
