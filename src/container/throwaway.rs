@@ -137,8 +137,9 @@ impl Throwaway {
             self.line.mounts().filter(|own| !is_empty(own)).filter_map(|own| self.mount(&own));
         // Its value would show in the list of processes.
         let by_name = Flag::new("-e", variable.0);
-        let flags =
-            self.flags(&OF_THE_ACCOUNT).chain(mounts).chain(flags.iter().cloned()).chain([by_name]);
+        let flags = (self.flags(&OF_THE_ACCOUNT).chain(mounts).chain(self.mounts_of_others()))
+            .chain(flags.iter().cloned())
+            .chain([by_name]);
         let (mut command, leftover) = self.command(flags)?;
         command.arg(argument).env(variable.0, variable.1);
         let ((sender, line), supervisor) = (mpsc::channel(), supervisor(TIME_TO_READ)?);
@@ -164,10 +165,6 @@ impl Throwaway {
     /// The command that runs the doctor with the options. The container ends with its standard input.
     pub fn for_tests(&self, launch: &Launch) -> Result<(Command, Leftover)> {
         let ipc = self.line.value_of("ipc").filter(|mode| ["host", "none"].contains(&&**mode));
-        let of_others = self.line.flags.iter().filter_map(|flag| flag.value_of("volumes-from"));
-        let of_others = of_others.map(|own| {
-            Flag::new("--volumes-from", format!("{}:ro", own.split(':').next().unwrap_or_default()))
-        });
         // NVIDIA's runtime reads the second.
         let variables = ["PATH", "NVIDIA_VISIBLE_DEVICES"].into_iter().filter_map(|name| {
             Some(Flag::new("-e", format!("{name}={}", launch.get(name)?.display())))
@@ -175,7 +172,7 @@ impl Throwaway {
         let flags = (self.flags(&OF_THE_ACCOUNT).chain(self.flags(&OF_THE_GPU)))
             .chain(self.line.mounts().filter_map(|own| self.mount(&own)))
             .chain(ipc.map(|mode| Flag::new("--ipc", mode)))
-            .chain(of_others.chain(variables))
+            .chain(self.mounts_of_others().chain(variables))
             .chain([Flag::switch("-i"), Flag::new("--tmpfs", format!("{SCRATCH}:exec,mode=1777"))]);
         self.command(flags)
     }
@@ -212,6 +209,12 @@ impl Throwaway {
             .iter()
             .filter(move |own| names.contains(&own.long()) && !is_skipped(own))
             .cloned()
+    }
+
+    fn mounts_of_others(&self) -> impl Iterator<Item = Flag> {
+        self.line.flags.iter().filter_map(|flag| flag.value_of("volumes-from")).map(|own| {
+            Flag::new("--volumes-from", format!("{}:ro", own.split(':').next().unwrap_or_default()))
+        })
     }
 
     fn skips(&self, path: &Path) -> bool {

@@ -14,8 +14,12 @@ fn the_right_shapes_raise_no_alarm() {
             'ENTRYPOINT ["/entry.sh"]' 'ENV LD_LIBRARY_PATH=/usr/lib/wsl/lib'
         shape mounted $right --ipc=host --cap-add SYS_PTRACE --security-opt seccomp=unconfined --group-add video stock
         shape built-in --device /dev/dxg -v /usr/lib/wsl:/usr/lib/wsl --user app built-in
-        shape privileged --privileged --device /dev/kfd $dxcore $bridge $detect --read-only stock"#);
-    ["mounted", "built-in", "privileged"].iter().for_each(|name| rig.assert_agrees(name, "ready:"));
+        shape privileged --privileged --device /dev/kfd $dxcore $bridge $detect --read-only stock
+        docker create --name parts $dxcore $bridge -v /usr/bin/rocminfo:/app/info stock
+        shape of-another --device /dev/dxg --volumes-from parts $detect stock /app/info"#);
+    for name in ["mounted", "built-in", "privileged", "of-another"] {
+        rig.assert_agrees(name, "ready:");
+    }
     assert_has(rig.table("mounted"), "READY: ROCm gives right results in a test container");
 }
 
