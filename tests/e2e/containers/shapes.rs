@@ -109,6 +109,49 @@ fn a_library_of_another_generation_is_replaced_or_unmounted() {
     assert_has(rig.table("none"), "rocdxg-doctor setup --for docker --image stock");
 }
 
+/// Real ROCr plays the legacy runtime, with that one's string. The images' librocdxg plays the part
+/// that is built into it.
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn the_legacy_runtime_of_wsl_is_mounted_over_that_of_an_image_of_its_release() {
+    let rig = Engines::like(
+        "rocr-only",
+        r#"files."/opt/rocm/.info/version" = "6.3.4-76\n"
+           copies."/opt/6.3/libhsa-runtime64.so.1" = { of = "old-rocr" }
+           files."/etc/ld.so.conf.d/0-rocm.conf" = "/opt/rocm/lib"
+           env.IS_FOR_WSL = "1"
+           [copies."/opt/rocm/lib/libhsa-runtime64.so.1"]
+           of = "rocr"
+           patch.HSA_ENABLE_DXG_DETECTION = "IS_FOR_WSL"
+           patch."The runtime failed to allocate the necessary" = "libdxcore.so""#,
+    );
+    rig.sh(r#"
+        runtime=/opt/rocm/lib/libhsa-runtime64.so.1
+        image() {
+            make-image $1 "cp /opt/rocm/lib/librocdxg.so usr/lib; add /usr/lib/x86_64-linux-gnu/lib{dl.so.2,pthread.so.0,rt.so.1}
+                mkdir -p opt/rocm/{lib,.info}; cp /opt/6.3/* opt/rocm/lib; echo $2 > opt/rocm/.info/version" \
+                'ENV IS_FOR_WSL=1 LD_LIBRARY_PATH=/opt/rocm/lib'
+        }
+        image same 6.3.4; image other 6.1.3
+        shape mounted --device /dev/dxg $dxcore -v $runtime:$runtime same
+        shape left-out --device /dev/dxg $dxcore same
+        shape kfd --device /dev/kfd same
+        shape other --device /dev/dxg $dxcore other"#);
+    rig.assert_agrees("mounted", "ready:");
+    rig.assert_agrees("left-out", MISSING);
+    rig.assert_agrees("kfd", "broken: fail:container-dev-kfd*");
+    rig.assert_agrees("other", "broken: fail:native-runtime-on-wsl");
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a_gpu_that_was_added_to_the_device_list_in_wsl_is_added_in_the_container() {
+    let rig = Engines::like("rdna2-working", "");
+    rig.sh("shape list $right -e HSA_OVERRIDE_GFX_VERSION=10.3.0 stock");
+    rig.assert_agrees("list", MISSING);
+    assert_has(rig.table("list"), "not given dids.conf.");
+}
+
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn an_app_with_its_own_runtime_is_judged_by_that_and_setup_reads_its_image() {

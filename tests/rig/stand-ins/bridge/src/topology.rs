@@ -1,5 +1,8 @@
 //! Which GPUs the bridge takes, and how it describes them. Node 0 is the CPU.
 
+use std::ffi::CStr;
+use std::mem::MaybeUninit;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use rig_model::{Adapter, Kind, MIB, MODEL};
@@ -14,9 +17,9 @@ const HSA_STATUS_ERROR: u64 = 0x1000;
 
 /// Each GPU with its position among Windows' adapters.
 static GPUS: LazyLock<Vec<(usize, &Adapter)>> = LazyLock::new(|| {
-    let extra = std::fs::read_to_string(format!("{}/../share/rocdxg/dids.conf", MODEL.bridge.at));
+    let extra = device_list();
     let extra =
-        extra.ok().filter(|_| MODEL.bridge.version >= [1, 2, 1]).unwrap_or_default().to_lowercase();
+        extra.filter(|_| MODEL.bridge.version >= [1, 2, 1]).unwrap_or_default().to_lowercase();
     let is_added =
         |id: u16| extra.lines().any(|line| line.trim().starts_with(&format!("{id:#06x},")));
     let is_taken =
@@ -28,6 +31,18 @@ static GPUS: LazyLock<Vec<(usize, &Adapter)>> = LazyLock::new(|| {
         .filter(|(_, gpu)| gpu.vendor == 0x1002 && is_taken(gpu))
         .collect()
 });
+
+/// It lies above the directory that the library was loaded from, with no link followed.
+fn device_list() -> Option<String> {
+    let mut found = MaybeUninit::<libc::Dl_info>::uninit();
+    // SAFETY: where dladdr succeeds, it fills the structure, with a name that lives as we do.
+    let own = unsafe {
+        (libc::dladdr((&raw const GPUS).cast(), found.as_mut_ptr()) != 0)
+            .then(|| CStr::from_ptr(found.assume_init().dli_fname))?
+    };
+    let prefix = Path::new(own.to_str().ok()?).parent()?.parent()?;
+    std::fs::read_to_string(prefix.join("share/rocdxg/dids.conf")).ok()
+}
 
 pub fn gpu(node: u32) -> &'static Adapter {
     GPUS[node as usize - 1].1
