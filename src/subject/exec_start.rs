@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow, bail};
-use rocdxg_doctor_checks::facts::{Assignment, FilePath, Reader};
+use rocdxg_doctor_checks::facts::{Assignment, FilePath, Reader, Setter};
 use rocdxg_doctor_checks::text::shell::quote;
 
 use crate::launch::Launch;
@@ -100,6 +100,19 @@ fn after_env<'a>(words: &'a [String], launch: &mut Launch) -> Result<&'a [String
         };
     }
     Ok(rest)
+}
+
+/// The variables that a leading `env` decides, whatever value it is given for them.
+pub fn assignments_of_env(command: &[String]) -> Vec<Assignment> {
+    const GIVEN: &str = "\0";
+    let mut launch = Launch::default();
+    origin::variables().for_each(|name| launch.set(name, GIVEN));
+    // An option that is not understood is for `follow` to report.
+    let _ = after_env(command, &mut launch);
+    let decided =
+        origin::variables().filter(|name| launch.get(name).is_none_or(|own| own != GIVEN));
+    let place = |name| origin::assignment(name, &"env".into(), None, None);
+    decided.map(|name| Assignment { setter: Setter::Arguments, ..place(name) }).collect()
 }
 
 /// What the first line of a script names.

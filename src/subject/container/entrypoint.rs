@@ -129,11 +129,13 @@ impl Followed {
     /// Returns the command that it goes on to, if it is a shell script.
     fn start(&mut self, words: &[String]) -> Option<Vec<String>> {
         let script = exec_start::launcher(words, &self.launch).map(|(script, _)| script);
+        self.program.assignments.splice(0..0, exec_start::assignments_of_env(words));
         let started = exec_start::follow(words, None, &mut self.launch).ok();
         let is_followed = started.is_some();
         if let Some(started) = started {
             (self.program.executable, self.program.script) = (started.executable, started.script);
-            self.program.assignments.extend(started.assignments);
+            // The last word on a variable comes first.
+            self.program.assignments.splice(0..0, started.assignments);
         }
         let Some(script) = script.filter(|own| !own.is_ollama()) else {
             // Python can set the variables before it loads ROCm.
@@ -197,6 +199,20 @@ mod tests {
             followed(&["sh", "-c", "HSA_ENABLE_DXG_DETECTION=1 true"], "").start_script.is_some()
         );
         assert!(followed(&["sh", "-c", "cd / && true"], "").start_script.is_none());
+    }
+
+    #[test]
+    fn env_has_the_last_word_on_what_it_sets_or_takes_away() {
+        const NAME: &str = "HSA_ENABLE_DXG_DETECTION";
+        for (arguments, decides) in [
+            ("-i", true),
+            ("-u HSA_ENABLE_DXG_DETECTION", true),
+            ("HSA_ENABLE_DXG_DETECTION=1", true),
+            ("HSA_ENABLE_SDMA=0", false),
+        ] {
+            let own = followed(&["SCRIPT", "true"], &format!("exec env {arguments} \"$@\""));
+            assert_eq!(own.program.assignment(NAME).is_some(), decides, "{arguments}");
+        }
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use rocdxg_doctor_checks::containers::Variables;
 use rocdxg_doctor_checks::facts::{
-    ConsumerKind, FilePath, Flag, Install, Program, PythonStartup, Source,
+    Assignment, ConsumerKind, FilePath, Flag, Install, Program, PythonStartup, Setter, Source,
 };
 use serde::{Deserialize, Serialize};
 
@@ -139,10 +139,15 @@ fn main_process(first: u32) -> Option<Snapshot> {
 /// A script that ends in `exec` has left no process, and may still overrule the container's options.
 fn as_it_runs(snapshot: &Snapshot, followed: &Followed, given: &Launch) -> Seen {
     let mut seen = Seen::of(snapshot, Source::Command);
+    // The engine sets this one. Where `su -` or the like has dropped it, no other would arrive.
+    let is_cleared = given.get("HOSTNAME").is_some() && seen.launch.get("HOSTNAME").is_none();
+    let (place, setter) = match &followed.start_script {
+        Some(script) => (script, Setter::File),
+        None => (&followed.program.executable, Setter::Program),
+    };
     for name in origin::variables() {
-        let place = followed.start_script.as_ref().unwrap_or(&seen.program.executable);
-        let by_value = (seen.launch.get(name) != given.get(name))
-            .then(|| origin::assignment(name, place, None, None));
+        let by_value = (is_cleared || seen.launch.get(name) != given.get(name))
+            .then(|| Assignment { setter, ..origin::assignment(name, place, None, None) });
         let found = followed.program.assignment(name).cloned().or(by_value);
         let is_new = seen.program.assignment(name).is_none();
         seen.program.assignments.extend(found.filter(|_| is_new));

@@ -27,7 +27,9 @@ fn a_running_process_shows_what_its_entrypoint_has_set() {
         state > before; report running --container good; state | diff before -
         docker stop --time 0 good > /dev/null; report stopped --container good
         server hiding 'export HSA_ENABLE_DXG_DETECTION=0'
-        docker run -d --name bad $right hiding > /dev/null; up bad; report overruled --container bad"#
+        docker run -d --name bad $right hiding > /dev/null; up bad; report overruled --container bad
+        server clearing 'exec bash -c "exec -c $1"'
+        docker run -d --name bare --device /dev/dxg $dxcore $bridge clearing > /dev/null; up bare; report cleared --container bare"#
     ));
     assert_eq!(ran.stdout, "");
     rig.assert_is("running", "ready:");
@@ -37,6 +39,8 @@ fn a_running_process_shows_what_its_entrypoint_has_set() {
     assert_has(rig.table("stopped"), "through /entry.sh");
     rig.assert_is("overruled", "broken: fail:dxg-detection-unset");
     assert_has(rig.table("overruled"), "inside the container, in line 2 of /entry.sh");
+    rig.assert_is("cleared", "broken: fail:dxg-detection-unset");
+    assert_has(rig.table("cleared"), "Make the change inside the container");
 }
 
 #[test]

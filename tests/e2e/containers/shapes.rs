@@ -54,6 +54,7 @@ fn each_part_that_is_left_out_is_named() {
         shape intel --device /dev/dxg -v /usr/lib/wsl:/usr/lib/wsl $detect stock
         shape folders --device /dev/dxg -v /usr/lib/wsl:/usr/lib/wsl -v /opt/rocm:/opt/rocm $detect stock
         shape variable --device /dev/dxg $dxcore $bridge stock sh -c 'rocminfo; true'
+        shape cleared $right stock env -i /usr/bin/rocminfo
         make-image masked '' 'ENV ROCR_VISIBLE_DEVICES=3'
         shape masked $right masked
         shape directory --device /dev/dxg $dxcore -v /opt/x/librocdxg.so:/usr/lib/librocdxg.so $detect stock"#);
@@ -72,6 +73,8 @@ fn each_part_that_is_left_out_is_named() {
         "broken: fail:librocdxg-not-on-loader-path* fail:libdxcore-missing*",
     );
     rig.assert_agrees("variable", "broken: fail:dxg-detection-unset*");
+    rig.assert_agrees("cleared", "broken: fail:dxg-detection-unset");
+    assert_has(rig.table("cleared"), "in the arguments of env");
     rig.assert_agrees("masked", "broken: fail:gpu-hidden*");
 }
 
