@@ -1,5 +1,7 @@
 //! Which program a container's command would start, without starting it.
 
+use std::path::Path;
+
 use rocdxg_doctor_checks::facts::{FilePath, Program, Source};
 
 use crate::files;
@@ -53,8 +55,14 @@ pub fn startup_file(root: &str, launch: &Launch) -> Option<FilePath> {
     let files = [format!("{home}/.bashrc"), "/etc/bash.bashrc".into()];
     files
         .into_iter()
-        .find(|file| files::text_or_empty(format!("{root}{file}")).contains("HSA_"))
+        .find(|file| may_decide_on_the_gpu(format!("{root}{file}")))
         .map(FilePath::from)
+}
+
+/// Whether the file names a variable that can give a program its GPU, or hide it.
+fn may_decide_on_the_gpu(file: impl AsRef<Path>) -> bool {
+    let text = files::text_or_empty(file);
+    ["HSA_", "_VISIBLE_DEVICES"].iter().any(|own| text.contains(own))
 }
 
 fn after_wrappers(mut words: &[String]) -> &[String] {
@@ -140,8 +148,7 @@ impl Followed {
         let Some(script) = script.filter(|own| !own.is_ollama()) else {
             // Python can set the variables before it loads ROCm.
             let file = self.program.script.clone().unwrap_or(self.program.executable.clone());
-            let sets_one = self.program.script.is_some()
-                && files::text_or_empty(file.as_path()).contains("HSA_");
+            let sets_one = self.program.script.is_some() && may_decide_on_the_gpu(file.as_path());
             self.doubt(&file, sets_one || !is_followed);
             return None;
         };
@@ -199,6 +206,15 @@ mod tests {
             followed(&["sh", "-c", "HSA_ENABLE_DXG_DETECTION=1 true"], "").start_script.is_some()
         );
         assert!(followed(&["sh", "-c", "cd / && true"], "").start_script.is_none());
+    }
+
+    #[test]
+    fn a_python_script_that_may_hide_the_gpu_is_named() {
+        for (code, is_named) in [("os.environ['HIP_VISIBLE_DEVICES'] = '1'", true), ("pass", false)]
+        {
+            let own = followed(&["python3", "SCRIPT"], code);
+            assert_eq!(own.start_script.is_some(), is_named, "{code}");
+        }
     }
 
     #[test]
