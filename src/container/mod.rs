@@ -10,4 +10,4 @@ mod throwaway;
 pub use engine::{Engine, NoMountPoint, complaint};
 pub use history::{end_of, execution, is_a_directory_in, own_files};
 pub use record::{Image, Record};
-pub use throwaway::{Leftover, OWN_FILE, Throwaway};
+pub use throwaway::{Leftover, OWN_FILE, Setup, Throwaway};

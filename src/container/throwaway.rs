@@ -67,6 +67,13 @@ pub struct Throwaway {
     leaving: Option<Arc<Leaving>>,
 }
 
+/// All in which two test containers of one image can differ.
+#[derive(PartialEq)]
+pub struct Setup {
+    flags: Vec<Flag>,
+    borrows_libc: bool,
+}
+
 /// A test container that has answered. The tests go on while its engine removes it.
 struct Leaving(Option<JoinHandle<Process>>);
 
@@ -164,6 +171,10 @@ impl Throwaway {
 
     /// The command that runs the doctor with the options. The container ends with its standard input.
     pub fn for_tests(&self, launch: &Launch) -> Result<(Command, Leftover)> {
+        self.command(self.setup_for_tests(launch).flags.into_iter())
+    }
+
+    pub fn setup_for_tests(&self, launch: &Launch) -> Setup {
         let ipc = self.line.value_of("ipc").filter(|mode| ["host", "none"].contains(&&**mode));
         // NVIDIA's runtime reads the second.
         let variables = ["PATH", "NVIDIA_VISIBLE_DEVICES"].into_iter().filter_map(|name| {
@@ -174,7 +185,7 @@ impl Throwaway {
             .chain(ipc.map(|mode| Flag::new("--ipc", mode)))
             .chain(self.mounts_of_others().chain(variables))
             .chain([Flag::switch("-i"), Flag::new("--tmpfs", format!("{SCRATCH}:exec,mode=1777"))]);
-        self.command(flags)
+        Setup { flags: flags.collect(), borrows_libc: self.borrows_libc }
     }
 
     /// Whether it has a seccomp profile of its own. The engine has only the text of that.

@@ -10,7 +10,7 @@ use rocdxg_doctor_checks::tables::releases::{NEWEST_BRIDGE, UNPACKED_BRIDGE};
 use rocdxg_doctor_checks::{corrections, outside};
 
 use super::install::{Programs, dids};
-use super::site::{Entered, Remote, Runner, Site};
+use super::site::{EarlyStart, Entered, Remote, Runner, Site};
 use crate::container::Throwaway;
 use crate::files;
 use crate::launch::{Launch, caller};
@@ -19,6 +19,7 @@ use crate::worker::Job;
 
 pub struct TestContainer<'a> {
     throwaway: &'a Throwaway,
+    early: &'a EarlyStart,
     programs: &'a Programs,
     runner: Runner,
 }
@@ -27,13 +28,14 @@ impl<'a> TestContainer<'a> {
     /// Replaces what `facts` has installed, which is WSL's, with what the container has.
     pub fn enter(
         throwaway: &'a Throwaway,
+        early: &'a EarlyStart,
         programs: &'a Programs,
         facts: &mut Facts,
         supervisor: &Supervisor,
     ) -> Self {
         let in_wsl = facts.install.known().map(files_in_wsl).unwrap_or_default();
         facts.container.iter_mut().for_each(|own| own.in_wsl = in_wsl.clone());
-        let mut own = Self { throwaway, programs, runner: Runner::Doctor };
+        let mut own = Self { throwaway, early, programs, runner: Runner::Doctor };
         own.start(facts, supervisor);
         own
     }
@@ -71,8 +73,8 @@ impl<'a> TestContainer<'a> {
     ) -> Result<(Remote, Option<String>)> {
         let launch = &self.programs.launch;
         let container = facts.container.as_ref().context("no container was named")?;
-        let site =
-            Site::Container(self.throwaway.corrected(container, launch.account.as_ref()).into());
+        let throwaway = self.throwaway.corrected(container, launch.account.as_ref());
+        let site = Site::Container(throwaway.into(), self.early.clone());
         let remote = Remote::start(&site, launch, supervisor)?;
         let open = |path: FilePath| {
             remote

@@ -77,7 +77,7 @@ pub fn examine(
         // The survey waits for this one, so it must not queue behind the longer.
         let processes = Background::start(processes::probe);
         let programs = match options.site {
-            Site::Container(_) => {
+            Site::Container(..) => {
                 install::Programs { launch: Launch::of_the_doctor(), ..Default::default() }
             }
             _ => options.programs.clone(),
@@ -121,8 +121,8 @@ pub fn examine(
     }
     facts.install = install.finish(&supervisor);
     let mut site: Box<dyn Entered> = match &options.site {
-        Site::Container(own) => {
-            Box::new(TestContainer::enter(own, &options.programs, &mut facts, &supervisor))
+        Site::Container(own, early) => {
+            Box::new(TestContainer::enter(own, early, &options.programs, &mut facts, &supervisor))
         }
         site => Box::new(Sandbox::enter(site, &options.programs, &mut facts, &supervisor)),
     };

@@ -5,7 +5,7 @@ mod remote;
 
 use std::sync::Arc;
 
-pub use remote::Remote;
+pub use remote::{EarlyStart, Remote};
 use rocdxg_doctor_checks::facts::{Facts, Process};
 use serde::de::DeserializeOwned;
 
@@ -23,7 +23,7 @@ pub enum Site {
     Namespaces(Arc<Namespaces>),
     /// A service's account and sandbox.
     Unit(Transient),
-    Container(Box<Throwaway>),
+    Container(Box<Throwaway>, EarlyStart),
 }
 
 /// What starts the workers.

@@ -1,6 +1,6 @@
 //! Starting an agent, and giving it orders.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, Write};
 use std::net::Shutdown;
@@ -9,6 +9,7 @@ use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail, ensure};
@@ -19,7 +20,7 @@ use serde_json::Value;
 
 use super::Site;
 use super::agent::{ARGUMENT, ARGUMENT_IN_A_CONTAINER, Order, Reply};
-use crate::container::{Leftover, Throwaway, complaint};
+use crate::container::{Leftover, Setup, Throwaway, complaint};
 use crate::launch::Launch;
 use crate::probes::install::Programs;
 use crate::supervise::{Progress, Supervisor};
@@ -48,13 +49,40 @@ struct InContainer {
     errors: File,
 }
 
+/// A test container that is started on a guess while the user's is read, since both are slow.
+#[derive(Clone, Default)]
+pub struct EarlyStart(Rc<Cell<Option<(Setup, Remote)>>>);
+
+impl EarlyStart {
+    pub fn new(throwaway: Throwaway, launch: &Launch) -> Self {
+        let setup = throwaway.setup_for_tests(launch);
+        let remote = Remote::spawn(&Site::Container(throwaway.into(), Self::default()), launch);
+        Self(Rc::new(remote.ok().map(|remote| (setup, remote)).into()))
+    }
+
+    /// One that was a wrong guess is removed.
+    fn take_if(&self, wanted: &Setup) -> Option<Remote> {
+        self.0.take().filter(|(setup, _)| setup == wanted).map(|(_, remote)| remote)
+    }
+}
+
 impl Remote {
     /// `launch` is the program's, and gives the account where `site` does not.
     pub fn start(site: &Site, launch: &Launch, supervisor: &Supervisor) -> Result<Self> {
+        let early = match site {
+            Site::Container(throwaway, early) => early.take_if(&throwaway.setup_for_tests(launch)),
+            _ => None,
+        };
+        let mut remote = early.map_or_else(|| Self::spawn(site, launch), Ok)?;
+        remote.limits = remote.ask(&Order::Limits, supervisor, |_| {})?;
+        Ok(remote)
+    }
+
+    fn spawn(site: &Site, launch: &Launch) -> Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(TICK))?;
         let (mut command, container) = match site {
-            Site::Container(throwaway) => {
+            Site::Container(throwaway, _) => {
                 let (mut command, leftover) = throwaway.for_tests(launch)?;
                 let errors = File::from(memfd_create("errors", MFdFlags::MFD_CLOEXEC)?);
                 command.arg(ARGUMENT_IN_A_CONTAINER).stdin(OwnedFd::from(theirs.try_clone()?));
@@ -68,9 +96,7 @@ impl Remote {
         let child = command.process_group(0).spawn()?.into();
         drop(command);
         let socket = BufReader::new(ours).into();
-        let mut remote = Self { child, socket, container, limits: Vec::new() };
-        remote.limits = remote.ask(&Order::Limits, supervisor, |_| {})?;
-        Ok(remote)
+        Ok(Self { child, socket, container, limits: Vec::new() })
     }
 
     pub fn install(&self, programs: &Programs, supervisor: &Supervisor) -> Result<Install> {

@@ -11,8 +11,8 @@ use rocdxg_doctor_checks::facts::{
 
 use super::inside::{self, Answer, Question};
 use crate::container::{self, Engine, Image, NoMountPoint, Record, Throwaway};
-use crate::launch::Account;
-use crate::probes::site::Site;
+use crate::launch::{Account, Launch};
+use crate::probes::site::{EarlyStart, Site};
 use crate::probes::threads::side_by_side;
 use crate::subject::Description;
 
@@ -111,6 +111,7 @@ impl Found {
             Vec::from_iter(self.options.mounts().filter_map(|own| self.if_empty(engine, own)));
         let mut throwaway =
             Throwaway::new(engine, self.image.id(), self.options.clone(), &empty_mounts)?;
+        let early = self.start_early(&throwaway);
         let own_files = || {
             let record = self.record.as_ref().filter(|own| own.instance().has_run);
             record.map_or(Ok(Vec::new()), |own| container::own_files(engine, own, &self.options))
@@ -167,12 +168,23 @@ impl Found {
         };
         Ok(Description {
             programs,
-            site: Site::Container(throwaway.into()),
+            site: Site::Container(throwaway.into(), early),
             program: Some(program),
             container: Some(container),
             python_startup: answer.python_startup,
             ..Description::default()
         })
+    }
+
+    /// Most programs keep their container's account and `PATH`, which only its record has.
+    fn start_early(&self, throwaway: &Throwaway) -> EarlyStart {
+        let Some(record) = &self.record else { return EarlyStart::default() };
+        let (mut throwaway, mut launch) = (throwaway.clone(), Launch::default());
+        throwaway.borrows_libc = false;
+        for (name, value) in record.variables() {
+            value.into_iter().for_each(|value| launch.set(&name, value));
+        }
+        EarlyStart::new(throwaway, &launch)
     }
 
     fn if_empty(&self, engine: &Engine, mount: Mount) -> Option<EmptyMount> {
