@@ -144,9 +144,10 @@ impl Record {
         }
         let (inherited, of_podman) =
             (texts(&of_image["Env"]), ["container=", "HOSTNAME=", "HOME="]);
+        let is_made_by_podman = self.made_by().is_some();
         let is_its_own = |entry: &String| {
             let is_podmans =
-                self.made_by().is_some() && of_podman.iter().any(|own| entry.starts_with(own));
+                is_made_by_podman && of_podman.iter().any(|own| entry.starts_with(own));
             !inherited.contains(entry) && !is_podmans
         };
         all.extend(texts(&config["Env"]).into_iter().filter(is_its_own).map(|entry| ("-e", entry)));

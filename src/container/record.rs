@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use chrono::DateTime;
-use rocdxg_doctor_checks::containers::Variables;
+use rocdxg_doctor_checks::containers::{Variables, listed_variables};
 use rocdxg_doctor_checks::facts::{Instance, RunLine, Word};
 use rocdxg_doctor_checks::faults;
 use serde_json::Value;
@@ -44,8 +44,8 @@ impl Image {
 
     /// The recorded variables that it sets.
     pub fn variables(&self) -> BTreeSet<String> {
-        let names = texts(&self.0["Config"]["Env"]).into_iter();
-        let names = names.filter_map(|entry| Some(entry.split_once('=')?.0.to_owned()));
+        let all = listed_variables(texts(&self.0["Config"]["Env"]));
+        let names = all.into_iter().filter_map(|(name, value)| value.and(Some(name)));
         names.filter(|name| faults::recorded().has_variable(name)).collect()
     }
 
@@ -131,10 +131,6 @@ impl Record {
     }
 
     pub fn variables(&self) -> Variables {
-        let split = |entry: String| match entry.split_once('=') {
-            Some((name, value)) => (name.into(), Some(value.into())),
-            None => (entry, None),
-        };
-        texts(&self.0["Config"]["Env"]).into_iter().map(split).collect()
+        listed_variables(texts(&self.0["Config"]["Env"]))
     }
 }

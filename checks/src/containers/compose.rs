@@ -43,14 +43,19 @@ fn texts(value: &Value) -> impl Iterator<Item = String> {
     items(value).iter().filter_map(text)
 }
 
-pub fn service_variables(service: &Value) -> Variables {
-    let of_a_list = |entry: String| match entry.split_once('=') {
+/// Of entries such as `NAME=VALUE`, as Compose and the engines list them.
+pub fn listed_variables(entries: impl IntoIterator<Item = String>) -> Variables {
+    let split = |entry: String| match entry.split_once('=') {
         Some((name, value)) => (name.into(), Some(value.into())),
         None => (entry, None),
     };
+    entries.into_iter().map(split).collect()
+}
+
+pub fn service_variables(service: &Value) -> Variables {
     match &service["environment"] {
         Value::Object(all) => all.iter().map(|(name, own)| (name.clone(), text(own))).collect(),
-        list => texts(list).map(of_a_list).collect(),
+        list => listed_variables(texts(list)),
     }
 }
 

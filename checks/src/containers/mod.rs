@@ -6,6 +6,6 @@ mod run;
 #[cfg(test)]
 mod tests;
 
-pub use compose::{Variables, service_line, service_variables};
+pub use compose::{Variables, listed_variables, service_line, service_variables};
 pub use flags::{command_words, flag};
 pub use run::{client_of, pasted_line, run_line};
