@@ -56,11 +56,8 @@ pub(crate) fn commands(
 /// The old container may hold files of the user's, so it gives up its name and ports, and stays.
 fn make_way(old: &Instance, line: &RunLine, client: &str) -> Vec<String> {
     let (name, id) = (quote(&old.name), quote(&old.id));
-    if !old.has_run {
-        return vec![format!("{client} rm {id}")];
-    }
     // The engine would also remove its volumes that have no name.
-    if old.removes_itself {
+    if old.removes_itself && old.has_run {
         let warning = format!(
             "# Stopping {name} deletes its files. Save what you need, and then run: {client} stop {id}"
         );

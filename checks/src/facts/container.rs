@@ -66,7 +66,6 @@ pub struct Instance {
     /// The start of its id.
     pub id: String,
     pub is_running: bool,
-    /// One that never has holds nothing of the user's.
     pub has_run: bool,
     pub removes_itself: bool,
 }

@@ -65,6 +65,19 @@ fn a_container_that_would_remove_itself_is_not_stopped() {
     assert!(block[0].starts_with("# Stopping dev deletes") && block[1].starts_with("docker run"));
 }
 
+/// `docker cp` can have put files into it.
+#[test]
+fn a_container_that_never_ran_is_kept_too() {
+    for removes_itself in [false, true] {
+        let (name, id) = ("dev".into(), "0a1b".into());
+        let instance = Instance { name, id, is_running: false, has_run: false, removes_itself };
+        let machine = Machine::container("docker run --name dev app")
+            .its_container(|own| own.instance = Some(instance));
+        let block = block(&machine.closed().report());
+        assert_eq!(block[..block.len() - 1], ["docker rename 0a1b dev-old-0a1b"]);
+    }
+}
+
 #[test]
 fn a_fault_of_the_host_is_blamed_once_and_there() {
     for (machine, id) in [("no-dxg", "dxg-not-exposed"), ("no-amd-adapter", "no-amd-adapter")] {
