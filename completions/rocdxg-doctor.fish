@@ -30,7 +30,7 @@ complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "run" -d
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "fix" -d 'Diagnose as run does, apply the fix for good, and check that it worked'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "triage" -d 'Diagnose pasted logs, issue text or a saved report'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "diff" -d 'Show what changed between two saved reports, with the likeliest cause first'
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "gpus" -d 'Show each GPU\'s memory, temperature and processes; needs no ROCm'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "gpus" -d 'Show each GPU\'s memory, who holds it, and its temperature; needs no ROCm'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "setup" -d 'Say whether a GPU can work, and print the whole install as a script'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "explain" -d 'Describe a check or a finding in full, or list them all'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "demo" -d 'Show the report for a simulated machine'
@@ -448,9 +448,10 @@ complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -l int
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -l count -d 'Stop after this many samples' -r
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -l timeout -d 'Seconds to wait for Windows or amd-smi to answer' -r
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -l format -d 'How to write the list [default: table]' -r -f -a "table\t''
-json\t''"
+json\t''
+csv\t''"
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -s v -l verbose -d 'Also show each GPU\'s driver, clocks and fan, and why any figure is missing'
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -l watch -d 'Keep sampling, and add the load and a short history; with --json, write a line for each sample'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -l watch -d 'Keep sampling, and add the loads and a graph. JSON and CSV get more lines for each sample'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -l json -d 'Short for --format json'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand gpus" -s h -l help -d 'Print help'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand setup" -l for -d 'What to install' -r -f -a "pytorch\t'PyTorch, torchvision and torchaudio'
@@ -480,7 +481,7 @@ complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and no
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "fix" -d 'Diagnose as run does, apply the fix for good, and check that it worked'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "triage" -d 'Diagnose pasted logs, issue text or a saved report'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "diff" -d 'Show what changed between two saved reports, with the likeliest cause first'
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "gpus" -d 'Show each GPU\'s memory, temperature and processes; needs no ROCm'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "gpus" -d 'Show each GPU\'s memory, who holds it, and its temperature; needs no ROCm'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "setup" -d 'Say whether a GPU can work, and print the whole install as a script'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "explain" -d 'Describe a check or a finding in full, or list them all'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "demo" -d 'Show the report for a simulated machine'

@@ -98,12 +98,12 @@ Exit status:
   2  bad usage, or a file without a report")]
     Diff(DiffArgs),
 
-    /// Show each GPU's memory, temperature and processes; needs no ROCm
+    /// Show each GPU's memory, who holds it, and its temperature; needs no ROCm
     #[command(after_help = "\
 Examples:
   rocdxg-doctor gpus --watch
   rocdxg-doctor gpus --gpu 7900 --verbose
-  rocdxg-doctor gpus --watch --json > samples.jsonl")]
+  rocdxg-doctor gpus --watch --format csv > samples.csv")]
     Gpus(GpusArgs),
 
     /// Say whether a GPU can work, and print the whole install as a script
@@ -243,7 +243,7 @@ pub struct DiffArgs {
     pub new: PathBuf,
     /// How to write the comparison [default: table]
     #[arg(long)]
-    pub format: Option<ListFormat>,
+    pub format: Option<DiffFormat>,
     /// Short for --format json
     #[arg(long, conflicts_with = "format")]
     pub json: bool,
@@ -290,7 +290,7 @@ pub struct GpusArgs {
     /// Also show each GPU's driver, clocks and fan, and why any figure is missing
     #[arg(long, short)]
     pub verbose: bool,
-    /// Keep sampling, and add the load and a short history; with --json, write a line for each sample
+    /// Keep sampling, and add the loads and a graph. JSON and CSV get more lines for each sample
     #[arg(long)]
     pub watch: bool,
     /// Seconds between samples
@@ -312,6 +312,13 @@ pub struct GpusArgs {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum ListFormat {
+    Table,
+    Json,
+    Csv,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum DiffFormat {
     Table,
     Json,
 }

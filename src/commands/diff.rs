@@ -5,7 +5,7 @@ use rocdxg_doctor_checks::diff;
 use rocdxg_doctor_checks::redact::{Identity, Reader};
 use rocdxg_doctor_checks::report::Report;
 
-use crate::cli::{DiffArgs, ListFormat};
+use crate::cli::{DiffArgs, DiffFormat};
 use crate::exit::Exit;
 use crate::input::{self, Reading, source};
 use crate::output::judged::{Judged, redacted};
@@ -20,7 +20,7 @@ pub fn main(args: &DiffArgs) -> Result<Exit> {
     // Redacted first, so that a report saved with $HOME matches one saved with the real path.
     let mut diff = diff::compare(&old, &new);
     diff.notes.extend(old_notes.into_iter().chain(new_notes));
-    print(&match args.json || args.format == Some(ListFormat::Json) {
+    print(&match args.json || args.format == Some(DiffFormat::Json) {
         true => json::pretty(&diff)?,
         false => output::diff::render(&diff, Page::for_stdout()),
     })?;

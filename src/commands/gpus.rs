@@ -7,7 +7,7 @@ use rocdxg_doctor_checks::facts::{Cutoff, GpuChoice};
 use crate::cli::{GpusArgs, ListFormat};
 use crate::exit::Exit;
 use crate::listing::{LoadMeter, sample};
-use crate::output::gpus::{SAMPLES_SHOWN, View};
+use crate::output::gpus::{SAMPLES_SHOWN, View, csv};
 use crate::output::{self, Page, json, print};
 use crate::supervise::Supervisor;
 
@@ -17,7 +17,8 @@ const CLEAR_FRAME: &str = "\x1b[H\x1b[J";
 
 pub fn main(args: &GpusArgs) -> Result<Exit> {
     let unbounded = Supervisor::new(args.timeout)?;
-    let as_json = args.json || args.format == Some(ListFormat::Json);
+    let format =
+        if args.json { ListFormat::Json } else { args.format.unwrap_or(ListFormat::Table) };
     let view = View { interval: args.watch.then_some(args.interval), verbose: args.verbose };
     let choice = args.gpu.clone().map(GpuChoice);
     let (mut meter, mut samples) = (LoadMeter::default(), Vec::new());
@@ -30,13 +31,16 @@ pub fn main(args: &GpusArgs) -> Result<Exit> {
         if supervisor.cutoff() == Some(Cutoff::Interrupted) {
             break;
         }
-        let text = match (as_json, args.watch) {
-            (true, true) => json::one_line(listing)?,
-            (true, false) => json::pretty(listing)?,
-            (false, _) if listing.gpus.is_empty() && listing.error.is_some() => String::new(),
-            (false, _) => output::gpus::render(&samples, &view, Page::for_stdout()),
+        let text = match format {
+            ListFormat::Json if args.watch => json::one_line(listing)?,
+            ListFormat::Json => json::pretty(listing)?,
+            ListFormat::Csv => csv::render(listing, taken == 1)?,
+            ListFormat::Table if listing.gpus.is_empty() && listing.error.is_some() => {
+                String::new()
+            }
+            ListFormat::Table => output::gpus::render(&samples, &view, Page::for_stdout()),
         };
-        if args.watch && !as_json {
+        if args.watch && format == ListFormat::Table {
             begin_frame(taken);
         }
         let has_reader = print(&text)?;

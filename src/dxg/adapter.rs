@@ -8,7 +8,7 @@ use zerocopy::{FromBytes, FromZeros, IntoBytes};
 use super::device::{Device, Owned};
 use super::layout::{self, AdapterInfo, AdapterStatistics, Luid, MemoryUsage, Query, SegmentGroup};
 use super::request::Object;
-use super::{Dxg, Result, plausible};
+use super::{Dxg, Opener, Result, plausible};
 
 /// More segments or engines than any adapter has: the answer is garbage.
 const IMPLAUSIBLE_COUNT: u32 = 256;
@@ -36,7 +36,16 @@ impl<'a> Adapter<'a> {
     }
 
     pub(super) fn statistics<T: FromBytes>(&self, query: Query<T>, selector: u32) -> Result<T> {
-        self.own.dxg.statistics(self.luid, query, selector)
+        self.own.dxg.statistics(self.luid, query, selector, None)
+    }
+
+    pub(super) fn statistics_of<T: FromBytes>(
+        &self,
+        process: Opener,
+        query: Query<T>,
+        selector: u32,
+    ) -> Result<T> {
+        self.own.dxg.statistics(self.luid, query, selector, Some(process))
     }
 
     pub(super) fn overview(&self) -> Result<AdapterStatistics> {
@@ -160,9 +169,17 @@ impl<'a> Adapter<'a> {
         Ok([local].into_iter().chain(shared).map(|m| Bytes(m.budget).minus(Bytes(m.usage))).sum())
     }
 
-    /// For each process in our pid namespace that has the adapter open, the thread that opened
-    /// the device.
-    pub fn client_threads(&self) -> Result<Vec<u32>> {
+    /// How much Windows has moved out of the card's memory since it started.
+    pub fn evicted(&self) -> Result<Bytes> {
+        let of_segment = |id| {
+            let raw = self.statistics(layout::SEGMENT_STATISTICS, id)?;
+            Ok(Bytes(if raw.aperture == 0 { raw.evicted } else { 0 }))
+        };
+        (0..self.overview()?.segments).map(of_segment).sum()
+    }
+
+    /// The processes in our pid namespace that have the adapter open.
+    pub fn openers(&self) -> Result<Vec<Opener>> {
         self.own.dxg.processes(self.luid)
     }
 

@@ -66,7 +66,7 @@ layouts! {
         kind: u32 = "Type" @ 0,
         luid: Luid = "AdapterLuid" @ 4,
         _padding: u32,
-        _process: u64 = "hProcess" @ 16,
+        process: u64 = "hProcess" @ 16,
         result: [u8; STATISTICS_RESULT_SIZE] = "QueryResult" @ 24,
         selector: u32 = "QuerySegment" @ 800,
         _rest: u32,
@@ -262,7 +262,8 @@ layouts! {
         limit: u64 = "CommitLimit" @ 0,
         _committed: u64,
         resident: u64 = "BytesResident" @ 16,
-        _memory: [u64; 2],
+        evicted: u64 = "Memory.TotalBytesEvicted" @ 24,
+        _allocations: u64,
         aperture: u32 = "Aperture" @ 40,
         _evictions_and_power: [u32; 15],
         properties: u64 = "SegmentProperties" @ 104,
@@ -275,6 +276,12 @@ layouts! {
     NodeStatistics = "D3DKMT_QUERYSTATISTICS_PROCESS_NODE_INFORMATION", 272 {
         running_time: u64 = "RunningTime" @ 0,
         _rest: [u64; 33],
+    }
+    ProcessMemory = "D3DKMT_QUERYSTATISTICS_PROCESS_SEGMENT_GROUP_INFORMATION", 64 {
+        budget: u64 = "Budget" @ 0,
+        _requested: u64 = "Requested" @ 8,
+        usage: u64 = "Usage" @ 16,
+        demoted: [u64; 5] = "Demoted" @ 24,
     }
 }
 
@@ -360,6 +367,8 @@ queries! { DECLARED_STATISTICS:
     ADAPTER_STATISTICS: AdapterStatistics = "D3DKMT_QUERYSTATISTICS_ADAPTER", 0;
     SEGMENT_STATISTICS: SegmentStatistics = "D3DKMT_QUERYSTATISTICS_SEGMENT", 3;
     NODE_STATISTICS: NodeStatistics = "D3DKMT_QUERYSTATISTICS_NODE", 5;
+    PROCESS_NODE: NodeStatistics = "D3DKMT_QUERYSTATISTICS_PROCESS_NODE", 6;
+    PROCESS_MEMORY: ProcessMemory = "D3DKMT_QUERYSTATISTICS_PROCESS_SEGMENT_GROUP", 9;
     PERF_STATISTICS: AdapterPerfData = "D3DKMT_QUERYSTATISTICS_PHYSICAL_ADAPTER", 10;
     GROUP_USAGE: MemoryUsage = "D3DKMT_QUERYSTATISTICS_SEGMENT_GROUP_USAGE", 17;
 }

@@ -2,6 +2,7 @@
 //! answers when those are what is broken. Host calls have no timeout, so only workers use it.
 
 mod adapter;
+mod clients;
 mod device;
 mod layout;
 mod paging;
@@ -55,6 +56,17 @@ impl std::error::Error for Error {}
 /// `value`, if `is_plausible`. Several calls succeed without touching their zeroed buffer.
 fn plausible<T>(value: T, is_plausible: impl FnOnce(&T) -> bool) -> Result<T> {
     if is_plausible(&value) { Ok(value) } else { Err(Error::Empty) }
+}
+
+/// The thread with which a process first opened the device. The kernel knows the process by its id,
+/// and a kernel that is too old to list these would ignore one in a query.
+#[derive(Clone, Copy)]
+pub struct Opener(u32);
+
+impl Opener {
+    pub fn thread(self) -> u32 {
+        self.0
+    }
 }
 
 pub struct Dxg(File);

@@ -12,7 +12,7 @@ mod memory;
 
 pub(super) use self::memory::{Pages, Pin, Sharing};
 use super::layout::*;
-use super::{Dxg, Error, Result};
+use super::{Dxg, Error, Opener, Result};
 
 /// A request number, which encodes the size of the argument that goes with it.
 struct Request<T>(u32, std::marker::PhantomData<T>);
@@ -135,8 +135,11 @@ impl Dxg {
         luid: Luid,
         query: Query<T>,
         selector: u32,
+        of: Option<Opener>,
     ) -> Result<T> {
-        let argument = QueryStatistics { kind: query.0, luid, selector, ..FromZeros::new_zeroed() };
+        let process = of.map_or(0, |opener| opener.0.into());
+        let argument =
+            QueryStatistics { kind: query.0, luid, process, selector, ..FromZeros::new_zeroed() };
         // SAFETY: the argument holds no address.
         let answer = unsafe { self.call(QUERY_STATISTICS, argument) }?;
         T::read_from_prefix(&answer.result).map(|(result, _)| result).map_err(|_| Error::Empty)
@@ -153,15 +156,14 @@ impl Dxg {
         unsafe { self.call(QUERY_VIDEO_MEMORY, argument) }
     }
 
-    pub(super) fn processes(&self, luid: Luid) -> Result<Vec<u32>> {
+    pub(super) fn processes(&self, luid: Luid) -> Result<Vec<Opener>> {
         let mut pids = vec![0u32; 1024];
         let argument =
             EnumProcesses { luid, pids: pids.as_mut_ptr() as Pointer, count: pids.len() as u64 };
         // SAFETY: `pids` has room for `count` ids.
         let answer = unsafe { self.call(ENUM_PROCESSES, argument) }?;
         pids.truncate(answer.count as usize);
-        pids.retain(|pid| *pid != 0);
-        Ok(pids)
+        Ok(pids.into_iter().filter(|pid| *pid != 0).map(Opener).collect())
     }
 
     /// When the host refuses, the call succeeds with the handle unwritten.

@@ -7,7 +7,7 @@ use rocdxg_doctor_checks::facts::Fact;
 use serde::{Deserialize, Serialize};
 use zerocopy::{FromZeros, IntoBytes};
 
-use super::layout::{self, AdapterPerfData, NodeMetadata, NodePerfData};
+use super::layout::{self, AdapterPerfData, NodeMetadata, NodePerfData, NodeStatistics};
 use super::{Adapter, Result, plausible};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -42,12 +42,7 @@ impl Adapter<'_> {
             .query(layout::ADAPTER_PERF)
             .and_then(|perf| plausible(perf, has_a_reading))
             .or_else(|_| self.statistics(layout::PERF_STATISTICS, 0));
-        let engines = self.overview().map(|overview| overview.nodes);
-        let core = self.core_perf(engines.unwrap_or(1));
-        let running_time = |node| Ok(self.statistics(layout::NODE_STATISTICS, node)?.running_time);
-        let times =
-            engines.and_then(|count| (0..count).map(running_time).collect::<Result<Vec<_>>>());
-        let read_at = ClockId::CLOCK_MONOTONIC.now().map(Duration::from).unwrap_or_default();
+        let core = self.core_perf(self.overview().map_or(1, |overview| overview.nodes));
         Sensors {
             tenths_celsius: reading(perf, |perf| perf.tenths_celsius.into()),
             fan_rpm: reading(perf, |perf| perf.fan_rpm.into()),
@@ -55,11 +50,21 @@ impl Adapter<'_> {
             memory_hz: reading(perf, |perf| perf.memory_hz),
             core_hz: reading(core, |core| core.hz),
             core_max_hz: reading(core, |core| core.max_hz),
-            running_time: times
-                .and_then(|t| plausible(t, |t| t.iter().any(|time| *time > 0)))
-                .map(|engines| RunningTime { engines, read_at })
+            running_time: self
+                .running_time(|node| self.statistics(layout::NODE_STATISTICS, node))
                 .into(),
         }
+    }
+
+    pub(super) fn running_time(
+        &self,
+        ask: impl Fn(u32) -> Result<NodeStatistics>,
+    ) -> Result<RunningTime> {
+        let each = (0..self.overview()?.nodes).map(|node| Ok(ask(node)?.running_time));
+        let engines =
+            plausible(each.collect::<Result<Vec<_>>>()?, |all| all.iter().any(|time| *time > 0))?;
+        let read_at = ClockId::CLOCK_MONOTONIC.now().map(Duration::from).unwrap_or_default();
+        Ok(RunningTime { engines, read_at })
     }
 
     fn core_perf(&self, engines: u32) -> Result<NodePerfData> {

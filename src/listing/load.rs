@@ -33,24 +33,36 @@ enum TimeUnit {
     Proven100Ns,
 }
 
+/// Whose time it is: a whole GPU's, or that of one process on it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Counter {
+    pub gpu: usize,
+    pub pid: Option<u32>,
+}
+
 #[derive(Default)]
 pub struct LoadMeter {
-    last: HashMap<usize, RunningTime>,
+    last: HashMap<Counter, RunningTime>,
     unit: TimeUnit,
 }
 
 impl LoadMeter {
+    /// Forgets the processes of `gpu` that are gone, since a new one may get the same id.
+    pub fn keep_only(&mut self, gpu: usize, is_there: impl Fn(u32) -> bool) {
+        self.last.retain(|own, _| own.gpu != gpu || own.pid.is_none_or(&is_there));
+    }
+
     /// The load, and why it has no exact figure if it has none.
     pub fn measure<'a>(
         &mut self,
-        gpu: usize,
+        counter: Counter,
         running_time: &'a Fact<RunningTime>,
     ) -> (Load, Option<&'a str>) {
         let now = match running_time.get() {
             Ok(now) => now,
             Err(reason) => return (Load::default(), Some(reason)),
         };
-        let Some(then) = self.last.insert(gpu, now.clone()) else {
+        let Some(then) = self.last.insert(counter, now.clone()) else {
             return (Load::default(), Some("needs a second sample"));
         };
         let deltas = now
@@ -89,10 +101,10 @@ mod tests {
         let (mut meter, mut now, mut total) = (LoadMeter::default(), Duration::ZERO, 1);
         let reading =
             |total, read_at| Fact::Known(RunningTime { engines: vec![1, total], read_at });
-        meter.measure(0, &reading(total, now));
+        meter.measure(Counter { gpu: 0, pid: None }, &reading(total, now));
         let second = |percent: &u64| {
             (now, total) = (now + Duration::from_secs(1), total + ticks / 100 * percent);
-            let (load, _) = meter.measure(0, &reading(total, now));
+            let (load, _) = meter.measure(Counter { gpu: 0, pid: None }, &reading(total, now));
             (load.load_percent, load.load_percent_at_least.unwrap())
         };
         true_percents.iter().map(second).collect()

@@ -1,15 +1,17 @@
 //! What `gpus` lists: adapters, memory and sensors, from Windows alone.
 
+mod holder;
 mod load;
 
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use chrono::{DateTime, SecondsFormat, Utc};
-use load::Load;
-pub use load::LoadMeter;
-use rocdxg_doctor_checks::evidence::vram;
-use rocdxg_doctor_checks::facts::{Adapter, Client, Ending, Fact, GpuChoice, Process};
+pub use holder::Holder;
+use load::Counter;
+pub use load::{Load, LoadMeter};
+use rocdxg_doctor_checks::evidence::{holders, vram};
+use rocdxg_doctor_checks::facts::{Adapter, Ending, Fact, GpuChoice, Process};
 use rocdxg_doctor_checks::report::SCHEMA;
 use rocdxg_doctor_checks::tables::drivers;
 use serde::{Serialize, Serializer};
@@ -17,7 +19,7 @@ use serde::{Serialize, Serializer};
 use crate::dxg::Sensors;
 use crate::probes::{processes, smi};
 use crate::supervise::Supervisor;
-use crate::worker::{Job, Survey};
+use crate::worker::{Counters, Job, Survey};
 
 const ADVICE: &str = "To find out why, use rocdxg-doctor run.";
 
@@ -56,6 +58,8 @@ pub struct Gpu {
     pub vram_total_bytes: Option<u64>,
     pub vram_free_bytes: Option<u64>,
     pub vram_budget_bytes: Option<u64>,
+    /// What is in use, but not by `processes`.
+    pub vram_others_bytes: Option<u64>,
     pub temperature_celsius: Option<f64>,
     pub core_clock_mhz: Option<u64>,
     pub core_clock_max_mhz: Option<u64>,
@@ -65,7 +69,7 @@ pub struct Gpu {
     pub power_watts: Option<f64>,
     pub gpu_resets: Option<u32>,
     /// Those of this distribution that have it open. Windows does not list its own.
-    pub processes: Option<Vec<Client>>,
+    pub processes: Option<Vec<Holder>>,
     #[serde(flatten)]
     pub load: Load,
     pub unavailable: BTreeMap<&'static str, String>,
@@ -105,13 +109,28 @@ pub fn sample(
         let sensors = survey.sensors.get(adapter.index).cloned().unwrap_or_default();
         let mut gpu = describe(adapter, &sensors, watts_of(adapter, adapters, &watts));
         if let Some(meter) = &mut meter {
-            let reason;
-            (gpu.load, reason) = meter.measure(gpu.index, &sensors.running_time);
-            gpu.unavailable.extend(reason.map(|reason| ("load_percent", reason.into())));
+            let counters = survey.counters.get(adapter.index).cloned().unwrap_or_default();
+            add_loads(&mut gpu, &sensors, &counters, meter);
         }
         gpus.push(gpu);
     }
     Ok(Listing::new(time, gpus, error))
+}
+
+fn add_loads(gpu: &mut Gpu, sensors: &Sensors, counters: &Counters, meter: &mut LoadMeter) {
+    let (index, times) = (gpu.index, &counters.running_times);
+    meter.keep_only(index, |pid| times.contains_key(&pid));
+    let mut measure = |pid, time, unavailable: &mut BTreeMap<_, String>| {
+        let (load, reason) = meter.measure(Counter { gpu: index, pid }, time);
+        unavailable.extend(reason.map(|reason| ("load_percent", reason.into())));
+        load
+    };
+    gpu.load = measure(None, &sensors.running_time, &mut gpu.unavailable);
+    for holder in gpu.processes.iter_mut().flatten() {
+        if let Some(time) = times.get(&holder.pid) {
+            holder.load = measure(Some(holder.pid), time, &mut holder.unavailable);
+        }
+    }
 }
 
 fn failure(survey: &Survey, process: &Process) -> Option<String> {
@@ -184,6 +203,7 @@ fn describe(adapter: &Adapter, sensors: &Sensors, watts: Result<f64, String>) ->
         vram_total_bytes: field!(vram_total_bytes, vram::total(adapter).map(|total| total.0)),
         vram_free_bytes: field!(vram_free_bytes, vram::available(adapter).map(|vram| vram.free.0)),
         vram_budget_bytes: field!(vram_budget_bytes, adapter.budget.get().map(|budget| budget.0)),
+        vram_others_bytes: field!(vram_others_bytes, holders::rest(adapter).map(|rest| rest.0)),
         temperature_celsius: field!(temperature_celsius, tenths(&sensors.tenths_celsius)),
         core_clock_mhz: field!(core_clock_mhz, mhz(&sensors.core_hz)),
         core_clock_max_mhz: field!(core_clock_max_mhz, mhz(&sensors.core_max_hz)),
@@ -192,7 +212,10 @@ fn describe(adapter: &Adapter, sensors: &Sensors, watts: Result<f64, String>) ->
         power_percent: field!(power_percent, tenths(&sensors.power_tenths_percent)),
         power_watts: field!(power_watts, watts),
         gpu_resets: field!(gpu_resets, adapter.resets.get().copied()),
-        processes: field!(processes, adapter.clients.get().cloned()),
+        processes: field!(
+            processes,
+            adapter.clients.get().map(|all| all.iter().map(Holder::of).collect())
+        ),
         load: Load::default(),
         unavailable: { unavailable },
     }

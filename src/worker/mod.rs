@@ -1,5 +1,6 @@
 //! The worker: this binary, started again or forked, to do whatever may crash or hang.
 
+mod clients;
 mod d3d12;
 mod paging;
 mod survey;
@@ -15,7 +16,7 @@ use anyhow::{Context, Result};
 use nix::sys::{prctl, signal::Signal};
 use rocdxg_doctor_checks::facts::{Bytes, Device, Fact, GpuProcess, Observed, Step, Workload};
 use serde::{Deserialize, Serialize};
-pub use survey::{FenceJob, Survey};
+pub use survey::{Counters, FenceJob, Survey};
 
 use crate::channel::Channel;
 use crate::rocm::profiler::Profiler;

@@ -1,18 +1,20 @@
 //! The worker that asks Windows about its adapters.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use nix::errno::Errno;
 use rocdxg_doctor_checks::evidence::fences;
 use rocdxg_doctor_checks::facts::{
-    self, Client, DxgAnswers, Fact, Fence, FenceTest, GpuChoice, Step, Wddm,
+    self, Bytes, DxgAnswers, Fact, Fence, FenceTest, GpuChoice, Step, Wddm,
 };
 use serde::{Deserialize, Serialize};
 
+use super::clients;
 use crate::channel::Channel;
-use crate::dxg::{self, Adapter, Dxg, Sensors};
-use crate::proc;
+use crate::dxg::{self, Adapter, Dxg, RunningTime, Sensors};
 
+/// In a report. `gpus` lists them all.
 const MOST_CLIENTS: usize = 16;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -20,6 +22,16 @@ pub struct Survey {
     pub answers: DxgAnswers,
     /// One for each adapter, if they were asked for.
     pub sensors: Vec<Sensors>,
+    /// The same.
+    pub counters: Vec<Counters>,
+}
+
+/// What shows who uses an adapter, when it is read twice.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Counters {
+    pub evicted: Fact<Bytes>,
+    /// By process id.
+    pub running_times: BTreeMap<u32, Fact<RunningTime>>,
 }
 
 /// What the fence test is to cover.
@@ -54,9 +66,12 @@ pub fn run(channel: &Channel, fence: Option<FenceJob>, with_sensors: bool) {
         ..Default::default()
     };
     let mut listed: Vec<_> = adapters.iter().enumerate().map(identify).collect();
-    let mut publish = |listed: &[facts::Adapter], sensors: Option<Sensors>| {
+    let mut publish = |listed: &[facts::Adapter], readings: Option<(Sensors, Counters)>| {
         survey.answers.adapters = Fact::Known(listed.to_vec());
-        survey.sensors.extend(sensors);
+        if let Some((sensors, counters)) = readings {
+            survey.sensors.push(sensors);
+            survey.counters.push(counters);
+        }
         channel.publish(&survey);
     };
     publish(&listed, None);
@@ -64,10 +79,26 @@ pub fn run(channel: &Channel, fence: Option<FenceJob>, with_sensors: bool) {
         channel.enter(Step::QueryAdapters);
         describe(adapter, &mut listed[index]);
         // A report needs no more of another vendor's adapter than its name.
-        if listed[index].is_amd() || with_sensors {
-            measure(adapter, &mut listed[index]);
+        if !listed[index].is_amd() && !with_sensors {
+            publish(&listed, None);
+            continue;
         }
-        publish(&listed, with_sensors.then(|| adapter.sensors()));
+        measure(adapter, &mut listed[index]);
+        let clients = clients::of(adapter, &listed[index]);
+        let readings = with_sensors.then(|| {
+            let times = clients
+                .iter()
+                .flatten()
+                .map(|(opener, own)| (own.pid, adapter.running_time_of(*opener).into()));
+            (
+                adapter.sensors(),
+                Counters { evicted: adapter.evicted().into(), running_times: times.collect() },
+            )
+        });
+        let most = if with_sensors { usize::MAX } else { MOST_CLIENTS };
+        listed[index].clients =
+            Fact::from(clients).map(|all| all.into_iter().take(most).map(|(_, own)| own).collect());
+        publish(&listed, readings);
     }
     if let Some(FenceJob { patience, gpu: choice }) = fence {
         let is_chosen = |gpu: &&facts::Adapter| {
@@ -107,19 +138,6 @@ fn measure(adapter: &Adapter, facts: &mut facts::Adapter) {
         Some(version) if *version < Wddm::V3_1 => [Fact::Absent, Fact::Absent],
         _ => adapter.group_usage().map(Fact::from),
     };
-    facts.clients = adapter.client_threads().map(clients).into();
-}
-
-fn clients(threads: Vec<u32>) -> Vec<Client> {
-    let others = threads.into_iter().map(client).filter(|own| own.pid != std::process::id());
-    others.take(MOST_CLIENTS).collect()
-}
-
-/// The process that a thread belongs to. Once the thread has ended, nothing leads to it.
-fn client(thread: u32) -> Client {
-    let pid = proc::process_of(thread).unwrap_or(thread);
-    let name = proc::stat(pid).map(|stat| stat.comm);
-    Client { pid, name: name.unwrap_or("an unidentified program".into()) }
 }
 
 /// Makes the objects that librocdxg makes before anything else, then tests a fence.

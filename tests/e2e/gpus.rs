@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
 
+use crate::jobs::{self, JOBS};
 use crate::support::*;
 
 #[test]
@@ -130,13 +131,38 @@ fn without_an_answer_it_fails_and_says_why() {
 
 #[test]
 #[ignore = "needs the rig: run tests/run"]
-fn a_process_that_has_the_gpu_open_is_listed_under_it() {
-    let script = "import os, subprocess; os.open('/dev/dxg', os.O_RDWR); print(os.getpid(), flush=True); \
-                  subprocess.run(['rocdxg-doctor', 'gpus'])";
-    let ran = Rig::new("no-rocm").sh(&format!("python3 -c \"{script}\""));
-    let lines = Vec::from_iter(ran.stdout.lines());
-    assert_eq!(lines[3], format!("     Used by python3 ({})", lines[0]));
-    assert!(!Rig::new("no-rocm").sh("rocdxg-doctor gpus").stdout.contains("Used by"));
+fn each_process_is_listed_with_its_script_its_memory_and_its_load() {
+    let rig = jobs::machine("");
+    let ran = rig.sh(&format!(
+        "{JOBS}; start holding 300; start labouring
+         rocdxg-doctor gpus > table; rocdxg-doctor gpus --watch --count 2 --format csv > csv
+         rocdxg-doctor gpus --watch --count 2 --json | tail -n 1"
+    ));
+    let gpu = &ran.json()["gpus"][0];
+    let [big, busy] = items(gpu, "processes") else { panic!("{gpu}") };
+    assert_eq!(big["pid"].to_string(), rig.read("holding.pid").trim());
+    let mib = big["vram_bytes"].as_u64().unwrap() >> 20;
+    assert!(big["script"] == "job.py" && (300..320).contains(&mib), "{big}");
+    assert!(busy["load_percent"].as_f64().unwrap() > 80.0, "{busy}");
+    let idle = Rig::new("torch").sh("rocdxg-doctor gpus --json").json();
+    assert_eq!(gpu["vram_others_bytes"], idle["gpus"][0]["vram_others_bytes"]);
+    assert_has(unwrapped(&rig.read("table")), &format!("pid {} job.py {mib} MiB VRAM", big["pid"]));
+    let csv = rig.read("csv");
+    assert_eq!((csv.lines().count(), csv.matches("vram_used_bytes").count()), (7, 1), "{csv}");
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn memory_that_windows_does_not_give_for_a_process_is_unknown_and_never_0() {
+    for answer in ["refused", "blank"] {
+        let rig = jobs::machine(&format!("dxg.process_queries = {answer:?}"));
+        let listing =
+            rig.sh(&format!("{JOBS}; start holding 300; rocdxg-doctor gpus --json")).json();
+        let gpu = &listing["gpus"][0];
+        for (owner, key) in [(&gpu["processes"][0], "vram_bytes"), (gpu, "vram_others_bytes")] {
+            assert!(owner[key].is_null() && owner["unavailable"][key].is_string(), "{owner}");
+        }
+    }
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod each;
 mod editing;
 mod fixes;
 mod gpus;
+mod jobs;
 mod junit;
 mod launchers;
 mod llama;

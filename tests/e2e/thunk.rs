@@ -66,7 +66,10 @@ print(os.getpid(), file=sys.stderr)
     let ran = run("on_a_thread(hold, ask)");
     let pid: u32 = ran.stderr.trim().parse().unwrap();
     let clients = |ran: &Ran| adapter(&ran.json(), 0)["clients"]["known"].clone();
-    assert_eq!(clients(&ran), json!([{"pid": pid, "name": "python3"}]));
+    assert_eq!(
+        [&clients(&ran)[0]["pid"], &clients(&ran)[0]["name"]],
+        [&json!(pid), &json!("python3")]
+    );
     assert_eq!(clients(&run("on_a_thread(hold); ask()"))[0]["name"], "an unidentified program");
 }
 

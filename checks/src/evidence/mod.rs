@@ -2,6 +2,7 @@
 
 pub(crate) mod condition;
 pub mod fences;
+pub mod holders;
 pub(crate) mod owner;
 pub mod pinning;
 pub mod stack;

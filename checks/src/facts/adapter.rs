@@ -115,7 +115,7 @@ pub struct Adapter {
     /// What Windows would let one process take, less what it has.
     pub budget: Fact<Bytes>,
     pub resets: Fact<u32>,
-    /// Other processes of this distribution that have the adapter open.
+    /// Other processes of this distribution that have the adapter open, the largest first.
     pub clients: Fact<Vec<Client>>,
     /// Only the chosen GPUs are tested.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -176,10 +176,38 @@ impl Segment {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Client {
     pub pid: u32,
     pub name: String,
+    /// The name of the script or the module, if it is a Python.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub script: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub memory: Fact<HeldMemory>,
+}
+
+/// What Windows counts for one process on one GPU.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct HeldMemory {
+    pub vram: Bytes,
+    /// Ordinary memory that the GPU can reach.
+    pub shared: Bytes,
+    /// What it asked to have in VRAM, and Windows keeps in ordinary memory.
+    pub paged_out: Bytes,
+}
+
+impl Client {
+    /// What its user calls it.
+    pub fn title(&self) -> &str {
+        self.script.as_ref().unwrap_or(&self.name)
+    }
+}
+
+impl HeldMemory {
+    pub fn total(&self) -> Bytes {
+        self.vram.plus(self.shared)
+    }
 }
 
 impl Adapter {

@@ -1,6 +1,6 @@
 use super::prelude::*;
 use crate::advice::common::close_windows_programs;
-use crate::evidence::vram;
+use crate::evidence::{holders, vram};
 use crate::facts::{Bytes, Sighting};
 use crate::symptoms::clues::GGML;
 
@@ -45,16 +45,11 @@ fn nearly_full(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
     let is_expected = run.request.require_vram.is_some()
         || run.facts.program.as_ref().is_some_and(|own| own.pid().is_some());
     (free < LITTLE && free.0 < total.0 / 10 && !is_expected).then(|| {
-        let holders = gpu
-            .clients
-            .items()
-            .iter()
-            .map(|own| format!("{} (pid {}) has the GPU open", own.name, own.pid));
         Diagnosis::warn(format!(
             "The memory of {} is nearly full: {free} of {total} is free",
             gpu.label()
         ))
-        .because_all(holders)
+        .because_all(holders::lines(gpu))
         .fixed_by([
             Fix::new("stop-other-gpu-programs", "Stop the other programs that use the GPU"),
             close_others(),

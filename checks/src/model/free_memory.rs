@@ -1,4 +1,5 @@
 use super::run::Run;
+use crate::evidence::holders;
 use crate::evidence::trials::pairing;
 use crate::evidence::vram::{self, Vram};
 use crate::facts::{Adapter, Allocation, Bytes, Device, Process, Route};
@@ -78,7 +79,7 @@ impl<'a> FreeMemory<'a> {
         let Vram { total, free } = self.physical.as_ref().ok()?;
         let held = total.minus(*free).in_mib();
         let clients = self.gpu.clients.items().iter();
-        let names: Vec<_> = clients.map(|c| format!("{} (pid {})", c.name, c.pid)).collect();
+        let names = Vec::from_iter(clients.map(|client| holders::label(self.gpu, client)));
         Some(match self.gpu.clients.known() {
             Some(clients) if clients.is_empty() => format!(
                 "{held} MiB is in use. No other process here has the GPU open, so Windows programs \

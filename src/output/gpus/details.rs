@@ -18,7 +18,7 @@ pub fn write(gpu: &Gpu, page: &mut Page) {
 }
 
 /// Each row's label, the key under which its absence is explained, and its value.
-fn values(gpu: &Gpu) -> [(&'static str, &'static str, Option<String>); 14] {
+fn values(gpu: &Gpu) -> [(&'static str, &'static str, Option<String>); 15] {
     let ids = gpu
         .vendor_id
         .zip(gpu.device_id)
@@ -38,10 +38,6 @@ fn values(gpu: &Gpu) -> [(&'static str, &'static str, Option<String>); 14] {
         .map(|watts| format!("{watts} W"))
         .or(gpu.power_percent.map(|share| format!("{share}% of the limit")));
     let size = |bytes: Option<u64>| bytes.map(|bytes| Bytes(bytes).to_string());
-    let processes = gpu.processes.as_ref().map(|all| {
-        let each = all.iter().map(|own| format!("{} ({})", own.name, own.pid));
-        each.reduce(|all, next| all + ", " + &next).unwrap_or("none in this distribution".into())
-    });
     [
         ("PCI ids", "device_id", ids),
         ("gfx target", "gfx", gpu.gfx.clone()),
@@ -49,6 +45,7 @@ fn values(gpu: &Gpu) -> [(&'static str, &'static str, Option<String>); 14] {
         ("WDDM", "wddm", gpu.wddm.clone()),
         ("total memory", "vram_total_bytes", size(gpu.vram_total_bytes)),
         ("free memory", "vram_free_bytes", size(gpu.vram_free_bytes)),
+        ("Windows and others", "vram_others_bytes", size(gpu.vram_others_bytes)),
         ("load", "load_percent", gpu.load.load_percent.map(|load| format!("{load:.0}%"))),
         (
             "temperature",
@@ -60,6 +57,6 @@ fn values(gpu: &Gpu) -> [(&'static str, &'static str, Option<String>); 14] {
         ("fan", "fan_rpm", gpu.fan_rpm.map(|rpm| format!("{rpm} rpm"))),
         ("power", "power_watts", power),
         ("GPU resets", "gpu_resets", gpu.gpu_resets.map(|count| count.to_string())),
-        ("processes", "processes", processes),
+        ("processes", "processes", gpu.processes.as_ref().map(|all| all.len().to_string())),
     ]
 }

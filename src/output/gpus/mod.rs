@@ -1,13 +1,14 @@
 //! The GPUs for a person: a row for each, and under it the processes that hold it.
 
+pub mod csv;
 mod details;
-mod history;
+mod graph;
+mod holders;
 
 use std::time::Duration;
 
 use chrono::Local;
 use owo_colors::Style;
-use rocdxg_doctor_checks::facts::Client;
 use textwrap::core::display_width;
 
 use super::table::style::aside;
@@ -20,6 +21,8 @@ const INDENT: &str = "     ";
 const BAR_WIDTH: usize = 10;
 /// Below this, the name gets the bar's room.
 const NARROWEST_NAME: usize = 16;
+/// A terminal of 24 rows, less one for the cursor.
+const ROWS: usize = 23;
 const MISSING: &str = "-";
 const GIB: f64 = (1u64 << 30) as f64;
 
@@ -44,32 +47,38 @@ pub fn render(samples: &[Listing], view: &View, mut page: Page) -> String {
     }
     let mut rows = rows(gpus, page.width()).into_iter();
     page.unfolded(&rows.next().unwrap_or_default(), Style::new().bold());
+    let mut footer = page.empty();
+    notes(gpus, view).for_each(|note| footer.styled("", note, aside()));
+    // A frame that is taller than the screen would scroll its start away.
+    let for_each_gpu = ROWS.saturating_sub(page.height() + footer.height() + 1) / gpus.len();
+    let most_lines = view.interval.map(|_| for_each_gpu.saturating_sub(2));
     for (gpu, row) in gpus.iter().zip(rows) {
         page.unfolded(&row, Style::new());
-        let history = view.interval.map(|_| history::line(gpu, samples, room));
-        let users = gpu.processes.as_ref().and_then(|all| processes(all, room));
-        for line in history.into_iter().chain(users) {
+        let graph = view.interval.map(|_| graph::line(gpu, samples, room));
+        for line in graph.into_iter().chain(holders::lines(gpu, room, most_lines)) {
             page.unfolded(&format!("{INDENT}{line}"), Style::new());
         }
     }
     page.blank();
-    notes(gpus, view).for_each(|note| page.styled("", note, aside()));
+    page.append(&footer);
     gpus.iter().filter(|_| view.verbose).for_each(|gpu| details::write(gpu, &mut page));
     page.finish()
 }
 
 fn notes(gpus: &[Gpu], view: &View) -> impl Iterator<Item = &'static str> {
-    let is_a_bound = |gpu: &Gpu| gpu.load.load_percent != gpu.load.load_percent_at_least;
-    let lacks_a_figure = |gpu| figures(gpu, true).contains(&MISSING.into());
+    let holders = || gpus.iter().flat_map(|gpu| gpu.processes.iter().flatten());
+    let mut loads = gpus.iter().map(|gpu| &gpu.load).chain(holders().map(|own| &own.load));
+    let lacks_a_figure = gpus
+        .iter()
+        .any(|gpu| figures(gpu, true).contains(&MISSING.into()) || gpu.vram_others_bytes.is_none());
     let notes = [
-        (true, "Windows programs use GPU memory too, and are not listed here."),
         (
-            gpus.iter().any(is_a_bound),
+            loads.any(|own| own.load_percent != own.load_percent_at_least),
             "A load with >= may be ten times as high: the unit in which Windows counts GPU time \
              is not known until one load passes 15%.",
         ),
         (
-            !view.verbose && gpus.iter().any(lacks_a_figure),
+            !view.verbose && lacks_a_figure,
             "A dash is a figure that is not available. --verbose says why, and shows more.",
         ),
     ];
@@ -106,7 +115,7 @@ fn figures(gpu: &Gpu, has_bar: bool) -> [String; 3] {
     let memory = gpu.vram_total_bytes.map(|total| {
         let gib = |bytes: u64| format!("{:.1}", bytes as f64 / GIB);
         let used = gpu.vram_free_bytes.map_or("?".into(), |free| gib(total.saturating_sub(free)));
-        let bar = history::memory_percent(gpu).filter(|_| has_bar).map(|percent| {
+        let bar = graph::memory_percent(gpu).filter(|_| has_bar).map(|percent| {
             let filled = "#".repeat((percent / 100.0 * BAR_WIDTH as f64).round() as usize);
             format!("[{filled:-<BAR_WIDTH$}] ")
         });
@@ -125,18 +134,6 @@ fn shortened(name: &str, width: usize) -> String {
     }
     let mut tails = name.char_indices().map(|(at, _)| format!("...{}", &name[at..]));
     tails.find(|tail| display_width(tail) <= width).unwrap_or_default()
-}
-
-/// As many as fit on one line.
-fn processes(all: &[Client], width: usize) -> Option<String> {
-    let line = |shown: usize| {
-        let each = all[..shown].iter().map(|own| format!("{} ({})", printable(&own.name), own.pid));
-        let rest = (shown < all.len()).then(|| format!("and {} more", all.len() - shown));
-        format!("Used by {}", Vec::from_iter(each.chain(rest)).join(", "))
-    };
-    let mut lines = (1..=all.len()).rev().map(line);
-    let count = || (!all.is_empty()).then(|| format!("Used by {} of Linux's processes", all.len()));
-    lines.find(|line| display_width(line) <= width).or_else(count)
 }
 
 #[cfg(test)]

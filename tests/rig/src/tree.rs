@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use memchr::memmem;
+use rig_model::usage::USAGE;
 use rig_model::{EVENTS, MODEL_FILE, OPENINGS, PAGING, RESETS, VIOLATIONS};
 
 use crate::Packages;
@@ -153,11 +154,11 @@ impl Tree<'_> {
         ] {
             self.write(path, text)?;
         }
-        for log in [VIOLATIONS, EVENTS, RESETS, OPENINGS, PAGING] {
+        for log in [VIOLATIONS, EVENTS, RESETS, OPENINGS, PAGING, USAGE] {
             self.write(log, "")?;
         }
         // A test plays the out-of-memory killer by counting its kill there.
-        for log in [VIOLATIONS, EVENTS, RESETS, OPENINGS, PAGING, "/rig/proc/vmstat"] {
+        for log in [VIOLATIONS, EVENTS, RESETS, OPENINGS, PAGING, USAGE, "/rig/proc/vmstat"] {
             fs::set_permissions(self.place(log)?, Permissions::from_mode(0o666))?;
         }
         self.write("/rig/dxg.so", self.original("dxg")?)?;

@@ -3,6 +3,7 @@
 pub mod d3d12;
 pub mod paging;
 pub mod torch;
+pub mod usage;
 
 use std::fs::OpenOptions;
 use std::io::Write;
@@ -23,6 +24,8 @@ pub const RESETS: &str = "/rig/log/resets";
 pub const OPENINGS: &str = "/rig/log/openings";
 /// One line for each call that pins, pages or releases a program's memory.
 pub const PAGING: &str = "/rig/log/paging";
+/// Work that a machine holds up goes on once this file exists.
+pub const RELEASE: &str = "/rig/share/release";
 /// The adapters' LUIDs count up from this.
 pub const FIRST_LUID: u64 = 0x0000_0007_0000_1000;
 /// A file system that never answers.
@@ -69,6 +72,10 @@ pub struct Adapter {
     pub hangs_above: Option<u32>,
     /// Which product since the machine started never finishes, counting from 1. All others do.
     pub stalls_at_product: Option<usize>,
+    /// A product of this size stays in its queue until `RELEASE` exists, and the engine is idle.
+    pub holds_back_size: Option<u32>,
+    /// A product of this size keeps the engine busy until then.
+    pub labours_at_size: Option<u32>,
     /// Whether Windows resets the GPU when a kernel hangs.
     pub resets_on_hang: bool,
     pub zeros_above: Option<u32>,
@@ -138,6 +145,8 @@ pub struct Dxg {
     /// The call, by its name in the stand-in, that the host never answers.
     pub never_answers: Option<String>,
     pub loses_fence_signals: bool,
+    /// The statistics of one process.
+    pub process_queries: Answering,
     /// A process of another distribution is stuck with the driver's global lock.
     pub lock_is_held: bool,
     /// A kernel from before EnumAdapters3 and EnumProcesses.

@@ -4,10 +4,10 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{LazyLock, Once};
 use std::time::{Duration, Instant};
 
-use rig_model::{Adapter, EVENTS, MIB, RESETS, record, stall};
+use rig_model::{Adapter, EVENTS, MIB, RELEASE, RESETS, record, stall};
 
 use crate::memory::{is_blit_code, offset_on_card, reach, size_on_card};
-use crate::topology;
+use crate::{accounts, topology};
 
 const SGEMM_KERNARG_SIZE: u32 = 28;
 const HIP_7_COPY_KERNARG_SIZE: u32 = 48;
@@ -63,12 +63,10 @@ pub fn dispatch(node: u32, packet: &[u64; 8]) -> Result<(), String> {
                 "the grid does not cover the matrix",
             )?;
             let count = u64::from(n).pow(2);
-            multiply(
-                gpu,
-                runs_on(gpu, descriptor)?,
-                [reach(a, count)?, reach(b, count)?, reach(c, count)?],
-                n,
-            );
+            let code_runs = runs_on(gpu, descriptor)?;
+            let matrices = [reach(a, count)?, reach(b, count)?, reach(c, count)?];
+            wait_in_the_queue(gpu, n);
+            accounts::keep_busy(node, || multiply(gpu, code_runs, matrices, n));
             Ok(())
         }
         HIP_7_COPY_KERNARG_SIZE | HIP_6_COPY_KERNARG_SIZE => {
@@ -135,8 +133,13 @@ fn runs_on(gpu: &Adapter, descriptor: u64) -> Result<bool, String> {
     Ok(sources.any(|(target, _)| target.starts_with(&format!("gfx{}", gpu.gfx[0]))))
 }
 
-fn multiply(gpu: &Adapter, code_runs: bool, [a, b, c]: [&mut [f32]; 3], size: u32) {
-    static PRODUCTS: AtomicU32 = AtomicU32::new(0);
+fn wait_for_the_release() {
+    while !std::path::Path::new(RELEASE).exists() {
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+fn wait_in_the_queue(gpu: &Adapter, size: u32) {
     record(EVENTS, &format!("multiply {size} on {:#x}", gpu.device));
     let so_far = || std::fs::read_to_string(EVENTS).unwrap().matches("multiply").count();
     let stalls_now = gpu.stalls_at_product.is_some_and(|number| number == so_far());
@@ -145,6 +148,16 @@ fn multiply(gpu: &Adapter, code_runs: bool, [a, b, c]: [&mut [f32]; 3], size: u3
             record(RESETS, "reset");
         }
         stall();
+    }
+    if gpu.holds_back_size == Some(size) {
+        wait_for_the_release();
+    }
+}
+
+fn multiply(gpu: &Adapter, code_runs: bool, [a, b, c]: [&mut [f32]; 3], size: u32) {
+    static PRODUCTS: AtomicU32 = AtomicU32::new(0);
+    if gpu.labours_at_size == Some(size) {
+        wait_for_the_release();
     }
     if !code_runs {
         return;

@@ -3,6 +3,7 @@
 //! It shares no definition with the doctor. Offsets are those of hsakmttypes.h in ROCm 7.2.
 #![allow(unsafe_code, non_snake_case, clippy::missing_safety_doc)]
 
+mod accounts;
 mod engine;
 mod memory;
 mod queue;

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use rig_model::{MIB, MODEL, violation};
 
-use crate::{INVALID_PARAMETER, NO_MEMORY, SUCCESS, Status, put, suffer, topology};
+use crate::{INVALID_PARAMETER, NO_MEMORY, SUCCESS, Status, accounts, put, suffer, topology};
 
 const NON_PAGED: u32 = 1;
 const SCRATCH: u32 = 1 << 9;
@@ -83,6 +83,16 @@ pub fn reach<'a, T>(address: u64, count: u64) -> Result<&'a mut [T], String> {
     }
 }
 
+/// System memory is mapped for the first GPU.
+fn account_for(range: Range, change: i64) {
+    if range.flags & SCRATCH == 0 {
+        accounts::update(range.node.max(1), |usage| {
+            let held = if range.is_vram() { &mut usage.vram } else { &mut usage.shared };
+            *held = held.saturating_add_signed(change);
+        });
+    }
+}
+
 fn has_run_out_of_pins() -> bool {
     MODEL.bridge.most_pins.is_some_and(|most| PINS.load(Ordering::Relaxed) > most)
 }
@@ -122,6 +132,7 @@ pub extern "C" fn hsaKmtAllocMemory(node: u32, size: u64, flags: u32, address: &
     }
     *address = (start as u64).next_multiple_of(alignment);
     RANGES.lock().unwrap().insert(*address, range);
+    account_for(range, size as i64);
     SUCCESS
 }
 
@@ -131,6 +142,7 @@ pub extern "C" fn hsaKmtFreeMemory(address: u64, _size: u64) -> Status {
         violation("memory was freed that is not allocated");
         return INVALID_PARAMETER;
     };
+    account_for(range, -(range.size as i64));
     // SAFETY: we mapped this range, and it is no longer listed.
     unsafe { libc::munmap(address as *mut _, range.size as usize) };
     SUCCESS

@@ -48,6 +48,10 @@ pub fn gpu(node: u32) -> &'static Adapter {
     GPUS[node as usize - 1].1
 }
 
+pub fn adapter_index(node: u32) -> usize {
+    GPUS[node as usize - 1].0
+}
+
 /// librocdxg maps system memory for one GPU: the first that `ROCR_VISIBLE_DEVICES` names.
 pub fn reaches_system_memory(node: u32) -> bool {
     let mask = std::env::var("ROCR_VISIBLE_DEVICES").unwrap_or_default();

@@ -1,12 +1,11 @@
 //! Windows' side: the answers to queries.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use libc::{EINVAL, ENOENT, EPERM};
+use rig_model::usage::{USAGE, Usage, now_in_micros};
 use rig_model::{Adapter, Answering, Kind, MIB, MODEL, RESETS, violation};
 
 use crate::kernel::Outcome;
-use crate::{Memory, hang_if_unanswered};
+use crate::{Memory, hang_if_unanswered, openers};
 
 const DEVICE_IDS: u64 = 31;
 /// Copy first, so that a caller has to look for the 3D engine.
@@ -132,8 +131,16 @@ fn segments(gpu: &Adapter) -> Vec<Segment> {
 
 /// What is in use of the local and the shared memory. What does not fit the first is in the second.
 fn usage(gpu: &Adapter) -> [u64; 2] {
-    let local = gpu.local_bytes().min(gpu.used_mib * MIB);
-    [local, gpu.used_mib * MIB - local]
+    let used = gpu.used_mib * MIB + of_the_guest(gpu, |own| own.vram);
+    let local = gpu.local_bytes().min(used);
+    [local, used - local]
+}
+
+fn of_the_guest(gpu: &Adapter, figure: fn(Usage) -> u64) -> u64 {
+    let index = MODEL.adapters.iter().position(|own| std::ptr::eq(own, gpu)).unwrap();
+    let is_in_use = std::fs::metadata(USAGE).is_ok_and(|file| file.len() > 0);
+    let pids = is_in_use.then(openers::processes).into_iter().flatten();
+    pids.map(|pid| figure(Usage::of(pid, index))).sum()
 }
 
 /// The size and the use of the local and the non-local segment group.
@@ -146,7 +153,7 @@ fn groups(gpu: &Adapter) -> [[u64; 2]; 2] {
     }
 }
 
-pub fn statistics(index: usize, argument: Memory) -> Outcome {
+pub fn statistics(index: usize, process: u32, argument: Memory) -> Outcome {
     if let Some(outcome) = unanswered(EPERM) {
         return outcome;
     }
@@ -155,6 +162,21 @@ pub fn statistics(index: usize, argument: Memory) -> Outcome {
     let (selector, upper_half) = (argument.get(800, 4), argument.get(802, 2));
     result.bytes().fill(0);
     match argument.get(0, 4) {
+        6 | 9 if MODEL.dxg.process_queries == Answering::Refused => return Err(EINVAL),
+        6 | 9 if MODEL.dxg.process_queries == Answering::Blank => {}
+        6 if *ENGINES.get(selector as usize).ok_or(EINVAL)? == 1 => {
+            result.put(0, 8, Usage::of(process, index).running_micros() * 10);
+        }
+        6 => {}
+        9 => {
+            let Usage { vram, shared, .. } = Usage::of(process, index);
+            let demoted = if gpu.memory_is_paged_out { vram } else { 0 };
+            let figures = [[gpu.budget_mib * MIB, vram, demoted], [gpu.shared_bytes, shared, 0]];
+            let [budget, used, demoted] = *figures.get(selector as usize).ok_or(EINVAL)?;
+            [(0, budget), (8, used), (16, used), (40, demoted)]
+                .into_iter()
+                .for_each(|(at, value)| result.put(at, 8, value));
+        }
         0 => {
             let since_boot = std::fs::read_to_string(RESETS).unwrap_or_default().lines().count();
             result.put(0, 4, segments(gpu).len() as u64);
@@ -184,10 +206,10 @@ pub fn statistics(index: usize, argument: Memory) -> Outcome {
         }
         kind @ (5 | 18) => {
             let node = if kind == 5 { selector } else { upper_half };
-            let ticks =
-                SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_micros() as u64 * 10;
+            let of_windows = now_in_micros() / 100 * gpu.load_percent;
+            let ticks = 10 * (of_windows + of_the_guest(gpu, Usage::running_micros));
             let is_3d = *ENGINES.get(node as usize).ok_or(EINVAL)? == 1;
-            result.put(0, 8, 1 + u64::from(is_3d) * ticks / 100 * gpu.load_percent);
+            result.put(0, 8, 1 + u64::from(is_3d) * ticks);
             node_perf(gpu, node, result.part(544, 56));
         }
         10 => adapter_perf(gpu, result),

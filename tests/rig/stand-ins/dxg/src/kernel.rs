@@ -7,10 +7,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, Once};
 
 use libc::{EINVAL, ENOTTY, EOVERFLOW};
-use rig_model::{Answering, FIRST_LUID, Fences, MODEL, OPENINGS, violation};
+use rig_model::{Answering, FIRST_LUID, Fences, MODEL, violation};
 
 use crate::fence::Fence;
-use crate::{Memory, hang_if_unanswered, host, paging};
+use crate::{Memory, hang_if_unanswered, host, openers, paging};
 
 pub type Outcome = Result<c_int, c_int>;
 /// A positive NTSTATUS, which is a success.
@@ -136,13 +136,7 @@ pub fn call(request: u32, argument: Memory) -> Outcome {
         0xc018_473e => enumerate(argument, 8, 16, Ok(0)),
         0xc018_4748 => processes(argument),
         0xc018_4709 => query(argument),
-        0xc328_4743 if argument.get(16, 8) != 0 => {
-            Err(misuse("statistics were asked for another process"))
-        }
-        // For a LUID that it does not know, the kernel succeeds and does nothing.
-        0xc328_4743 => {
-            adapter_of_luid(argument, 4).map_or(Ok(0), |index| host::statistics(index, argument))
-        }
+        0xc328_4743 => statistics(argument),
         0xc038_470a if argument.get(0, 8) != 0 => {
             Err(misuse("another process's budget was asked for"))
         }
@@ -216,25 +210,17 @@ fn enumerate(
     Ok(0)
 }
 
+fn statistics(argument: Memory) -> Outcome {
+    let asked_for = Some(argument.get(16, 8)).filter(|id| *id != 0 && !MODEL.dxg.old_kernel);
+    let process = asked_for.map(|id| openers::process_of(id as u32).ok_or(EINVAL)).transpose()?;
+    // For a LUID that it does not know, the kernel succeeds and does nothing.
+    let Some(index) = adapter_of_luid(argument, 4) else { return Ok(0) };
+    host::statistics(index, process.unwrap_or(std::process::id()), argument)
+}
+
 fn processes(argument: Memory) -> Outcome {
     adapter_of_luid(argument, 0).ok_or(EINVAL)?;
-    let names = |folder: &str| -> Vec<_> {
-        std::fs::read_dir(folder).into_iter().flatten().flatten().map(|e| e.path()).collect()
-    };
-    let holds_dxg = |pid: &u32| {
-        names(&format!("/proc/{pid}/fd"))
-            .iter()
-            .any(|fd| fd.read_link().is_ok_and(|to| to.ends_with("dxg")))
-    };
-    let pids =
-        names("/proc").into_iter().filter_map(|path| path.file_name()?.to_str()?.parse().ok());
-    // dxgkrnl knows a process by the thread that first opened the device.
-    let openings = std::fs::read_to_string(OPENINGS).unwrap_or_default();
-    let opener = |pid: u32| {
-        let thread = openings.lines().find_map(|line| line.strip_prefix(&format!("{pid} ")));
-        thread.map_or(pid, |thread| thread.parse().unwrap())
-    };
-    let pids: Vec<u32> = pids.filter(holds_dxg).map(opener).collect();
+    let pids = Vec::from_iter(openers::all().into_values());
     let buffer = argument.follow(8, argument.get(16, 8) as usize * 4);
     pids.iter().enumerate().for_each(|(index, pid)| buffer.put(index * 4, 4, *pid));
     argument.put(16, 8, pids.len() as u64);

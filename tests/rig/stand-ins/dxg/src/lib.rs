@@ -6,6 +6,7 @@
 mod fence;
 mod host;
 mod kernel;
+mod openers;
 mod paging;
 
 use std::ffi::{CStr, c_char, c_int, c_ulong};

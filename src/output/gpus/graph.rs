@@ -1,6 +1,6 @@
 //! A line with the load and the memory in use over the last samples.
 
-use crate::listing::{Gpu, Listing};
+use crate::listing::{Gpu, Listing, Load};
 
 const LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 /// What the line takes beside its two graphs.
@@ -20,17 +20,24 @@ pub fn line(gpu: &Gpu, samples: &[Listing], width: usize) -> String {
         });
         format!("{:length$}", String::from_iter(shown))
     };
-    let figure = |percent: Option<f64>| percent.map_or("-".into(), |own| format!("{own:.0}%"));
-    let load = match (gpu.load.load_percent, gpu.load.load_percent_at_least) {
-        (None, Some(least)) => format!(">={}%", least.floor()),
-        (exact, _) => figure(exact),
-    };
+    let load = load(&gpu.load);
     format!(
         "Load {load:>6} {}  Memory {:>4} {}",
         graph(|gpu| gpu.load.load_percent_at_least),
         figure(memory_percent(gpu)),
         graph(memory_percent)
     )
+}
+
+fn figure(percent: Option<f64>) -> String {
+    percent.map_or("-".into(), |own| format!("{own:.0}%"))
+}
+
+pub fn load(load: &Load) -> String {
+    match (load.load_percent, load.load_percent_at_least) {
+        (None, Some(least)) => format!(">={}%", least.floor()),
+        (exact, _) => figure(exact),
+    }
 }
 
 pub fn memory_percent(gpu: &Gpu) -> Option<f64> {
