@@ -258,7 +258,10 @@ fn every_machine_is_listed() {
 }
 
 /// These need an option, a limit or another process, and are shown in this folder's other files.
-const SHOWN_ELSEWHERE: [&str; 11] = [
+const SHOWN_ELSEWHERE: [&str; 14] = [
+    "program-waits-for-gpu",
+    "program-compiles-kernels",
+    "vm-swapping",
     "vram-below-required",
     "gpus-below-required",
     "process-limit-too-low",

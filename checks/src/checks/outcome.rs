@@ -61,7 +61,13 @@ impl Outcome {
         let reason = halt::reason(run.facts)
             .or(mishap.as_deref())
             .unwrap_or("an earlier check had no result");
-        let status = if run.request.passive { Status::Skip } else { Status::Unknown };
+        let request = run.request;
+        let was_asked_for = !request.only.is_empty()
+            || request.require_gpus.is_some()
+            || request.duration_seconds.is_some();
+        let is_by_choice =
+            request.passive || !was_asked_for && halt::reason_of_the_program(run.facts).is_some();
+        let status = if is_by_choice { Status::Skip } else { Status::Unknown };
         Self::new(status, format!("not tested: {reason}")).unless_failed(causes)
     }
 

@@ -1,12 +1,13 @@
 use super::{Area, Check, Outcome, Run, Weight};
-use crate::facts::{CheckId, End, Fact, GpuProcess, Program, Source};
+use crate::facts::{Activity, Bytes, CheckId, End, Fact, GpuProcess, Program, Source};
 use crate::logs::quote_output;
 use crate::report::Status;
 
 pub(super) static CHECK: Check = Check {
     about: "Your own program, which you name with `run -- COMMAND`, `--pid`, `--unit` or \
             `--container`. It records which process loaded ROCm, with which variables and libraries, and how it \
-            ended. The other checks then run as that program does: with its variables, its \
+            ended. A program that is running is first sampled for a few seconds, to see whether it \
+            waits, works or is idle. The other checks then run as that program does: with its variables, its \
             libraries, its account and its sandbox.",
     needs: &[CheckId::Platform],
     wsl_only: false,
@@ -23,7 +24,8 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
     let (has_failed, summary) = match &program.execution {
         Some(execution) if program.source == Source::Command => {
             let rocm = if program.has_loaded_rocm() { "loaded ROCm" } else { "did not load ROCm" };
-            let summary = format!("{} {rocm}, and {}", program.name(), execution.fate());
+            let summary =
+                format!("{} {rocm}, and {}{}", program.name(), execution.fate(), peak(program));
             (execution.failure().is_some(), summary)
         }
         Some(execution) if execution.failure().is_some() => {
@@ -47,8 +49,43 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
         .showing(program.libraries.items().iter().map(|file| format!("loaded {file}")))
         .showing(set.map(|own| format!("{} gets its value from {}", own.variable, own.place())))
         .showing(sandbox.map(|setting| format!("its service has {setting}")))
+        .showing(program.activity.iter().flat_map(figures))
         .showing(output);
     vec![outcome]
+}
+
+/// The rest of a sentence about a command.
+fn peak(program: &Program) -> String {
+    let Some(peak) = program.peak_memory.as_ref().filter(|_| program.has_loaded_rocm()) else {
+        return String::new();
+    };
+    let gpu =
+        peak.gpu.known().map(|own| format!("at least {} of VRAM", Bytes::mib(own.vram.in_mib())));
+    let parts =
+        Vec::from_iter(gpu.into_iter().chain(peak.ram.known().map(|own| format!("{own} of RAM"))));
+    if parts.is_empty() { String::new() } else { format!("; its peak was {}", parts.join(" and ")) }
+}
+
+fn figures(activity: &Activity) -> Vec<String> {
+    let size =
+        |size: &Fact<Bytes>| size.known().map_or("an unknown amount".into(), Bytes::to_string);
+    let totals = format!(
+        "in {} ms it used {} ms of CPU time, had {} page faults that needed a disk, read {}, and \
+         wrote or printed {}",
+        activity.millis,
+        activity.cpu_millis,
+        activity.major_faults,
+        size(&activity.read),
+        size(&activity.written)
+    );
+    let threads = activity.threads.iter().filter_map(|thread| {
+        let place = thread.places.iter().max_by_key(|place| place.samples)?;
+        let call = place.native()?;
+        let line = place.line().map_or(String::new(), |line| format!(", at {line}"));
+        let (id, name, cpu) = (thread.id, &thread.name, thread.cpu_millis);
+        Some(format!("thread {id} ({name}) used {cpu} ms, and was mostly inside {call}{line}"))
+    });
+    [totals].into_iter().chain(threads).collect()
 }
 
 fn as_it_is_now(program: &Program, run: &Run) -> (bool, String) {
@@ -64,7 +101,7 @@ fn as_it_is_now(program: &Program, run: &Run) -> (bool, String) {
         (Some(place), _) => format!("is waiting in {place}"),
         (None, Fact::Absent) => "is not running".into(),
         (None, Fact::Unknown(_)) => "is running, but could not be inspected".into(),
-        _ if program.has_loaded_rocm() => "is running with ROCm loaded, and is not stuck".into(),
+        _ if program.has_loaded_rocm() => "is running with ROCm loaded".into(),
         _ => "is running, and has not loaded ROCm".into(),
     };
     (is_stuck, format!("{who} {state}"))

@@ -1,5 +1,6 @@
 //! What the facts prove, before any fault is asked.
 
+pub mod activity;
 pub(crate) mod condition;
 pub mod fences;
 pub mod holders;

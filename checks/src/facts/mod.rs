@@ -1,6 +1,7 @@
 //! Everything that the probes learn. These types are the saved report's format: a field may be
 //! added with a default, but never renamed or removed.
 
+mod activity;
 mod adapter;
 mod assignment;
 mod check_id;
@@ -34,6 +35,7 @@ mod windows;
 
 use std::collections::BTreeMap;
 
+pub use activity::*;
 pub use adapter::*;
 pub use assignment::*;
 pub use check_id::{CheckId, Layer};

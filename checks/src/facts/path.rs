@@ -29,6 +29,11 @@ impl FilePath {
     }
 
     /// The path as one word of a shell command.
+    /// Whether it is where WSL mounts Windows' drives.
+    pub fn is_on_a_windows_drive(&self) -> bool {
+        matches!(self.0.as_bytes(), [b'/', b'm', b'n', b't', b'/', b'a'..=b'z', b'/', ..])
+    }
+
     pub fn quoted(&self) -> String {
         crate::text::shell::quote(&self.0)
     }

@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Assignment, EnvChange, Fact, FilePath, Gap, LogFacts, Obstacle, Operation, Reader,
-    SandboxSetting,
+    Activity, Assignment, EnvChange, Fact, FilePath, Gap, LogFacts, Obstacle, Operation,
+    PeakMemory, Reader, SandboxSetting,
 };
 use crate::text::shell::quote;
 
@@ -46,6 +46,12 @@ pub struct Program {
     /// The ways in which the tests could not run as it runs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub untested: Vec<Gap>,
+    /// What it was doing, if it was running or was about to be stopped by the deadline.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub activity: Option<Activity>,
+    /// For a command.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub peak_memory: Option<PeakMemory>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -181,6 +187,8 @@ impl Program {
             sandbox: Vec::new(),
             obstacle: None,
             untested: Vec::new(),
+            activity: None,
+            peak_memory: None,
         }
     }
 
@@ -216,6 +224,12 @@ impl Program {
 
     pub(crate) fn has_loaded(&self, start: &str) -> bool {
         self.libraries.items().iter().any(|library| library.file_name().starts_with(start))
+    }
+
+    /// rocminfo and its like load ROCm, but have no work that they could do on the CPU instead.
+    pub(crate) fn has_loaded_a_framework(&self) -> bool {
+        let frameworks = ["libamdhip64", "libtorch", "libggml", "libonnxruntime"];
+        frameworks.into_iter().any(|start| self.has_loaded(start))
     }
 
     pub(crate) fn has_loaded_rocm(&self) -> bool {

@@ -1,5 +1,6 @@
 use super::prelude::*;
 use crate::advice::common::unset;
+use crate::facts::{End, Program};
 use crate::symptoms::values::assigned_to;
 
 /// Each variable, and the least value that slows a program down.
@@ -46,9 +47,21 @@ fn exported(line: &str) -> Option<&'static str> {
 }
 
 fn detect(run: &Run) -> Vec<Diagnosis> {
+    let program = run.facts.program.as_ref();
+    // Only HIP reads these, and a program that has not ended may yet load it.
+    let has_ended =
+        |own: &Program| own.execution.as_ref().is_some_and(|own| own.end != End::Running);
+    let is_affected = program.is_none_or(|own| own.has_loaded("libamdhip64") || !has_ended(own));
+    let is_named = program.is_some() || run.targets.iter().any(|own| own.consumer.named);
     let describe = |name| {
-        Diagnosis::info(format!("{name} is set for debugging, and slows every GPU program"))
-            .fixed_by([unset(name)])
+        let whom = program.map_or("your program", |own| own.title());
+        let diagnosis = match is_named && is_affected {
+            true => Diagnosis::warn(format!("{name} is set for debugging, and slows {whom} down")),
+            false => {
+                Diagnosis::info(format!("{name} is set for debugging, and slows every GPU program"))
+            }
+        };
+        diagnosis.fixed_by([unset(name)])
     };
     slow_ones(|name| run.facts.variable(name).into_known()).map(describe).collect()
 }
@@ -72,5 +85,15 @@ mod tests {
             .assert_lacks(&FAULT);
         Machine::log("export HIP_LAUNCH_BLOCKING=1").assert_has(&FAULT);
         Machine::log("For debugging consider passing AMD_SERIALIZE_KERNEL=3").assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn for_a_named_program_it_is_a_warning_and_fix_removes_it() {
+        let machine = Machine::healthy().set("HIP_LAUNCH_BLOCKING", "1");
+        assert_eq!(machine.assert_has(&FAULT).severity, Severity::Info);
+        let machine = machine.watching(End::Exited(0), "");
+        assert_eq!(machine.assert_has(&FAULT).severity, Severity::Warn);
+        let repairs = crate::autofix::repairs(&machine.facts, &[]);
+        assert_eq!(repairs[0].variable_changes(), [EnvChange::unset("HIP_LAUNCH_BLOCKING")].into());
     }
 }

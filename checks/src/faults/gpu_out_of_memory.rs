@@ -1,6 +1,6 @@
 use super::prelude::*;
 use crate::advice::common::close_windows_programs;
-use crate::evidence::{holders, vram};
+use crate::evidence::{activity, vram};
 use crate::facts::{Bytes, Sighting};
 use crate::symptoms::clues::GGML;
 
@@ -31,7 +31,7 @@ pub static FAULT: Fault = Fault::new(
     ],
 )
 .condition(holds)
-.rules(&[Rule::EachGpu(nearly_full), Rule::ProgramMayGoOn])
+.rules(&[Rule::EachGpu(nearly_full), Rule::ProgramMayGoOn, Rule::NamesTheHolders])
 .clues(&[&RETRIES])
 .fit(for_the_program)
 .also_on_linux()
@@ -43,13 +43,13 @@ fn nearly_full(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
     let vram::Vram { total, free } = vram::available(gpu).ok()?;
     // A process that is being diagnosed holds what it needs, and --require-vram has its own rule.
     let is_expected = run.request.require_vram.is_some()
-        || run.facts.program.as_ref().is_some_and(|own| own.pid().is_some());
+        || run.facts.program.as_ref().is_some_and(|own| own.pid().is_some())
+        || activity::is_beside_the_program(run.facts);
     (free < LITTLE && free.0 < total.0 / 10 && !is_expected).then(|| {
         Diagnosis::warn(format!(
             "The memory of {} is nearly full: {free} of {total} is free",
             gpu.label()
         ))
-        .because_all(holders::lines(gpu))
         .fixed_by([
             Fix::new("stop-other-gpu-programs", "Stop the other programs that use the GPU"),
             close_others(),

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::evidence::activity::State;
 use crate::facts::GpuProcess;
 
 static CPU_LOAD: Clue = Clue::new("clue:cpu-load", &[Signature::new("%CPU|% CPU|CPU usage|idle")]);
@@ -9,8 +10,8 @@ pub static FAULT: Fault = Fault::new(
     "An idle GPU program keeps two CPU cores busy",
     "librocdxg, the library that connects ROCm to the Windows driver, gets no interrupts from the \
      GPU. ROCm's runtime therefore polls, which means that it checks the GPU constantly without \
-     sleeping. Setting HSA_ENABLE_INTERRUPT makes no difference. The doctor cannot tell this apart \
-     from a program that really is busy on two threads.",
+     sleeping. Setting HSA_ENABLE_INTERRUPT makes no difference. Unless you name the process with \
+     --pid, the doctor cannot tell this apart from a program that really is busy on two threads.",
 )
 .upstream("ROCm/librocdxg/issues/60")
 .notices(Severity::Warn, &[Signature::new("AsyncEventsLoop")])
@@ -24,13 +25,23 @@ fn detect(run: &Run) -> Vec<Diagnosis> {
     // A process that is stuck, or has two runtimes, has a finding of its own.
     let spins =
         |own: &&GpuProcess| own.busy_threads >= 2 && !own.is_stuck() && own.runtime_copies <= 1;
+    // Where a process was sampled, it is known whether it is idle.
+    let state_of = |process: &GpuProcess| {
+        let activity = run.facts.program.as_ref()?.activity.as_ref()?;
+        activity.threads.iter().any(|own| own.pid == process.pid).then(|| activity.state())
+    };
     let describe = |process: &GpuProcess| {
         let (who, cores) = (process.label(), process.busy_threads);
-        Diagnosis::info(format!(
-            "{who} keeps {cores} CPU cores busy. If it is idle, the cause is ROCm's runtime \
-             polling the GPU"
-        ))
-        .inferred()
+        match state_of(process) {
+            None | Some(State::Unseen) => Some(Diagnosis::info(format!(
+                "{who} keeps {cores} CPU cores busy. If it is idle, the cause is ROCm's runtime \
+                 polling the GPU"
+            )).inferred()),
+            Some(State::Idle) => Some(Diagnosis::info(format!(
+                "{who} is idle, but ROCm's runtime keeps {cores} CPU cores busy polling the GPU"
+            ))),
+            Some(_) => None,
+        }
     };
     run.facts
         .gpu_processes
@@ -38,7 +49,7 @@ fn detect(run: &Run) -> Vec<Diagnosis> {
         .iter()
         .filter(|_| run.facts.uses_dxg())
         .filter(spins)
-        .map(describe)
+        .filter_map(describe)
         .collect()
 }
 

@@ -76,7 +76,9 @@ mod pinned_copy_hang;
 mod prelude;
 mod process_limit_too_low;
 mod profiler_unsupported_on_wsl;
+mod program_compiles_kernels;
 pub(crate) mod program_failed;
+pub(crate) mod program_waits_for_gpu;
 mod rdna2_compute_hang;
 mod rebar_off;
 mod rocm_missing;
@@ -107,6 +109,7 @@ mod va_pool_exhausted;
 mod vllm_platform_undetected;
 mod vllm_uva_unavailable;
 mod vm_out_of_memory;
+mod vm_swapping;
 mod vram_as_slow_as_bus;
 mod vram_below_required;
 mod vram_corrupt;
@@ -193,7 +196,8 @@ pub static TOPICS: &[Topic] = topics! {
         ollama_skips_integrated_gpu llama_fit_hang
     ]
     "Your own program": [
-        sandbox_hides_gpu vm_out_of_memory model_on_windows_drive cpu_fallback program_failed
+        sandbox_hides_gpu vm_out_of_memory program_waits_for_gpu vm_swapping
+        program_compiles_kernels model_on_windows_drive cpu_fallback program_failed
     ]
     "Not a fault": [
         harmless_message

@@ -1,4 +1,11 @@
 use super::prelude::*;
+use super::vm_swapping::is_swapping;
+use crate::evidence::activity::Task;
+use crate::facts::{Bytes, FilePath};
+use crate::model::Sampled;
+
+/// In each second. At the drives' speed, it takes a good part of that second.
+const MUCH: Bytes = Bytes::mib(20);
 
 const FOLDERS_OF_MODELS: [&str; 3] = ["HF_HOME", "HF_HUB_CACHE", "OLLAMA_MODELS"];
 
@@ -13,11 +20,16 @@ pub static FAULT: Fault = Fault::new(
 .upstream("microsoft/WSL/issues/4197")
 .notices(Severity::Info, &[Signature::only_if("/mnt/", names_a_model)])
 .reads(&[Input::Variables(&FOLDERS_OF_MODELS)])
-.rules(&[Rule::Machine(detect)])
-.fixes(|_| vec![Fix::new("move-models-into-wsl", "Keep the models in your Linux home directory")]);
+.rules(&[Rule::Machine(detect), Rule::Activity(while_it_runs)])
+.fixes(|_| {
+    vec![Fix::new(
+        "move-models-into-wsl",
+        "Keep the models and the data in your Linux home directory",
+    )]
+});
 
 fn is_on_a_drive(path: &str) -> bool {
-    matches!(path.as_bytes(), [b'/', b'm', b'n', b't', b'/', b'a'..=b'z', b'/', ..])
+    FilePath::from(path.get(..7).unwrap_or_default()).is_on_a_windows_drive()
 }
 
 fn names_a_model(line: &str) -> bool {
@@ -42,6 +54,33 @@ fn detect(run: &Run) -> Vec<Diagnosis> {
     Vec::from_iter(place.map(|place| Diagnosis::info(FAULT.title).because(place)))
 }
 
+fn while_it_runs(sampled: &Sampled) -> Option<Diagnosis> {
+    let Sampled { program, activity, .. } = *sampled;
+    let (file, waits) = (activity.file_on_a_drive.as_ref(), [Task::OnADrive, Task::OnADisk]);
+    let reads_much = activity.read_from_drives.0 / (activity.millis / 1000).max(1) >= MUCH.0;
+    let was_seen = reads_much || activity.share_of(&[Task::OnADrive]) >= 0.3;
+    // The pages of a mapped file are waited for as any disk's are.
+    let is_likely = file.is_some() && activity.share_of(&waits) >= 0.3 && !is_swapping(activity);
+    (sampled.run.facts.uses_dxg() && (was_seen || is_likely)).then(|| {
+        let time = activity.duration();
+        let how = match reads_much {
+            true => format!("It read {} from there in {time}", activity.read_from_drives),
+            false => format!(
+                "It waited for files for {:.0}% of {time}",
+                activity.share_of(&waits) * 100.0
+            ),
+        };
+        Diagnosis::warn(format!(
+            "{} is slowed down by reading from a Windows drive",
+            program.name()
+        ))
+        .inferred_if(!was_seen)
+        .because(how)
+        .because_all(file.map(|file| format!("It is using {file}")))
+        .because_all(activity.whereabouts_of(&waits))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -53,5 +92,24 @@ mod tests {
         Machine::healthy().set("OLLAMA_MODELS", "/mnt/data/models").assert_lacks(&FAULT);
         Machine::log("Loading weights from /mnt/c/sd/models/v1-5.safetensors").assert_has(&FAULT);
         Machine::log("cd /mnt/c/work").assert_lacks(&FAULT);
+    }
+
+    #[test]
+    fn a_program_that_waits_for_a_drive_gets_one_warning_and_an_open_file_alone_gets_none() {
+        use crate::testing::activity::*;
+        let with_a_file = |mut activity: crate::facts::Activity| {
+            activity.file_on_a_drive = Some("/mnt/c/model.gguf".into());
+            Machine::sampled(activity).set("HF_HOME", "/mnt/c/hub")
+        };
+        for (wchan, is_inferred) in [("p9_client_rpc", false), ("folio_wait_bit_common", true)] {
+            let findings = with_a_file(always(blocked_in(wchan))).report().findings;
+            let [only] = &findings[..] else { panic!("{findings:?}") };
+            assert_eq!(
+                (only.id, only.severity, only.inferred),
+                (FAULT.id, Severity::Warn, is_inferred)
+            );
+        }
+        assert_eq!(with_a_file(always(asleep())).assert_has(&FAULT).severity, Severity::Info);
+        Machine::sampled(always(blocked_in("folio_wait_bit_common"))).assert_lacks(&FAULT);
     }
 }

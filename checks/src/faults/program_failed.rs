@@ -27,7 +27,7 @@ fn detect(watched: &Watched) -> Option<Diagnosis> {
     let Watched { run, program, execution, .. } = *watched;
     let end = execution.failure().filter(|_| watched.cause.is_none())?;
     let fate = format!("{} {}", program.name(), execution.fate());
-    let settle = |advice: &str| Fix::new("diagnose-where-it-runs", advice.trim_end_matches('.'));
+    let settle = |advice: String| Fix::new("diagnose-where-it-runs", advice.trim_end_matches('.'));
     let diagnosis = if let Some(setuid) = &execution.unprivileged {
         let fix = Fix::new(
             "diagnose-by-pid",

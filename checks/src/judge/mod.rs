@@ -1,5 +1,6 @@
 //! From facts to a report: ask every fault, put the findings under their checks, give the verdict.
 
+mod activity;
 mod allowed;
 mod container;
 pub(crate) mod container_fixes;
@@ -27,7 +28,7 @@ use crate::advice::{TestedFixes, launcher};
 use crate::checks;
 use crate::evidence::stack::Stack;
 use crate::evidence::trials::halt;
-use crate::facts::{Cutoff, EnvChange, Facts, Operation, Request};
+use crate::facts::{CheckId, Cutoff, EnvChange, Facts, Operation, Request};
 use crate::model::{Finding, Found, Run, Severity, Target};
 use crate::report::{Note, Report, SCHEMA, Status, TOOL_NAME, Tool, Verdict};
 
@@ -170,6 +171,8 @@ fn all_found(run: &Run) -> Vec<Found> {
     findings::follow_from_a_missing_runtime(&mut found);
     container::weigh(run, &mut found);
     program::add_findings(run, &mut found);
+    activity::add_findings(run, &mut found);
+    activity::name_the_holders(run.facts, &mut found);
     found
 }
 
@@ -202,8 +205,14 @@ fn judge_run(run: &Run, report: &mut Report) {
         None => (Verdict::Ready, "The chosen checks found nothing wrong".into()),
     };
     let advice = program::weigh_good_news(run, report);
-    let first =
-        run.facts.program.iter().flat_map(|own| program::first_notes(own, run.facts)).chain(advice);
+    let has_a_finding = found
+        .iter()
+        .any(|own| own.is_under(CheckId::Program) && own.finding.severity != Severity::Info);
+    let of_the_program = |own| {
+        [activity::notes(own, run.facts, has_a_finding), program::first_notes(own, run.facts)]
+            .concat()
+    };
+    let first = run.facts.program.iter().flat_map(of_the_program).chain(advice);
     report.notes = first.map(Note::from).chain(coverage::notes(run, report)).collect();
     report.notes.extend(notes(run).into_iter().map(Note::from));
     discovered::add_notes(run, report);

@@ -154,13 +154,16 @@ pub(super) fn weigh_good_news(run: &Run, report: &mut Report) -> Option<String> 
         return None;
     };
     let is_news = |own: &Finding| {
-        own.counts() && (own.severity == Severity::Fail || own.id == faults::cpu_fallback::FAULT.id)
+        let of_the_program = [&faults::cpu_fallback::FAULT, &faults::program_waits_for_gpu::FAULT];
+        own.counts()
+            && (own.severity == Severity::Fail
+                || of_the_program.iter().any(|fault| fault.id == own.id))
     };
     if report.findings.iter().any(is_news) {
         return None;
     }
     (report.verdict, report.summary) = (Verdict::Inconclusive, doubt.summary(program));
-    doubt.advice(program).map(String::from)
+    doubt.advice(program)
 }
 
 /// The notes that the reader needs beside the verdict.
@@ -168,17 +171,18 @@ pub(super) fn first_notes(program: &Program, facts: &Facts) -> Vec<String> {
     let by_files = facts.container.iter().flat_map(|own| &own.cannot_run_tests).map(|reason| {
         format!("The doctor's tests cannot run in this image ({reason}), so it judged from the image's files.")
     });
-    let stopped = program.was_stopped().then(|| {
-        let by = if facts.container.is_some() {
-            "Ctrl-C, --deadline or its engine"
-        } else {
-            "Ctrl-C or --deadline"
-        };
-        format!(
-            "{} did not end by itself: {by} stopped it. If it was hanging, the \
-             tests may not show why.",
+    let stopped = program.was_stopped().then(|| match (&facts.container, &program.activity) {
+        (_, Some(_)) => format!("{} did not end by itself: the doctor stopped it.", program.name()),
+        (None, _) => format!(
+            "{} did not end by itself: Ctrl-C or --deadline stopped it. If it was hanging, give its \
+             process id to --pid while it hangs, to see where.",
             program.name()
-        )
+        ),
+        _ => format!(
+            "{} did not end by itself: Ctrl-C, --deadline or its engine stopped it. If it was \
+             hanging, give its name to --container while it hangs, to see where.",
+            program.name()
+        ),
     });
     stopped.into_iter().chain(by_files).chain(gaps(program)).collect()
 }

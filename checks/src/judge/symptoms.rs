@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::text;
+use crate::evidence::activity::State;
 use crate::evidence::stack::Stack;
 use crate::evidence::trials::{Health, Proof};
 use crate::logs;
@@ -32,6 +33,9 @@ pub(super) fn of_run(run: &Run) -> Vec<SeenSymptom> {
         let summary = format!("The program {}", execution.fate());
         all.extend(execution.end.is_a_crash().then(|| SeenSymptom::new(Crash, summary, None)));
     }
+    let activity = run.facts.program.as_ref().and_then(|own| own.activity.as_ref());
+    let waits = activity.is_some_and(|own| own.state() == State::Waiting);
+    all.extend(waits.then(|| SeenSymptom::new(Hang, "The program waits for the GPU".into(), None)));
     let mut kinds = HashSet::new();
     all.retain(|own| kinds.insert(own.kind));
     all

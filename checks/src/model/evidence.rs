@@ -1,7 +1,11 @@
 //! What good news about a program rests on. Finding no fault is not enough.
 
 use super::run::{Run, Target};
-use crate::facts::{DeviceUse, End, Fact, Facts, FilePath, Gap, Hidden, Program, Source};
+use crate::evidence::activity::State;
+use crate::evidence::trials::halt;
+use crate::facts::{
+    Activity, DeviceUse, End, Fact, Facts, FilePath, Gap, Hidden, NoStacks, Program, Source,
+};
 use crate::variables::{HIP_MASKS, ROCR_MASK};
 
 /// The libraries of which the tests must have used the program's own copies.
@@ -22,6 +26,13 @@ pub(crate) enum Doubt<'a> {
     /// Our tests cannot show whether it has yet to ask for the GPU, or asked and was refused.
     WithoutTheGpu,
     NoGpuWork,
+    /// The same, because a test could have harmed it.
+    Spared,
+    /// It was waiting for the GPU when the sampling ended.
+    MayBeWaiting,
+    /// It keeps a core busy, as it would both at work and while it waits for ever.
+    Unseen(Option<NoStacks>),
+    Suspended,
     /// It loaded this copy, and no test did.
     OtherLibrary(&'a FilePath),
 }
@@ -57,6 +68,15 @@ impl<'p> Run<'p> {
         {
             return Some(Doubt::NeverLoadedRocm);
         }
+        let state = program.activity.as_ref().map(Activity::state);
+        match state {
+            Some(State::Waiting | State::BeginningToWait) => return Some(Doubt::MayBeWaiting),
+            Some(State::Suspended) => return Some(Doubt::Suspended),
+            Some(State::Unseen) if has_opened_the_gpu(program, self.facts) => {
+                return Some(Doubt::Unseen(program.activity.as_ref()?.no_stacks));
+            }
+            _ => {}
+        }
         let is_outside = !program.untested.is_empty() || program.hidden == Some(Hidden::Process);
         if is_outside && !has_opened_the_gpu(program, self.facts) {
             return Some(Doubt::NotWhereItRuns);
@@ -79,8 +99,14 @@ impl<'p> Run<'p> {
             // With one of these, ROCm opens the device and may still offer no GPU.
             let mut masks = HIP_MASKS.into_iter().chain([ROCR_MASK]);
             let has_a_mask = masks.any(|mask| self.facts.environment.contains_key(mask));
-            return (has_a_mask || !has_opened_the_gpu(program, self.facts))
-                .then_some(Doubt::NoGpuWork);
+            let has_got_it = has_opened_the_gpu(program, self.facts)
+                && (!has_a_mask || state == Some(State::OnTheGpu));
+            let was_spared = halt::reason_of_the_program(self.facts).is_some();
+            return (!has_got_it).then_some(if was_spared {
+                Doubt::Spared
+            } else {
+                Doubt::NoGpuWork
+            });
         }
         self.untested_library(program).map(Doubt::OtherLibrary)
     }
@@ -101,6 +127,9 @@ impl<'p> Run<'p> {
     pub fn good_news(&self, program: &Program) -> String {
         let name = program.title();
         let news = match (has_opened_the_gpu(program, self.facts), self.compute_verified()) {
+            (_, false) if halt::reason_of_the_program(self.facts).is_some() => {
+                format!("{name} has the GPU, and nothing was found wrong")
+            }
             (_, false) => {
                 format!("{name} opened the GPU, and the chosen checks found nothing wrong")
             }
@@ -164,7 +193,19 @@ impl Doubt<'_> {
                 "{name} has loaded ROCm without getting the GPU. It has either not asked for it yet, \
                  or asked and failed"
             ),
-            (Self::NoGpuWork, _) => {
+            (Self::MayBeWaiting, _) => {
+                format!(
+                    "{name} was waiting for the GPU, and it is not known whether that would end"
+                )
+            }
+            (Self::Unseen(_), _) => format!(
+                "{name} is busy, and the doctor could not see whether it is working or waiting for \
+                 the GPU"
+            ),
+            (Self::Suspended, _) => {
+                format!("{name} is suspended, as by Ctrl-Z, and so does nothing")
+            }
+            (Self::NoGpuWork | Self::Spared, _) => {
                 format!("No GPU work was run, and {name} was not seen to get the GPU")
             }
             (Self::OtherLibrary(file), _) => {
@@ -174,8 +215,23 @@ impl Doubt<'_> {
     }
 
     /// What would settle it. [`gaps`] has the advice for a program that could not be entered.
-    pub fn advice(&self, program: &Program) -> Option<&'static str> {
-        Some(match self {
+    pub fn advice(&self, program: &Program) -> Option<String> {
+        let advice = match self {
+            Self::Unseen(Some(NoStacks::NeedsRoot)) if program.pid().is_some() => {
+                let command = program.source.as_root();
+                return Some(format!("Only root may look inside it. To do so, run: {command}"));
+            }
+            Self::Unseen(Some(NoStacks::AlreadyTraced)) => {
+                "A debugger or a profiler is attached to it. Detach that, and run this again."
+            }
+            Self::MayBeWaiting if program.was_stopped() => {
+                "Run this again with a --deadline that is at least 5 s longer."
+            }
+            Self::MayBeWaiting | Self::Unseen(_) => "Run this again, to look at it once more.",
+            Self::Suspended => "To let it go on, type fg in its terminal, or send it SIGCONT.",
+            Self::Spared => {
+                "Run this again while it is using the GPU, or after you have stopped it."
+            }
             Self::HandedTo(_) => {
                 "Name a container with --container, and a service or a server with --unit or --pid. \
                  For work on another machine, run the doctor there."
@@ -212,7 +268,8 @@ impl Doubt<'_> {
                  again."
             }
             Self::NotWhereItRuns => return None,
-        })
+        };
+        Some(advice.into())
     }
 }
 
@@ -224,6 +281,12 @@ pub(crate) fn gaps(program: &Program) -> Vec<String> {
         (true, ..) => Some(format!("run the tests in the account of {name}")),
         (_, true, _) => Some(format!("run the tests in the sandbox of {name}")),
         (.., Some(Hidden::Process)) => Some(format!("read the process of {name}")),
+        // The verdict has the same advice.
+        _ if program.activity.as_ref().is_some_and(|own| own.state() == State::Unseen)
+            && program.device == Fact::Known(DeviceUse::Open) =>
+        {
+            None
+        }
         (.., Some(Hidden::LaterVariables)) => {
             Some("see a variable that the process has set since it started".into())
         }

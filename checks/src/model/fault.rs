@@ -4,6 +4,7 @@ use super::diagnosis::Diagnosis;
 use super::failed_trial::FailedTrial;
 use super::finding::Severity;
 use super::run::{Run, Target};
+use super::sampled::Sampled;
 use super::watched::Watched;
 use crate::advice::Fix;
 use crate::evidence::condition::Holds;
@@ -88,6 +89,10 @@ pub(crate) enum Rule {
     Program(fn(&Watched) -> Option<Diagnosis>),
     /// A server goes on after it, so its signatures count even if the program did not fail.
     ProgramMayGoOn,
+    /// What the samples of the running program show.
+    Activity(fn(&Sampled) -> Option<Diagnosis>),
+    /// Its findings are to say who holds the GPU's memory.
+    NamesTheHolders,
 }
 
 /// When a change is tried, among all those that are worth trying.

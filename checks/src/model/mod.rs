@@ -8,6 +8,7 @@ mod finding;
 mod free_memory;
 pub(crate) mod obstacles;
 mod run;
+mod sampled;
 mod watched;
 
 pub(crate) use diagnosis::Diagnosis;
@@ -18,4 +19,5 @@ pub use finding::{Finding, Severity};
 pub(crate) use finding::{Found, Placement, Reach};
 pub(crate) use free_memory::FreeMemory;
 pub(crate) use run::{Run, Target};
+pub(crate) use sampled::Sampled;
 pub(crate) use watched::Watched;

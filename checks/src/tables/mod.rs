@@ -3,6 +3,7 @@
 
 pub mod devices;
 pub mod drivers;
+pub mod libraries;
 pub(crate) mod names;
 pub(crate) mod packages;
 pub(crate) mod products;

@@ -1,6 +1,7 @@
 //! Facts for tests: a machine of the rig as it was recorded, changed as a test likes, and run
 //! again on a fake that answers the planner at once.
 
+pub mod activity;
 mod container;
 mod fake;
 pub mod settings;

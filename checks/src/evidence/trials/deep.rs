@@ -1,7 +1,7 @@
 //! What `--deep` and `--duration` run on a GPU whose ladder has passed.
 
 use super::{Health, Results, Series, pairing};
-use crate::evidence::vram;
+use crate::evidence::{activity, vram};
 use crate::facts::{
     Adapter, Bandwidth, Bytes, CheckId, Facts, Request, Route, Trial, VramTest, Workload,
 };
@@ -41,6 +41,9 @@ pub(crate) fn workload(
         let size = request.sizes.iter().copied().max().unwrap_or(1);
         let seconds = request.duration_seconds.unwrap_or(0);
         return Ok(Workload::Soak { size, seconds, adapter: adapter.map(|own| own.index) });
+    }
+    if activity::is_beside_the_program(facts) {
+        return Err("it would take GPU memory that your running program may need".into());
     }
     let (free, keep_free) = match adapter {
         Some(adapter) => by_windows(facts, adapter),

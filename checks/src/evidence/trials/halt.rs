@@ -1,6 +1,6 @@
 //! When not to start the vendor's code.
 
-use crate::evidence::vram;
+use crate::evidence::{activity, vram};
 use crate::facts::{Barrier, Bytes, Cutoff, Dxg, Facts, GpuProcess, Host, Limit, Step};
 
 /// Why no more GPU work may start, as a clause.
@@ -36,7 +36,13 @@ pub(crate) fn reason(facts: &Facts) -> Option<&'static str> {
         (facts.could_not_ask, "a test could block the GPU, and there was no terminal to ask in"),
         (facts.declined_gpu_work, "you chose not to run the GPU tests"),
     ];
-    reasons.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
+    let reason = reasons.into_iter().find_map(|(holds, reason)| holds.then_some(reason));
+    reason.or_else(|| activity::reason_to_spare_the_program(facts))
+}
+
+/// The same, if it is only that the user's running program comes first.
+pub(crate) fn reason_of_the_program(facts: &Facts) -> Option<&'static str> {
+    activity::reason_to_spare_the_program(facts).filter(|own| reason(facts) == Some(own))
 }
 
 /// The tests would only fail for that reason, and must not run its code in another account.
