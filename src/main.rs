@@ -5,6 +5,7 @@ compile_error!(
     "ROCm on WSL2 exists only for x86-64 Linux, and the ioctl layouts are written for it"
 );
 
+mod activity;
 mod apply;
 mod channel;
 mod cli;

@@ -9,9 +9,9 @@ use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::time::{Duration, SystemTime};
 
-use nix::libc::SIGKILL;
+use nix::libc::{O_ACCMODE, O_RDONLY, SIGKILL};
 use nix::time::ClockId;
-use procfs::process::{Limits, MMapPath, MemoryMap, MemoryMaps, Stat, StatFlags, Status};
+use procfs::process::{Io, Limits, MMapPath, MemoryMap, MemoryMaps, Stat, StatFlags, Status};
 use procfs::{FromRead, ProcessCGroups};
 use rocdxg_doctor_checks::facts::FilePath;
 
@@ -45,6 +45,18 @@ pub fn status(id: impl Display) -> Option<Status> {
 
 pub fn limits(id: impl Display) -> Option<Limits> {
     read(id, "limits")
+}
+
+pub fn io(pid: u32) -> Option<Io> {
+    read(pid, "io")
+}
+
+/// Where a descriptor that is only for reading has got to. The crate does not read this file.
+pub fn reading_position(pid: u32, descriptor: &str) -> Option<u64> {
+    let text = fs::read_to_string(format!("/proc/{pid}/fdinfo/{descriptor}")).ok()?;
+    let field = |name| text.lines().find_map(|line| Some(line.strip_prefix(name)?.trim()));
+    let flags = i32::from_str_radix(field("flags:")?, 8).ok()?;
+    field("pos:").filter(|_| flags & O_ACCMODE == O_RDONLY)?.parse().ok()
 }
 
 pub fn parent(pid: u32) -> Option<u32> {
@@ -149,7 +161,12 @@ pub fn mappings(id: impl Display) -> Vec<Mapping> {
         }
         _ => None,
     };
-    read::<MemoryMaps>(id, "maps").into_iter().flatten().filter_map(of_a_file).collect()
+    maps(id).into_iter().filter_map(of_a_file).collect()
+}
+
+/// The same, with those of no file too.
+pub fn maps(id: impl Display) -> Vec<MemoryMap> {
+    read::<MemoryMaps>(id, "maps").map_or(Vec::new(), |maps| maps.0)
 }
 
 pub fn mapped_files(id: impl Display) -> BTreeSet<FilePath> {
@@ -185,6 +202,10 @@ pub fn cgroup(id: impl Display) -> String {
 /// How many processes the kernel has killed for want of memory since it started.
 pub fn out_of_memory_kills() -> Option<u64> {
     procfs::vmstat().ok()?.remove("oom_kill")?.try_into().ok()
+}
+
+pub fn pages_swapped_in() -> Option<u64> {
+    procfs::vmstat().ok()?.remove("pswpin")?.try_into().ok()
 }
 
 #[cfg(test)]

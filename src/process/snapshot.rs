@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rocdxg_doctor_checks::facts::{DeviceUse, Fact, FilePath};
+use rocdxg_doctor_checks::facts::{Bytes, DeviceUse, Fact, FilePath};
 use rocdxg_doctor_checks::variables::{LIBRARY_PATH, PRELOAD};
 
 use super::environ;
@@ -25,6 +25,7 @@ pub struct Snapshot {
     pub variables: Option<Variables>,
     /// `None` for a process that ended, or got stuck, before it could be looked at.
     pub surroundings: Option<Surroundings>,
+    pub peak_ram: Option<Bytes>,
 }
 
 impl Snapshot {
@@ -41,17 +42,24 @@ impl Snapshot {
         libraries.truncate(MOST_LIBRARIES);
         let matters = !libraries.is_empty() || is_python(&start.executable);
         let variables = matters.then(|| environ::now(pid, &mappings)).flatten();
-        Self { start, libraries, variables, surroundings: Some(Surroundings::of(pid)) }
+        let peak_ram =
+            matters.then(|| proc::status(pid)?.vmhwm).flatten().map(|kib| Bytes(kib << 10));
+        Self { start, libraries, variables, surroundings: Some(Surroundings::of(pid)), peak_ram }
     }
 
     pub fn of_start(start: Arc<Start>) -> Self {
-        Self { start, libraries: Vec::new(), variables: None, surroundings: None }
+        Self { start, libraries: Vec::new(), variables: None, surroundings: None, peak_ram: None }
     }
 
     /// How near it has come to using the GPU, for comparing. A server such as vLLM loads ROCm in
     /// several processes, and only its workers use the GPU.
     pub fn use_of_the_gpu(&self) -> impl Ord + use<> {
         (self.has_rocm(), self.has_the_device_open(), !self.libraries.is_empty())
+    }
+
+    /// Whether it has, or is likely to get, any work for a GPU.
+    pub fn is_worth_sampling(&self) -> bool {
+        !self.libraries.is_empty() || is_python(&self.start.executable)
     }
 
     fn has_the_device_open(&self) -> bool {

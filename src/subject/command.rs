@@ -39,9 +39,11 @@ pub fn find(
     }
     let invocation = Invocation { file: words[0].clone(), words: words.into(), launch };
     let input = Input::of(words);
-    let Watched { snapshot, execution, was_terminated } = watch(&invocation, deadline)?;
+    let Watched { snapshot, execution, activity, peak_memory, was_terminated } =
+        watch(&invocation, deadline)?;
     let mut seen = Seen::of(&snapshot, Source::Command);
     seen.program.execution = Some(execution);
+    (seen.program.activity, seen.program.peak_memory) = (activity, Some(peak_memory));
     match &snapshot.surroundings {
         // systemd has forgotten the scope by now, and its rules with it.
         Some(own) if own.cgroup != proc::cgroup("self") => {

@@ -32,6 +32,7 @@ impl Seen {
 
         let mut program = self.program.clone();
         (program.libraries, program.device, program.execution) = (Fact::Absent, Fact::Absent, None);
+        (program.activity, program.peak_memory) = (None, None);
         if let Some(start) = &self.start {
             // Our own lines have moved the others down.
             program.assignments = assignments(&start.lineage(), &self.launch);

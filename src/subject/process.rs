@@ -6,9 +6,9 @@ use rocdxg_doctor_checks::facts::{Fact, Hidden, Program, Source};
 use super::seen::Seen;
 use super::{Description, NextStart, Subject, unit};
 use crate::launch::Launch;
-use crate::proc;
 use crate::process::{Reading, Snapshot, Start, can_read_memory, read};
 use crate::systemd::Service;
+use crate::{activity, proc};
 
 struct Process(Seen);
 
@@ -48,6 +48,13 @@ pub fn find(pid: u32, shell: Launch) -> Result<Box<dyn Subject>> {
     );
     let mut seen = Seen::of(&snapshot, source);
     seen.program.hidden = (!can_read_memory(pid)).then_some(Hidden::LaterVariables);
+    // A launcher has nothing of ROCm's itself.
+    let has_rocm = |pid: &u32| matches!(read(*pid), Reading::Read(own) if own.has_rocm());
+    if snapshot.is_worth_sampling()
+        || activity::with_descendants(vec![pid])()[1..].iter().any(has_rocm)
+    {
+        seen.program.activity = activity::of_running(vec![pid]);
+    }
     match service.filter(|service| !service.sandbox().is_empty()) {
         Some(service) => seen.confine_like(&service),
         None => seen.note_the_rules_above(&cgroup),

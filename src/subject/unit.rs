@@ -11,9 +11,9 @@ use rocdxg_doctor_checks::text::shell::quote;
 use super::seen::{Seen, assignments};
 use super::{Description, NextStart, Subject, exec_start};
 use crate::launch::{Launch, caller};
-use crate::origin;
 use crate::process::{self, Reading, Snapshot, Start, is_a_shell};
 use crate::systemd::{Manager, Service};
+use crate::{activity, origin};
 
 struct Unit {
     service: Service,
@@ -115,6 +115,10 @@ pub fn of_process(
 ) -> Box<dyn Subject> {
     let mut seen = Seen::of(snapshot, Source::Unit(service.describe(Some(pid), None)));
     seen.program.hidden = (!process::can_read_memory(pid)).then_some(Hidden::LaterVariables);
+    if snapshot.is_worth_sampling() {
+        let others = service.pids().into_iter().filter(|own| *own != pid);
+        seen.program.activity = activity::of_running([pid].into_iter().chain(others).collect());
+    }
     seen.program.execution = service.latest_start();
     add_the_script_that_made_way(&service, &mut seen);
     add_the_service(&service, &mut seen);

@@ -68,15 +68,20 @@ impl Supervisor {
         if let Ok((_, hard)) = getrlimit(Resource::RLIMIT_CORE) {
             let _ = setrlimit(Resource::RLIMIT_CORE, hard.min(1), hard);
         }
+        Ok(Self { interrupted, ..Self::in_the_background(timeout) })
+    }
+
+    /// For work that goes on beside something else, which keeps the signals.
+    pub fn in_the_background(timeout: Duration) -> Self {
         let now = Instant::now();
-        Ok(Self {
+        Self {
             timeout,
             time_to_unwind: USUAL_TIME_TO_UNWIND,
             stop_at: now,
             deadline: now,
-            interrupted,
+            interrupted: Arc::default(),
             on_stage: |_| {},
-        })
+        }
     }
 
     /// The same, with all work to be over `limit` after `start`.

@@ -23,16 +23,22 @@ impl Progress {
     }
 
     pub fn show(&mut self, subject: &str, stage: Stage, duration: Option<Duration>) {
+        self.write(|seconds| match duration {
+            Some(duration) => format!("Testing {subject}: {}", bar(seconds, duration.as_secs())),
+            None => format!("Testing {subject}: {stage} ({seconds} s)"),
+        });
+    }
+
+    pub fn say(&mut self, what: &str) {
+        self.write(|seconds| format!("{what} ({seconds} s)"));
+    }
+
+    fn write(&mut self, line: impl FnOnce(u64) -> String) {
         let Some(elapsed) = self.started.map(|at| at.elapsed()).filter(|e| *e > QUIET_AT_FIRST)
         else {
             return;
         };
-        let line = match duration {
-            Some(duration) => {
-                format!("Testing {subject}: {}", bar(elapsed.as_secs(), duration.as_secs()))
-            }
-            None => format!("Testing {subject}: {stage} ({} s)", elapsed.as_secs()),
-        };
+        let line = line(elapsed.as_secs());
         if line != self.shown {
             let _ = write!(stderr(), "{ERASE_LINE}{line}");
             self.shown = line;

@@ -3,6 +3,7 @@
 mod clients;
 mod family;
 mod input;
+mod observer;
 mod ptrace;
 mod relay;
 mod stop;
@@ -29,8 +30,9 @@ use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 use nix::sys::signal::{SigSet, Signal, kill, raise};
 use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::Pid;
+use observer::{Link, Observed};
 use ptrace::Event;
-use rocdxg_doctor_checks::facts::{End, Execution, Fact};
+use rocdxg_doctor_checks::facts::{Activity, End, Execution, Fact, PeakMemory};
 use signal_hook::consts::{SIGCHLD, SIGINT, SIGWINCH};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
@@ -45,6 +47,8 @@ use crate::{files, proc, worker};
 pub const ARGUMENT: &str = "__start";
 /// How long what the command left running is watched, so that it can start its program.
 const TIME_TO_SETTLE: Duration = Duration::from_secs(1);
+/// A shorter one shows only how the command starts.
+const SHORTEST_SAMPLING_MILLIS: u64 = 1000;
 
 /// What to start: a file, its words from the zeroth on, and the rest.
 #[derive(Clone)]
@@ -58,6 +62,9 @@ pub struct Watched {
     /// The process that is the program, as it was at its end.
     pub snapshot: Snapshot,
     pub execution: Execution,
+    /// What it was doing, if it had to be stopped at the deadline.
+    pub activity: Option<Activity>,
+    pub peak_memory: PeakMemory,
     /// Whether a signal other than Ctrl-C asked the doctor itself to end.
     pub was_terminated: bool,
 }
@@ -85,7 +92,8 @@ pub fn watch(command: &Invocation, deadline: Option<Duration>) -> Result<Watched
     let _ = owner.map(|user| std::os::unix::fs::fchown(&theirs, Some(user), None));
     let successor = relay::start_successor(&ours).ok();
     let (openings, kills_before) = (watch_the_devices(), proc::out_of_memory_kills());
-    let is_over = AtomicBool::new(false);
+    let (is_over, (wakeups, waker)) = (AtomicBool::new(false), UnixStream::pair()?);
+    let (observer, link) = observer::pair(&waker)?;
     // Only the tracer takes these, so it knows of a Ctrl-C before it sees the program die of it.
     let requests = SigSet::from_iter(stopping_signals().flat_map(Signal::try_from));
     requests.thread_block()?;
@@ -93,14 +101,16 @@ pub fn watch(command: &Invocation, deadline: Option<Duration>) -> Result<Watched
     let threads = thread::scope(|scope| {
         let relay = || relay::run(&ours, successor, &is_over);
         let relay = thread::Builder::new().spawn_scoped(scope, relay)?;
-        let trace = || trace(command, (&ours, theirs), requests, deadline);
-        let traced = thread::Builder::new().spawn_scoped(scope, trace).map(|tracer| tracer.join());
+        let trace = || trace(command, (&ours, theirs), (wakeups, waker), link, requests, deadline);
+        let tracer = thread::Builder::new().spawn_scoped(scope, trace);
+        let observed = observer.run(openings.known(), deadline);
+        let traced = tracer.map(|tracer| tracer.join());
         is_over.store(true, Ordering::Release);
         let failed = |_| anyhow!("watching the command failed");
-        anyhow::Ok((traced?.map_err(failed)?, relay.join().map_err(failed)?))
+        anyhow::Ok((traced?.map_err(failed)?, relay.join().map_err(failed)?, observed))
     });
     requests.thread_unblock()?;
-    let (traced, relayed) = threads?;
+    let (traced, relayed, Observed { activity, peak }) = threads?;
     let (Traced { family, left_running, was_terminated }, (output, messages)) = (traced?, relayed?);
 
     let end_of_command = family.end_of_root.clone().unwrap_or(End::Stopped);
@@ -119,7 +129,14 @@ pub fn watch(command: &Invocation, deadline: Option<Duration>) -> Result<Watched
         unprivileged,
         handed_to,
     };
-    Ok(Watched { snapshot: program.snapshot, execution, was_terminated })
+    let peak_memory = PeakMemory {
+        gpu: peak.ok_or("Windows gave no figure for it").into(),
+        ram: program.snapshot.peak_ram.ok_or("it was not read").into(),
+    };
+    // One that ended by itself has got past whatever it was doing.
+    let activity = activity
+        .filter(|own| execution.end == End::Stopped && own.millis >= SHORTEST_SAMPLING_MILLIS);
+    Ok(Watched { snapshot: program.snapshot, execution, activity, peak_memory, was_terminated })
 }
 
 fn cannot_start(command: &Invocation, end: &End) -> anyhow::Error {
@@ -153,10 +170,11 @@ fn watch_the_devices() -> Fact<Inotify> {
 fn trace(
     command: &Invocation,
     relay: (&File, OwnedFd),
+    (mut wakeups, waker): (UnixStream, UnixStream),
+    mut observer: Link,
     requests: SigSet,
     deadline: Option<Duration>,
 ) -> Result<Traced> {
-    let (mut wakeups, waker) = UnixStream::pair()?;
     signal_hook::low_level::pipe::register(SIGCHLD, waker)?;
     let mut signals = SignalsInfo::<WithRawSiginfo>::new(stopping_signals())?;
     requests.thread_unblock()?;
@@ -174,6 +192,7 @@ fn trace(
             stop.pass_the_deadline();
         }
         family.is_stopping = stop.has_begun();
+        observer.serve(&family, event);
         if let Some((thread, event)) = event {
             match event {
                 Event::Signalled(SIGWINCH) => relay::pass_size_on(relay.0),

@@ -31,6 +31,7 @@ mod privacy;
 mod reply;
 mod restarting;
 mod running;
+mod sampling;
 mod saved_reports;
 mod scope;
 mod service_fixes;

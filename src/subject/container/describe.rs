@@ -1,6 +1,8 @@
 //! From what the engine knows of a container to what the tests need to stand in its place.
 
 use std::io::ErrorKind;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rocdxg_doctor_checks::containers::Variables;
@@ -10,12 +12,15 @@ use rocdxg_doctor_checks::facts::{
 };
 
 use super::inside::{self, Answer, Question};
+use crate::activity::Meter;
 use crate::container::{self, Engine, Image, NoMountPoint, Record, Throwaway};
 use crate::launch::{Account, Launch};
 use crate::probes::site::{EarlyStart, Site};
 use crate::probes::threads::side_by_side;
 use crate::subject::Description;
 
+/// A test container that has no program to sample has mostly answered by then.
+const TIME_TO_START: Duration = Duration::from_millis(800);
 const GPU_FILES: [&str; 4] = ["libdxcore", "librocdxg", "libhsa-runtime64", "dids.conf"];
 
 pub struct Found {
@@ -224,14 +229,19 @@ impl Found {
                 ("--user", "0"),
                 ("--cap-add", "SYS_PTRACE"),
             ];
-            // It may have ended since.
-            if let Ok(answer) = inside::ask(
+            // Windows knows its processes by ids that other containers have too, so none is given.
+            let meter = Meter::start(Arc::new(Vec::new), TIME_TO_START);
+            if let Ok(mut answer) = inside::ask(
                 throwaway,
                 &flags.map(|(name, value)| Flag::new(name, value)),
                 &question,
             ) {
+                if let Some(activity) = &mut answer.program.activity {
+                    activity.gpus = meter.read().of_the_last(activity.millis);
+                }
                 return Ok(answer);
             }
+            // It may have ended since.
             question.first_pid = None;
         }
         let sets_variables = |flag: &&Flag| {

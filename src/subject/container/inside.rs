@@ -19,7 +19,7 @@ use crate::probes::install::{self, Programs};
 use crate::process::{self, Reading, Snapshot, is_a_shell};
 use crate::subject::Description;
 use crate::subject::seen::Seen;
-use crate::{files, origin, proc};
+use crate::{activity, files, origin, proc};
 
 pub const ARGUMENT: &str = "__read-container";
 const QUESTION: &str = "ROCDXG_DOCTOR_QUESTION";
@@ -71,9 +71,9 @@ pub fn main() -> Result<()> {
 
 fn describe(command: &[String], given: Launch, first_pid: Option<u32>) -> Answer {
     let followed = entrypoint::follow(command, given.clone());
-    let snapshot = first_pid.and_then(main_process);
+    let (pids, snapshot) = first_pid.and_then(main_process).unzip();
     let has_rocm = snapshot.as_ref().is_some_and(Snapshot::has_rocm);
-    let (seen, is_idle, start_script) = match &snapshot {
+    let (mut seen, is_idle, start_script) = match &snapshot {
         Some(snapshot) => {
             // Until its script has started the program, the process shows only part of what that does.
             let script =
@@ -100,6 +100,11 @@ fn describe(command: &[String], given: Launch, first_pid: Option<u32>) -> Answer
     if !is_known {
         (programs, install) = the_images_own(programs.launch);
     }
+    let cannot_run_tests = why_we_cannot_run();
+    // Last, since the GPUs are read from outside as soon as this answer is there.
+    let pids = pids.filter(|_| snapshot.as_ref().is_some_and(Snapshot::is_worth_sampling));
+    seen.program.activity =
+        pids.and_then(|own| activity::without_the_gpus(activity::with_descendants(own)));
     Answer {
         program: seen.program,
         programs,
@@ -109,7 +114,7 @@ fn describe(command: &[String], given: Launch, first_pid: Option<u32>) -> Answer
         has_read_a_process: snapshot.is_some(),
         start_script,
         has_unknown_program: !is_known && !is_idle,
-        cannot_run_tests: why_we_cannot_run(),
+        cannot_run_tests,
     }
 }
 
@@ -119,12 +124,14 @@ fn is_idle(process: &Snapshot) -> bool {
     ))
 }
 
-/// Of the processes that share the files of `first`, the one that comes nearest to using the GPU.
-fn main_process(first: u32) -> Option<Snapshot> {
+/// The processes that share the files of `first`, led by the one that comes nearest to using the
+/// GPU, and what that one is like.
+fn main_process(first: u32) -> Option<(Vec<u32>, Snapshot)> {
     let files_of = |pid: u32| std::fs::read_link(format!("/proc/{pid}/ns/mnt")).ok();
     let files = files_of(first)?;
     let pids = proc::pids().into_iter().filter(|pid| files_of(*pid).as_ref() == Some(&files));
-    let read = pids.take(MOST_PROCESSES).filter_map(|pid| match process::read(pid) {
+    let mut pids = Vec::from_iter(pids.take(MOST_PROCESSES));
+    let read = pids.iter().filter_map(|&pid| match process::read(pid) {
         Reading::Read(snapshot) => Some((pid, *snapshot)),
         _ => None,
     });
@@ -133,7 +140,9 @@ fn main_process(first: u32) -> Option<Snapshot> {
             is_a_shell(&own.start.executable) || entrypoint::is_a_wrapper(own.start.name());
         (Reverse(own.use_of_the_gpu()), is_idle(own), only_starts, *pid)
     });
-    best.map(|(_, snapshot)| snapshot)
+    let (best, snapshot) = best?;
+    pids.sort_by_key(|pid| *pid != best);
+    Some((pids, snapshot))
 }
 
 /// A script that ends in `exec` has left no process, and may still overrule the container's options.

@@ -1,0 +1,154 @@
+//! Sampling a running program: where its threads are, what it uses, and what the GPU does for it.
+
+mod meter;
+mod modules;
+pub mod pause;
+mod process;
+mod python;
+mod stack;
+mod tally;
+mod totals;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
+use std::thread;
+use std::time::{Duration, Instant};
+
+pub use meter::Meter;
+use nix::sys::signal::{SigSet, SigmaskHow, Signal};
+use pause::Tracer;
+use process::Process;
+use rocdxg_doctor_checks::evidence::activity::LONGEST_LOOK_MILLIS;
+use rocdxg_doctor_checks::facts::{Activity, FilePath};
+use totals::Totals;
+
+use crate::probes::processes;
+use crate::proc;
+use crate::supervise::Progress;
+
+const INTERVAL: Duration = Duration::from_millis(100);
+const MOST_PROCESSES: usize = 256;
+/// The stacks of more would make a round too slow.
+const MOST_WITH_STACKS: usize = 12;
+
+/// Lists the program's processes as they are now, the main ones first.
+pub type Pids = Arc<dyn Fn() -> Vec<u32> + Send + Sync>;
+
+/// These, and all that they have started but for the doctor.
+pub fn with_descendants(roots: Vec<u32>) -> Pids {
+    Arc::new(move || {
+        let mut children = BTreeMap::<u32, Vec<u32>>::new();
+        for pid in proc::pids()
+            .into_iter()
+            .filter(|pid| !roots.contains(pid) && *pid != std::process::id())
+        {
+            proc::parent(pid)
+                .into_iter()
+                .for_each(|parent| children.entry(parent).or_default().push(pid));
+        }
+        let (mut all, mut done) = (roots.clone(), 0);
+        while let Some(parent) = all.get(done) {
+            all.extend(children.remove(parent).into_iter().flatten());
+            done += 1;
+        }
+        all
+    })
+}
+
+/// Samples a program that the doctor did not start, and its GPUs.
+pub fn of_running(roots: Vec<u32>) -> Option<Activity> {
+    let pids = with_descendants(roots);
+    let meter = Meter::start(pids.clone(), Duration::ZERO);
+    let activity = without_the_gpus(pids)?;
+    Some(Activity { gpus: meter.read().of_the_last(activity.millis), ..activity })
+}
+
+/// The same, for as long as it takes to tell what the program is doing.
+pub fn without_the_gpus(pids: Pids) -> Option<Activity> {
+    // Ctrl-Z must not stop us while a thread of the program is paused.
+    let suspension = SigSet::from_iter([Signal::SIGTSTP, Signal::SIGTTOU, Signal::SIGTTIN]);
+    let mask = suspension.thread_swap_mask(SigmaskHow::SIG_BLOCK).ok()?;
+    let (started, mut progress) = (Instant::now(), Progress::new());
+    let activity = sample(pids, pause::own_tracer(), |so_far| {
+        progress.say("Watching what the program does");
+        so_far.is_none_or(Activity::is_unsettled)
+            && started.elapsed().as_millis() < u128::from(LONGEST_LOOK_MILLIS)
+    });
+    let _ = mask.thread_set_mask();
+    activity
+}
+
+/// Samples until `goes_on` says no. A round that ends after that does not count. It runs on a
+/// thread, since reading the memory of a process that is stuck can get stuck too.
+pub fn sample(
+    pids: Pids,
+    tracer: Tracer,
+    mut goes_on: impl FnMut(Option<&Activity>) -> bool,
+) -> Option<Activity> {
+    if processes::first_stuck().is_some() {
+        return None;
+    }
+    let (sender, rounds) = mpsc::sync_channel(0);
+    thread::Builder::new().spawn(move || keep_sampling(&pids, &tracer, &sender)).ok()?;
+    let mut latest = None;
+    loop {
+        let round = rounds.recv_timeout(INTERVAL / 2);
+        let has_failed = round == Err(RecvTimeoutError::Disconnected);
+        if has_failed || !goes_on(latest.as_ref()) {
+            return Some(latest.unwrap_or_default());
+        }
+        latest = round.ok().or(latest);
+    }
+}
+
+fn keep_sampling(pids: &Pids, tracer: &Tracer, results: &SyncSender<Activity>) {
+    let (started, mut totals) = (Instant::now(), Totals::new());
+    let (mut processes, mut with_stacks) = (BTreeMap::<u32, Process>::new(), BTreeSet::new());
+    for rounds in 1.. {
+        let (round, mut now) = (Instant::now(), pids());
+        now.truncate(MOST_PROCESSES);
+        with_stacks.retain(|pid| now.contains(pid));
+        processes.iter_mut().filter(|(pid, _)| !now.contains(pid)).for_each(|(_, own)| own.end());
+        for &pid in &now {
+            // Shells and other tools have one thread, and ROCm starts more.
+            let is_of_note = || {
+                pid == now[0]
+                    || proc::stat(pid)
+                        .is_some_and(|own| own.num_threads > 1 || own.comm.starts_with("python"))
+            };
+            if with_stacks.len() < MOST_WITH_STACKS && is_of_note() {
+                with_stacks.insert(pid);
+            }
+            let process = processes.entry(pid).or_insert_with(|| Process::of(pid));
+            process.sample(with_stacks.contains(&pid).then_some(tracer));
+        }
+        totals.update(&now);
+
+        let mut activity = Activity {
+            millis: started.elapsed().as_millis() as u64,
+            rounds,
+            threads: processes.values().flat_map(Process::threads).collect(),
+            no_stacks: processes.values().find_map(|own| own.no_stacks),
+            ..Activity::default()
+        };
+        totals.fill_in(&mut activity);
+        let mapped = || {
+            processes.values().flat_map(Process::mapped_files).find(FilePath::is_on_a_windows_drive)
+        };
+        activity.file_on_a_drive = activity.file_on_a_drive.or_else(mapped);
+        activity.trim();
+        if results.send(activity).is_err() {
+            return;
+        }
+        // A loop that takes as long as the interval must not always be met at one point.
+        let jitter = INTERVAL * (rounds * 7 % 10) / 20;
+        thread::sleep(
+            (INTERVAL * 3 / 4 + jitter).saturating_sub(round.elapsed()).max(INTERVAL / 4),
+        );
+    }
+}
+
+fn millis(ticks: u64) -> u64 {
+    ticks * 1000 / procfs::ticks_per_second()
+}
