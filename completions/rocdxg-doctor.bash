@@ -460,7 +460,7 @@ _rocdxg__doctor() {
             return 0
             ;;
         rocdxg__doctor__subcmd__run)
-            opts="-y -o -v -h --pid --unit --container --python --app --gpu --only --skip --sizes --repeat --timeout --deadline --passive --deep --duration --retry --yes --allow --deny --require-gpus --require-vram --strict --format --json --output --verbose --no-redact --help"
+            opts="-y -o -v -h --pid --unit --container --python --app --gpu --only --skip --sizes --repeat --timeout --deadline --passive --deep --duration --retry --yes --no-history --allow --deny --require-gpus --require-vram --strict --format --json --output --verbose --no-redact --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

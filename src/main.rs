@@ -17,6 +17,7 @@ mod demo;
 mod dxg;
 mod exit;
 mod files;
+mod history;
 mod input;
 mod launch;
 mod listing;

@@ -63,6 +63,20 @@ impl Report {
         open.min_by_key(|own| own.in_words)
     }
 
+    /// Whether the subject fails, if only by not using the GPU or by waiting for it.
+    pub fn shows_a_failure(&self) -> bool {
+        self.verdict == Verdict::Broken
+            || self.verdict == Verdict::Degraded && !crate::autofix::works(self)
+    }
+
+    /// Whether the subject works, with results that were checked and no fix in the tests.
+    pub fn shows_that_gpu_work_passes(&self) -> bool {
+        let has_passed =
+            |own: &CheckResult| own.id == CheckId::MatmulLadder && own.status == Status::Pass;
+        let has_a_failure = self.findings.iter().any(|own| own.severity == Severity::Fail);
+        crate::autofix::works(self) && !has_a_failure && self.checks.iter().any(has_passed)
+    }
+
     /// Whether `check` failed or warned, and `--allow` accepts all that it found.
     pub fn allows(&self, check: &CheckResult) -> bool {
         matches!(check.status, Status::Fail | Status::Warn)

@@ -53,6 +53,7 @@ pub enum Command {
 Examples:
   rocdxg-doctor run -- ./start.sh
   rocdxg-doctor run --unit ollama
+  rocdxg-doctor run --pid 4242
   rocdxg-doctor run --python .venv/bin/python
   rocdxg-doctor run --app /usr/local/bin/ollama
   rocdxg-doctor run --only matmul-ladder --repeat 50
@@ -87,15 +88,16 @@ With --each, the exit status is 2 if any file is unreadable. Otherwise it is
 1 if any is broken, 3 if any is inconclusive, and else 0.")]
     Triage(TriageArgs),
 
-    /// Show what changed between two saved reports, with the likeliest cause first
+    /// Show what has changed since it last worked, with the likeliest cause first
     #[command(after_help = "\
 Examples:
+  rocdxg-doctor diff
   rocdxg-doctor diff last-week.json today.json
   rocdxg-doctor run --json | rocdxg-doctor diff last-week.json -
 
 Exit status:
   0  the reports were compared, whatever was found
-  2  bad usage, or a file without a report")]
+  2  bad usage, a file without a report, or no run that worked")]
     Diff(DiffArgs),
 
     /// Show each GPU's memory, who holds it, and its temperature; needs no ROCm
@@ -164,6 +166,9 @@ pub struct RunArgs {
     /// Run the GPU tests without asking, even where they may leave the GPU stuck, as on some Windows 10 machines. With no terminal to ask in, they are otherwise left out
     #[arg(long, short, help_heading = LIMITS)]
     pub yes: bool,
+    /// Do not compare this run with the last one that worked, and do not keep its report
+    #[arg(long, help_heading = LIMITS)]
+    pub no_history: bool,
     #[command(flatten)]
     pub ci: CiArgs,
     #[command(flatten)]
@@ -235,12 +240,12 @@ pub struct TriageArgs {
 
 #[derive(Args)]
 pub struct DiffArgs {
-    /// The earlier report, as JSON or Markdown, or - for standard input
-    #[arg(value_hint = ValueHint::FilePath)]
-    pub old: PathBuf,
+    /// The earlier report, as JSON or Markdown, or - for standard input. With no files, the latest run is compared with the last one that worked
+    #[arg(value_hint = ValueHint::FilePath, requires = "new")]
+    pub old: Option<PathBuf>,
     /// The later report
     #[arg(value_hint = ValueHint::FilePath)]
-    pub new: PathBuf,
+    pub new: Option<PathBuf>,
     /// How to write the comparison [default: table]
     #[arg(long)]
     pub format: Option<DiffFormat>,

@@ -7,12 +7,14 @@ use rocdxg_doctor_checks::facts::{Cutoff, Depth, Facts, Request};
 use rocdxg_doctor_checks::faults;
 use rocdxg_doctor_checks::redact::Identity;
 use rocdxg_doctor_checks::report::worst_of;
-use rocdxg_doctor_checks::{CheckId, changes_to_retry, judge};
+use rocdxg_doctor_checks::{CheckId, changes_to_retry, diff, judge};
 
 use crate::cli::{CiArgs, RunArgs};
 use crate::exit::Exit;
-use crate::login;
+use crate::history::History;
+use crate::output::judged::Judged;
 use crate::subject::{Description, Subject, Target, container};
+use crate::{login, output};
 
 pub fn main(args: RunArgs) -> Result<Exit> {
     let mut target = Target::of(args.target);
@@ -28,6 +30,8 @@ pub fn main(args: RunArgs) -> Result<Exit> {
     let inputs = named.python.iter().chain(&named.app).cloned().chain(files);
     args.output.check(&Vec::from_iter(inputs))?;
 
+    let shell = login::shell();
+    let history = shell.as_ref().ok().filter(|_| !args.no_history).and_then(History::of);
     let (facts, identity, notes) = match container::find(named)? {
         Some(containers) => {
             let (facts, identity, mut notes) = examine_each(&target, containers.each, args.yes)?;
@@ -37,7 +41,7 @@ pub fn main(args: RunArgs) -> Result<Exit> {
             (facts, identity, notes)
         }
         None => {
-            let subject = named.find(login::shell()?)?;
+            let subject = named.find(shell?)?;
             let description = subject.describe();
             let mut notes = description.notes.clone();
             let (mut facts, identity) = target.examine(description, args.yes)?;
@@ -52,7 +56,18 @@ pub fn main(args: RunArgs) -> Result<Exit> {
     };
     let was_interrupted = facts.cutoff == Some(Cutoff::Interrupted);
     let notes = notes.into_iter().map(Into::into).collect();
-    let exit = args.output.deliver(facts, &identity, notes, args.ci.strict)?;
+    let record = history.map(|history| history.about(named, &facts));
+    let mut judged = Judged::new(facts, (!args.output.no_redact).then_some(&identity), notes)?;
+    let kept = record.and_then(|record| Some((record, judged.to_keep(&identity).ok()?)));
+    if let Some((record, report)) = kept.as_ref().filter(|(_, report)| report.shows_a_failure())
+        && let Some(passed) = record.last_passed()
+    {
+        let changes = diff::compare(&judge(passed.facts), report);
+        judged.lead_with(output::diff::since_it_worked(&changes, passed.time).into());
+    }
+    let exit = args.output.deliver_judged(&judged, args.ci.strict);
+    kept.iter().for_each(|(record, report)| record.add(report));
+    let exit = exit?;
     Ok(if was_interrupted { Exit::Interrupted } else { exit })
 }
 

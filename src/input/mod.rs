@@ -6,6 +6,7 @@ mod scan;
 pub mod source;
 mod speakers;
 
+pub use reports::saved::{Saved, read as read_report};
 use std::io::{self, Read};
 use std::sync::mpsc;
 

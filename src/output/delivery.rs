@@ -60,7 +60,13 @@ impl OutputArgs {
         notes: Vec<Note>,
         strict: bool,
     ) -> Result<Exit> {
-        let judged = Judged::new(facts, (!self.no_redact).then_some(identity), notes)?;
+        self.deliver_judged(
+            &Judged::new(facts, (!self.no_redact).then_some(identity), notes)?,
+            strict,
+        )
+    }
+
+    pub fn deliver_judged(&self, judged: &Judged, strict: bool) -> Result<Exit> {
         let report = |format: Format| {
             judged.report(if format == Format::Table { Reader::Owner } else { Reader::Public })
         };

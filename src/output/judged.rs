@@ -28,6 +28,20 @@ impl<'a> Judged<'a> {
         Ok(Self { real, redaction: identity.zip(draft.context(CANNOT_REDACT)?), notes })
     }
 
+    /// `note` must be redacted already.
+    pub fn lead_with(&mut self, note: Note) {
+        self.notes.insert(0, note);
+    }
+
+    /// For keeping, so it is redacted even where what is shown is not.
+    pub fn to_keep(&self, identity: &Identity) -> Result<Report> {
+        match self.redaction {
+            Some(_) => self.report(Reader::Public),
+            None => Judged::new(self.real.facts.clone(), Some(identity), Vec::new())?
+                .report(Reader::Public),
+        }
+    }
+
     pub fn exit(&self, strict: bool) -> Exit {
         Exit::for_report(&self.real, strict)
     }

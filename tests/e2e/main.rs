@@ -14,6 +14,7 @@ mod each;
 mod editing;
 mod fixes;
 mod gpus;
+mod history;
 mod jobs;
 mod junit;
 mod launchers;

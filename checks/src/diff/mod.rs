@@ -12,6 +12,7 @@ mod software;
 
 use change::Changes;
 pub use change::{Area, Change};
+pub use requests::subject;
 use serde::Serialize;
 
 use crate::faults;

@@ -66,7 +66,7 @@ fn options(request: &Request, other: &Request) -> Vec<String> {
     options.into_iter().flatten().collect()
 }
 
-fn subject(facts: &Facts) -> Option<String> {
+pub fn subject(facts: &Facts) -> Option<String> {
     if let Some(program) = &facts.program {
         return Some(match &program.source {
             Source::Unit(unit) => format!("the service {}", unit.name),

@@ -3,5 +3,5 @@
 pub mod capture;
 pub mod later;
 mod rendering;
-mod saved;
+pub mod saved;
 pub mod thread;

@@ -2,6 +2,7 @@
 
 use std::fs::{File, OpenOptions};
 use std::os::unix::fs::FileExt;
+use std::sync::LazyLock;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 /// It has a record for each process and adapter, at an offset that follows from those.
@@ -36,8 +37,17 @@ impl Usage {
         Self { vram, shared, busy_micros, busy_since }
     }
 
-    /// A sandbox may have made every file read-only.
+    /// A sandbox may have made every file read-only, and a limit on file size would kill the process.
     pub fn save(self, adapter: usize) {
+        static IS_UNLIMITED: LazyLock<bool> = LazyLock::new(|| {
+            let limits = std::fs::read_to_string("/proc/self/limits").unwrap_or_default();
+            limits.lines().any(|line| {
+                line.split_whitespace().take(4).eq(["Max", "file", "size", "unlimited"])
+            })
+        });
+        if !*IS_UNLIMITED {
+            return;
+        }
         let bytes =
             [self.vram, self.shared, self.busy_micros, self.busy_since].map(u64::to_le_bytes);
         let file = OpenOptions::new().write(true).open(USAGE);
