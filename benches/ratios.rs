@@ -24,6 +24,7 @@ fn main() {
         Some("case-a2") => on_a_healthy_machine(),
         Some("found-many") => with_a_large_environment(),
         Some("torch") => with_a_program(),
+        Some("no-rocm") => with_many_processes(),
         Some(ENGINES) => with_a_container(),
         Some("triage") => {
             build_as_shipped();
@@ -36,7 +37,7 @@ fn main() {
         _ => {
             build_as_shipped();
             println!("| Measure | Ours | Peer | Ratio | Target |\n|---|---|---|---|---|");
-            ["case-a2", "found-many", "torch", ENGINES].into_iter().for_each(in_the_rig);
+            ["case-a2", "no-rocm", "found-many", "torch", ENGINES].into_iter().for_each(in_the_rig);
             triage();
         }
     }
@@ -126,6 +127,24 @@ fn on_a_healthy_machine() {
         gpus,
         &["fastfetch", "--config", "gpu.jsonc", "--format", "json"],
     );
+}
+
+/// Each process has the GPU's device open. If the time grows linearly, the ratio is at most 4.
+fn with_many_processes() {
+    let gpus_beside = |count: usize| {
+        let start = |_| {
+            let device = File::open("/dev/dxg").unwrap();
+            Command::new("sleep").arg("600").stdin(device).spawn().unwrap()
+        };
+        let holders = Vec::from_iter((0..count).map(start));
+        let (time, output) = timed(&["rocdxg-doctor", "gpus", "--json"]);
+        let listing: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(listing["gpus"][0]["processes"].as_array().unwrap().len(), count);
+        holders.into_iter().for_each(|mut own| drop(own.kill().and_then(|()| own.wait())));
+        time
+    };
+    let what = "`gpus --json` with 200 GPU processes, against itself with 50";
+    compare_times(what, 4.0, 15, || gpus_beside(200), || gpus_beside(50));
 }
 
 fn with_a_large_environment() {

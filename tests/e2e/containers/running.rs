@@ -123,3 +123,27 @@ fn a_test_container_has_no_network_and_goes_even_if_the_doctor_is_killed() {
         ran.stderr
     );
 }
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a_program_that_waits_for_ever_in_a_container_is_found_and_left_running() {
+    let rig = Engines::new();
+    let ran = rig.sh(
+        r#"cat > waiter.c <<END
+int hsa_init(void), dprintf(int, const char *, ...), hsa_signal_create(long, int, void *, long *);
+long hsa_signal_wait_scacquire(long, int, long, long, int);
+int main(void) {
+    long signal; hsa_init(); hsa_signal_create(1, 0, 0, &signal); dprintf(1, "waiting");
+    for (dprintf(1, "\n");;) hsa_signal_wait_scacquire(signal, 0, 0, -1, 0);
+}
+END
+        PATH=/usr/bin gcc waiter.c -o ~/waiter -l:libhsa-runtime64.so.1 -Wl,--allow-shlib-undefined
+        make-image app 'cp ~/waiter usr/bin'; docker run -d --name job --user app $right app waiter > /dev/null
+        until docker logs job 2>&1 | grep -q waiting; do sleep 0.05; done; report frozen --container job
+        docker top job -L -o pid,stat | grep -c ' [tT]'; docker ps --format '{{.Names}}'"#,
+    );
+    rig.assert_is("frozen", "degraded: warn:program-waits-for-gpu");
+    assert_has(rig.table("frozen"), "The GPU seems idle");
+    assert!(rig.report("frozen")["facts"]["trials"].is_null());
+    assert_eq!(ran.stdout, "0\njob\n");
+}
