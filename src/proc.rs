@@ -47,8 +47,8 @@ pub fn limits(id: impl Display) -> Option<Limits> {
     read(id, "limits")
 }
 
-pub fn io(pid: u32) -> Option<Io> {
-    read(pid, "io")
+pub fn io(id: impl Display) -> Option<Io> {
+    read(id, "io")
 }
 
 /// Where a descriptor that is only for reading has got to. The crate does not read this file.
@@ -99,6 +99,8 @@ pub struct Thread {
     pub wchan: Option<String>,
     /// How often it has gone to sleep.
     pub sleeps: u64,
+    /// How often it has given up its core without sleeping.
+    pub yields: u64,
     pub kill_pending: bool,
 }
 
@@ -116,26 +118,28 @@ impl Thread {
     }
 }
 
-/// The threads of a process, the main one first.
+pub fn thread(pid: u32, id: u32) -> Option<Thread> {
+    let task = format!("{pid}/task/{id}");
+    let status = status(&task)?;
+    Some(Thread {
+        id,
+        stat: stat(&task)?,
+        // The crate has this only for a main thread.
+        wchan: fs::read_to_string(format!("/proc/{task}/wchan"))
+            .ok()
+            .map(|w| w.trim().to_owned())
+            .filter(|w| w.len() > 1),
+        sleeps: status.voluntary_ctxt_switches?,
+        yields: status.nonvoluntary_ctxt_switches?,
+        kill_pending: has_signal(status.sigpnd | status.shdpnd, SIGKILL),
+    })
+}
+
+/// The threads of a process, the main one first and then by id.
 pub fn threads(pid: u32) -> Vec<Thread> {
-    let read = |id: u32| {
-        let task = format!("{pid}/task/{id}");
-        let status = status(&task)?;
-        Some(Thread {
-            id,
-            stat: stat(&task)?,
-            // The crate has this only for a main thread.
-            wchan: fs::read_to_string(format!("/proc/{task}/wchan"))
-                .ok()
-                .map(|w| w.trim().to_owned())
-                .filter(|w| w.len() > 1),
-            sleeps: status.voluntary_ctxt_switches?,
-            kill_pending: has_signal(status.sigpnd | status.shdpnd, SIGKILL),
-        })
-    };
     let mut ids = numbers_in(&format!("/proc/{pid}/task"));
     ids.sort_by_key(|id| (*id != pid, *id));
-    ids.into_iter().filter_map(read).collect()
+    ids.into_iter().filter_map(|id| thread(pid, id)).collect()
 }
 
 /// Where in the kernel a process waits: its most telling thread, or else its main one.

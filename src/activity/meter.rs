@@ -13,7 +13,7 @@ use crate::dxg::{self, RunningTime};
 use crate::launch::Launch;
 use crate::probes::processes;
 use crate::supervise::Supervisor;
-use crate::worker::{Job, Survey};
+use crate::worker::{Extras, Job, Survey};
 
 /// The interval grows with the time, so that a short command is seen and a long one is not burdened.
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
@@ -89,7 +89,7 @@ fn keep_reading(
         }
         let supervisor = Supervisor::in_the_background(TIME_TO_ANSWER)
             .within(Instant::now(), TIME_TO_ANSWER * 5);
-        let job = Job::Survey { fence: None, sensors: true };
+        let job = Job::Survey { fence: None, extras: Extras::Counters };
         let (survey, process) = supervisor.work::<Survey>(&job, &Launch::of_the_doctor());
         process.succeeded().then_some(())?;
         let pids = pids();

@@ -1,5 +1,6 @@
 //! Sampling a running program: where its threads are, what it uses, and what the GPU does for it.
 
+mod caution;
 mod meter;
 mod modules;
 pub mod pause;
@@ -29,8 +30,10 @@ use crate::supervise::Progress;
 
 const INTERVAL: Duration = Duration::from_millis(100);
 const MOST_PROCESSES: usize = 256;
-/// The stacks of more would make a round too slow.
-const MOST_WITH_STACKS: usize = 12;
+/// The stacks of more would make a round too slow. A process that sleeps gets no more than a third.
+const MOST_WITH_STACKS: usize = 36;
+/// Two ticks of the clock by which Linux counts a thread's time.
+const TIME_TO_STAY_AWAKE: Duration = Duration::from_millis(20);
 
 /// Lists the program's processes as they are now, the main ones first.
 pub type Pids = Arc<dyn Fn() -> Vec<u32> + Send + Sync>;
@@ -69,12 +72,15 @@ pub fn without_the_gpus(pids: Pids) -> Option<Activity> {
     // Ctrl-Z must not stop us while a thread of the program is paused.
     let suspension = SigSet::from_iter([Signal::SIGTSTP, Signal::SIGTTOU, Signal::SIGTTIN]);
     let mask = suspension.thread_swap_mask(SigmaskHow::SIG_BLOCK).ok()?;
-    let (started, mut progress) = (Instant::now(), Progress::new());
+    let (started, mut progress, main) = (Instant::now(), Progress::new(), pids().first().copied());
+    let has_ended =
+        || main.and_then(proc::stat).is_none_or(|own| own.state == 'Z' && own.num_threads <= 1);
     let activity = sample(pids, pause::own_tracer(), |so_far| {
         progress.say("Watching what the program does");
-        so_far.is_none_or(Activity::is_unsettled)
-            && started.elapsed().as_millis() < u128::from(LONGEST_LOOK_MILLIS)
+        let has_time = started.elapsed().as_millis() < u128::from(LONGEST_LOOK_MILLIS);
+        has_time && !has_ended() && so_far.is_none_or(Activity::is_unsettled)
     });
+    let activity = activity.map(|own| Activity { has_ended: has_ended(), ..own });
     let _ = mask.thread_set_mask();
     activity
 }
@@ -110,25 +116,24 @@ fn keep_sampling(pids: &Pids, tracer: &Tracer, results: &SyncSender<Activity>) {
         now.truncate(MOST_PROCESSES);
         with_stacks.retain(|pid| now.contains(pid));
         processes.iter_mut().filter(|(pid, _)| !now.contains(pid)).for_each(|(_, own)| own.end());
-        for &pid in &now {
-            // Shells and other tools have one thread, and ROCm starts more.
-            let is_of_note = || {
-                pid == now[0]
-                    || proc::stat(pid)
-                        .is_some_and(|own| own.num_threads > 1 || own.comm.starts_with("python"))
-            };
-            if with_stacks.len() < MOST_WITH_STACKS && is_of_note() {
-                with_stacks.insert(pid);
+        now.iter().for_each(|&pid| {
+            processes.entry(pid).or_insert_with(|| Process::of(pid)).list_the_threads()
+        });
+        thread::sleep(TIME_TO_STAY_AWAKE);
+        for pid in &now {
+            let Some(process) = processes.get_mut(pid) else { continue };
+            let room = if process.is_running() { MOST_WITH_STACKS } else { MOST_WITH_STACKS / 3 };
+            if with_stacks.len() < room && (*pid == now[0] || process.may_use_rocm()) {
+                with_stacks.insert(*pid);
             }
-            let process = processes.entry(pid).or_insert_with(|| Process::of(pid));
-            process.sample(with_stacks.contains(&pid).then_some(tracer));
+            process.sample(with_stacks.contains(pid).then_some(tracer));
         }
         totals.update(&now);
 
         let mut activity = Activity {
             millis: started.elapsed().as_millis() as u64,
             rounds,
-            threads: processes.values().flat_map(Process::threads).collect(),
+            threads: processes.values().flat_map(Process::sampled_threads).collect(),
             no_stacks: processes.values().find_map(|own| own.no_stacks),
             ..Activity::default()
         };

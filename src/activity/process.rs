@@ -13,27 +13,56 @@ use super::python::Python;
 use super::stack::{Stack, Stacks};
 use super::tally::Tally;
 use crate::proc::{self, Thread};
+use crate::process::is_a_gpu_library;
+
+/// What came of looking at a thread's stack.
+enum Look {
+    Seen(Stack),
+    /// The thread changed under our eyes, so there is no sample.
+    Missed,
+    Unseen,
+}
 
 pub struct Process {
     pid: u32,
     /// A process that becomes another program has new memory.
     executable: Option<PathBuf>,
     readers: Option<io::Result<(Stacks, Python)>>,
+    /// Known only once its maps have been read.
+    lacks_gpu_libraries: bool,
+    threads: Vec<Thread>,
     tallies: BTreeMap<u32, Tally>,
     pub no_stacks: Option<NoStacks>,
 }
 
 impl Process {
     pub fn of(pid: u32) -> Self {
-        Self { pid, executable: None, readers: None, tallies: BTreeMap::new(), no_stacks: None }
+        Self {
+            pid,
+            executable: None,
+            readers: None,
+            lacks_gpu_libraries: false,
+            threads: Vec::new(),
+            tallies: BTreeMap::new(),
+            no_stacks: None,
+        }
     }
 
-    pub fn threads(&self) -> impl Iterator<Item = SampledThread> {
+    pub fn sampled_threads(&self) -> impl Iterator<Item = SampledThread> {
         self.tallies.values().map(|own| own.thread.clone())
     }
 
     pub fn mapped_files(&self) -> impl Iterator<Item = FilePath> {
         self.readers.iter().flatten().flat_map(|(stacks, _)| stacks.modules.files())
+    }
+
+    /// ROCm starts threads, and a shell or another tool has only one.
+    pub fn may_use_rocm(&self) -> bool {
+        self.threads.len() > 1 || self.threads.iter().any(|own| own.stat.comm.starts_with("python"))
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.threads.iter().any(|own| own.stat.state == 'R')
     }
 
     /// It has ended, or is no longer part of the program.
@@ -42,36 +71,53 @@ impl Process {
         self.tallies.values_mut().for_each(|own| own.thread.wait = None);
     }
 
-    /// Without `tracer`, only what /proc says of each thread is taken.
-    pub fn sample(&mut self, tracer: Option<&Tracer>) {
-        let (pid, threads) = (self.pid, proc::threads(self.pid));
-        let gone =
-            self.tallies.iter_mut().filter(|(id, _)| threads.iter().all(|own| own.id != **id));
-        gone.for_each(|(_, tally)| tally.thread.wait = None);
-        let executable = std::fs::read_link(format!("/proc/{pid}/exe")).ok();
-        self.readers.take_if(|_| executable != self.executable);
-        self.executable = executable;
-        if tracer.is_some() {
-            let readers =
-                self.readers.get_or_insert_with(|| Ok((Stacks::of(pid)?, Python::of(pid))));
-            match readers {
-                Ok((stacks, _)) => stacks.begin_a_round(),
-                Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-                    self.no_stacks = Some(NoStacks::NeedsRoot)
-                }
-                Err(_) => {}
+    /// The first half of a round. The second then knows which threads have stayed awake meanwhile.
+    pub fn list_the_threads(&mut self) {
+        self.threads = proc::threads(self.pid);
+        for (id, tally) in &mut self.tallies {
+            if self
+                .threads
+                .binary_search_by_key(&(*id != self.pid, *id), |own| (own.id != self.pid, own.id))
+                .is_err()
+            {
+                tally.thread.wait = None;
             }
         }
+        for thread in &self.threads {
+            self.tallies
+                .entry(thread.id)
+                .or_insert_with(|| Tally::of(self.pid, thread))
+                .note(thread);
+        }
+    }
 
+    /// Without `tracer`, only what /proc says of each thread is taken.
+    pub fn sample(&mut self, tracer: Option<&Tracer>) {
+        if tracer.is_some() {
+            self.prepare_to_read();
+        }
         let mut samples = Vec::new();
-        for thread in &threads {
-            let Some(state) = state_of(thread) else { continue };
-            let stack = match tracer.map(|tracer| self.stack_of(thread, state, tracer)) {
-                Some(Ok(None)) => continue,
-                Some(Ok(stack)) => stack,
-                _ => None,
+        for listed in std::mem::take(&mut self.threads) {
+            let tally = self.tallies.get_mut(&listed.id);
+            let has_slept_through = listed.stat.state == 'S'
+                && tally.as_ref().is_some_and(|own| own.has_not_woken(&listed));
+            let Some(thread) =
+                (if has_slept_through { Some(listed) } else { proc::thread(self.pid, listed.id) })
+            else {
+                continue;
             };
-            samples.push((thread, state, stack));
+            let Some((state, tally)) = state_of(&thread).zip(tally) else { continue };
+            tally.note(&thread);
+            let look = match (tally.stack.clone().filter(|_| has_slept_through), tracer) {
+                (Some(stack), _) => Look::Seen(stack),
+                (_, Some(tracer)) => self.look_at(thread.id, state, tracer),
+                _ => Look::Unseen,
+            };
+            match look {
+                Look::Seen(stack) => samples.push((thread, state, Some(stack))),
+                Look::Unseen => samples.push((thread, state, None)),
+                Look::Missed => {}
+            }
         }
         let pointers =
             samples.iter().filter_map(|(thread, _, stack)| Some((thread.id, stack.as_ref()?.sp)));
@@ -83,11 +129,28 @@ impl Process {
                 wchan: thread.wchan.clone().filter(|_| state != ThreadState::Running),
                 calls: stack.as_ref().map_or(Vec::new(), Stack::calls),
                 python: lines.remove(&thread.id).unwrap_or_default(),
+                lacks_gpu_libraries: self.lacks_gpu_libraries,
             };
-            self.tallies
-                .entry(thread.id)
-                .or_insert_with(|| Tally::of(pid, thread))
-                .add(thread, place, stack);
+            self.tallies.entry(thread.id).and_modify(|own| own.add(&thread, place, stack));
+        }
+    }
+
+    fn prepare_to_read(&mut self) {
+        let pid = self.pid;
+        let executable = std::fs::read_link(format!("/proc/{pid}/exe")).ok();
+        self.readers.take_if(|_| executable != self.executable);
+        self.executable = executable;
+        match self.readers.get_or_insert_with(|| Ok((Stacks::of(pid)?, Python::of(pid)))) {
+            Ok((stacks, _)) => {
+                // With no stacks to lead there, a library that it has just loaded would go unnoticed.
+                stacks.begin_a_round(self.lacks_gpu_libraries);
+                self.lacks_gpu_libraries =
+                    !stacks.modules.files().any(|file| is_a_gpu_library(&file));
+            }
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                self.no_stacks = Some(NoStacks::NeedsRoot)
+            }
+            Err(_) => {}
         }
     }
 
@@ -100,44 +163,50 @@ impl Process {
         readers.map(|(_, python)| python.lines(pointers)).unwrap_or_default()
     }
 
-    /// `None` for a sample that was missed, and an error for a stack that may not be read.
-    fn stack_of(
-        &mut self,
-        thread: &Thread,
-        state: ThreadState,
-        tracer: &Tracer,
-    ) -> Result<Option<Stack>, ()> {
-        let (stacks, _) = self.readers.iter_mut().flatten().next().ok_or(())?;
-        let last = self.tallies.get(&thread.id).and_then(|own| own.stack.as_ref());
-        // The list of threads is a moment old by now.
-        let now = proc::stat(format!("{}/task/{}", self.pid, thread.id)).map(|own| own.state);
+    fn look_at(&mut self, thread: u32, state: ThreadState, tracer: &Tracer) -> Look {
+        let stacks = self.readers.iter_mut().flatten().next().filter(|_| !self.lacks_gpu_libraries);
+        let Some(((stacks, _), tally)) = stacks.zip(self.tallies.get_mut(&thread)) else {
+            return Look::Unseen;
+        };
         let stack = match state {
-            _ if now != Some(thread.stat.state) => return Ok(None),
-            ThreadState::Running => stacks.of_running(thread.id, tracer),
-            ThreadState::Sleeping => stacks.of_sleeping(thread.id, last, Some(tracer)),
-            ThreadState::Blocked | ThreadState::Suspended => {
-                stacks.of_sleeping(thread.id, last, None)
+            ThreadState::Running if tally.caution.allows_a_pause() => {
+                tally.caution.note_a_pause();
+                stacks.of_running(thread, tracer)
+            }
+            ThreadState::Running if tally.may_miss_a_sample() => return Look::Missed,
+            ThreadState::Running => return Look::Unseen,
+            _ => {
+                let may_pause = state == ThreadState::Sleeping && !tally.caution.is_writing();
+                stacks.of_sleeping(thread, tally.stack.as_ref(), may_pause.then_some(tracer))
             }
         };
         match stack {
-            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-                let tracer = proc::status(format!("{}/task/{}", self.pid, thread.id))
-                    .map_or(0, |own| own.tracerpid as u32);
-                self.no_stacks = Some(match tracer {
-                    0 if proc::stat(thread.id).is_none_or(|own| "ZX".contains(own.state)) => {
-                        return Ok(None);
-                    }
-                    0 => NoStacks::NeedsRoot,
-                    // The tracer of the last pause has yet to end.
-                    id if proc::process_of(id).is_none_or(|own| own == std::process::id()) => {
-                        return Ok(None);
-                    }
-                    _ => NoStacks::AlreadyTraced,
-                });
-                Err(())
+            // It could be any thread, in any call.
+            Ok(Some(stack)) if state == ThreadState::Running && stack.ends_in_the_runtime() => {
+                Look::Unseen
             }
-            stack => Ok(stack.ok().flatten()),
+            Ok(Some(stack)) => Look::Seen(stack),
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                match why_refused(thread) {
+                    Some(reason) => {
+                        self.no_stacks = Some(reason);
+                        Look::Unseen
+                    }
+                    None => Look::Missed,
+                }
+            }
+            _ => Look::Missed,
         }
+    }
+}
+
+/// `None` if the thread is ending, or the tracer of the last pause has yet to.
+fn why_refused(thread: u32) -> Option<NoStacks> {
+    let status = proc::status(thread).filter(|own| !own.state.starts_with(['Z', 'X']))?;
+    match status.tracerpid {
+        0 => Some(NoStacks::NeedsRoot),
+        tracer => (proc::process_of(tracer as u32)? != std::process::id())
+            .then_some(NoStacks::AlreadyTraced),
     }
 }
 

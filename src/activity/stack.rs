@@ -71,8 +71,8 @@ impl Stacks {
         })
     }
 
-    pub fn begin_a_round(&mut self) {
-        if std::mem::take(&mut self.has_old_maps) {
+    pub fn begin_a_round(&mut self, with_new_maps: bool) {
+        if std::mem::take(&mut self.has_old_maps) || with_new_maps {
             self.modules.read_the_maps();
         }
     }
@@ -198,6 +198,11 @@ impl Stack {
         self.frames.iter().any(|own| Role::of(&own.call.library).is_runtime())
     }
 
+    /// As when a library was replaced after it was loaded, so that its tables cannot be read.
+    pub fn ends_in_the_runtime(&self) -> bool {
+        !self.is_whole && self.is_in_the_runtime() && self.split_at_the_runtime().1.is_empty()
+    }
+
     /// The frames from the program's call into ROCm's runtime inwards, as far as they hold still
     /// during one wait, and the frames that made that call. ROCr loops in an inner frame of its own.
     /// Its outermost one has HIP's registers, and so the signal that HIP waits for.
@@ -212,19 +217,17 @@ impl Stack {
         (&inside[outermost_of_rocr.unwrap_or(0).max(after_the_loop)..], callers)
     }
 
-    /// A program that has got on, even to the same line again, has changed some variable.
+    /// HIP waits for another signal each time, even at the same line. The callers' variables do not
+    /// count, since other threads may write to them.
     pub fn is_in_the_same_call_as(&self, earlier: &Self) -> bool {
         let ((inside, callers), (was_inside, were_callers)) =
             (self.split_at_the_runtime(), earlier.split_at_the_runtime());
         let is_at_the_same_call =
             |(one, other): &(&Frame, &Frame)| (one.address, one.sp) == (other.address, other.sp);
-        // The outermost frame of a copy has no end, and so no contents.
-        let inner_callers = callers.len().min(were_callers.len()).saturating_sub(1);
-        let mut callers = callers.iter().zip(were_callers).take(inner_callers);
         // Where the two part ways inside the runtime, it is looping there.
         let mut inside =
             inside.iter().rev().zip(was_inside.iter().rev()).take_while(is_at_the_same_call);
-        callers.all(|pair| is_at_the_same_call(&pair) && pair.0.contents == pair.1.contents)
+        callers.iter().zip(were_callers).all(|pair| is_at_the_same_call(&pair))
             && inside.all(|(one, other)| one.contents == other.contents)
     }
 }
@@ -247,7 +250,7 @@ mod tests {
     }
 
     #[test]
-    fn only_a_change_outside_the_runtimes_own_loop_is_progress() {
+    fn progress_is_another_call_or_a_change_in_the_runtime_outside_its_loop() {
         let wait = [
             ("app", 1, 0),
             ("app", 2, 0),
@@ -267,6 +270,6 @@ mod tests {
             stack(&[&wait[..3], &[(HIP, 9, 9)]].concat()).is_in_the_same_call_as(&stack(&wait))
         );
         assert!(!with(4, (ROCR, 5, 9)) && !with(2, (HIP, 3, 9)));
-        assert!(!with(1, ("app", 2, 9)) && !with(1, ("app", 9, 0)));
+        assert!(with(1, ("app", 2, 9)) && !with(1, ("app", 9, 0)));
     }
 }

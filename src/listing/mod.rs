@@ -19,7 +19,7 @@ use serde::{Serialize, Serializer};
 use crate::dxg::Sensors;
 use crate::probes::{processes, smi};
 use crate::supervise::Supervisor;
-use crate::worker::{Counters, Job, Survey};
+use crate::worker::{Counters, Extras, Job, Survey};
 
 const ADVICE: &str = "To find out why, use rocdxg-doctor run.";
 
@@ -86,8 +86,9 @@ pub fn sample(
         let error = format!("{} is stuck, so /dev/dxg was not opened. {ADVICE}", stuck.label());
         return Ok(Listing::new(Utc::now(), Vec::new(), Some(error)));
     }
+    let extras = if meter.is_some() { Extras::Counters } else { Extras::Sensors };
     let (survey, process) =
-        supervisor.work_in_a_copy::<Survey>(&Job::Survey { fence: None, sensors: true });
+        supervisor.work_in_a_copy::<Survey>(&Job::Survey { fence: None, extras });
     let time = Utc::now();
     let adapters = survey.answers.adapters.items();
     let error = failure(&survey, &process);

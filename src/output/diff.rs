@@ -62,7 +62,7 @@ fn findings(heading: &str, findings: &[Difference], other: &str, page: &mut Page
 
 /// For beside the verdict of a run that fails. `time` is that of the last one that passed.
 pub fn since_it_worked(diff: &Diff, time: DateTime<Utc>) -> String {
-    let lead = format!("This last worked on {}", local(time));
+    let lead = format!("The same GPU tests last passed on {}", local(time));
     let briefly = |change: &Change| match words(change) {
         (name, [old, new]) if old.len() + new.len() <= LONGEST_VALUES => {
             format!("{name} ({old} -> {new})")

@@ -33,7 +33,7 @@ use threads::{Background, side_by_side};
 
 use crate::launch::Launch;
 use crate::supervise::Supervisor;
-use crate::worker::{FenceJob, Job, Survey};
+use crate::worker::{Extras, FenceJob, Job, Survey};
 
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(60);
 const DEFAULT_DEADLINE_WITH_TORCH: Duration = Duration::from_secs(240);
@@ -208,7 +208,7 @@ fn probe_host(
     let has_node = !matches!(node, Some(Fact::Absent | Fact::Known(NodeKind::Directory)));
     let patience = LONGEST_FENCE_WAIT.min(supervisor.timeout / 2);
     let gpu = facts.request.as_ref().and_then(|request| request.gpu.clone());
-    let job = Job::Survey { fence: Some(FenceJob { patience, gpu }), sensors: false };
+    let job = Job::Survey { fence: Some(FenceJob { patience, gpu }), extras: Extras::None };
     // Under sudo, it is the user's shell that must be able to open it.
     let account = launch.account.clone().filter(|_| facts.program.is_none());
     let launch = Launch { account, ..Launch::of_the_doctor() };

@@ -8,7 +8,7 @@ use rocdxg_doctor_checks::facts::Sample;
 use super::threads::side_by_side;
 use crate::launch::Launch;
 use crate::supervise::Supervisor;
-use crate::worker::{Job, Survey};
+use crate::worker::{Extras, Job, Survey};
 
 /// Enough to show a trend, in a report that is still small enough to paste.
 const MOST_SAMPLES: u32 = 60;
@@ -46,7 +46,7 @@ pub fn during<T>(
 }
 
 fn sample(gpu: usize, started: Instant, supervisor: &Supervisor) -> Option<Sample> {
-    let job = Job::Survey { fence: None, sensors: true };
+    let job = Job::Survey { fence: None, extras: Extras::Sensors };
     let (survey, process) = supervisor.work::<Survey>(&job, &Launch::of_the_doctor());
     let sensors = survey.sensors.get(gpu).filter(|_| process.succeeded())?;
     Some(Sample {

@@ -16,7 +16,7 @@ use super::sampling;
 use super::site::Runner;
 use crate::launch::Launch;
 use crate::supervise::Supervisor;
-use crate::worker::{Job, Survey};
+use crate::worker::{Extras, Job, Survey};
 use crate::workloads::Task;
 
 /// Each of these would make rocprofiler-sdk start ROCr, and so reach the abort.
@@ -170,8 +170,10 @@ fn resets_rose(facts: &Facts, supervisor: &Supervisor) -> bool {
     let Some(before) = total(facts.adapters()).filter(|_| supervisor.cutoff().is_none()) else {
         return false;
     };
-    let (survey, _) = supervisor
-        .work::<Survey>(&Job::Survey { fence: None, sensors: false }, &Launch::of_the_doctor());
+    let (survey, _) = supervisor.work::<Survey>(
+        &Job::Survey { fence: None, extras: Extras::None },
+        &Launch::of_the_doctor(),
+    );
     total(survey.answers.adapters.items()).is_some_and(|after| after > before)
 }
 

@@ -10,7 +10,7 @@ use std::io::ErrorKind;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-pub use snapshot::Snapshot;
+pub use snapshot::{Snapshot, is_a_gpu_library};
 pub use start::{Start, is_a_shell, is_python, is_setuid};
 
 use crate::proc;

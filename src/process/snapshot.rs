@@ -17,6 +17,12 @@ const FRAMEWORKS: [&str; 5] =
     ["libtorch_hip", "libtorch_cuda.so", "libtorch_cpu", "libggml", "libonnxruntime"];
 const MOST_LIBRARIES: usize = 16;
 
+/// Whether it is of ROCm, or of a framework that may use a GPU.
+pub fn is_a_gpu_library(file: &FilePath) -> bool {
+    let mut starts = [RUNTIME].into_iter().chain(OTHER_ROCM).chain(FRAMEWORKS);
+    starts.any(|start| file.file_name().starts_with(start))
+}
+
 #[derive(Clone)]
 pub struct Snapshot {
     pub start: Arc<Start>,
@@ -31,12 +37,8 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn take(pid: u32, start: Arc<Start>) -> Self {
         let mappings = proc::mappings(pid);
-        let is_of_note = |file: &FilePath| {
-            let starts = [RUNTIME].into_iter().chain(OTHER_ROCM).chain(FRAMEWORKS);
-            starts.into_iter().any(|start| file.file_name().starts_with(start))
-        };
         let mut libraries: Vec<_> =
-            mappings.iter().map(|own| own.file.clone()).filter(is_of_note).collect();
+            mappings.iter().map(|own| own.file.clone()).filter(is_a_gpu_library).collect();
         libraries.sort_by_key(|file| (!file.file_name().starts_with(RUNTIME), file.clone()));
         libraries.dedup();
         libraries.truncate(MOST_LIBRARIES);

@@ -53,13 +53,23 @@ pub fn find(pid: u32, shell: Launch) -> Result<Box<dyn Subject>> {
     if snapshot.is_worth_sampling()
         || activity::with_descendants(vec![pid])()[1..].iter().any(has_rocm)
     {
-        seen.program.activity = activity::of_running(vec![pid]);
+        seen.program.activity =
+            activity::of_running(Vec::from_iter([pid].into_iter().chain(origin_of(pid))));
     }
     match service.filter(|service| !service.sandbox().is_empty()) {
         Some(service) => seen.confine_like(&service),
         None => seen.note_the_rules_above(&cgroup),
     }
     Ok(Box::new(Process(seen)))
+}
+
+/// The process of which it is a copy, as a data loader's worker is. Its user cannot tell the two apart.
+fn origin_of(pid: u32) -> Option<u32> {
+    let words = proc::command_line(pid).ok()?;
+    let is_the_same = |parent: &u32| proc::command_line(parent).is_ok_and(|own| own == words);
+    std::iter::successors(proc::parent(pid), |own| proc::parent(*own))
+        .take_while(is_the_same)
+        .last()
 }
 
 fn is_in_a_container(snapshot: &Snapshot) -> bool {

@@ -47,8 +47,6 @@ use crate::{files, proc, worker};
 pub const ARGUMENT: &str = "__start";
 /// How long what the command left running is watched, so that it can start its program.
 const TIME_TO_SETTLE: Duration = Duration::from_secs(1);
-/// A shorter one shows only how the command starts.
-const SHORTEST_SAMPLING_MILLIS: u64 = 1000;
 
 /// What to start: a file, its words from the zeroth on, and the rest.
 #[derive(Clone)]
@@ -62,7 +60,7 @@ pub struct Watched {
     /// The process that is the program, as it was at its end.
     pub snapshot: Snapshot,
     pub execution: Execution,
-    /// What it was doing, if it had to be stopped at the deadline.
+    /// What it was doing, if it had to be stopped.
     pub activity: Option<Activity>,
     pub peak_memory: PeakMemory,
     /// Whether a signal other than Ctrl-C asked the doctor itself to end.
@@ -134,8 +132,7 @@ pub fn watch(command: &Invocation, deadline: Option<Duration>) -> Result<Watched
         ram: program.snapshot.peak_ram.ok_or("it was not read").into(),
     };
     // One that ended by itself has got past whatever it was doing.
-    let activity = activity
-        .filter(|own| execution.end == End::Stopped && own.millis >= SHORTEST_SAMPLING_MILLIS);
+    let activity = activity.filter(|_| execution.end == End::Stopped);
     Ok(Watched { snapshot: program.snapshot, execution, activity, peak_memory, was_terminated })
 }
 
@@ -192,7 +189,7 @@ fn trace(
             stop.pass_the_deadline();
         }
         family.is_stopping = stop.has_begun();
-        observer.serve(&family, event);
+        observer.serve(&family, &stop, event);
         if let Some((thread, event)) = event {
             match event {
                 Event::Signalled(SIGWINCH) => relay::pass_size_on(relay.0),

@@ -1,5 +1,6 @@
 //! Measuring the command while it is traced: its GPU memory, and before the deadline what it does.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
@@ -15,17 +16,22 @@ use rocdxg_doctor_checks::facts::{Activity, HeldMemory};
 
 use super::family::Family;
 use super::ptrace::Event;
+use super::stop::Stop;
 use crate::activity::pause::{Request, Tracer};
 use crate::activity::{self, Meter, Pids};
 
 /// It leaves a wait that is already under way the time to be seen as a long one.
 const TIME_TO_SAMPLE: Duration = Duration::from_millis(5500);
+/// A shorter sampling shows only how the command starts.
+const SHORTEST_MILLIS: u64 = 1000;
 const TICK: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 struct Shared {
     alive: Mutex<Vec<u32>>,
     is_stopping: AtomicBool,
+    /// Whether it did not end when it was first asked to.
+    is_forced: AtomicBool,
 }
 
 /// The tracer's side. A thread can have only one tracer, so the pauses go through this one.
@@ -39,7 +45,8 @@ pub struct Link {
 
 pub struct Observer {
     shared: Arc<Shared>,
-    tracer: Tracer,
+    requests: Sender<Request>,
+    waker: Arc<UnixStream>,
     tracing: Receiver<()>,
 }
 
@@ -50,21 +57,17 @@ pub struct Observed {
 
 /// A byte on `waker` wakes the tracer.
 pub fn pair(waker: &UnixStream) -> io::Result<(Observer, Link)> {
-    let (shared, waker) = (Arc::<Shared>::default(), waker.try_clone()?);
+    let (shared, waker) = (Arc::<Shared>::default(), Arc::new(waker.try_clone()?));
     let ((sender, requests), (_is_tracing, tracing)) = (mpsc::channel(), mpsc::channel());
-    let tracer = Box::new(move |request| {
-        if sender.send(request).is_ok() {
-            let _ = (&waker).write(&[0]);
-        }
-    });
     let link = Link { shared: shared.clone(), requests, waiting: HashMap::new(), _is_tracing };
-    Ok((Observer { shared, tracer, tracing }, link))
+    Ok((Observer { shared, requests: sender, waker, tracing }, link))
 }
 
 impl Link {
     /// Before the tracer acts on `event`, or on what the family has become.
-    pub fn serve(&mut self, family: &Family, event: Option<(u32, Event)>) {
-        self.shared.is_stopping.store(family.is_stopping, Ordering::Release);
+    pub fn serve(&mut self, family: &Family, stop: &Stop, event: Option<(u32, Event)>) {
+        self.shared.is_stopping.store(stop.has_begun(), Ordering::Release);
+        self.shared.is_forced.store(stop.is_forced(), Ordering::Release);
         match event {
             // A thread that reports anything has stopped, or is gone.
             Some((thread, _)) => drop(self.waiting.remove(&thread).map(|request| request.hold())),
@@ -76,37 +79,56 @@ impl Link {
 }
 
 impl Observer {
-    /// Returns when the command ends or is being stopped. `openings` tells when the GPU's device has been opened.
+    /// Returns when the tracer has ended. `openings` tells when the GPU's device has been opened.
     pub fn run(self, openings: Option<&Inotify>, deadline: Option<Duration>) -> Observed {
-        let (Self { shared, tracer, tracing }, started) = (self, Instant::now());
-        let alive = shared.clone();
+        let (started, shared) = (Instant::now(), self.shared.clone());
         let pids: Pids =
-            Arc::new(move || alive.alive.lock().map(|own| own.clone()).unwrap_or_default());
-        let mut meter = None;
-        // Our own opening of the device must not pass for the command's.
-        let mut goes_on = |time| {
+            Arc::new(move || shared.alive.lock().map(|own| own.clone()).unwrap_or_default());
+        let meter = OnceCell::new();
+        let is_running = |after| {
             let is_opened = |own: &Inotify| {
                 poll(&mut [PollFd::new(own.as_fd(), PollFlags::POLLIN)], 0u8) == Ok(1)
             };
-            if meter.is_none() && openings.is_some_and(is_opened) {
-                meter = Some(Meter::start(pids.clone(), TICK));
+            // Our own opening of the device must not pass for the command's.
+            if meter.get().is_none() && openings.is_some_and(is_opened) {
+                meter.get_or_init(|| Meter::start(pids.clone(), TICK));
             }
-            tracing.recv_timeout(time) == Err(RecvTimeoutError::Timeout)
-                && !shared.is_stopping.load(Ordering::Acquire)
+            self.tracing.recv_timeout(after) == Err(RecvTimeoutError::Timeout)
         };
+        let is_left_alone =
+            |after| is_running(after) && !self.shared.is_stopping.load(Ordering::Acquire);
+        let readings = || meter.get().map(Meter::so_far).unwrap_or_default();
+        let with_gpus =
+            |own: &Activity| Activity { gpus: readings().of_the_last(own.millis), ..own.clone() };
+
         let is_due = || deadline.is_some_and(|limit| started.elapsed() + TIME_TO_SAMPLE >= limit);
-        let mut is_running = goes_on(TICK);
-        while is_running && !is_due() {
-            is_running = goes_on(TICK);
+        while is_left_alone(TICK) && !is_due() {}
+        let sample_before =
+            || activity::sample(pids.clone(), self.tracer(), |_| is_left_alone(Duration::ZERO));
+        let before = is_left_alone(Duration::ZERO).then(sample_before).flatten();
+        let before = before.filter(|own| own.millis >= SHORTEST_MILLIS).map(|own| with_gpus(&own));
+
+        // A Python that is stuck in ROCm does not end at Ctrl-C, and so can still be seen there.
+        let mut after = None;
+        let is_settled =
+            before.as_ref().is_some_and(|own| own.is_mostly_one_wait() && !own.is_unsettled());
+        if meter.get().is_some() && !is_settled && is_running(TICK) {
+            activity::sample(pids.clone(), self.tracer(), |so_far| {
+                let goes_on = is_running(Duration::ZERO);
+                let is_forced = self.shared.is_forced.load(Ordering::Acquire);
+                after = so_far.filter(|own| is_forced && own.is_mostly_one_wait()).map(with_gpus);
+                goes_on && !is_forced
+            });
         }
-        let activity = is_running
-            .then(|| activity::sample(pids.clone(), tracer, |_| goes_on(Duration::ZERO)))
-            .flatten();
-        let readings = meter.take().map(|own| own.so_far()).unwrap_or_default();
-        Observed {
-            activity: activity
-                .map(|own| Activity { gpus: readings.of_the_last(own.millis), ..own }),
-            peak: readings.peak,
-        }
+        Observed { activity: after.or(before), peak: readings().peak }
+    }
+
+    fn tracer(&self) -> Tracer {
+        let (requests, waker) = (self.requests.clone(), self.waker.clone());
+        Box::new(move |request| {
+            if requests.send(request).is_ok() {
+                let _ = (&*waker).write(&[0]);
+            }
+        })
     }
 }

@@ -60,6 +60,13 @@ impl Stop {
         self.step.is_some()
     }
 
+    /// Whether it has come to SIGTERM or SIGKILL, after a first signal that did not end the command.
+    pub fn is_forced(&self) -> bool {
+        self.step
+            .as_ref()
+            .is_some_and(|step| step.sender == Sender::Doctor && step.signal != Signal::SIGINT)
+    }
+
     /// The doctor itself got this signal.
     pub fn request(&mut self, signal: &siginfo_t) {
         // A terminal that hangs up signals only the leader of its session.

@@ -16,7 +16,7 @@ use anyhow::{Context, Result};
 use nix::sys::{prctl, signal::Signal};
 use rocdxg_doctor_checks::facts::{Bytes, Device, Fact, GpuProcess, Observed, Step, Workload};
 use serde::{Deserialize, Serialize};
-pub use survey::{Counters, FenceJob, Survey};
+pub use survey::{Counters, Extras, FenceJob, Survey};
 
 use crate::channel::Channel;
 use crate::rocm::profiler::Profiler;
@@ -35,7 +35,7 @@ pub enum Job {
     /// Publishes a [`Survey`].
     Survey {
         fence: Option<FenceJob>,
-        sensors: bool,
+        extras: Extras,
     },
     /// Publishes `Paging`. `gpu` is the adapter's index, and `patience` is for one wait.
     Paging {
@@ -134,7 +134,7 @@ pub fn main() -> Result<()> {
             let opened = File::options().read(true).write(true).open(device);
             channel.publish(&opened.err().map(|error| files::reason(&error)));
         }
-        Job::Survey { fence, sensors } => survey::run(&channel, fence, sensors),
+        Job::Survey { fence, extras } => survey::run(&channel, fence, extras),
         Job::Paging { gpu, patience } => paging::run(&channel, gpu, patience),
         Job::D3d12 { gpu, patience } => d3d12::run(&channel, gpu, patience),
         Job::CountProfilerAgents { library } => {

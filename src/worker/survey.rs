@@ -34,6 +34,14 @@ pub struct Counters {
     pub running_times: BTreeMap<u32, Fact<RunningTime>>,
 }
 
+/// What is read beside what a report needs. Each has the one before it.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
+pub enum Extras {
+    None,
+    Sensors,
+    Counters,
+}
+
 /// What the fence test is to cover.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FenceJob {
@@ -41,7 +49,8 @@ pub struct FenceJob {
     pub gpu: Option<GpuChoice>,
 }
 
-pub fn run(channel: &Channel, fence: Option<FenceJob>, with_sensors: bool) {
+pub fn run(channel: &Channel, fence: Option<FenceJob>, extras: Extras) {
+    let with_sensors = extras >= Extras::Sensors;
     let mut survey = Survey::default();
     channel.enter(Step::OpenDevice);
     let dxg = match Dxg::open() {
@@ -85,16 +94,14 @@ pub fn run(channel: &Channel, fence: Option<FenceJob>, with_sensors: bool) {
         }
         measure(adapter, &mut listed[index]);
         let clients = clients::of(adapter, &listed[index]);
-        let readings = with_sensors.then(|| {
-            let times = clients
-                .iter()
-                .flatten()
-                .map(|(opener, own)| (own.pid, adapter.running_time_of(*opener).into()));
-            (
-                adapter.sensors(),
-                Counters { evicted: adapter.evicted().into(), running_times: times.collect() },
-            )
-        });
+        let counters = || {
+            let each = clients.iter().flatten();
+            let times =
+                each.map(|(opener, own)| (own.pid, adapter.running_time_of(*opener).into()));
+            Counters { evicted: adapter.evicted().into(), running_times: times.collect() }
+        };
+        let counters = (extras == Extras::Counters).then(counters).unwrap_or_default();
+        let readings = with_sensors.then(|| (adapter.sensors(), counters));
         let most = if with_sensors { usize::MAX } else { MOST_CLIENTS };
         listed[index].clients =
             Fact::from(clients).map(|all| all.into_iter().take(most).map(|(_, own)| own).collect());

@@ -6,8 +6,9 @@ use crate::support::*;
 #[ignore = "needs the rig: run tests/run"]
 fn a_crash_is_reported_with_its_signal_stage_and_last_words_and_leaves_no_core() {
     let rig = Rig::new("bridge-aborts");
-    let report =
-        rig.sh("ulimit -c unlimited; rocdxg-doctor run --json; ls -A > /rig/share/files").json();
+    let report = rig
+        .sh("ulimit -c unlimited; rocdxg-doctor run --json --no-history; ls -A > /rig/share/files")
+        .json();
     let crash = entry(&report, "findings", "runtime-crash");
     assert_has(&crash["summary"], r#"SIGABRT in step \"initialize\""#);
     assert_has(&crash["evidence"], "giving up on purpose");

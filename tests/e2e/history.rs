@@ -8,7 +8,7 @@ const RUN: &str = "rocdxg-doctor run --sizes 64";
 const FOLDER: &str = "~/.local/state/rocdxg-doctor/history";
 
 fn said(rig: &Rig, file: &str) -> bool {
-    rig.saved(file)["notes"].to_string().contains("This last worked on")
+    rig.saved(file)["notes"].to_string().contains("last passed on")
 }
 
 #[test]

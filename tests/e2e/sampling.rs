@@ -54,7 +54,7 @@ fn examine(kind: &str) -> Value {
 #[ignore = "needs the rig: run tests/run"]
 fn a_frozen_job_is_found_at_its_line() {
     let report = examine("frozen");
-    assert_has(&report["summary"], &format!("at line {} of job.py", line_of("# the wait")));
+    assert_has(&report["summary"], &format!("at its line {}", line_of("# the wait")));
     assert_has(&report["findings"][0]["evidence"], "called from libamdhip64");
     assert_eq!(triage(report.to_string())["findings"], report["findings"]);
 }
@@ -114,7 +114,7 @@ fn a_command_is_sampled_before_its_deadline_and_fails_where_the_gpu_has_stopped(
     );
     assert_has(
         &report["summary"],
-        &format!("at line {} of job.py, and the GPU has stopped", line_of("# the wait")),
+        &format!("at its line {}, and the GPU has stopped", line_of("# the wait")),
     );
     assert_eq!(report["symptoms"][0]["kind"], "hang");
 }
@@ -195,4 +195,28 @@ fn a_frozen_service_is_found_and_fix_removes_a_debug_variable() {
     assert_has(outline(&rig.saved("frozen.json")), "warn:program-waits-for-gpu");
     assert_has(ran.prose(), "status 0");
     assert!(!rig.read("after").contains("\nexport HIP_LAUNCH_BLOCKING=1"), "{}", ran.stdout);
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a_job_that_writes_to_a_pipe_loses_nothing() {
+    let rig = jobs::machine("");
+    let ran = rig.sh(&format!(
+        "{JOBS}; mkfifo pipe; cat pipe > /dev/null & start writing pipe
+         rocdxg-doctor run --only program --pid $pid > /dev/null; finish"
+    ));
+    assert_eq!(ran.status, 0, "{}", rig.read("writing.log"));
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn a_frozen_command_that_outlives_ctrl_c_is_not_ready() {
+    let rig = jobs::machine("");
+    rig.sh("cd /rig/share; set -m
+         rocdxg-doctor run --sizes 64 -o report.json -- ~/venv/bin/python job.py frozen 2> errors & doctor=$!
+         until [ -e frozen.up ]; do sleep 0.02; done; kill -INT $doctor
+         until grep -q 'Ctrl-C again' errors; do sleep 0.05; done; kill -INT $doctor; wait $doctor");
+    let report = rig.saved("report.json");
+    assert_ne!(report["verdict"], "ready");
+    assert_has(&report["summary"], "was waiting for the GPU");
 }

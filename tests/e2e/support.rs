@@ -20,8 +20,9 @@ pub const PASTE_THE_LAST_BLOCK: &str =
 
 /// Defines `tree`, which prints all that is in the home folder and in the system's settings, and
 /// `login`, which runs a command in a new login shell that has none of this one's variables, and
-/// `shortcut`, which runs one with no startup file read either.
+/// `shortcut`, which runs one with no startup file read either. `CI` keeps the history out of the tree.
 pub const TREE_AND_LOGIN: &str = r#"
+    export CI=1
     tree() {
         $(command -v sudo) find ~ /etc /opt -name __pycache__ -prune -o -printf '%p %y %m %u %l\n' \
             -type f -size -100 -exec cksum {} + | sort

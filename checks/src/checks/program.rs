@@ -99,6 +99,7 @@ fn as_it_is_now(program: &Program, run: &Run) -> (bool, String) {
     let state = match (process.and_then(|own| own.blocked_in.as_ref()), &program.libraries) {
         (Some(place), _) if is_stuck => format!("is stuck in {place}"),
         (Some(place), _) => format!("is waiting in {place}"),
+        _ if program.activity.as_ref().is_some_and(|own| own.has_ended) => "has just ended".into(),
         (None, Fact::Absent) => "is not running".into(),
         (None, Fact::Unknown(_)) => "is running, but could not be inspected".into(),
         _ if program.has_loaded_rocm() => "is running with ROCm loaded".into(),

@@ -17,6 +17,9 @@ pub struct Activity {
     /// Why it could not be seen where its threads are.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub no_stacks: Option<NoStacks>,
+    /// Whether its main process ended meanwhile.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_ended: bool,
     pub cpu_millis: u64,
     /// The page faults that had to wait for a disk.
     pub major_faults: u64,
@@ -70,6 +73,9 @@ pub struct ThreadPlace {
     /// The innermost first: that one, the program's own, and one that imports or compiles.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub python: Vec<PythonLine>,
+    /// Whether its process had nothing of ROCm's or a framework's, so that `calls` was not read.
+    #[serde(skip_serializing_if = "is_default")]
+    pub lacks_gpu_libraries: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

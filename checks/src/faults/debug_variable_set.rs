@@ -1,5 +1,6 @@
 use super::prelude::*;
 use crate::advice::common::unset;
+use crate::evidence::activity::State;
 use crate::facts::{End, Program};
 use crate::symptoms::values::assigned_to;
 
@@ -52,11 +53,16 @@ fn detect(run: &Run) -> Vec<Diagnosis> {
     let has_ended =
         |own: &Program| own.execution.as_ref().is_some_and(|own| own.end != End::Running);
     let is_affected = program.is_none_or(|own| own.has_loaded("libamdhip64") || !has_ended(own));
+    // It is the way to find the operation that never ends.
+    let is_in_use = program
+        .and_then(|own| own.activity.as_ref())
+        .is_some_and(|own| own.state() == State::Waiting);
     let is_named = program.is_some() || run.targets.iter().any(|own| own.consumer.named);
     let describe = |name| {
         let whom = program.map_or("your program", |own| own.title());
-        let diagnosis = match is_named && is_affected {
-            true => Diagnosis::warn(format!("{name} is set for debugging, and slows {whom} down")),
+        let diagnosis = match is_named && is_affected && !is_in_use {
+            true => Diagnosis::warn(format!("{name} is set for debugging, and slows {whom} down"))
+                .because("With it, ROCm waits for each GPU operation to end, or logs each call"),
             false => {
                 Diagnosis::info(format!("{name} is set for debugging, and slows every GPU program"))
             }

@@ -1,7 +1,7 @@
 //! What the samples of a running program add to the findings and the notes.
 
 use super::findings::{Tried, found};
-use crate::evidence::activity::{State, Task};
+use crate::evidence::activity::{State, Task, is_moving};
 use crate::evidence::holders;
 use crate::evidence::trials::halt;
 use crate::facts::{Activity, CheckId, Facts, Program};
@@ -59,13 +59,21 @@ pub(super) fn notes(program: &Program, facts: &Facts, has_a_finding: bool) -> Ve
 
 fn doing(program: &Program, activity: &Activity) -> Option<String> {
     let what = match activity.state() {
-        State::Waiting | State::BeginningToWait | State::Unseen | State::Suspended => return None,
-        State::OnTheGpu => "was working normally: it gave the GPU work, and none of that stalled",
+        State::Waiting
+        | State::BeginningToWait
+        | State::Polling
+        | State::Unseen
+        | State::Suspended
+        | State::Ended => return None,
+        State::OnTheGpu if activity.gpus.iter().any(|gpu| is_moving(&gpu.own_time)) => {
+            "was working normally: the GPU was doing its work, and none of that stalled"
+        }
+        State::OnTheGpu => "seemed to be working: it called ROCm, and no call took long",
         State::Compiling => "was compiling",
         State::Reading => "was mostly waiting for a disk",
         State::Loading => "was still loading its modules and libraries",
         State::OnTheCpu => "was using the CPU, and gave the GPU no work",
-        State::Idle => "was idle: it did not compute, and was not waiting for the GPU",
+        State::Idle => "was idle: it was not seen to compute, or to wait for the GPU",
     };
     let place = activity.busiest(&[Task::CpuMath, Task::Computing, Task::OnADisk, Task::OnADrive]);
     let main = || activity.threads.iter().find(|own| own.id == own.pid)?.places.last();

@@ -174,8 +174,8 @@ pub(super) fn first_notes(program: &Program, facts: &Facts) -> Vec<String> {
     let stopped = program.was_stopped().then(|| match (&facts.container, &program.activity) {
         (_, Some(_)) => format!("{} did not end by itself: the doctor stopped it.", program.name()),
         (None, _) => format!(
-            "{} did not end by itself: Ctrl-C or --deadline stopped it. If it was hanging, give its \
-             process id to --pid while it hangs, to see where.",
+            "{} did not end by itself: Ctrl-C or --deadline stopped it. If it was hanging, run this \
+             again with a --deadline that ends 10 s or more after it freezes.",
             program.name()
         ),
         _ => format!(

@@ -33,6 +33,9 @@ pub(crate) enum Doubt<'a> {
     /// It keeps a core busy, as it would both at work and while it waits for ever.
     Unseen(Option<NoStacks>),
     Suspended,
+    Polling,
+    /// While it was being sampled, and nobody saw how.
+    Ended,
     /// It loaded this copy, and no test did.
     OtherLibrary(&'a FilePath),
 }
@@ -71,6 +74,8 @@ impl<'p> Run<'p> {
         let state = program.activity.as_ref().map(Activity::state);
         match state {
             Some(State::Waiting | State::BeginningToWait) => return Some(Doubt::MayBeWaiting),
+            Some(State::Polling) => return Some(Doubt::Polling),
+            Some(State::Ended) => return Some(Doubt::Ended),
             Some(State::Suspended) => return Some(Doubt::Suspended),
             Some(State::Unseen) if has_opened_the_gpu(program, self.facts) => {
                 return Some(Doubt::Unseen(program.activity.as_ref()?.no_stacks));
@@ -198,6 +203,12 @@ impl Doubt<'_> {
                     "{name} was waiting for the GPU, and it is not known whether that would end"
                 )
             }
+            (Self::Polling, _) => format!(
+                "{name} keeps calling ROCm, but the GPU seems to do no work for it, so it may be frozen"
+            ),
+            (Self::Ended, _) => format!(
+                "{name} ended while the doctor was watching it, and the doctor cannot see why"
+            ),
             (Self::Unseen(_), _) => format!(
                 "{name} is busy, and the doctor could not see whether it is working or waiting for \
                  the GPU"
@@ -222,12 +233,17 @@ impl Doubt<'_> {
                 return Some(format!("Only root may look inside it. To do so, run: {command}"));
             }
             Self::Unseen(Some(NoStacks::AlreadyTraced)) => {
-                "A debugger or a profiler is attached to it. Detach that, and run this again."
+                "A debugger, a profiler or another rocdxg-doctor is attached to it. Run this again without that."
             }
-            Self::MayBeWaiting if program.was_stopped() => {
-                "Run this again with a --deadline that is at least 5 s longer."
+            Self::MayBeWaiting | Self::Polling if program.was_stopped() => {
+                "Run this again with a --deadline that ends 10 s or more after it has begun to wait."
             }
-            Self::MayBeWaiting | Self::Unseen(_) => "Run this again, to look at it once more.",
+            Self::Ended => {
+                "If it failed, let the doctor start it. To do so, run: rocdxg-doctor run -- COMMAND"
+            }
+            Self::MayBeWaiting | Self::Polling | Self::Unseen(_) => {
+                "Run this again, to look at it once more."
+            }
             Self::Suspended => "To let it go on, type fg in its terminal, or send it SIGCONT.",
             Self::Spared => {
                 "Run this again while it is using the GPU, or after you have stopped it."

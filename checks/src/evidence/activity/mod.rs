@@ -28,6 +28,9 @@ pub(crate) enum State {
     Waiting,
     /// The same, but the sampling ended too soon to tell.
     BeginningToWait,
+    /// It keeps calling ROCm, and the GPU does nothing for it.
+    Polling,
+    Ended,
     Compiling,
     OnTheGpu,
     Reading,
@@ -42,8 +45,17 @@ pub(crate) enum State {
 impl Activity {
     pub(crate) fn state(&self) -> State {
         use Task::*;
-        let is_new =
-            |wait: &Wait| wait.millis >= 1000 && wait.millis > 2 * wait.longest_before_millis;
+        let is_new = |wait: &Wait| {
+            wait.samples + 1 >= self.rounds
+                || wait.millis >= 1000 && wait.millis > 2 * wait.longest_before_millis
+        };
+        let is_still = |gpu: &GpuActivity| {
+            gpu.own_time
+                .known()
+                .is_some_and(|own| own.still_millis >= 1500.max(self.millis * 3 / 4))
+        };
+        let gpu_does_nothing =
+            self.gpus.iter().any(is_still) && !self.gpus.iter().any(|gpu| is_moving(&gpu.own_time));
         let is_suspended = |own: &SampledThread| {
             own.id == own.pid
                 && own.places.last().is_some_and(|place| own.task_at(place) == Suspended)
@@ -51,12 +63,14 @@ impl Activity {
         let wait = self.longest_wait().map(|(_, wait)| wait);
         let may_spin = self.cpu_millis > self.millis / 20 || self.share_of(&[Unseen]) > 0.1;
         match wait {
+            _ if self.has_ended => State::Ended,
             Some(wait) if wait.millis >= LONG_MILLIS && wait.samples >= LEAST_SAMPLES => {
                 State::Waiting
             }
             Some(wait) if is_new(&wait) => State::BeginningToWait,
             _ if self.threads.iter().any(is_suspended) => State::Suspended,
             _ if self.share_of(&[Compiling]) >= 0.5 => State::Compiling,
+            _ if self.share_of(&[InRocm, Launching]) >= 0.2 && gpu_does_nothing => State::Polling,
             _ if self.share_of(&[InRocm, Launching]) > 0.0 => State::OnTheGpu,
             // A thread that spins in a long wait may well be the one that keeps the GPU busy.
             _ if self.rounds < LEAST_SAMPLES || self.no_stacks.is_some() && may_spin => {
@@ -71,10 +85,15 @@ impl Activity {
         }
     }
 
+    /// Whether a thread was in one call to ROCm for most of the time.
+    pub fn is_mostly_one_wait(&self) -> bool {
+        self.longest_wait().is_some_and(|(_, wait)| wait.samples > self.rounds / 2)
+    }
+
     /// Whether to go on sampling. Only what could become a finding needs more than a short look.
     pub fn is_unsettled(&self) -> bool {
         let needed = match self.state() {
-            State::Waiting => 0,
+            State::Waiting | State::Ended => 0,
             State::BeginningToWait => LONGEST_LOOK_MILLIS,
             State::OnTheCpu => LONG_MILLIS,
             _ if self.rounds < 2 * LEAST_SAMPLES => LONGEST_LOOK_MILLIS,
@@ -189,6 +208,9 @@ pub(crate) fn is_moving(time: &Fact<EngineTime>) -> bool {
 /// Whether the user's program is running now, and has or may have the GPU.
 pub(crate) fn is_beside_the_program(facts: &Facts) -> bool {
     let Some(program) = &facts.program else { return false };
+    if program.activity.as_ref().is_some_and(|own| own.has_ended) {
+        return false;
+    }
     let end = program.execution.as_ref().map(|own| &own.end);
     let is_running =
         program.pid().is_some() || matches!(end, Some(End::Running | End::LeftRunning));
@@ -213,7 +235,7 @@ pub(crate) fn reason_to_spare_the_program(facts: &Facts) -> Option<&'static str>
     let is_paged_out = activity.and_then(Activity::memory).is_some_and(|own| own.paged_out.0 > 0);
     match activity.map(Activity::state) {
         _ if !is_beside_the_program(facts) => None,
-        Some(State::Waiting | State::BeginningToWait) => {
+        Some(State::Waiting | State::BeginningToWait | State::Polling) => {
             Some("your program is waiting for the GPU")
         }
         _ if is_paged_out || facts.gpus().any(is_full) => {

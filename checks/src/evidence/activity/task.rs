@@ -54,7 +54,7 @@ impl SampledThread {
             ThreadState::Sleeping | ThreadState::Blocked => Task::Asleep,
             _ if is_compiling || calls("miopenFind") => Task::Compiling,
             _ if roles.contains(&Role::GpuMath) => Task::Launching,
-            _ if innermost.is_none() => Task::Unseen,
+            _ if innermost.is_none() && !place.lacks_gpu_libraries => Task::Unseen,
             // A server that polls for requests is not computing.
             _ if calls("sched_yield") || calls("__sched_yield") => Task::Asleep,
             _ if innermost == Some(Role::CpuMath) && !roles.contains(&Role::Loader) => {

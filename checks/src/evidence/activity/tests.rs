@@ -90,3 +90,20 @@ fn trimming_keeps_the_thread_that_decides_among_many() {
     activity.trim();
     assert!(activity.threads.len() <= MOST_THREADS + 1 && activity.state() == State::Reading);
 }
+
+#[test]
+fn a_program_that_polls_an_idle_gpu_or_ends_meanwhile_is_not_called_ready() {
+    let mut polling = waiting_for(100);
+    polling.gpus[0].own_time = Fact::Known(EngineTime { has_moved: false, still_millis: 4000 });
+    for (activity, words) in [
+        (polling, "may be frozen"),
+        (Activity { has_ended: true, ..always(asleep()) }, "ended while"),
+    ] {
+        let report = Machine::sampled(activity).report();
+        assert!(
+            report.verdict == Verdict::Inconclusive && report.summary.contains(words),
+            "{}",
+            report.summary
+        );
+    }
+}
