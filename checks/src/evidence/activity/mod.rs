@@ -1,16 +1,18 @@
 //! What the samples of a running program show: whether it waits, works or is idle.
 
+mod sparing;
 mod task;
 #[cfg(test)]
 mod tests;
 
 use std::cmp::Reverse;
 
+pub(crate) use sparing::{is_beside_the_program, reason_to_spare_the_program};
 pub use task::Task;
 
 use crate::facts::{
-    Activity, Bytes, DeviceUse, End, EngineTime, Fact, Facts, GpuActivity, HeldMemory, Hidden,
-    PythonLine, SampledThread, ThreadPlace, ThreadState, Wait,
+    Activity, EngineTime, Fact, GpuActivity, HeldMemory, PythonLine, SampledThread, ThreadPlace,
+    ThreadState, Wait,
 };
 
 /// A wait that lasts this long is reported. Windows resets a GPU that does not yield for 2 s.
@@ -46,13 +48,13 @@ impl Activity {
     pub(crate) fn state(&self) -> State {
         use Task::*;
         let is_new = |wait: &Wait| {
-            wait.samples + 1 >= self.rounds
-                || wait.millis >= 1000 && wait.millis > 2 * wait.longest_before_millis
+            wait.samples >= self.rounds.saturating_sub(1)
+                || wait.millis >= 1000 && wait.millis / 2 > wait.longest_before_millis
         };
         let is_still = |gpu: &GpuActivity| {
             gpu.own_time
                 .known()
-                .is_some_and(|own| own.still_millis >= 1500.max(self.millis * 3 / 4))
+                .is_some_and(|own| own.still_millis >= 1500.max(self.millis / 4 * 3))
         };
         let gpu_does_nothing =
             self.gpus.iter().any(is_still) && !self.gpus.iter().any(|gpu| is_moving(&gpu.own_time));
@@ -203,44 +205,4 @@ pub(crate) fn seconds(millis: u64) -> String {
 /// Readings are up to a second apart.
 pub(crate) fn is_moving(time: &Fact<EngineTime>) -> bool {
     time.known().is_some_and(|own| own.has_moved && own.still_millis < 1500)
-}
-
-/// Whether the user's program is running now, and has or may have the GPU.
-pub(crate) fn is_beside_the_program(facts: &Facts) -> bool {
-    let Some(program) = &facts.program else { return false };
-    if program.activity.as_ref().is_some_and(|own| own.has_ended) {
-        return false;
-    }
-    let end = program.execution.as_ref().map(|own| &own.end);
-    let is_running =
-        program.pid().is_some() || matches!(end, Some(End::Running | End::LeftRunning));
-    let was_seen_there = program.activity.as_ref().is_some_and(|own| {
-        own.memory().is_some() || own.share_of(&[Task::InRocm, Task::Launching]) > 0.0
-    });
-    let is_hidden = program.hidden == Some(Hidden::Process);
-    is_running && (was_seen_there || is_hidden || program.device == Fact::Known(DeviceUse::Open))
-}
-
-/// A test through PyTorch takes most, and the program may need more at any moment.
-const ROOM_FOR_TESTS: Bytes = Bytes::mib(2048);
-
-/// Why our tests could harm the user's running program, as a clause.
-pub(crate) fn reason_to_spare_the_program(facts: &Facts) -> Option<&'static str> {
-    let activity = facts.program.as_ref()?.activity.as_ref();
-    let is_full = |gpu| {
-        let is_its_gpu = |used: &GpuActivity| facts.adapters().get(used.index) == Some(gpu);
-        activity.and_then(Activity::gpu).is_none_or(is_its_gpu)
-            && super::vram::available(gpu).is_ok_and(|own| own.free < ROOM_FOR_TESTS)
-    };
-    let is_paged_out = activity.and_then(Activity::memory).is_some_and(|own| own.paged_out.0 > 0);
-    match activity.map(Activity::state) {
-        _ if !is_beside_the_program(facts) => None,
-        Some(State::Waiting | State::BeginningToWait | State::Polling) => {
-            Some("your program is waiting for the GPU")
-        }
-        _ if is_paged_out || facts.gpus().any(is_full) => {
-            Some("a test could take GPU memory from your program")
-        }
-        _ => None,
-    }
 }
