@@ -20,6 +20,8 @@ const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(1);
 const TIME_TO_ANSWER: Duration = Duration::from_secs(2);
 const TIME_FOR_THE_LAST_READING: Duration = Duration::from_secs(1);
+/// With no reading since, Windows has stopped answering, and the earlier ones say nothing of now.
+const STALE: Duration = Duration::from_millis(2500);
 /// More than the longest sampling takes.
 const READINGS_KEPT: usize = 20;
 
@@ -144,7 +146,7 @@ impl Readings {
     /// For a sampling that took `millis`, and has just ended.
     pub fn of_the_last(&self, millis: u64) -> Vec<GpuActivity> {
         let summarise = |(index, all): (&usize, &Vec<Reading>)| {
-            let (first, last) = (all.first()?, all.last()?);
+            let (first, last) = (all.first()?, all.last().filter(|own| own.at.elapsed() < STALE)?);
             let start = all.iter().find(|own| (last.at - own.at).as_millis() <= millis.into())?;
             let resets = last.resets.known().zip(first.resets.known());
             let evicted = |now: Bytes| start.evicted.clone().map(|before| now.minus(before));

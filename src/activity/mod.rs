@@ -62,16 +62,18 @@ pub fn with_descendants(roots: Vec<u32>) -> Pids {
 /// Samples a program that the doctor did not start, and its GPUs.
 pub fn of_running(roots: Vec<u32>) -> Option<Activity> {
     let pids = with_descendants(roots);
-    let meter = Meter::start(pids.clone(), Duration::ZERO);
-    let activity = without_the_gpus(pids)?;
-    Some(Activity { gpus: meter.read().of_the_last(activity.millis), ..activity })
-}
-
-/// The same, for as long as it takes to tell what the program is doing.
-pub fn without_the_gpus(pids: Pids) -> Option<Activity> {
-    // Ctrl-Z must not stop us while a thread of the program is paused.
+    // Ctrl-Z must not stop us while a thread of the program is paused. Our new threads inherit this.
     let suspension = SigSet::from_iter([Signal::SIGTSTP, Signal::SIGTTOU, Signal::SIGTTIN]);
     let mask = suspension.thread_swap_mask(SigmaskHow::SIG_BLOCK).ok()?;
+    let meter = Meter::start(pids.clone(), Duration::ZERO);
+    let activity = without_the_gpus(pids)
+        .map(|own| Activity { gpus: meter.read().of_the_last(own.millis), ..own });
+    let _ = mask.thread_set_mask();
+    activity
+}
+
+/// Samples it for as long as it takes to tell what it is doing.
+pub fn without_the_gpus(pids: Pids) -> Option<Activity> {
     let (started, mut progress, main) = (Instant::now(), Progress::new(), pids().first().copied());
     let has_ended =
         || main.and_then(proc::stat).is_none_or(|own| own.state == 'Z' && own.num_threads <= 1);
@@ -80,9 +82,7 @@ pub fn without_the_gpus(pids: Pids) -> Option<Activity> {
         let has_time = started.elapsed().as_millis() < u128::from(LONGEST_LOOK_MILLIS);
         has_time && !has_ended() && so_far.is_none_or(Activity::is_unsettled)
     });
-    let activity = activity.map(|own| Activity { has_ended: has_ended(), ..own });
-    let _ = mask.thread_set_mask();
-    activity
+    activity.map(|own| Activity { has_ended: has_ended(), ..own })
 }
 
 /// Samples until `goes_on` says no. A round that ends after that does not count. It runs on a
@@ -96,6 +96,14 @@ pub fn sample(
         return None;
     }
     let (sender, rounds) = mpsc::sync_channel(0);
+    // The round that is under way when we return must pause nothing more.
+    let is_wanted = Arc::new(());
+    let wanted = Arc::downgrade(&is_wanted);
+    let tracer: Tracer = Box::new(move |request| {
+        if wanted.strong_count() > 0 {
+            tracer(request);
+        }
+    });
     thread::Builder::new().spawn(move || keep_sampling(&pids, &tracer, &sender)).ok()?;
     let mut latest = None;
     loop {
