@@ -7,6 +7,7 @@ use serde::Serialize;
 
 pub use crate::advice::{Action, Confirmation, Fix, FixId, Form, Place, TestedFixes, link};
 use crate::facts::{CheckId, Facts, Sighting};
+use crate::faults;
 pub use crate::model::{Finding, Severity};
 pub use crate::symptoms::SymptomKind;
 
@@ -63,10 +64,20 @@ impl Report {
         open.min_by_key(|own| own.in_words)
     }
 
+    /// Whether the subject does its work on the GPU. A warning may remain, unless it is about the
+    /// user's own program, such as that it ran on the CPU.
+    pub fn works(&self) -> bool {
+        let is_about_it = |finding: &Finding| {
+            finding.severity == Severity::Warn
+                && faults::check_of(finding) == Some(CheckId::Program)
+        };
+        matches!(self.verdict, Verdict::Ready | Verdict::Degraded)
+            && !self.findings.iter().any(is_about_it)
+    }
+
     /// Whether the subject fails, if only by not using the GPU or by waiting for it.
     pub fn shows_a_failure(&self) -> bool {
-        self.verdict == Verdict::Broken
-            || self.verdict == Verdict::Degraded && !crate::autofix::works(self)
+        self.verdict == Verdict::Broken || self.verdict == Verdict::Degraded && !self.works()
     }
 
     /// Whether the subject works, with results that were checked and no fix in the tests.
@@ -74,7 +85,7 @@ impl Report {
         let has_passed =
             |own: &CheckResult| own.id == CheckId::MatmulLadder && own.status == Status::Pass;
         let has_a_failure = self.findings.iter().any(|own| own.severity == Severity::Fail);
-        crate::autofix::works(self) && !has_a_failure && self.checks.iter().any(has_passed)
+        self.works() && !has_a_failure && self.checks.iter().any(has_passed)
     }
 
     /// Whether `check` failed or warned, and `--allow` accepts all that it found.

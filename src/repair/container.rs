@@ -5,7 +5,6 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use rocdxg_doctor_checks::autofix::container::{self as repairs, override_document};
-use rocdxg_doctor_checks::autofix::works;
 use rocdxg_doctor_checks::facts::{ComposeService, Correction, Cutoff};
 use rocdxg_doctor_checks::judge;
 use rocdxg_doctor_checks::report::Report;
@@ -60,7 +59,7 @@ pub fn run(
         if was_interrupted(&now) {
             return finish(Outcome::Stopped(&Stop::Interrupted), &now);
         }
-        if now.iter().all(works) {
+        if now.iter().all(Report::works) {
             return finish(Outcome::OutOfDate { command: &up.command_line(&engine) }, &now);
         }
         wanted = Some(Vec::from_iter(now.iter().filter_map(to_change)))

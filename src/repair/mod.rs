@@ -13,7 +13,7 @@ use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
 
 use anyhow::Result;
-use rocdxg_doctor_checks::autofix::{aftermath, reason_not_to_restart, works};
+use rocdxg_doctor_checks::autofix::{aftermath, reason_not_to_restart};
 use rocdxg_doctor_checks::facts::{Host, Program};
 use rocdxg_doctor_checks::judge;
 
@@ -102,7 +102,7 @@ pub fn run(target: &Target, user: &User, journal: Journal, options: Options) -> 
         odd_variable: session.odd_variable.as_deref(),
         failing_way: session.other_way,
         missed_the_terminal: session.recheck.missed_the_terminal.get(),
-        only_from_this_shell: match kept.is_empty() && works(session.now()) {
+        only_from_this_shell: match kept.is_empty() && session.now().works() {
             true => session.recheck.only_from_this_shell(facts),
             false => Vec::new(),
         },

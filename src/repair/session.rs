@@ -4,7 +4,7 @@
 use anyhow::Result;
 use rocdxg_doctor_checks::autofix::{
     Repair, aftermath, got_the_gpu, new_failure, reason_it_proves_nothing, reason_not_to_check,
-    repairs, works,
+    repairs,
 };
 use rocdxg_doctor_checks::facts::Cutoff;
 use rocdxg_doctor_checks::judge;
@@ -45,7 +45,7 @@ impl Session<'_> {
         let was_tried = |finding: &Finding| {
             finding.counts() && self.dropped.iter().any(|own| own.repair.is_for(finding))
         };
-        works(self.now())
+        self.now().works()
             && aftermath(&self.latest).is_none()
             && !self.now().findings.iter().any(was_tried)
     }
@@ -92,11 +92,11 @@ impl Session<'_> {
             stop = self.go_on(|_| true)?;
         }
         // The program is not worth starting for a fault that is known to remain.
-        let may_work = works(self.now()) || self.now().verdict == Verdict::Inconclusive;
+        let may_work = self.now().works() || self.now().verdict == Verdict::Inconclusive;
         if stop.is_some() || self.rounds.count() == 0 || !may_work {
             return Ok(stop);
         }
-        if works(self.now()) {
+        if self.now().works() {
             stop = self.reach_every_way()?;
         }
         match stop {
@@ -151,7 +151,7 @@ impl Session<'_> {
                             .all(|own| own.yields_to(&working.facts.environment))
                 })?;
             }
-            if stop.is_some() || !works(self.now()) {
+            if stop.is_some() || !self.now().works() {
                 return Ok(stop);
             }
             self.other_way = None;
@@ -191,7 +191,7 @@ impl Session<'_> {
             return Ok(Some(Stop::Unchecked(why)));
         }
         self.restart = if got_the_gpu(&after) { Restart::GotTheGpu } else { Restart::Inconclusive };
-        if self.other_way.is_none() || !works(&after) {
+        if self.other_way.is_none() || !after.works() {
             self.other_way = None;
             self.reports.pop();
             self.drop_the_failed(after, 0)?;

@@ -47,5 +47,5 @@ pub fn has_a_known_fault(report: &Report) -> bool {
 /// Whether GPU work passed in the test container. The verdict may still doubt a start script.
 pub fn tests_pass(report: &Report) -> bool {
     let is_a_pass = |id| report.checks.iter().any(|own| own.id == id && own.status == Status::Pass);
-    super::works(report) || is_a_pass(CheckId::MatmulLadder) && !has_a_known_fault(report)
+    report.works() || is_a_pass(CheckId::MatmulLadder) && !has_a_known_fault(report)
 }

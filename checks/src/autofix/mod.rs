@@ -91,16 +91,6 @@ pub fn libraries_wanted_from(folder: &FilePath, facts: &Facts) -> BTreeSet<FileP
     all.filter(|file| file.parent() == *folder).cloned().collect()
 }
 
-/// Whether the target does its work on the GPU. A warning may remain, unless it is about the
-/// user's own program, such as that it ran on the CPU.
-pub fn works(report: &Report) -> bool {
-    let is_about_it = |own: &Finding| {
-        own.severity == Severity::Warn && faults::check_of(own) == Some(CheckId::Program)
-    };
-    matches!(report.verdict, Verdict::Ready | Verdict::Degraded)
-        && !report.findings.iter().any(is_about_it)
-}
-
 /// What a run left behind, which taking a repair back does not clear away.
 pub fn aftermath(report: &Report) -> Option<&Finding> {
     report.findings.iter().find(|own| own.id == faults::stuck_gpu_process::FAULT.id)

@@ -1,6 +1,5 @@
 //! The one start of the user's command after its repairs: whether to make it, and what it shows.
 
-use super::works;
 use crate::facts::{CheckId, End, Execution, Facts};
 use crate::model::{Finding, Severity, evidence};
 use crate::report::Report;
@@ -32,7 +31,7 @@ pub fn reason_it_proves_nothing(facts: &Facts) -> Option<&'static str> {
 /// Whether the program itself was seen to get the GPU, and nothing speaks against it.
 pub fn got_the_gpu(report: &Report) -> bool {
     let program = report.facts.program.as_ref();
-    works(report) && program.is_some_and(|own| evidence::has_opened_the_gpu(own, &report.facts))
+    report.works() && program.is_some_and(|own| evidence::has_opened_the_gpu(own, &report.facts))
 }
 
 /// How the program fails `after` its repairs, if it did not fail so at `first`, and no known fault
@@ -111,7 +110,7 @@ mod tests {
             .trials
             .iter_mut()
             .for_each(|own| own.observed.libraries.push("/libhsa-runtime64.so.1".into()));
-        assert!(works(&crate::judge(facts.clone())) && !got_the_gpu(&crate::judge(facts.clone())));
+        assert!(crate::judge(facts.clone()).works() && !got_the_gpu(&crate::judge(facts.clone())));
         facts.program.as_mut().unwrap().device = Fact::Known(crate::facts::DeviceUse::Open);
         assert!(got_the_gpu(&crate::judge(facts)));
     }

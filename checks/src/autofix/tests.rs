@@ -115,9 +115,9 @@ fn an_untested_repair_is_kept_only_if_the_last_run_bears_it_out() {
 
 #[test]
 fn a_program_that_ran_on_the_cpu_does_not_work_but_one_beside_a_warning_does() {
-    assert!(works(&Machine::recorded("win10-working").report()));
+    assert!(Machine::recorded("win10-working").report().works());
     let on_the_cpu = Machine::healthy().watching(End::Exited(0), "Device: cpu").report();
-    assert!(on_the_cpu.verdict == Verdict::Degraded && !works(&on_the_cpu));
+    assert!(on_the_cpu.verdict == Verdict::Degraded && !on_the_cpu.works());
 }
 
 #[test]

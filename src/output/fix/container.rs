@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use rocdxg_doctor_checks::autofix::container::tests_pass;
-use rocdxg_doctor_checks::autofix::works;
 use rocdxg_doctor_checks::facts::FilePath;
 use rocdxg_doctor_checks::report::{Report, Status, Verdict};
 
@@ -37,7 +36,7 @@ pub enum Outcome<'a> {
 impl Outcome<'_> {
     pub fn is_a_success(&self, reports: &[Report]) -> bool {
         match self {
-            Self::Unchanged | Self::OutOfDate { .. } => reports.iter().all(works),
+            Self::Unchanged | Self::OutOfDate { .. } => reports.iter().all(Report::works),
             Self::Stopped(_) => false,
             Self::Changed { .. } => reports.iter().all(tests_pass),
         }

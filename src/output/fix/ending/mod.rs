@@ -5,7 +5,7 @@ mod steps;
 
 use std::ffi::OsString;
 
-use rocdxg_doctor_checks::autofix::{Repair, works};
+use rocdxg_doctor_checks::autofix::Repair;
 use rocdxg_doctor_checks::facts::{Host, Source};
 use rocdxg_doctor_checks::report::{Finding, Report};
 use rocdxg_doctor_checks::text::shell::quote;
@@ -57,7 +57,7 @@ impl Ending<'_> {
         page.blank();
         // The first diagnosis has said what it covers, if it was the last.
         let has_changed = !self.kept.is_empty() || self.odd_variable.is_some();
-        if has_changed && works(self.report) {
+        if has_changed && self.report.works() {
             self.report.notes.iter().for_each(|note| page.note(note));
             page.blank();
         }
