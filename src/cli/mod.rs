@@ -266,7 +266,7 @@ pub struct OutputArgs {
     /// Short for --format json
     #[arg(long, conflicts_with = "format")]
     pub json: bool,
-    /// Also save the report in a file: as --format says, or else as Markdown for a .md name and JSON for any other. With -, print it in place of the table
+    /// Also save the report in a file: as --format says, or else as Markdown for a .md name, JUnit for .xml and JSON for any other. With -, print it in place of the table
     #[arg(long, short, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub output: Option<PathBuf>,
     /// Show every check and finding in the table, with all its evidence

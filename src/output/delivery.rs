@@ -129,7 +129,11 @@ pub fn survive_size_limit() -> Result<()> {
 }
 
 fn format_of(path: &Path) -> Format {
-    if path.extension().is_some_and(|kind| kind == "md") { Format::Markdown } else { Format::Json }
+    match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("md") => Format::Markdown,
+        Some("xml") => Format::Junit,
+        _ => Format::Json,
+    }
 }
 
 fn cannot_write(path: &Path, error: &io::Error) -> anyhow::Error {
