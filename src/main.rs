@@ -82,7 +82,7 @@ fn dispatch() -> anyhow::Result<Exit> {
         Command::Diff(args) => commands::diff::main(&args),
         Command::Gpus(args) => commands::gpus::main(&args),
         Command::Setup(args) => commands::setup::main(&args),
-        Command::Explain { id } => commands::explain::main(id),
+        Command::Explain { words } => commands::explain::main(&words),
         Command::Demo { case, output } => commands::demo::main(case, &output),
         Command::Completions { shell } => {
             output::print(&cli::completions(shell)).map(|_| Exit::Success)

@@ -12,8 +12,8 @@ use rocdxg_doctor_checks::facts::{Bytes, EnvChange};
 pub use setup::SetupArgs;
 pub use target::TargetArgs;
 use target::{LIMITS, TESTS};
-pub use values::Topic;
-use values::{Names, assignment, seconds};
+pub use values::{Names, Topic};
+use values::{assignment, seconds};
 
 use crate::demo::Recording;
 
@@ -121,12 +121,15 @@ Exit status:
   2  bad usage, or a name that is unknown or ambiguous")]
     Setup(SetupArgs),
 
-    /// Describe a check or a finding in full, or list them all
-    #[command(after_help = "Examples:\n  rocdxg-doctor explain win10-vram-zero")]
+    /// Describe a check or a finding in full, search them, or list them all
+    #[command(after_help = "\
+Examples:
+  rocdxg-doctor explain win10-vram-zero
+  rocdxg-doctor explain out of memory")]
     Explain {
-        /// The id of a check or a finding
-        #[arg(value_parser = Names::topics(), hide_possible_values = true)]
-        id: Option<Topic>,
+        /// The id of a check or a finding, or words to search for
+        #[arg(value_name = "ID", value_parser = values::IdOrWord, hide_possible_values = true)]
+        words: Vec<String>,
     },
 
     /// Show the report for a simulated machine

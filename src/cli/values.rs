@@ -107,13 +107,22 @@ impl<T> Names<T> {
         Vec::from_iter(self.names()).join(" ")
     }
 
-    fn nearest(&self, typed: &str) -> Option<&str> {
+    pub fn find(&self, typed: &str) -> Option<T>
+    where
+        T: Clone,
+    {
+        let entry = self.entries.iter().find(|(name, _)| name.matches(typed, false));
+        entry.map(|(_, entry)| entry.clone())
+    }
+
+    /// The name that `typed` is part of, or a misspelling of.
+    pub fn nearest(&self, typed: &str) -> Option<&str> {
         let likeness = |name: &str| {
             let is_part = typed.len() > 2 && name.contains(typed);
-            strsim::jaro_winkler(typed, name) + f64::from(u8::from(is_part))
+            strsim::normalized_damerau_levenshtein(typed, name) + f64::from(u8::from(is_part))
         };
         let nearest = self.names().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-        nearest.filter(|name| likeness(name) > 0.7)
+        nearest.filter(|name| likeness(name) > 0.65)
     }
 }
 
@@ -127,9 +136,8 @@ impl<T: Clone + Send + Sync + 'static> TypedValueParser for Names<T> {
         value: &OsStr,
     ) -> Result<T, clap::Error> {
         let typed = value.to_string_lossy().trim().to_lowercase();
-        if let Some((_, entry)) = self.entries.iter().find(|(name, _)| name.matches(&typed, false))
-        {
-            return Ok(entry.clone());
+        if let Some(entry) = self.find(&typed) {
+            return Ok(entry);
         }
         let suggestion =
             self.nearest(&typed).map_or(String::new(), |name| format!("; did you mean '{name}'?"));
@@ -143,5 +151,26 @@ impl<T: Clone + Send + Sync + 'static> TypedValueParser for Names<T> {
 
     fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
         Some(Box::new(self.entries.iter().map(|(name, _)| name.clone())))
+    }
+}
+
+/// Any text. The ids complete in shells.
+#[derive(Clone)]
+pub struct IdOrWord;
+
+impl TypedValueParser for IdOrWord {
+    type Value = String;
+
+    fn parse_ref(
+        &self,
+        _: &clap::Command,
+        _: Option<&clap::Arg>,
+        value: &OsStr,
+    ) -> Result<String, clap::Error> {
+        Ok(value.to_string_lossy().into())
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(Names::topics().entries.into_iter().map(|(name, _)| name)))
     }
 }

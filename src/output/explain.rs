@@ -12,14 +12,9 @@ use super::{Page, place_words};
 
 pub fn list(mut page: Page) -> String {
     let row = |id: &str, text: &str| ([id.to_owned(), text.to_owned()], Style::new().bold());
-    let first_sentence =
-        |check: CheckId| check.about().split(". ").next().unwrap_or_default().trim_end_matches('.');
     heading("Checks, in the order in which they run", &mut page);
     page.table(
-        &CheckId::ALL
-            .iter()
-            .map(|check| row(check.name(), first_sentence(*check)))
-            .collect::<Vec<_>>(),
+        &CheckId::ALL.iter().map(|check| row(check.name(), title_of(*check))).collect::<Vec<_>>(),
     );
     for topic in faults::TOPICS {
         heading(&format!("Findings: {}", topic.title), &mut page);
@@ -28,6 +23,10 @@ pub fn list(mut page: Page) -> String {
     page.blank();
     page.note("For all that is known about one of these: rocdxg-doctor explain ID");
     page.finish()
+}
+
+pub fn title_of(check: CheckId) -> &'static str {
+    check.about().split(". ").next().unwrap_or_default().trim_end_matches('.')
 }
 
 fn heading(text: &str, page: &mut Page) {

@@ -15,6 +15,7 @@ pub mod junit;
 pub mod markdown;
 mod page;
 pub mod reply;
+pub mod search;
 pub mod setup;
 pub mod table;
 mod terms;

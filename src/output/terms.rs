@@ -38,6 +38,20 @@ pub fn used_in(prose: &str) -> Vec<&'static str> {
     used.map(|(_, meaning)| *meaning).collect()
 }
 
+/// The same, for the names that a user has typed in lower case.
+pub fn named_by(query: &str) -> Vec<&'static str> {
+    let is_meant = |name: &&str| {
+        let name = name.to_lowercase();
+        let is_it = |word: &str| name == word || name.rsplit(['/', ' ']).next() == Some(word);
+        name == query
+            || query
+                .split_whitespace()
+                .any(|word| is_it(word.trim_end_matches(char::is_numeric)) || is_it(word))
+    };
+    let named = TERMS.iter().filter(|(names, _)| names.iter().any(is_meant));
+    named.map(|(_, meaning)| *meaning).collect()
+}
+
 /// The same as one paragraph, for the prose of `markdown`.
 pub fn explained(markdown: &str) -> Option<String> {
     let meanings = used_in(&String::from_iter(markdown.split('`').step_by(2)));

@@ -45,6 +45,37 @@ fn every_id_is_listed_and_explained() {
 }
 
 #[test]
+fn other_words_are_searched_for_and_an_unrelated_id_is_never_suggested() {
+    for (words, expected) in [
+        ("ROCr", "is the part of ROCm that drives the GPU"),
+        ("upgrade", "rocdxg-doctor diff"),
+        ("out of memory", "gpu-out-of-memory"),
+        ("[hws-off]", "hws-off: "),
+    ] {
+        let ran = doctor(&Vec::from_iter(["explain"].into_iter().chain(words.split(' '))), "");
+        assert_eq!(ran.status, 0);
+        assert_has(ran.prose(), expected);
+    }
+    let ran = doctor(&["explain", "rocket"], "");
+    assert!(ran.status == 2 && !ran.stderr.contains("did you mean"), "{}", ran.stderr);
+}
+
+#[test]
+fn the_name_of_a_file_chooses_its_format_unless_an_option_does() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, options, start) in [
+        ("r.xml", &[][..], "<?xml"),
+        ("R.MD", &[], "## "),
+        ("r.txt", &[], "{"),
+        ("r.xml", &["--format", "json"], "{"),
+    ] {
+        let file = folder.path().join(name);
+        doctor(&[&["demo", "-o", file.to_str().unwrap()], options].concat(), "");
+        assert!(fs::read_to_string(file).unwrap().starts_with(start), "{name}");
+    }
+}
+
+#[test]
 fn bad_usage_exits_2_and_names_the_cause() {
     for (arguments, cause) in [
         ("explain win10-vram-zer", "did you mean 'win10-vram-zero'?"),

@@ -1,0 +1,88 @@
+//! The terms, checks and faults that some words of the user's are about.
+
+use owo_colors::Style;
+use rocdxg_doctor_checks::{CheckId, faults};
+
+use super::explain::title_of;
+use super::{Page, terms};
+
+const MOST_LISTED: usize = 8;
+/// Words for a situation that no one fault covers, and where to start in it.
+const SITUATIONS: [(&[&str], &str); 2] = [
+    (
+        &["upgrade", "update", "changed"],
+        "If it worked before an update, see what has changed since: rocdxg-doctor diff",
+    ),
+    (
+        &["slow", "frozen", "freeze", "hang", "stuck"],
+        "For a job that is frozen or slow now, run: rocdxg-doctor run --pid PID",
+    ),
+];
+/// Each pair means the same.
+const SYNONYMS: [[&str; 2]; 4] =
+    [["upgrad", "updat"], ["rocr", "rocm's runtime"], ["frozen", "hang"], ["oom", "out of memory"]];
+
+pub struct Matches {
+    meanings: Vec<&'static str>,
+    situations: Vec<&'static str>,
+    /// Ids and titles, the best first.
+    topics: Vec<[&'static str; 2]>,
+}
+
+impl Matches {
+    /// `query` is in lower case.
+    pub fn of(query: &str) -> Option<Self> {
+        let stems = Vec::from_iter(query.split_whitespace().map(stem));
+        let has_all = |text: &str| {
+            let text = text.to_lowercase();
+            stems.iter().all(|stem| spellings(stem).any(|spelling| starts_a_word(&text, spelling)))
+        };
+        let checks =
+            CheckId::ALL.iter().map(|check| (check.name(), title_of(*check), check.about()));
+        let topics = faults::all().map(|fault| (fault.id, fault.title, fault.explanation));
+        let rank = |(id, title, text)| {
+            let places = [format!("{id} {title}"), format!("{id} {title} {text}")];
+            Some((places.iter().position(|place| has_all(place))?, [id, title]))
+        };
+        let mut ranked = Vec::from_iter(topics.chain(checks).filter_map(rank));
+        ranked.sort_by_key(|(rank, _)| *rank);
+        let is_meant =
+            |(words, _): &&(&[&str], _)| words.iter().any(|word| stems.contains(&stem(word)));
+        let situations = Vec::from_iter(SITUATIONS.iter().filter(is_meant).map(|(_, step)| *step));
+        let topics = Vec::from_iter(ranked.into_iter().map(|(_, topic)| topic));
+        let meanings = terms::named_by(query);
+        let count = meanings.len() + situations.len() + topics.len();
+        (count > 0).then_some(Self { meanings, situations, topics })
+    }
+
+    pub fn render(&self, mut page: Page) -> String {
+        self.meanings.iter().for_each(|meaning| page.paragraph("", &format!("{meaning}.")));
+        self.situations.iter().for_each(|step| page.note(step));
+        if !self.topics.is_empty() {
+            page.blank();
+            let count = match self.topics.len() {
+                count if count > MOST_LISTED => format!(" (the first {MOST_LISTED} of {count})"),
+                _ => String::new(),
+            };
+            page.paragraph("", &format!("Findings and checks that mention it{count}:"));
+            let rows =
+                self.topics.iter().map(|topic| (topic.map(String::from), Style::new().bold()));
+            page.table(&Vec::from_iter(rows.take(MOST_LISTED)));
+            page.note("For all that is known about one of these: rocdxg-doctor explain ID");
+        }
+        page.finish()
+    }
+}
+
+fn stem(word: &str) -> &str {
+    let mut shorter = ["ing", "ed", "es", "e", "s"].iter().filter_map(|end| word.strip_suffix(end));
+    shorter.find(|stem| stem.len() >= 4).unwrap_or(word)
+}
+
+fn spellings(stem: &str) -> impl Iterator<Item = &str> {
+    SYNONYMS.into_iter().filter(move |pair| pair[0] == stem).map(|pair| pair[1]).chain([stem])
+}
+
+fn starts_a_word(text: &str, part: &str) -> bool {
+    text.match_indices(part).any(|(at, _)| !text[..at].ends_with(char::is_alphanumeric))
+}
