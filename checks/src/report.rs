@@ -34,6 +34,9 @@ pub struct Report {
     #[schemars(skip_serializing_if = "Vec::is_empty")]
     pub symptoms: Vec<SeenSymptom>,
     pub checks: Vec<CheckResult>,
+    /// What a run that names no program has found, those with a fault first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub apps: Vec<App>,
     /// Every fix that was tested, as one block to paste.
     pub tested_fixes: Option<TestedFixes>,
     pub facts: Facts,
@@ -159,6 +162,32 @@ impl SeenSymptom {
         let (file, line, text) = (self.file.clone(), self.line?, self.text.clone()?);
         Some(Sighting { file, line, text, ..Sighting::default() }.quote())
     }
+}
+
+/// An app or a Python environment of the user's.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct App {
+    pub name: String,
+    pub status: AppStatus,
+    /// Why it has that status, in one sentence.
+    pub summary: String,
+    /// The id of its fault.
+    pub fault: Option<&'static str>,
+    /// Whether that fault was deduced rather than seen to happen.
+    pub inferred: bool,
+    /// The command that examines it.
+    pub command: String,
+    /// Whether it is a Python environment that no known app owns.
+    #[serde(skip)]
+    pub is_only_an_environment: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum AppStatus {
+    Fault,
+    Works,
+    Untested,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use rocdxg_doctor_checks::facts::Facts;
-use rocdxg_doctor_checks::report::{Finding, Fix, Form, Report, Status, TestedFixes};
+use rocdxg_doctor_checks::report::{App, Finding, Fix, Form, Report, Status, TestedFixes};
 use rocdxg_doctor_checks::tables::drivers;
 
 use super::finding::qualifiers;
+use super::table::apps;
 use super::{REDACTED, json, log_details, place_words, printable, status_word, suitable_form};
 
 /// GitHub takes 65,536 characters, and the reporter needs some for their own words.
@@ -15,7 +16,7 @@ pub fn render(report: &Report) -> Result<String> {
     let mut sections = vec![heading(report), environment(&report.facts)];
     sections.extend(report.tested_fixes.iter().map(tested_fixes));
     sections.extend(report.findings.iter().map(finding));
-    sections.push(checks(report));
+    sections.extend([list_of_apps(report), checks(report)]);
 
     // Triage needs only the facts, so the JSON gives up its copy of the prose before the prose goes.
     let facts_only = Report { findings: Vec::new(), checks: Vec::new(), ..report.clone() };
@@ -92,6 +93,15 @@ fn tested_fixes(tested: &TestedFixes) -> String {
         }
     }
     text
+}
+
+fn list_of_apps(report: &Report) -> String {
+    let entry = |app: &App| {
+        let text = format!("{}: {}", apps::label(app.status), apps::description(app, report));
+        format!("\n{}\n\n{}", plain(&text), fenced("sh", std::slice::from_ref(&app.command)))
+    };
+    let entries = String::from_iter(report.apps.iter().map(entry));
+    if entries.is_empty() { entries } else { format!("### Apps\n{entries}") }
 }
 
 fn heading(report: &Report) -> String {

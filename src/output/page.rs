@@ -141,6 +141,20 @@ impl Page {
         }
     }
 
+    /// A row of a table, and its command: on the same line if that has room.
+    pub fn row_with_a_command(&mut self, [label, text]: [String; 2], command: &str, style: Style) {
+        let whole = format!("{text}: {command}");
+        if display_width(&format!("  {label}  {}", printable(&whole))) <= self.width {
+            return self.table(&[([label, whole], style)]);
+        }
+        let indent = display_width(&label) + 4;
+        self.table(&[([label, text], style)]);
+        self.command(
+            if indent + display_width(command) <= self.width { indent } else { 4 },
+            command,
+        );
+    }
+
     /// A line that is too wide, without as much of its indent as makes it fit.
     fn moved_left_to_fit<'a>(&self, line: &'a str) -> &'a str {
         let excess = display_width(line.trim_end()).saturating_sub(self.width);

@@ -86,6 +86,7 @@ fn the_last_screen_has_the_verdict_each_cause_and_the_next_step() {
         }
         if report.verdict == Verdict::Ready {
             report.notes.iter().for_each(|note| assert_has(&screen, note));
+            report.apps.iter().for_each(|app| assert_has(&screen, &app.command));
             let is_advised = screen.contains("rocdxg-doctor run -- COMMAND");
             assert_eq!(is_advised, report.facts.program.is_none(), "{screen}");
         }

@@ -3,7 +3,7 @@
 use rig::{Machine, recordings};
 use rocdxg_doctor_checks::facts::Facts;
 use rocdxg_doctor_checks::judge;
-use rocdxg_doctor_checks::report::{CheckResult, Finding, Report, Status};
+use rocdxg_doctor_checks::report::{App, CheckResult, Finding, Report, Status};
 
 use crate::demo::RECORDINGS;
 use crate::output::finding::claim;
@@ -33,7 +33,9 @@ fn each_demos_table() {
 
 #[test]
 fn the_table_of_each_other_kind_of_ending() {
-    for machine in ["no-rocm", "win10-working", "leftovers", "mixed-adapters", "bridge-fails"] {
+    for machine in
+        ["no-rocm", "win10-working", "leftovers", "mixed-adapters", "bridge-fails", "found-many"]
+    {
         assert_snapshot("snapshots/tables", machine, &plain_table(&report_on(machine), false));
     }
 }
@@ -63,6 +65,9 @@ fn what_sets_each_machine_apart() {
         let inherited = Vec::from_iter(inherited.map(|check| row(&check)));
         let mut text = format!("{}: {}\n", report.verdict, report.summary);
         report.notes.iter().for_each(|note| text += &format!("note: {}\n", note.text));
+        for App { status, name, summary, command, .. } in &report.apps {
+            text += &format!("app: {name}, {status:?}: {summary}: {command}\n");
+        }
         text += "\n";
         let ran = report.checks.iter().filter(|check| check.status != Status::Skip);
         text.extend(ran.map(row).filter(|row| !inherited.contains(row)));

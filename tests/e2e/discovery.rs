@@ -19,7 +19,9 @@ fn the_command_for_what_was_found_tests_it_when_pasted() {
         let rig = Rig::new(machine);
         let plain = rig.report("");
         assert_eq!(plain["verdict"], "inconclusive");
-        let named = rig.sh(&format!("{} --json {QUICK}", first_command(&plain))).json();
+        let named = rig
+            .sh(&format!("{} --json {QUICK}", plain["apps"][0]["command"].as_str().unwrap()))
+            .json();
         assert_eq!(named["verdict"], "ready");
         assert_has(entry(&named, "checks", "hsa-agents"), runtime);
         assert_eq!(named["facts"]["install"]["known"]["discovered"], Value::Null);

@@ -50,17 +50,13 @@ pub struct Discovered {
 
 impl Discovered {
     /// The command that tests it.
-    pub(crate) fn command(&self) -> String {
-        let program = self.consumer.program.clone().unwrap_or(FilePath::from("."));
-        let (option, path) = match self.consumer.kind {
-            // The folder is shorter, and means the same.
-            ConsumerKind::Python if program.0.ends_with("/bin/python") => {
-                ("--python", program.parent().parent())
-            }
-            ConsumerKind::Python => ("--python", program),
-            _ => ("--app", program),
-        };
-        format!("rocdxg-doctor run {option} {}", path.quoted())
+    pub(crate) fn command(&self, facts: &super::Facts) -> String {
+        let ollama = facts.install.known().and_then(|install| install.ollama.as_ref());
+        let has_a_unit = ollama.is_some_and(|ollama| !ollama.service_enables_detection.is_absent());
+        match self.software {
+            Software::Ollama if has_a_unit => "rocdxg-doctor run --unit ollama".into(),
+            _ => self.consumer.command(),
+        }
     }
 }
 
@@ -156,6 +152,20 @@ pub struct Consumer {
 }
 
 impl Consumer {
+    /// The command that names it.
+    pub(crate) fn command(&self) -> String {
+        let program = self.program.clone().unwrap_or(FilePath::from("."));
+        let (option, path) = match self.kind {
+            // The folder is shorter, and means the same.
+            ConsumerKind::Python if program.0.ends_with("/bin/python") => {
+                ("--python", program.parent().parent())
+            }
+            ConsumerKind::Python => ("--python", program),
+            _ => ("--app", program),
+        };
+        format!("rocdxg-doctor run {option} {}", path.quoted())
+    }
+
     /// The folder that stands where the loader looks for the library called `name`.
     pub(crate) fn folder_in_place_of(&self, name: &str) -> Option<FilePath> {
         self.folders_for_libraries

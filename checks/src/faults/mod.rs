@@ -15,7 +15,7 @@ pub(crate) mod container_missing_bridge;
 mod container_nvidia_runtime;
 mod container_shm_too_small;
 pub(crate) mod cpu_fallback;
-mod cuda_build_installed;
+pub(crate) mod cuda_build_installed;
 mod debug_variable_set;
 mod dids_line_ignored;
 mod distro_rocm_packages_shadow;

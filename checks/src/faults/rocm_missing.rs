@@ -27,7 +27,8 @@ fn detect(target: &Target) -> Vec<Diagnosis> {
             found.software
         ))
         .leaving_no_verdict()
-        .fixed_by([Fix::new("test-what-was-found", "Test that copy of ROCm").run(found.command())]),
+        .fixed_by([Fix::new("test-what-was-found", "Test that copy of ROCm")
+            .run(found.command(target.facts))]),
     };
     vec![diagnosis.because(
         "ROCm's runtime, libhsa-runtime64, is not on Linux's library search path or under \

@@ -2,11 +2,11 @@
 
 mod activity;
 mod allowed;
+mod apps;
 mod container;
 pub(crate) mod container_fixes;
 mod coverage;
 mod denied;
-mod discovered;
 mod failures;
 mod findings;
 mod operations;
@@ -44,6 +44,7 @@ pub fn judge(facts: Facts) -> Report {
         symptoms: Vec::new(),
         findings: Vec::new(),
         checks: Vec::new(),
+        apps: Vec::new(),
         tested_fixes: None,
         facts: Facts::default(),
     };
@@ -104,6 +105,7 @@ fn give_the_verdict(facts: &Facts, excuse: Option<String>, report: &mut Report) 
         _ => {}
     }
     facts.request.iter().for_each(|request| allowed::explain(request, report));
+    apps::qualify_good_news(report);
     match open.filter(|_| report.verdict != Verdict::Broken) {
         Some(symptom) => report.notes.extend(symptoms::notes(&symptom)),
         None if is_a_log && report.verdict == Verdict::Inconclusive => report.notes.push(
@@ -215,7 +217,7 @@ fn judge_run(run: &Run, report: &mut Report) {
     let first = run.facts.program.iter().flat_map(of_the_program).chain(advice);
     report.notes = first.map(Note::from).chain(coverage::notes(run, report)).collect();
     report.notes.extend(notes(run).into_iter().map(Note::from));
-    discovered::add_notes(run, report);
+    apps::add(run, report);
     if let Some(program) = &run.facts.program {
         program::credit_retry(program, &mut report.findings);
         report.notes.extend(program::notes(program, &report.findings).into_iter().map(Note::from));

@@ -2,6 +2,8 @@
 //! commands are written from the redacted facts, so that they hold nothing that those do not, and
 //! none of our own words is taken for a name.
 
+use std::slice::from_ref;
+
 use serde_json::Error;
 
 use super::Identity;
@@ -73,6 +75,11 @@ impl Identity {
         if reader == Reader::Owner {
             for (note, real) in shown.notes.iter_mut().zip(&real.notes) {
                 has_real_paths |= restore_command(&mut note.text, real, home);
+            }
+            for (app, real) in shown.apps.iter_mut().zip(&real.apps) {
+                if !mean_the_same(from_ref(&app.command), from_ref(&real.command), home) {
+                    (app.command, has_real_paths) = (real.command.clone(), true);
+                }
             }
         }
         shown.notes.extend(has_real_paths.then(|| HAS_REAL_PATHS.into()));
@@ -150,7 +157,8 @@ fn conclusions(report: &Report) -> impl PartialEq {
         )
     });
     let checks = report.checks.iter().map(|check| (check.id, check.status));
-    (report.verdict, findings.collect::<Vec<_>>(), checks.collect::<Vec<_>>())
+    let apps = Vec::from_iter(report.apps.iter().map(|app| (app.status, app.fault)));
+    (report.verdict, findings.collect::<Vec<_>>(), checks.collect::<Vec<_>>(), apps)
 }
 
 fn fixes_in(report: &Report) -> impl Iterator<Item = &Fix> {
@@ -194,6 +202,12 @@ fn scrubbed(mut report: Report, identity: &Identity, names: &[Name]) -> Report {
     }
     if let Some(tested) = &mut report.tested_fixes {
         Form::ALL.into_iter().for_each(|form| _ = withhold(tested.lines_mut(form)));
+    }
+    for app in &mut report.apps {
+        hide(&mut app.summary);
+        let mut lines = vec![app.command.clone()];
+        withhold(&mut lines);
+        app.command = lines.concat();
     }
     let findings = report.findings.iter_mut().map(|own| (&mut own.summary, &mut own.evidence));
     let checks = report.checks.iter_mut().map(|own| (&mut own.summary, &mut own.evidence));

@@ -20,7 +20,7 @@ const MOST_REPORT_BYTES: usize = 2 << 20;
 const LOOK_BACK_BYTES: usize = 256 << 10;
 /// Enough to hold the tool's name and its key.
 const NAME_BYTES: usize = 64;
-const TOP_KEYS: [&str; 10] = [
+const TOP_KEYS: [&str; 11] = [
     "schema",
     "tool",
     "verdict",
@@ -29,6 +29,7 @@ const TOP_KEYS: [&str; 10] = [
     "findings",
     "symptoms",
     "checks",
+    "apps",
     "tested_fixes",
     "facts",
 ];
@@ -171,4 +172,19 @@ fn is_whole(text: &[u8]) -> bool {
 fn says_trouble(report: &[u8]) -> bool {
     let head = &report[..report.len().min(400)];
     [&b"\"broken\""[..], b"\"degraded\""].iter().any(|word| memmem::find(head, word).is_some())
+}
+
+#[cfg(test)]
+mod tests {
+    use rocdxg_doctor_checks::report::Report;
+
+    use super::*;
+
+    #[test]
+    fn a_report_is_recognised_by_whichever_of_its_keys_comes_first() {
+        let schema = schemars::schema_for!(Report);
+        for key in schema.get("properties").unwrap().as_object().unwrap().keys() {
+            assert!(opens_a_report(format!("{{{key:?}: 1}}").as_bytes()), "{key}");
+        }
+    }
 }

@@ -1,10 +1,11 @@
 //! The last screen: the verdict, its causes and what to do. What does not fit goes just above it.
 
 use rocdxg_doctor_checks::CheckId;
-use rocdxg_doctor_checks::report::{CheckResult, Finding, Report, Severity, Status, Verdict};
+use rocdxg_doctor_checks::report::{App, CheckResult, Finding, Report, Severity, Status, Verdict};
 
+use super::apps;
 use super::next_step::{NextStep, causes, is_cured, is_gravest};
-use super::style::{colour, instruction, verdict_line};
+use super::style::{aside, colour, instruction, verdict_line};
 use super::tested::Block;
 use crate::output::finding::claim;
 use crate::output::{Page, status_word};
@@ -17,8 +18,9 @@ const ROWS: usize = 22;
 struct Layout {
     step_commands: bool,
     block: bool,
-    /// How many of the causes, and of the lines of information.
+    /// How many of the causes, of the apps, and of the lines of information.
     causes: usize,
+    apps: usize,
     information: usize,
     /// The positions of the notes.
     notes: Vec<usize>,
@@ -37,7 +39,12 @@ struct Ending<'a> {
 
 pub fn write(report: &Report, step: Option<&NextStep>, verbose: bool, page: &mut Page) {
     let headline = causes(report).find(|finding| Some(finding.id) == report.headline);
-    let others = report.findings.iter().filter(|finding| Some(*finding) != headline);
+    let is_an_apps = |finding: &Finding| {
+        let has_it = |app: &App| app.fault == Some(finding.id) && app.summary == finding.summary;
+        finding.severity == Severity::Info && report.apps.iter().any(has_it)
+    };
+    let others =
+        report.findings.iter().filter(|finding| Some(*finding) != headline && !is_an_apps(finding));
     let (information, causes) = others.partition(|finding| finding.severity == Severity::Info);
     let block = Block::of(report);
     let ending = Ending { report, headline, causes, information, step, block, verbose };
@@ -48,13 +55,14 @@ pub fn write(report: &Report, step: Option<&NextStep>, verbose: bool, page: &mut
 }
 
 impl Ending<'_> {
-    /// The causes have the first claim on the screen, then commands, notes and information.
+    /// The causes have the first claim on the screen, then commands, notes, apps and information.
     fn layout(&self, like: &Page) -> Layout {
         let fits = |layout: &Layout| self.pages(layout, like)[1].height() <= ROWS;
         let with = |causes, block, step_commands| Layout {
             step_commands,
             block,
             causes,
+            apps: 0,
             information: 0,
             notes: Vec::new(),
         };
@@ -69,9 +77,13 @@ impl Ending<'_> {
                 layout.notes.pop();
             }
         }
-        let fuller =
-            (1..=self.information.len()).map(|n| Layout { information: n, ..layout.clone() });
-        fuller.take_while(fits).last().unwrap_or(layout)
+        let mut fuller =
+            (1..=self.report.apps.len()).rev().map(|apps| Layout { apps, ..layout.clone() });
+        let layout = fuller.find(fits).unwrap_or(layout);
+        let mut fuller = (1..=self.information.len())
+            .rev()
+            .map(|information| Layout { information, ..layout.clone() });
+        fuller.find(fits).unwrap_or(layout)
     }
 
     /// What goes above the last screen, and the screen.
@@ -79,7 +91,11 @@ impl Ending<'_> {
         let (mut above, mut screen) = (like.empty(), like.empty());
         let (causes, more_causes) = self.causes.split_at(layout.causes);
         let (information, more_information) = self.information.split_at(layout.information);
+        let (apps, more_apps) = self.report.apps.split_at(layout.apps);
         self.list(&[more_causes, more_information].concat(), &mut above);
+        self.point_to_fixes(more_information, &mut above);
+        let heading = if apps.is_empty() { apps::HEADING } else { "More of your apps:" };
+        apps::write(heading, more_apps, self.report, &mut above);
         above.blank();
 
         self.verdict(&mut screen);
@@ -88,15 +104,31 @@ impl Ending<'_> {
             screen.paragraph("  ", &format!("Scroll up for {} more.", more_causes.len()));
         }
         self.list(information, &mut screen);
+        self.point_to_fixes(information, &mut screen);
         if screen.height() > 1 && !self.report.findings.is_empty() {
             screen.blank();
         }
         for (index, note) in self.report.notes.iter().enumerate() {
             if layout.notes.contains(&index) { &mut screen } else { &mut above }.note(note);
         }
+        apps::write(apps::HEADING, apps, self.report, &mut screen);
+        if !apps.is_empty() && !more_apps.is_empty() {
+            screen.paragraph("  ", &format!("Scroll up for {} more.", more_apps.len()));
+        }
         screen.blank();
         self.instructions(layout, &mut above, &mut screen);
         [above, screen]
+    }
+
+    fn point_to_fixes(&self, information: &[&Finding], page: &mut Page) {
+        let has_details = self.verbose || self.report.checks.is_empty();
+        if !has_details && information.iter().any(|finding| !finding.fixes.is_empty()) {
+            page.styled(
+                "  ",
+                "If an info line fits your problem, add --verbose to see its fix.",
+                aside(),
+            );
+        }
     }
 
     fn verdict(&self, page: &mut Page) {

@@ -1,5 +1,6 @@
 //! The report for a person at a terminal. The answer comes last, so that it stays on the screen.
 
+pub(super) mod apps;
 mod checks;
 mod details;
 mod ending;

@@ -7,13 +7,14 @@ use std::ffi::OsString;
 
 use rocdxg_doctor_checks::autofix::Repair;
 use rocdxg_doctor_checks::facts::{Host, Source};
-use rocdxg_doctor_checks::report::{Finding, Report};
+use rocdxg_doctor_checks::report::{AppStatus, Finding, Report};
 use rocdxg_doctor_checks::text::shell::quote;
 
 use super::diff;
 use super::list::undo_command;
 use crate::apply::{Dropped, Obstacle, Place, Plan, Restart, Scope, Stop, Way};
 use crate::output::Page;
+use crate::output::table::apps;
 use crate::output::table::style::instruction;
 
 pub struct Ending<'a> {
@@ -77,6 +78,11 @@ impl Ending<'_> {
                     "To undo everything that fix has changed, run: rocdxg-doctor fix --undo".into()
                 }
             });
+        }
+        if self.is_fault_gone && self.report.apps.iter().any(|app| app.status != AppStatus::Works) {
+            apps::write(apps::HEADING, &self.report.apps, self.report, &mut page);
+            page.paragraph("", "To fix one of these, use its command with fix in place of run.");
+            page.blank();
         }
         // What the user must do now comes last.
         self.how_to_use_it(&mut page);

@@ -1,6 +1,6 @@
 //! The one line that says how it went. FIXED needs evidence from what was named.
 
-use rocdxg_doctor_checks::report::{Status, Verdict};
+use rocdxg_doctor_checks::report::{AppStatus, Status, Verdict};
 
 use super::Ending;
 use crate::apply::{Restart, Scope, Way};
@@ -89,6 +89,10 @@ impl Ending<'_> {
             () if causes(self.report).count() > 0 => {
                 (Status::Warn, "ROCm works, but a warning remains that fix has no change for.")
             }
+            () if self.report.apps.iter().any(|app| app.status == AppStatus::Fault) => (
+                Status::Warn,
+                "ROCm works, so nothing was changed. fix changes an app only when you name it.",
+            ),
             () if self.report.findings.iter().any(|own| !own.fixes.is_empty()) => (
                 Status::Pass,
                 "ROCm works, so nothing was changed. There is advice that fix does not act on, \
