@@ -40,6 +40,7 @@ mod systemd;
 mod tests;
 mod text;
 mod watch;
+mod windows;
 mod worker;
 mod workloads;
 

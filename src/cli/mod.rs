@@ -13,7 +13,7 @@ pub use setup::SetupArgs;
 pub use target::TargetArgs;
 use target::{LIMITS, TESTS};
 pub use values::{Names, Topic};
-use values::{assignment, seconds};
+use values::{assignment, path, seconds};
 
 use crate::demo::Recording;
 
@@ -229,7 +229,7 @@ pub struct FixArgs {
 #[derive(Args)]
 pub struct TriageArgs {
     /// Logs or reports from one machine. With none, or with -, standard input is read
-    #[arg(value_name = "FILE", value_hint = ValueHint::FilePath)]
+    #[arg(value_name = "FILE", value_parser = path(), value_hint = ValueHint::FilePath)]
     pub files: Vec<PathBuf>,
     /// Diagnose each file by itself, and print a line for each. With --json, each line is a whole report
     #[arg(long)]
@@ -244,10 +244,10 @@ pub struct TriageArgs {
 #[derive(Args)]
 pub struct DiffArgs {
     /// The earlier report, as JSON or Markdown, or - for standard input. With no files, the latest run is compared with the last one that worked
-    #[arg(value_hint = ValueHint::FilePath, requires = "new")]
+    #[arg(value_parser = path(), value_hint = ValueHint::FilePath, requires = "new")]
     pub old: Option<PathBuf>,
     /// The later report
-    #[arg(value_hint = ValueHint::FilePath)]
+    #[arg(value_parser = path(), value_hint = ValueHint::FilePath)]
     pub new: Option<PathBuf>,
     /// How to write the comparison [default: table]
     #[arg(long)]
@@ -270,7 +270,7 @@ pub struct OutputArgs {
     #[arg(long, conflicts_with = "format")]
     pub json: bool,
     /// Also save the report in a file: as --format says, or else as Markdown for a .md name, JUnit for .xml and JSON for any other. With -, print it in place of the table
-    #[arg(long, short, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    #[arg(long, short, value_name = "FILE", value_parser = path(), value_hint = ValueHint::FilePath)]
     pub output: Option<PathBuf>,
     /// Show every check and finding in the table, with all its evidence
     #[arg(long, short)]

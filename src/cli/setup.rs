@@ -6,6 +6,8 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum, ValueHint};
 use rocdxg_doctor_checks::setup::{Image, Purpose};
 
+use super::values::path;
+
 #[derive(Args)]
 pub struct SetupArgs {
     /// What to install
@@ -15,10 +17,10 @@ pub struct SetupArgs {
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new(), value_hint = ValueHint::Other)]
     pub gpu: Option<String>,
     /// Install PyTorch into this environment, or this project's, such as ~/ComfyUI [default: a new environment]
-    #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    #[arg(long, value_name = "PATH", value_parser = path(), value_hint = ValueHint::AnyPath)]
     pub python: Option<PathBuf>,
     /// With --for ollama, the Ollama to add ROCm to [default: the one on PATH]
-    #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    #[arg(long, value_name = "PATH", value_parser = path(), value_hint = ValueHint::AnyPath)]
     pub app: Option<PathBuf>,
     /// With --for docker, the image to use. It must be on this machine, or its tag must name its ROCm release
     #[arg(long, value_name = "NAME", value_parser = Image::checked_name, value_hint = ValueHint::Other)]

@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::{Args, ValueHint, value_parser};
 use rocdxg_doctor_checks::CheckId;
 
-use super::values::{Names, seconds};
+use super::values::{Names, path, seconds};
 use crate::workloads::MAX_SIZE;
 
 const WHAT: &str = "What to diagnose";
@@ -19,7 +19,7 @@ pub struct TargetArgs {
     /// Start the command that follows --, and diagnose it with the variables and libraries that it really gets. If it is a server, press Ctrl-C once it has failed
     #[arg(last = true, conflicts_with_all = ["python", "app", "pid", "unit", "container"], value_hint = ValueHint::CommandName, help_heading = WHAT)]
     pub command: Vec<OsString>,
-    /// Diagnose this running process, with its variables and libraries
+    /// Diagnose this running process, such as a frozen or slow job. `rocdxg-doctor gpus` lists those that use the GPU
     #[arg(long, value_parser = value_parser!(u32).range(1..), conflicts_with_all = ["python", "app", "unit"], help_heading = WHAT)]
     pub pid: Option<u32>,
     /// Diagnose this systemd service, such as ollama, whether or not it is running
@@ -29,10 +29,10 @@ pub struct TargetArgs {
     #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new(), conflicts_with_all = ["python", "app", "pid", "unit"], value_hint = ValueHint::Other, help_heading = WHAT)]
     pub container: Option<String>,
     /// Test the PyTorch of this Python interpreter, environment or project directory [default: the active environment, or a ROCm build on PATH]
-    #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath, help_heading = WHAT)]
+    #[arg(long, value_name = "PATH", value_parser = path(), value_hint = ValueHint::AnyPath, help_heading = WHAT)]
     pub python: Option<PathBuf>,
     /// Test the ROCm that this program, such as llama-server, would load, without starting it
-    #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath, help_heading = WHAT)]
+    #[arg(long, value_name = "PATH", value_parser = path(), value_hint = ValueHint::AnyPath, help_heading = WHAT)]
     pub app: Option<PathBuf>,
     /// Test one GPU: its number in `rocdxg-doctor gpus`, its device id (0x7590), or part of its name
     #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new(), value_hint = ValueHint::Other, help_heading = WHAT)]

@@ -1,9 +1,10 @@
 //! Parsers for the values of options.
 
 use std::ffi::OsStr;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::{PossibleValue, TypedValueParser};
+use clap::builder::{PathBufValueParser, PossibleValue, TypedValueParser};
 use clap::error::ErrorKind;
 use rocdxg_doctor_checks::CheckId;
 use rocdxg_doctor_checks::facts::{Bytes, EnvChange, Operation};
@@ -11,6 +12,7 @@ use rocdxg_doctor_checks::faults::{self, Fault};
 
 use crate::demo::{RECORDINGS, Recording};
 use crate::printable::printable;
+use crate::windows;
 
 const LONGEST_TIME: f64 = 86_400.0;
 
@@ -21,6 +23,11 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
         }
         _ => Err(format!("expected a number of seconds from 0.01 to {LONGEST_TIME}")),
     }
+}
+
+/// A Linux or a Windows path.
+pub fn path() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(windows::path::to_linux)
 }
 
 pub fn assignment(text: &str) -> Result<EnvChange, &'static str> {

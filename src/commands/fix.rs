@@ -1,6 +1,7 @@
 use anyhow::Result;
 use rocdxg_doctor_checks::text::shell::quote;
 
+use super::windows_script;
 use crate::apply::{Journal, Reach, Which};
 use crate::cli::FixArgs;
 use crate::exit::Exit;
@@ -13,7 +14,12 @@ use crate::subject::{Target, container};
 
 pub fn main(args: FixArgs) -> Result<Exit> {
     survive_size_limit()?;
-    let (target, user) = (Target::of(args.target), User::with(login::shell()?)?);
+    let target = Target::of(args.target)?;
+    let subcommand = if args.undo { "fix --undo" } else { "fix" };
+    if let Some(exit) = windows_script::explain(&target.named, subcommand)? {
+        return Ok(exit);
+    }
+    let user = User::with(login::shell()?)?;
     let journal = match args.dry_run || args.list {
         true => Some(Journal::read(&user.state_folder())?),
         false => Journal::open(&user.state_folder(), &user.home)?,

@@ -9,3 +9,4 @@ pub mod gpus;
 pub mod run;
 pub mod setup;
 pub mod triage;
+mod windows_script;

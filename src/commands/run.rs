@@ -9,6 +9,7 @@ use rocdxg_doctor_checks::redact::Identity;
 use rocdxg_doctor_checks::report::worst_of;
 use rocdxg_doctor_checks::{CheckId, changes_to_retry, diff, judge};
 
+use super::windows_script;
 use crate::cli::{CiArgs, RunArgs};
 use crate::exit::Exit;
 use crate::history::History;
@@ -17,7 +18,10 @@ use crate::subject::{Description, Subject, Target, container};
 use crate::{login, output};
 
 pub fn main(args: RunArgs) -> Result<Exit> {
-    let mut target = Target::of(args.target);
+    let mut target = Target::of(args.target)?;
+    if let Some(exit) = windows_script::explain(&target.named, "run")? {
+        return Ok(exit);
+    }
     target.request.passive = args.passive;
     add_requirements(&args.ci, &mut target.request)?;
     if args.deep {

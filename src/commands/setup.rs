@@ -84,6 +84,7 @@ fn examine(programs: Programs) -> Result<Facts> {
         timeout: TIMEOUT,
         deadline: None,
         is_interrupted: false,
+        windows: Default::default(),
     };
     Ok(probes::examine(options, |_, _| probes::Answer::No)?.0)
 }

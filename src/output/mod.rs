@@ -1,9 +1,10 @@
-//! The formats, and getting them to the reader. Renderers read only the report, and decide nothing.
+//! The formats, and getting them to the reader. Renderers word what the report says, and decide nothing.
 
 pub mod delivery;
 mod destination;
 pub mod diff;
 pub mod each;
+mod env_command;
 pub mod explain;
 pub(crate) mod finding;
 pub mod fix;
@@ -19,6 +20,7 @@ pub mod search;
 pub mod setup;
 pub mod table;
 mod terms;
+pub mod windows_script;
 mod wrap;
 
 pub use delivery::print;

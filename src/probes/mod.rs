@@ -17,13 +17,14 @@ pub mod threads;
 mod trials;
 pub mod windows;
 
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use container::TestContainer;
 use rocdxg_doctor_checks::facts::{
     Container, Dxg, Ending, Fact, Facts, GpuProcess, Host, Limit, NodeKind, Program, PythonStartup,
-    Request, Route, TorchOperation, Workload,
+    Request, Route, TorchOperation, Windows, Workload,
 };
 use rocdxg_doctor_checks::redact::Identity;
 use rocdxg_doctor_checks::{Probe, faults, hazard, next, next_control};
@@ -54,7 +55,11 @@ pub struct Options {
     pub deadline: Option<Duration>,
     /// Whether the doctor was told to end while it watched the program.
     pub is_interrupted: bool,
+    pub windows: WindowsAnswers,
 }
+
+/// What Windows' programs have said, and the Windows user's name. Copies share it.
+pub type WindowsAnswers = Arc<OnceLock<(Windows, Option<String>)>>;
 
 /// The answer to the question whether to run a test that may get stuck.
 #[derive(Clone, Copy, PartialEq)]
@@ -114,7 +119,8 @@ pub fn examine(
     if facts.uses_dxg() {
         // Our own refused queries would add lines to it.
         facts.kernel_log = kernel_log::probe();
-        identity.windows_user = probe_host(&mut facts, finish_processes, &launch, &supervisor);
+        identity.windows_user =
+            probe_host(&mut facts, finish_processes, &options.windows, &launch, &supervisor);
         facts.wsl_conf = config::read("/etc/wsl.conf".as_ref());
     } else {
         finish_processes(&mut facts);
@@ -201,6 +207,7 @@ fn time_of_its_own(probe: &Probe) -> Option<Duration> {
 fn probe_host(
     facts: &mut Facts,
     finish_processes: impl FnOnce(&mut Facts),
+    earlier: &WindowsAnswers,
     launch: &Launch,
     supervisor: &Supervisor,
 ) -> Option<String> {
@@ -224,10 +231,14 @@ fn probe_host(
             Dxg { answers: survey.answers, process }
         }));
     };
+    let ask = || interop.probe(kernel_log::hypervisor_build);
     let ((), (mut windows, user)) =
-        side_by_side(survey, || interop.probe(kernel_log::hypervisor_build));
-    if facts.gpus().any(|gpu| gpu.hws.known().is_none()) && windows.failed_programs.is_empty() {
-        windows.hw_sch_mode = interop.hw_sch_mode();
+        side_by_side(survey, || earlier.get().cloned().unwrap_or_else(ask));
+    if earlier.get().is_none() {
+        if facts.gpus().any(|gpu| gpu.hws.known().is_none()) && windows.failed_programs.is_empty() {
+            windows.hw_sch_mode = interop.hw_sch_mode();
+        }
+        earlier.get_or_init(|| (windows.clone(), user.clone()));
     }
     facts.windows = Fact::Known(windows);
     user

@@ -5,7 +5,6 @@ use std::process::Command;
 use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
-use procfs::process::MountInfo;
 use rocdxg_doctor_checks::facts::{
     BuildSource, Ending, Fact, FailedProgram, Version, Windows, WindowsBuild,
 };
@@ -13,6 +12,7 @@ use rocdxg_doctor_checks::facts::{
 use super::config;
 use super::threads::side_by_side;
 use crate::supervise::Supervisor;
+use crate::windows::Drives;
 use crate::{files, text};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
@@ -21,19 +21,14 @@ const GRAPHICS_KEY: &str = r"HKLM\SYSTEM\CurrentControlSet\Control\GraphicsDrive
 
 pub struct Interop<'a> {
     supervisor: &'a Supervisor,
-    /// Where each Windows drive is mounted, C first. Read on first use, so that the survey does not
-    /// wait for it.
-    drives: LazyLock<Vec<(char, PathBuf)>>,
+    /// Read on first use, so that the survey does not wait for it.
+    drives: LazyLock<Drives>,
     failed: Mutex<Vec<FailedProgram>>,
 }
 
 impl<'a> Interop<'a> {
     pub fn new(supervisor: &'a Supervisor) -> Self {
-        Self {
-            supervisor,
-            drives: LazyLock::new(|| drives(&files::text_or_empty("/proc/self/mountinfo"))),
-            failed: Mutex::default(),
-        }
+        Self { supervisor, drives: LazyLock::new(Drives::mounted), failed: Mutex::default() }
     }
 
     /// The facts, and the Windows user's name.
@@ -80,20 +75,14 @@ impl<'a> Interop<'a> {
     }
 
     fn linux_path(&self, windows_path: &str) -> Option<PathBuf> {
-        let letter = windows_path.chars().next()?.to_ascii_lowercase();
-        let mount =
-            self.drives.iter().find(|(own, _)| *own == letter).map(|(_, mount)| mount.clone());
-        Some(
-            mount
-                .unwrap_or(format!("/mnt/{letter}").into())
-                .join(windows_path.get(3..)?.replace('\\', "/")),
-        )
+        let root = self.drives.root(windows_path.chars().next()?);
+        Some(root.join(windows_path.get(3..)?.replace('\\', "/")))
     }
 
     /// Windows' folders may be missing from PATH, and are slow to search when they are on it.
     fn locate(&self, name: &str) -> Option<PathBuf> {
         let system = |root: &Path| root.join("Windows/System32");
-        let folders = self.drives.first().map(|(_, mount)| system(mount)).into_iter();
+        let folders = self.drives.first().map(system).into_iter();
         let folders = folders.chain(files::path_folders()).chain([system(Path::new("/mnt/c"))]);
         files::programs_in(folders.collect(), name).next()
     }
@@ -119,26 +108,6 @@ impl<'a> Interop<'a> {
         }
         (process.ending == Ending::Exited(0)).then_some(reply)
     }
-}
-
-pub fn drives(mountinfo: &str) -> Vec<(char, PathBuf)> {
-    let drive = |line: &str| {
-        let info = MountInfo::from_line(line).ok()?;
-        // The crate leaves the kernel's escapes in.
-        let mount = info.mount_point.to_str()?.replace("\\040", " ");
-        let share = info.super_options.get("aname").and_then(Option::as_ref);
-        let mut names = [&info.fs_type].into_iter().chain(&info.mount_source).chain(share);
-        let is_windows = info.fs_type == "virtiofs" || names.any(|name| name.contains("drvfs"));
-        match mount.rsplit('/').next()?.as_bytes() {
-            [letter] if is_windows => {
-                Some((char::from(letter.to_ascii_lowercase()), mount.clone().into()))
-            }
-            _ => None,
-        }
-    };
-    let mut drives: Vec<_> = mountinfo.lines().filter_map(drive).collect();
-    drives.sort_by_key(|(letter, _)| *letter != 'c');
-    drives
 }
 
 /// Value names and type words are not translated.
@@ -207,14 +176,5 @@ mod tests {
             build_in_registry(listing).unwrap().to_string(),
             "Windows 11 25H2, build 26200.26"
         );
-    }
-
-    #[test]
-    fn drives_are_found_wherever_they_are_mounted() {
-        let mountinfo = "70 1 0:5 / /win\\040drives/d rw - 9p D:\\134 rw,aname=drvfs;path=D:\\\n\
-                         71 1 0:6 / /c rw - virtiofs tag rw\n\
-                         72 1 0:7 / /usr/lib/wsl/drivers ro - 9p drivers ro,aname=drivers\n\
-                         73 1 8:1 / /x rw - ext4 /dev/sdb rw\n";
-        assert_eq!(drives(mountinfo), [('c', "/c".into()), ('d', "/win drives/d".into())]);
     }
 }

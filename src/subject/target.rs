@@ -1,35 +1,48 @@
 //! What `run` and `fix` examine, and with which tests.
 
+use std::cell::OnceCell;
 use std::time::Duration;
 
-use anyhow::Result;
-use rocdxg_doctor_checks::facts::{Cutoff, Depth, Facts, GpuChoice, Inherited, Request};
+use anyhow::{Context, Result};
+use rocdxg_doctor_checks::facts::{
+    Cutoff, Depth, Facts, FromWindows, GpuChoice, Host, Inherited, Request, Source,
+};
 use rocdxg_doctor_checks::redact::Identity;
 use rocdxg_doctor_checks::variables_to_trace;
 
 use super::{Description, Named};
 use crate::cli::TargetArgs;
-use crate::probes::{self, Options};
-use crate::{consent, origin};
+use crate::launch::Launch;
+use crate::probes::{self, Options, WindowsAnswers};
+use crate::{consent, origin, windows};
 
 pub struct Target {
     pub named: Named,
     pub request: Request,
     timeout: Duration,
+    /// Windows does not change between the checks of one `fix`, and is slow to ask.
+    windows: WindowsAnswers,
+    from_windows: OnceCell<Option<FromWindows>>,
 }
 
 impl Target {
-    pub fn of(args: TargetArgs) -> Self {
-        let TargetArgs { command, pid, unit, container, python, app, deadline, .. } = args;
+    pub fn of(args: TargetArgs) -> Result<Self> {
+        let TargetArgs { mut command, pid, unit, container, python, app, deadline, .. } = args;
+        if let Some(program) = command.first_mut() {
+            let path = windows::path::to_linux(program.clone().into());
+            *program = path.with_context(|| program.display().to_string())?.into();
+        }
         let TargetArgs { only, skip, gpu, mut sizes, repeat, timeout, .. } = args;
         sizes.sort_unstable();
         sizes.dedup();
         let (gpu, depth) = (gpu.map(GpuChoice), Depth::Usual);
-        Self {
+        Ok(Self {
             named: Named { command, pid, unit, container, python, app, deadline },
             request: Request { only, skip, gpu, sizes, repeat, depth, ..Request::default() },
             timeout,
-        }
+            windows: WindowsAnswers::default(),
+            from_windows: OnceCell::new(),
+        })
     }
 
     /// The deadline of the tests. With a command, the one that was given is the command's.
@@ -70,6 +83,7 @@ impl Target {
             timeout: self.timeout,
             deadline: self.deadline(),
             is_interrupted: was_terminated,
+            windows: self.windows.clone(),
         };
         let (mut facts, identity) = probes::examine(options, |risk, supervisor| {
             consent::to_go_on(risk, takes_risks, supervisor)
@@ -82,6 +96,19 @@ impl Target {
             Inherited { variable, origin }
         };
         facts.inherited = variables_to_trace(&facts).into_iter().map(trace).collect();
+        facts.from_windows = self.start_from_windows(&facts);
         Ok((facts, identity))
+    }
+
+    /// What is running already was started by something else.
+    fn start_from_windows(&self, facts: &Facts) -> Option<FromWindows> {
+        let is_ours =
+            facts.program.as_ref().is_none_or(|program| program.source == Source::Command);
+        if !is_ours || facts.container.is_some() || facts.host() != Some(Host::Wsl2) {
+            return None;
+        }
+        let asks_a_shell = !self.request.passive && facts.cutoff.is_none();
+        let probe = || windows::start::probe(&Launch::of_the_doctor(), asks_a_shell);
+        self.from_windows.get_or_init(probe).clone()
     }
 }

@@ -21,6 +21,8 @@ use crate::output::{Page, github, json, markdown, reply, table};
 use crate::probes::install::{dids, packages, python};
 use crate::probes::{config, kernel_log, smi, windows};
 use crate::text;
+use crate::windows::Drives;
+use crate::windows::script::{Language, wsl_lines};
 
 const RECORDINGS: [&str; 4] = [
     include_str!("../demo/case-a.json"),
@@ -138,7 +140,9 @@ proptest! {
         prop_assert!(after_a_setting.malformed_lines.iter().all(|line| *line > 2));
         prop_assert!(packages::installed(&bytes[..]).iter().all(|package| text.contains(package.name.get(..8).unwrap_or_default())));
         let _ = (packages::rocm_source(&text), python::torch_build(&text), smi::parse(&text));
-        let _ = (windows::build_in_banner(&text), windows::build_in_registry(&text), windows::drives(&text));
+        let _ = (windows::build_in_banner(&text), windows::build_in_registry(&text), Drives::listed_in(&text));
+        let _ = [Language::Batch, Language::PowerShell].map(|language| wsl_lines(&format!("wsl {text}"), language, ""));
+        let _ = crate::windows::path::to_linux(text.clone().into());
         let _ = (kernel_log::build_in(&text), Version::leading(&text), Gfx::find(&text), text.parse::<Bytes>());
     }
 

@@ -50,5 +50,6 @@ mod triage_context;
 mod undoing;
 mod watching;
 mod wheels;
+mod windows;
 mod witnesses;
 mod wsl;

@@ -150,7 +150,7 @@ impl Fix {
     }
 
     /// The change of environment that is all there is to it. Only such a fix can be tested.
-    pub(crate) fn change(&self) -> Option<&EnvChange> {
+    pub fn change(&self) -> Option<&EnvChange> {
         match &self.actions[..] {
             [Action::ChangeVariable(change)] => Some(change),
             _ => None,

@@ -104,6 +104,8 @@ pub struct Facts {
     /// Where the variables that a fix changes come from, unless the program decides them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub inherited: Vec<Inherited>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from_windows: Option<FromWindows>,
     /// The limits on the tests' processes that are lower than usual.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub limits: Vec<Limit>,

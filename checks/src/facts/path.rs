@@ -28,12 +28,12 @@ impl FilePath {
         self.0.rsplit('/').next().unwrap_or_default()
     }
 
-    /// The path as one word of a shell command.
     /// Whether it is where WSL mounts Windows' drives.
     pub fn is_on_a_windows_drive(&self) -> bool {
         matches!(self.0.as_bytes(), [b'/', b'm', b'n', b't', b'/', b'a'..=b'z', b'/', ..])
     }
 
+    /// The path as one word of a shell command.
     pub fn quoted(&self) -> String {
         crate::text::shell::quote(&self.0)
     }

@@ -71,3 +71,10 @@ impl fmt::Display for WindowsBuild {
         }
     }
 }
+
+/// A run that wsl.exe has started with no terminal's shell in between, as a shortcut would.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FromWindows {
+    /// The recorded variables that have another value in a new terminal.
+    pub differs_in: Fact<Vec<String>>,
+}

@@ -1,7 +1,7 @@
 //! What a verdict that ROCm works rests on, and what it leaves out.
 
 use crate::evidence::trials::{Series, pairing};
-use crate::facts::{Adapter, CheckId, ConsumerKind, Device, Route};
+use crate::facts::{Adapter, CheckId, ConsumerKind, Device, Facts, Route};
 use crate::model::{Run, Severity, Target};
 use crate::report::{Note, Report, Status, Verdict};
 
@@ -27,6 +27,19 @@ pub(super) fn notes(run: &Run, report: &Report) -> Vec<Note> {
     let coverage = Some(sentences.join(" ")).filter(|text| !text.is_empty());
     let advice = (!has_program).then(|| Note::guidance(ADVICE));
     coverage.map(Note::from).into_iter().chain(advice).collect()
+}
+
+/// Whose variables were tested, where they are not those of a terminal.
+pub(super) fn of_the_start(facts: &Facts) -> Option<String> {
+    let terminal = match facts.from_windows.as_ref()?.differs_in.known() {
+        Some(names) if names.is_empty() => "gets the same ROCm variables".into(),
+        Some(names) => format!("would differ, since its startup files change {}", listed(names)),
+        None => "may differ, since it reads startup files such as ~/.bashrc".into(),
+    };
+    Some(format!(
+        "This run seems to come from Windows, so it shows what a shortcut or a .bat file gets. A \
+         WSL terminal, which the commands here are for, {terminal}."
+    ))
 }
 
 /// A sentence for each set of GPUs that passed through the same routes.

@@ -215,6 +215,7 @@ fn judge_run(run: &Run, report: &mut Report) {
             .concat()
     };
     let first = run.facts.program.iter().flat_map(of_the_program).chain(advice);
+    let first = first.chain(coverage::of_the_start(run.facts));
     report.notes = first.map(Note::from).chain(coverage::notes(run, report)).collect();
     report.notes.extend(notes(run).into_iter().map(Note::from));
     apps::add(run, report);

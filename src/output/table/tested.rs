@@ -1,9 +1,13 @@
 //! The tested fixes: the one form that suits the target, and the others.
 
+use std::collections::BTreeSet;
+
 use rocdxg_doctor_checks::facts::{Host, Source};
-use rocdxg_doctor_checks::report::{Form, Report, TestedFixes};
+use rocdxg_doctor_checks::report::{Form, Report, Severity, TestedFixes};
+use rocdxg_doctor_checks::text::shell::quote;
 
 use super::style::{instruction, say_if_redacted};
+use crate::output::env_command::env_command;
 use crate::output::{Page, suitable_form};
 
 /// The commands to paste, under a line that says where.
@@ -13,6 +17,8 @@ pub struct Block<'a> {
     /// Whether `fix` would make the same change by itself.
     is_beside_fix: bool,
     is_redacted: bool,
+    /// The same changes for a wsl line, where the run comes from Windows.
+    for_a_shortcut: Option<String>,
 }
 
 impl<'a> Block<'a> {
@@ -36,16 +42,30 @@ impl<'a> Block<'a> {
             (Form::ForProgram, _, true) => "For a shell, before the program is started again",
             (_, true, false) => "Paste this into the container's shell, then start the program",
             (_, true, true) => "For the container's shell",
+            (_, false, false) if report.facts.from_windows.is_some() => {
+                "Or paste this into a WSL terminal, for programs that you start from it"
+            }
             (_, false, false) => {
                 "Paste this into your shell instead, for programs that you start from it"
             }
             (_, false, true) => "For one shell",
         };
-        Some(Self { lead, commands, is_beside_fix: container.is_none(), is_redacted })
+        let for_a_shortcut = (form == Form::Commands).then(|| for_a_shortcut(report)).flatten();
+        Some(Self {
+            lead,
+            commands,
+            is_beside_fix: container.is_none(),
+            is_redacted,
+            for_a_shortcut,
+        })
     }
 
     pub fn write(&self, page: &mut Page) {
-        if self.is_beside_fix {
+        if let Some(words) = &self.for_a_shortcut {
+            let hint = "In your shortcut or script, put this just before the program's name:";
+            page.styled("", hint, instruction());
+            page.verbatim(4, words);
+        } else if self.is_beside_fix {
             let hint =
                 "To apply this for good, with an undo, use rocdxg-doctor fix in place of run.";
             page.styled("", hint, instruction());
@@ -54,6 +74,16 @@ impl<'a> Block<'a> {
         self.commands.iter().for_each(|command| page.command(4, command));
         say_if_redacted(self.is_redacted, page);
     }
+}
+
+/// `None` if a value would need quotes, which each of Windows' shells reads in its own way.
+fn for_a_shortcut(report: &Report) -> Option<String> {
+    report.facts.from_windows.as_ref()?;
+    let faults = report.findings.iter().filter(|finding| finding.severity != Severity::Info);
+    let tested = faults.flat_map(|finding| &finding.fixes).filter(|fix| fix.tested);
+    let changes: BTreeSet<_> = tested.map(|fix| fix.change().cloned()).collect::<Option<_>>()?;
+    Some(env_command(changes, &report.facts, quote))
+        .filter(|words| !words.contains(['\'', '"', '%']))
 }
 
 pub fn other_forms(report: &Report, page: &mut Page) {

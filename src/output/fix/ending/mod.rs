@@ -90,6 +90,11 @@ impl Ending<'_> {
         format!("\n{}\n", page.finish().trim_end())
     }
 
+    /// Whether the doctor was started from Windows, and a change reaches only the user's shells.
+    fn misses_windows(&self) -> bool {
+        self.report.facts.from_windows.is_some() && self.kept.iter().any(Plan::is_in_startup_files)
+    }
+
     fn command_line(&self) -> String {
         Vec::from_iter(self.words.iter().map(|word| quote(&word.to_string_lossy()))).join(" ")
     }
@@ -166,7 +171,12 @@ impl Ending<'_> {
                  container: rocdxg-doctor run --verbose",
             );
         }
-        if self.odd_variable.is_none() && !self.for_this_shell.is_empty() {
+        if self.misses_windows() {
+            page.note(
+                "A shortcut or a .bat file reads no startup file, so it does not get this change. \
+                 To fix a program that is started in that way, run: rocdxg-doctor fix -- COMMAND",
+            );
+        } else if self.odd_variable.is_none() && !self.for_this_shell.is_empty() {
             page.styled(
                 "",
                 "This shell does not have the new variables yet. To set them, run:",

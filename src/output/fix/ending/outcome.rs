@@ -34,6 +34,11 @@ impl Ending<'_> {
         let has_a_warning = self.report.verdict != Verdict::Ready;
         let (already, was) =
             if self.was_in_place { ("ALREADY ", "was made earlier") } else { ("", "is made") };
+        if self.misses_windows() {
+            return format!(
+                "{already}CHANGED: The tests pass in a new WSL terminal, but only there."
+            );
+        }
         if self.is_proved() {
             let summary = if has_a_warning {
                 "ROCm works now, though a warning remains"

@@ -1,12 +1,11 @@
 //! What is left for the user to do, in order.
 
-use std::collections::BTreeMap;
-
 use rocdxg_doctor_checks::report::{Finding, Fix, Verdict};
 use rocdxg_doctor_checks::text::shell::quote;
 
 use super::{Ending, summaries};
 use crate::apply::{Obstacle, Stop};
+use crate::output::env_command::env_command;
 use crate::output::finding::claim;
 use crate::output::table::next_step::roots;
 use crate::output::table::style::{commands_of, instruction};
@@ -122,24 +121,9 @@ impl Ending<'_> {
                  keep that in, so start it like this:"
             ),
         );
-        let mut values = BTreeMap::new();
-        for change in placeless.clone().flat_map(|(repair, _)| repair.variable_changes()) {
-            let now =
-                self.report.facts.environment.get(change.variable()).filter(|own| !own.is_empty());
-            let value = values.entry(change.variable().to_owned()).or_insert(now.cloned());
-            *value = change.applied_to(value.take());
-        }
-        let removed = values
-            .iter()
-            .filter(|(_, value)| value.is_none())
-            .map(|(name, _)| format!("-u {name} "));
-        let set = values
-            .iter()
-            .filter_map(|(name, value)| Some(format!("{name}={} ", quote(value.as_ref()?))));
-        page.command(
-            4,
-            &format!("env {}{}", String::from_iter(removed.chain(set)), self.command_line()),
-        );
+        let changes = placeless.clone().flat_map(|(repair, _)| repair.variable_changes());
+        let env = env_command(changes, &self.report.facts, quote);
+        page.command(4, &format!("{env} {}", self.command_line()));
         page.paragraph(
             "   ",
             &match placeless.clone().find_map(|(_, refusal)| refusal.as_ref()) {
