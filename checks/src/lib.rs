@@ -32,4 +32,4 @@ pub mod variables;
 
 pub use facts::CheckId;
 pub use judge::{changes_to_retry, judge, variables_to_trace};
-pub use planner::{Control, Probe, corrections, hazard, next, next_control, outside};
+pub use planner::{Control, Probe, corrections, hazard, next, next_control, outside, sequel};

@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
-use rocdxg_doctor_checks::Probe;
 use rocdxg_doctor_checks::evidence::pinning::pinning_threshold;
 use rocdxg_doctor_checks::facts::{
-    Adapter, Consumer, Device, Fact, Facts, Observed, Operation, ProfilerCount, Route, Trial,
-    TrialPlan, Workload, first_reset_millis,
+    Adapter, Consumer, Device, Ending, Fact, Facts, Observed, Operation, Process, ProfilerCount,
+    Route, Step, Trial, TrialPlan, Workload, first_reset_millis,
 };
 use rocdxg_doctor_checks::variables::{
     HIP_MASKS, LIBRARY_PATH, PINNING_THRESHOLD, PROFILER_REGISTRATION, ROCR_MASK,
 };
+use rocdxg_doctor_checks::{Probe, sequel};
+use serde::Deserialize;
 
 use super::sampling;
 use super::site::Runner;
@@ -46,7 +47,36 @@ pub fn run(
                 .unwrap_or_else(|| Fact::Unknown(format!("its test process {}", process.fate())));
             facts.profiler_counts.push(ProfilerCount { library, agents, process });
         }
-        Probe::Trial(plan) => facts.trials.push(trial(plan, facts, launch, runner, supervisor)),
+        Probe::Trial(plan) => {
+            let sequel = sequel(facts, &plan);
+            let (last, earlier) =
+                in_one_process(plan.clone(), sequel, facts, launch, runner, supervisor);
+            let Some(observed) = earlier else { return facts.trials.push(last) };
+            // Either trial may be what made the exit fail, so the first must show that by itself.
+            let Process { stage, survived_kill, .. } = last.process;
+            let is_in_doubt =
+                stage.step == Step::Exit && (last.process.hung() || last.process.crashed());
+            if is_in_doubt && survived_kill {
+                return facts.trials.push(Trial { plan, observed, ..last });
+            }
+            let first = match is_in_doubt {
+                true => trial(plan, facts, launch, runner, supervisor),
+                false => {
+                    let process =
+                        Process { stage: Step::Exit.into(), ..Process::that(Ending::Exited(0)) };
+                    Trial {
+                        plan,
+                        observed,
+                        process,
+                        went_on: true,
+                        gpu_was_reset: false,
+                        ..last.clone()
+                    }
+                }
+            };
+            let last = first.process.succeeded().then_some(last);
+            facts.trials.extend([first].into_iter().chain(last));
+        }
     }
 }
 
@@ -57,6 +87,26 @@ pub fn trial(
     runner: &Runner,
     supervisor: &Supervisor,
 ) -> Trial {
+    in_one_process(plan, None, facts, launch, runner, supervisor).0
+}
+
+#[derive(Default, Deserialize)]
+struct Published {
+    #[serde(flatten)]
+    observed: Observed,
+    /// The result of the first trial, once the worker has gone on to its sequel.
+    earlier: Option<Observed>,
+}
+
+/// The trial in which the process ended, and if that is the sequel, what the first one saw.
+fn in_one_process(
+    plan: TrialPlan,
+    sequel: Option<TrialPlan>,
+    facts: &Facts,
+    launch: &Launch,
+    runner: &Runner,
+    supervisor: &Supervisor,
+) -> (Trial, Option<Observed>) {
     let consumer = facts.consumer(plan.consumer);
     // Python finds its libraries by itself. Our worker must be told where the program would look.
     let mut launch = with_search_path(launch, consumer.filter(|_| plan.route != Route::Torch));
@@ -70,10 +120,13 @@ pub fn trial(
     let isolation = isolate(&plan, facts, &mut launch);
     let device = if isolation.is_some() { Some(0) } else { plan.device };
     let job = consumer.and_then(|consumer| job(&plan, device, consumer, facts, &launch));
-    let job = job.expect("the planner asks only for routes that the consumer has");
+    let mut job = job.expect("the planner asks only for routes that the consumer has");
+    if let (Job::Torch { sequel: workload, .. }, Some(sequel)) = (&mut job, &sequel) {
+        workload.clone_from(&sequel.workload);
+    }
 
-    let work = || runner.work::<Observed>(&job, &launch, supervisor);
-    let ((mut observed, process), samples) = match plan.workload {
+    let work = || runner.work::<Published>(&job, &launch, supervisor);
+    let ((Published { mut observed, earlier }, process), samples) = match plan.workload {
         Some(Workload::Soak { seconds, adapter: Some(gpu), .. }) => {
             sampling::during(work, gpu, Duration::from_secs(seconds), supervisor)
         }
@@ -89,7 +142,9 @@ pub fn trial(
         && (!process.succeeded() || observed.is_wrong() || observed.refusal.is_some());
     let gpu_was_reset = first_reset_millis(&samples).is_some()
         || (failed_at_work && !process.survived_kill && resets_rose(facts, supervisor));
-    Trial { plan, observed, process, isolated: isolation.is_some(), gpu_was_reset, samples }
+    let (plan, isolated) =
+        (sequel.filter(|_| earlier.is_some()).unwrap_or(plan), isolation.is_some());
+    (Trial { plan, observed, process, isolated, gpu_was_reset, went_on: false, samples }, earlier)
 }
 
 fn tests_memory(plan: &TrialPlan) -> bool {
@@ -158,7 +213,9 @@ fn job(
                 task,
             }
         }
-        Route::Torch => Job::Torch { python: facts.python()?.interpreter.as_path().into(), task },
+        Route::Torch => {
+            Job::Torch { python: facts.python()?.interpreter.as_path().into(), task, sequel: None }
+        }
     })
 }
 

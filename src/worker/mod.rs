@@ -69,6 +69,8 @@ pub enum Job {
     Torch {
         python: PathBuf,
         task: Option<Task>,
+        /// It follows on the same GPU, if the task passes.
+        sequel: Option<Workload>,
     },
 }
 
@@ -115,12 +117,13 @@ pub fn main() -> Result<()> {
         .context("a test process can be started only by the doctor itself")?;
     let channel = Channel::open()?;
 
-    if let Job::Torch { python, task } = &job {
+    if let Job::Torch { python, task, sequel } = &job {
         let arguments = [
             TORCH_SCRIPT,
             GpuProcess::WORKER_NAME,
             &serde_json::to_string(task)?,
             TORCH_OPERATIONS,
+            &serde_json::to_string(sequel)?,
         ];
         let error = Command::new(python).arg("-c").args(arguments).exec();
         let untestable = Some(format!("{} cannot be run: {error}", python.display()));

@@ -1,7 +1,7 @@
 """The PyTorch trial. It runs in the user's interpreter, and speaks the protocol of channel.rs.
 
-Arguments: the name to give this process, the task as JSON (null to only list devices), and the text
-of torch_operations.py.
+Arguments: the name to give this process, the task as JSON (null to only list devices), the text
+of torch_operations.py, and a workload as JSON to run if the task passes (or null).
 """
 
 from __future__ import annotations
@@ -174,7 +174,16 @@ def work(task: dict[str, Any] | None, channel: Channel, seen: dict[str, Any]) ->
         channel.enter("prepare")
         device = f"cuda:{task['device']}"
         torch.tensor([[0.0]], dtype=torch.float32).to(device)
+        listing = dict(seen)
         WORKLOADS[task["workload"]["kind"]](torch, device, task["workload"], channel, seen)
+        sequel = json.loads(sys.argv[4])
+        if sequel is not None and "mismatch" not in seen and "untestable" not in seen:
+            earlier = {**seen, "finished": True}
+            seen.clear()
+            seen.update(listing, earlier=earlier)
+            channel.enter("generate")
+            channel.publish(seen)
+            WORKLOADS[sequel["kind"]](torch, device, sequel, channel, seen)
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ mod deep;
 mod diff;
 mod discovery;
 mod each;
+mod economy;
 mod editing;
 mod fixes;
 mod gpus;

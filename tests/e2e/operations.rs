@@ -32,7 +32,7 @@ fn observed_in(operations: &[&str], function: &str, fault: &str, edit: &str) -> 
     let task = json!({"device": 0, "workload": {"kind": "operations", "operations": operations}});
     let ran = rig.sh(&format!(
         "cd /rig/share; /rig/real-torch/bin/python -B pretend_gpu.py {function} \"{fault}\" \
-         torch_trial.py name '{task}' \"$(sed '{edit}' torch_operations.py)\" 0> events; grep result events | tail -n 1"
+         torch_trial.py name '{task}' \"$(sed '{edit}' torch_operations.py)\" null 0> events; grep result events | tail -n 1"
     ));
     ran.json()["result"].clone()
 }

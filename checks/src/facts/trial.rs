@@ -134,6 +134,9 @@ pub struct Trial {
     pub isolated: bool,
     /// Whether Windows' count of GPU resets rose during a failed trial.
     pub gpu_was_reset: bool,
+    /// Whether its process passed and went on to the next trial, which has how it ended.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub went_on: bool,
     /// The GPU's readings over a soak.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub samples: Vec<Sample>,

@@ -14,7 +14,8 @@ pub use controls::{Control, next_control};
 use crate::evidence::pinning;
 use crate::evidence::trials::{Failure, Health, Series, halt, scope};
 use crate::facts::{
-    CheckId, ConsumerKind, EnvChange, Facts, FilePath, Route, Trial, TrialPlan, Workload,
+    CheckId, ConsumerKind, Depth, EnvChange, Facts, FilePath, Route, TorchOperation, Trial,
+    TrialPlan, Workload,
 };
 use crate::model::{Effect, Rule, Target};
 use crate::{faults, logs};
@@ -39,6 +40,23 @@ pub fn next(facts: &Facts) -> Option<Probe> {
             .or_else(|| targets.iter().find_map(deeper::next))
             .map(Probe::Trial)
     })
+}
+
+/// The trial that is sure to come next if `plan` passes, and that can share its process. That saves
+/// an `import torch`, which is most of the time of a healthy run.
+pub fn sequel(facts: &Facts, plan: &TrialPlan) -> Option<TrialPlan> {
+    let request = facts.request.as_ref().filter(|request| request.depth >= Depth::Usual)?;
+    let [consumer] = facts.targets()[..] else { return None };
+    let target = Target::new(facts, request, consumer, |_| true);
+    let is_the_first = plan.route == Route::Torch && !target.torch_was_run();
+    let has_one_gpu = target.agents().is_some_and(|gpus| gpus.len() == 1);
+    // There, the way in which each process exits is itself under test.
+    if !is_the_first || !has_one_gpu || plan.workload.is_none() || facts.is_windows_10() {
+        return None;
+    }
+    let workload = Some(Workload::Operations { operations: TorchOperation::USUAL.to_vec() });
+    let sequel = TrialPlan { workload, ..plan.clone() };
+    (effective(&target, &sequel, &plan.changes) == sequel).then_some(sequel)
 }
 
 /// What the user should know before the first trial, where one is expected to get stuck.

@@ -191,5 +191,13 @@ fn trial(does: Does, plan: TrialPlan, facts: &Facts) -> Trial {
         _ => (up_to(0), exits()),
     };
     process.survived_kill = process.hung() && matches!(does, Does::Wedge(..));
-    Trial { plan, observed, process, isolated: false, gpu_was_reset: false, samples: Vec::new() }
+    Trial {
+        plan,
+        observed,
+        process,
+        isolated: false,
+        gpu_was_reset: false,
+        went_on: false,
+        samples: Vec::new(),
+    }
 }

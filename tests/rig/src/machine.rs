@@ -60,6 +60,8 @@ pub struct Windows {
     pub base_build: u32,
     pub release: String,
     pub interop: Interop,
+    /// How long each of its programs takes to start.
+    pub start_seconds: f64,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use memchr::memmem;
 use rig_model::usage::USAGE;
-use rig_model::{EVENTS, MODEL_FILE, OPENINGS, PAGING, RESETS, VIOLATIONS};
+use rig_model::{ARITHMETIC, EVENTS, MODEL_FILE, OPENINGS, PAGING, RESETS, VIOLATIONS};
 
 use crate::Packages;
 use crate::machine::{Interop, Machine, Platform};
@@ -16,6 +16,8 @@ use crate::machine::{Interop, Machine, Platform};
 pub const HOST_NAME: &str = "orchid-7";
 const WINDOWS_USER: &str = "Quill Østby";
 const SYSTEM32: &str = "/mnt/c/Windows/System32";
+/// Has a line for each start of a Windows program.
+const STARTS: &str = "/rig/log/starts";
 const MULTIARCH: &str = "lib/x86_64-linux-gnu";
 
 pub struct Tree<'a> {
@@ -154,11 +156,21 @@ impl Tree<'_> {
         ] {
             self.write(path, text)?;
         }
-        for log in [VIOLATIONS, EVENTS, RESETS, OPENINGS, PAGING, USAGE] {
+        for log in [VIOLATIONS, EVENTS, RESETS, OPENINGS, PAGING, USAGE, STARTS, ARITHMETIC] {
             self.write(log, "")?;
         }
         // A test plays the out-of-memory killer by counting its kill there.
-        for log in [VIOLATIONS, EVENTS, RESETS, OPENINGS, PAGING, USAGE, "/rig/proc/vmstat"] {
+        for log in [
+            VIOLATIONS,
+            EVENTS,
+            RESETS,
+            OPENINGS,
+            PAGING,
+            USAGE,
+            STARTS,
+            ARITHMETIC,
+            "/rig/proc/vmstat",
+        ] {
             fs::set_permissions(self.place(log)?, Permissions::from_mode(0o666))?;
         }
         self.write("/rig/dxg.so", self.original("dxg")?)?;
@@ -180,7 +192,8 @@ impl Tree<'_> {
         self.write("/etc/ld.so.conf.d/ld.wsl.conf", "/usr/lib/wsl/lib\n")?;
         self.write(&format!("/mnt/c/Users/{WINDOWS_USER}/"), "")?;
 
-        let crate::machine::Windows { build, release, interop, .. } = &self.machine.windows;
+        let crate::machine::Windows { build, release, interop, start_seconds, .. } =
+            &self.machine.windows;
         let utf16 =
             |text: &str| -> Vec<u8> { text.encode_utf16().flat_map(u16::to_le_bytes).collect() };
         let print = |bytes: &[u8]| {
@@ -219,10 +232,14 @@ impl Tree<'_> {
         };
         for (name, script) in ["reg.exe", "cmd.exe", "wsl.exe"].into_iter().zip(scripts) {
             let path = format!("{SYSTEM32}/{name}");
+            let delay =
+                if *start_seconds > 0.0 { format!("sleep {start_seconds}") } else { ":".into() };
+            let start =
+                format!("#!/bin/sh\nprintf '%s\\n' \"{name} $*\" 2>/dev/null >> {STARTS}; {delay}");
             // Without interop the programs are there, and the kernel does not know their format.
             self.write(
                 &path,
-                if script.is_empty() { "MZ\0".into() } else { format!("#!/bin/sh\n{script}\n") },
+                if script.is_empty() { "MZ\0".into() } else { format!("{start}\n{script}\n") },
             )?;
             fs::set_permissions(self.place(&path)?, Permissions::from_mode(0o755))?;
         }

@@ -18,6 +18,8 @@ pub const MODEL_FILE: &str = "/rig/model.json";
 pub const VIOLATIONS: &str = "/rig/log/violations";
 /// One line for each start and orderly end of the bridge, matrix product and slow page.
 pub const EVENTS: &str = "/rig/log/events";
+/// The microseconds that each product took, for the benchmark to leave out.
+pub const ARITHMETIC: &str = "/rig/log/arithmetic";
 /// One line for each GPU reset.
 pub const RESETS: &str = "/rig/log/resets";
 /// One line, "process thread", for each opening of /dev/dxg.

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{LazyLock, Once};
 use std::time::{Duration, Instant};
 
-use rig_model::{Adapter, EVENTS, MIB, RELEASE, RESETS, record, stall};
+use rig_model::{ARITHMETIC, Adapter, EVENTS, MIB, RELEASE, RESETS, record, stall};
 
 use crate::memory::{is_blit_code, offset_on_card, reach, size_on_card};
 use crate::{accounts, topology};
@@ -66,7 +66,9 @@ pub fn dispatch(node: u32, packet: &[u64; 8]) -> Result<(), String> {
             let code_runs = runs_on(gpu, descriptor)?;
             let matrices = [reach(a, count)?, reach(b, count)?, reach(c, count)?];
             wait_in_the_queue(gpu, n);
+            let started = Instant::now();
             accounts::keep_busy(node, || multiply(gpu, code_runs, matrices, n));
+            record(ARITHMETIC, &started.elapsed().as_micros().to_string());
             Ok(())
         }
         HIP_7_COPY_KERNARG_SIZE | HIP_6_COPY_KERNARG_SIZE => {
