@@ -32,11 +32,11 @@ complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "triage"
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "diff" -d 'Show what has changed since it last worked, with the likeliest cause first'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "gpus" -d 'Show each GPU\'s memory, who holds it, and its temperature; needs no ROCm'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "setup" -d 'Say whether a GPU can work, and print the whole install as a script'
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "explain" -d 'Describe a check or a finding in full, or list them all'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "explain" -d 'Describe a check or a finding in full, search them, or list them all'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "demo" -d 'Show the report for a simulated machine'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "completions" -d 'Print a shell\'s completion script'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l pid -d 'Diagnose this running process, with its variables and libraries' -r
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l pid -d 'Diagnose this running process, such as a frozen or slow job. `rocdxg-doctor gpus` lists those that use the GPU' -r
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l unit -d 'Diagnose this systemd service, such as ollama, whether or not it is running' -r -f
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l container -d 'Diagnose this Docker or Podman container, whether or not it is running' -r -f
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l python -d 'Test the PyTorch of this Python interpreter, environment or project directory [default: the active environment, or a ROCm build on PATH]' -r -F
@@ -351,7 +351,7 @@ markdown\t''
 github\t''
 reply\t''
 junit\t''"
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -s o -l output -d 'Also save the report in a file: as --format says, or else as Markdown for a .md name and JSON for any other. With -, print it in place of the table' -r -F
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -s o -l output -d 'Also save the report in a file: as --format says, or else as Markdown for a .md name, JUnit for .xml and JSON for any other. With -, print it in place of the table' -r -F
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l passive -d 'Only read files and query Windows. Do not load ROCm or run any GPU work'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l deep -d 'Also test most of the GPU\'s free memory, and time copies and a 3D convolution in PyTorch'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l retry -d 'If the command fails and a fix is found, start it once more with that fix'
@@ -363,7 +363,7 @@ complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -s v -l
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -l no-redact -d 'Do not hide user names, the host name, home paths and credentials'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand run" -s h -l help -d 'Print help'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l set -d 'Without diagnosing, give one of ROCm\'s variables a value in every new terminal, or in the environment that --python names' -r -f
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l pid -d 'Diagnose this running process, with its variables and libraries' -r
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l pid -d 'Diagnose this running process, such as a frozen or slow job. `rocdxg-doctor gpus` lists those that use the GPU' -r
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l unit -d 'Diagnose this systemd service, such as ollama, whether or not it is running' -r -f
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l container -d 'Diagnose this Docker or Podman container, whether or not it is running' -r -f
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand fix" -l python -d 'Test the PyTorch of this Python interpreter, environment or project directory [default: the active environment, or a ROCm build on PATH]' -r -F
@@ -438,7 +438,7 @@ markdown\t''
 github\t''
 reply\t''
 junit\t''"
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand triage" -s o -l output -d 'Also save the report in a file: as --format says, or else as Markdown for a .md name and JSON for any other. With -, print it in place of the table' -r -F
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand triage" -s o -l output -d 'Also save the report in a file: as --format says, or else as Markdown for a .md name, JUnit for .xml and JSON for any other. With -, print it in place of the table' -r -F
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand triage" -l each -d 'Diagnose each file by itself, and print a line for each. With --json, each line is a whole report'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand triage" -l strict -d 'Fail on a warning too'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand triage" -l json -d 'Short for --format json'
@@ -478,7 +478,7 @@ markdown\t''
 github\t''
 reply\t''
 junit\t''"
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand demo" -s o -l output -d 'Also save the report in a file: as --format says, or else as Markdown for a .md name and JSON for any other. With -, print it in place of the table' -r -F
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand demo" -s o -l output -d 'Also save the report in a file: as --format says, or else as Markdown for a .md name, JUnit for .xml and JSON for any other. With -, print it in place of the table' -r -F
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand demo" -l json -d 'Short for --format json'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand demo" -s v -l verbose -d 'Show every check and finding in the table, with all its evidence'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand demo" -l no-redact -d 'Do not hide user names, the host name, home paths and credentials'
@@ -490,7 +490,7 @@ complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and no
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "diff" -d 'Show what has changed since it last worked, with the likeliest cause first'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "gpus" -d 'Show each GPU\'s memory, who holds it, and its temperature; needs no ROCm'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "setup" -d 'Say whether a GPU can work, and print the whole install as a script'
-complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "explain" -d 'Describe a check or a finding in full, or list them all'
+complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "explain" -d 'Describe a check or a finding in full, search them, or list them all'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "demo" -d 'Show the report for a simulated machine'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "completions" -d 'Print a shell\'s completion script'
 complete -c rocdxg-doctor -n "__fish_rocdxg_doctor_using_subcommand help; and not __fish_seen_subcommand_from run fix triage diff gpus setup explain demo completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

@@ -5,7 +5,7 @@ body:
   - type: markdown
     attributes:
       value: >-
-        A healthy machine is as useful as a broken one. docs/hardware.md says what we learn from each part.
+        A healthy machine is as useful as a broken one. docs/hardware.md says what to run.
         On Windows 10, save your work first, since a full run may block the GPU until you run `wsl --shutdown`.
   - type: textarea
     id: report

@@ -27,6 +27,8 @@ use crate::demo::Recording;
 Examples:
   rocdxg-doctor run                      Diagnose this machine
   rocdxg-doctor run -- ./start.sh        Diagnose your own program
+  rocdxg-doctor run --unit ollama        Diagnose a service
+  rocdxg-doctor run --pid 4321           See why a running job is frozen or slow
   rocdxg-doctor fix                      Apply the fix for good; --undo reverts it
   rocdxg-doctor setup                    Print what to install for your GPU
   rocdxg-doctor run --format markdown    Make a report to paste into an issue
@@ -53,6 +55,7 @@ pub enum Command {
 Examples:
   rocdxg-doctor run -- ./start.sh
   rocdxg-doctor run --unit ollama
+  rocdxg-doctor run -- docker compose up
   rocdxg-doctor run --pid 4242
   rocdxg-doctor run --python .venv/bin/python
   rocdxg-doctor run --app /usr/local/bin/ollama

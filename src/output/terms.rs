@@ -1,7 +1,7 @@
 //! What the names in a report mean.
 
 /// The ways in which a finding writes a name, and what it is.
-const TERMS: [(&[&str], &str); 15] = [
+const TERMS: [(&[&str], &str); 17] = [
     (
         &["ROCm's runtime", "ROCr", "libhsa-runtime64"],
         "ROCm's runtime (libhsa-runtime64, or ROCr) is the part of ROCm that drives the GPU",
@@ -13,6 +13,8 @@ const TERMS: [(&[&str], &str); 15] = [
     (&["rocprofiler-sdk"], "rocprofiler-sdk is ROCm's profiler, which ordinary work does not need"),
     (&["MIOpen"], "MIOpen is ROCm's library for neural networks"),
     (&["rocBLAS", "hipBLASLt"], "rocBLAS and hipBLASLt are ROCm's libraries for matrix arithmetic"),
+    (&["Adrenalin"], "Adrenalin is AMD's graphics driver for Windows"),
+    (&["VRAM"], "VRAM is the GPU's own memory"),
     (&["WDDM"], "WDDM is the version of Windows' interface to graphics drivers"),
     (&["APU"], "An APU is a processor with a GPU built in"),
     (&["SDMA"], "SDMA is the GPU's own hardware for copying data"),

@@ -97,7 +97,7 @@ fn c_reproduces_the_abort_and_tests_its_fix() {
     for evidence in [
         "SIGABRT",
         "Found 0 rocprofiler agents and 2 HSA agents.",
-        "counts 0 devices and ROCm's runtime counts 2",
+        "sees the CPU and the GPU, and its profiler sees none",
     ] {
         assert_has(&abort["evidence"], evidence);
     }

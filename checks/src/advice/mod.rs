@@ -179,9 +179,9 @@ impl Fix {
     pub fn standing(&self) -> &'static str {
         match (self.tested, self.confirmed_by) {
             (true, _) => "tested just now: it fixed the fault",
-            (_, Confirmation::Maintainer) => "untested here, confirmed by a maintainer",
-            (_, Confirmation::User) => "untested here, confirmed by a user",
-            (_, Confirmation::Nobody) => "untested here, a suggestion",
+            (_, Confirmation::Maintainer) => "not tested here, but confirmed by a maintainer",
+            (_, Confirmation::User) => "not tested here, but confirmed by a user",
+            (_, Confirmation::Nobody) => "a suggestion, not tested here",
         }
     }
 }

@@ -19,7 +19,11 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
     }
     let mut outcomes = Outcome::each_gpu(run, |gpu| {
         let target = gpu.gfx().map_or(String::new(), |gfx| format!(" ({gfx})"));
-        Outcome::pass(format!("{}{target}", gpu.label()))
+        let driver = gpu.driver.known().map(|driver| match drivers::adrenalin(*driver) {
+            Some(release) => format!(", Adrenalin {release}"),
+            None => format!(", driver {driver} (the doctor does not know its Adrenalin version)"),
+        });
+        Outcome::pass(format!("{}{target}{}", gpu.label(), driver.unwrap_or_default()))
     });
     outcomes.push(Outcome::only_evidence(run.facts.adapters().iter().map(drivers::describe)));
     outcomes

@@ -22,7 +22,7 @@ fn describe(run: &Run, target: &Target) -> Outcome {
     let is_off = target.facts.variable(PROFILER_REGISTRATION) == Fact::Known("0");
     match (target.agent_counts(), target.profiler_count().map(|count| count.agents.get())) {
         _ if target.consumer.profiler.is_absent() => {
-            Outcome::pass("rocprofiler-sdk is not installed")
+            Outcome::pass("ROCm's optional profiler is not installed")
         }
         (Some(counts), _) if is_off => Outcome::pass(format!("{counts}, but profiling is off")),
         (Some(counts), _) => Outcome::pass(counts.to_string()).giving_way(),

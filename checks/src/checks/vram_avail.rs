@@ -1,6 +1,7 @@
 use super::{Area, Check, CheckId, Outcome, Weight};
 use crate::evidence::trials::halt;
 use crate::evidence::vram::Vram;
+use crate::facts::Bytes;
 use crate::model::{FreeMemory, Run};
 
 pub(super) static CHECK: Check = Check {
@@ -38,9 +39,17 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
 }
 
 fn describe(memory: &FreeMemory) -> Outcome {
-    let others: String = memory.others().map(|(name, size)| format!(", {name} {size}")).collect();
+    // The figures never agree exactly, and the evidence has them all.
+    let free = memory.physical.as_ref().ok().map(|vram| vram.free);
+    let differs =
+        |size: Bytes| free.is_none_or(|free| free.0.abs_diff(size.0) > FreeMemory::NOISE.0);
+    let others = memory.reported.iter().filter(|(_, size)| differs(*size));
+    let others =
+        String::from_iter(others.map(|(name, size)| format!("; {name} reports {size} free")));
     let outcome = match &memory.physical {
-        Ok(Vram { free, total }) => Outcome::pass(format!("{free} of {total} free{others}")),
+        Ok(Vram { free, total }) => {
+            Outcome::pass(format!("{free} of {total} of GPU memory is free{others}"))
+        }
         Err(reason) => Outcome::unknown(format!("free VRAM is unknown ({reason}){others}")),
     };
     let tracked = memory.allocation.map(|test| {

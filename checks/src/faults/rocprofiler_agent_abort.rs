@@ -46,7 +46,9 @@ fn risks(target: &Target) -> Vec<Diagnosis> {
     let counts = target.agent_counts();
     let may_differ = counts.as_ref().is_none_or(|counts| counts.profiler != counts.rocr);
     let difference = counts.filter(|_| may_differ).map(|counts| {
-        Diagnosis::info(format!("{counts}. Only a program that loads the profiler would abort"))
+        let summary = "ROCm's profiler does not see the GPU, as is usual on WSL. That matters only \
+                       to a program that loads it";
+        Diagnosis::info(summary).because(counts.to_string())
     });
     let is_untried = target.consumer.loads_profiler && !target.torch_was_run();
     let affected =

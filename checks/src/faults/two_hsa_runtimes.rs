@@ -42,8 +42,8 @@ fn private_copy(target: &Target) -> Option<Diagnosis> {
         "Start the app with the system's copy of ROCm's runtime",
     )
     .changing(preload_the_systems(target)?);
-    let summary = "The app has its own copy of ROCm's runtime as well as the system's. If it hangs \
-                   while loading a model, this is why";
+    let summary = "The app has its own copy of ROCm's runtime beside the system's. That matters \
+                   only if it hangs while loading a model";
     let diagnosis = Diagnosis::info(summary).inferred().fixed_by([fix.by_user(REPORT)]);
     Some(
         diagnosis

@@ -149,7 +149,8 @@ impl<'a> Target<'a> {
     pub fn agent_counts(&self) -> Option<AgentCounts> {
         let seen = &self.results.listing(Route::Hsa)?.observed;
         let profiler = *self.profiler_count()?.agents.known()? as usize;
-        Some(AgentCounts { profiler, rocr: seen.cpu_agents as usize + seen.devices.len() })
+        let gpus = seen.devices.len();
+        Some(AgentCounts { profiler, rocr: seen.cpu_agents as usize + gpus, gpus })
     }
 
     pub fn install(&self) -> Option<&'a Install> {
@@ -161,14 +162,18 @@ impl<'a> Target<'a> {
 pub(crate) struct AgentCounts {
     pub profiler: usize,
     pub rocr: usize,
+    /// How many of the latter are GPUs.
+    gpus: usize,
 }
 
 impl fmt::Display for AgentCounts {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            f,
-            "rocprofiler-sdk counts {} devices and ROCm's runtime counts {}",
-            self.profiler, self.rocr
-        )
+        let gpus = if self.gpus == 1 { "the GPU".into() } else { format!("{} GPUs", self.gpus) };
+        let seen = match self.profiler {
+            0 => "none of them".into(),
+            count if count == self.rocr => "the same".into(),
+            count => format!("{count} of them"),
+        };
+        write!(f, "ROCm's runtime sees the CPU and {gpus}, and its profiler sees {seen}")
     }
 }

@@ -14,7 +14,8 @@ use crate::text::lines_of;
 const MAIL_WIDTHS: [usize; 4] = [72, 76, 78, 80];
 const TERMINAL_WIDTHS: [usize; 4] = [80, 100, 120, 132];
 /// Each starts a finding or a fix, however full the line before it is.
-const ROWS_OF_OUR_TABLE: [&[u8]; 5] = [b"FAIL  ", b"WARN  ", b"info  ", b"Fix: ", b"Fix in "];
+const ROWS_OF_OUR_TABLE: [&[u8]; 6] =
+    [b"FAIL  ", b"WARN  ", b"info  ", b"Fix: ", b"Fix in ", b"Another fix"];
 const LONGEST_PHRASE: usize = 64;
 const MOST_COLUMNS: usize = 320;
 /// What a break counts for if a known phrase runs across it. Other signs count for one.

@@ -51,7 +51,7 @@ fn findings<'a>(findings: impl Iterator<Item = &'a Finding>, page: &mut Page) {
 
 /// Why there is another round, after the check that gave `now`.
 pub fn sequel(first: &Facts, now: &Report, plans: &[Plan], mut page: Page) -> String {
-    page.paragraph("", "This fault still shows, and there is a further fix for it:");
+    page.paragraph("", "That check found this fault, which has a fix that has not been tried yet:");
     findings(causes(now).filter(|own| plans.iter().any(|plan| plan.repair.is_for(own))), &mut page);
     for change in plans.iter().flat_map(|plan| plan.repair.variable_changes()) {
         if change.holds_in(&first.environment) {

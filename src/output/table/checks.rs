@@ -14,9 +14,14 @@ type Row = ([String; 3], Style);
 pub fn rows(report: &Report, verbose: bool) -> Vec<Row> {
     let has_failure =
         report.checks.iter().any(|own| own.status == Status::Fail && !report.allows(own));
+    let is_named =
+        |id| report.facts.request.as_ref().is_some_and(|request| request.only.contains(&id));
     let has_own_row = |check: &&CheckResult| match check.status {
         _ if verbose || check.id == CheckId::Program => true,
         Status::Fail => true,
+        // It has the driver's version, which whoever helps will ask for.
+        Status::Pass | Status::Info if check.id == CheckId::Adapters => true,
+        _ if is_named(check.id) => true,
         _ if check.id.has_a_reading() && !has_failure => true,
         Status::Warn => !has_failure,
         Status::Unknown => report.verdict == Verdict::Inconclusive,
@@ -49,20 +54,18 @@ pub fn rows(report: &Report, verbose: bool) -> Vec<Row> {
             rows.push(brief_row(check, report));
         }
     }
-    let groups =
-        [&[Status::Warn][..], &[Status::Pass, Status::Info], &[Status::Unknown], &[Status::Skip]];
-    for statuses in groups {
-        let group: Vec<_> =
-            grouped.iter().filter(|check| statuses.contains(&check.status)).collect();
-        let names: Vec<_> = group.iter().map(|check| check.id.name()).collect();
-        let count = format!("{} checks", group.len());
+    let groups = [
+        (&[Status::Warn][..], "gave warnings, which are listed below"),
+        (&[Status::Pass, Status::Info], "found nothing wrong"),
+        (&[Status::Unknown], "got no answer; --verbose says why"),
+        (&[Status::Skip], "were not run; --verbose says why"),
+    ];
+    for (statuses, outcome) in groups {
+        let group = Vec::from_iter(grouped.iter().filter(|check| statuses.contains(&check.status)));
         rows.extend(match group[..] {
             [] => None,
             [only] => Some(brief_row(only, report)),
-            _ if statuses == [Status::Skip] && group.len() > 6 => {
-                Some(row(Status::Skip, &count, "not run".into()))
-            }
-            _ => Some(row(statuses[0], &count, names.join(", "))),
+            _ => Some(row(statuses[0], &format!("{} other checks", group.len()), outcome.into())),
         });
     }
     rows

@@ -25,7 +25,8 @@ pub fn write(report: &Report, step: Option<&NextStep>, verbose: bool, page: &mut
         let mut body = page.empty();
         details.evidence(finding, &mut body);
         details.fixes(finding, &mut body);
-        if body.height() > 0 {
+        // With `verbose`, no other line has the id.
+        if verbose || body.height() > 0 {
             let (id, status) = (finding.id, Status::from(finding.severity));
             let word = status_word(status).to_uppercase();
             let heading = match verbose {
@@ -69,14 +70,16 @@ impl<'a> Details<'a> {
     }
 
     fn fixes(&mut self, finding: &'a Finding, page: &mut Page) {
-        let mut repeated = None;
+        let (mut repeated, mut label) = (None, "Fix");
         for fix in &finding.fixes {
             if self.next == Some(Action::Apply(fix)) {
-                page.paragraph("  ", r#"Fix: See "Next step" at the end."#);
+                // The ending has this one.
+                label = "Another fix";
             } else if self.shown.contains(&fix) {
                 repeated.get_or_insert(fix);
             } else {
-                self.fix(fix, finding, page);
+                self.fix(label, fix, finding, page);
+                label = "Another fix";
                 self.shown.push(fix);
             }
         }
@@ -85,9 +88,9 @@ impl<'a> Details<'a> {
         }
     }
 
-    fn fix(&self, fix: &Fix, finding: &Finding, page: &mut Page) {
+    fn fix(&self, label: &str, fix: &Fix, finding: &Finding, page: &mut Page) {
         let place = place_words(fix.place);
-        page.paragraph("  ", &format!("Fix{place}: {} ({}).", fix.summary, fix.standing()));
+        page.paragraph("  ", &format!("{label}{place}: {} ({}).", fix.summary, fix.standing()));
         let is_in_the_block = fix.tested && self.has_block && finding.severity != Severity::Info;
         if self.verbose || !is_in_the_block {
             commands_of(fix, page);
