@@ -2,6 +2,9 @@
 
 use crate::support::*;
 
+/// Gives up well before a hanging process would end by itself.
+const WAIT_FOR_NONE: &str = "until [ $(count) = 0 ] || ((SECONDS > 30)); do sleep 0.02; done";
+
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn a_crash_is_reported_with_its_signal_stage_and_last_words_and_leaves_no_core() {
@@ -43,7 +46,8 @@ fn no_worker_outlives_a_signal_and_a_catchable_one_still_gets_a_report() {
         let ran = rig.sh(&format!(
             "rocdxg-doctor run --timeout 100 & {WAIT_FOR_BRIDGE}
              kill -{signal} $!; wait $!; echo status $?
-             sleep 0.5; echo alive $(grep -h rocdxg-worker /proc/[0-9]*/stat | grep -vc ') Z')"
+             count() {{ grep -hs rocdxg-worker /proc/[0-9]*/stat | grep -vc ') Z'; }}
+             {WAIT_FOR_NONE}; echo alive $(count)"
         ));
         assert_has(&ran.stdout, &format!("status {status}\nalive 0"));
         assert_eq!(ran.stdout.contains("The run was interrupted"), signal != "KILL");
@@ -118,10 +122,10 @@ fn a_worker_that_is_cut_off_frees_its_memory_and_closes_the_driver() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn a_windows_program_that_hangs_does_not_outlive_a_doctor_that_is_killed() {
-    let ran = Rig::new("interop-hangs").sh(
-        "count() { grep -hs '(reg.exe)\\|(cmd.exe)' /proc/[0-9]*/stat | grep -vc ') Z'; }
+    let ran = Rig::new("interop-hangs").sh(&format!(
+        "count() {{ grep -hs '(reg.exe)\\|(cmd.exe)' /proc/[0-9]*/stat | grep -vc ') Z'; }}
          rocdxg-doctor run --timeout 100 & until [ $(count) = 2 ]; do sleep 0.05; done
-         sleep 0.5; kill -KILL $!; sleep 0.5; echo alive $(count)",
-    );
+         kill -KILL $!; {WAIT_FOR_NONE}; echo alive $(count)"
+    ));
     assert_eq!(ran.stdout, "alive 0\n");
 }

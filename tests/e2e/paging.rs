@@ -80,7 +80,7 @@ fn ctrl_c_during_the_wait_still_evicts() {
     let ran = rig.sh(
         "set -m; rocdxg-doctor run --only dxg-memory --timeout 60 --json > /rig/share/report &
          until grep -q resident /rig/log/paging; do sleep 0.05; done
-         sleep 0.2; kill -INT $!; wait $!; echo $?; cat /rig/log/paging",
+         kill -INT $!; wait $!; echo $?; cat /rig/log/paging",
     );
     assert_eq!(ran.prose(), format!("130 pin 65536 {PAGED_IN}"));
     assert_eq!(outline(&serde_json::from_str(&rig.read("report")).unwrap()), "inconclusive:");

@@ -139,7 +139,7 @@ fn a_process_is_judged_by_its_own_variables_whether_or_not_it_has_loaded_rocm() 
 fn a_process_that_is_stuck_is_said_to_be_and_no_command_is_started_behind_it() {
     let rig = Rig::new("bridge-wedges");
     let ran = rig.sh(&format!(
-        "rocminfo &> /dev/null & {WAIT_FOR_BRIDGE}; sleep 0.5; kill -9 $!
+        "rocminfo &> /dev/null & {WAIT_FOR_IT_TO_BLOCK}; kill -9 $!
          rocdxg-doctor run --json --pid $!; rocdxg-doctor run -- touch /rig/share/started >&2"
     ));
     assert_eq!(outline(&ran.json()), "broken: fail:stuck-gpu-process");

@@ -178,8 +178,8 @@ fn a_signal_to_the_doctor_comes_once_through_a_launcher_that_passes_it_on() {
 fn the_deadline_is_one_sigint_behind_a_launcher() {
     // The second dies of it, and leaves an orphan in a process group of its own.
     let dying = "perl -e 'fork or do { setpgrp; exec @ARGV }; wait'";
-    for start in [FORWARDER, dying] {
-        let mut terminal = Terminal::watching("--deadline 2", &format!("{start} {TRAINER}; :"));
+    let watch = |start| Terminal::watching("--deadline 2", &format!("{start} {TRAINER}; :"));
+    for mut terminal in [FORWARDER, dying].map(watch) {
         terminal.wait_for("log", "TERM");
         terminal.end();
         terminal.execution();
@@ -208,14 +208,15 @@ fn a_terminal_that_hangs_up_ends_the_command_of_a_doctor_that_leads_its_session(
 
 #[test]
 fn a_process_that_has_detached_is_never_signalled_and_is_named() {
-    for (options, detach) in
-        [("", "setsid -f"), ("--deadline 2", "setsid -f"), ("--deadline 2", "nohup")]
-    {
+    let cases = [("", "setsid -f"), ("--deadline 2", "setsid -f"), ("--deadline 2", "nohup")];
+    let terminals = cases.map(|(options, detach)| {
         // As a daemon does, it leaves alone the signals that it was started ignoring.
         let daemon = TRAINER
             .replace("qw(INT TERM)", if detach == "nohup" { "qw(TERM)" } else { "qw(INT TERM)" });
         let script = format!("{detach} {daemon} &> /dev/null & exec sleep 300");
-        let mut terminal = Terminal::watching(options, &script);
+        Terminal::watching(options, &script)
+    });
+    for (mut terminal, (options, detach)) in terminals.into_iter().zip(cases) {
         terminal.wait_for("log", "up");
         if options.is_empty() {
             terminal.ctrl_c();

@@ -49,7 +49,7 @@ fn after_an_unforeseen_stuck_worker_or_a_reset_the_fixes_are_untested() {
 #[ignore = "needs the rig: run tests/run"]
 fn somebody_elses_stuck_program_is_named() {
     let script = format!(
-        "rocminfo >/dev/null 2>&1 & {WAIT_FOR_BRIDGE}; sleep 1; kill -9 $!; rocdxg-doctor run --json"
+        "rocminfo >/dev/null 2>&1 & {WAIT_FOR_IT_TO_BLOCK}; kill -9 $!; rocdxg-doctor run --json"
     );
     let report = Rig::new("win10-exit-hang").sh(&script).json();
     assert_has(entry(&report, "findings", "win10-exit-hang"), "rocminfo (pid");
@@ -100,8 +100,10 @@ fn where_a_test_may_get_stuck_a_person_at_a_terminal_is_asked_first() {
     let on_a_terminal = |machine: &str, typed: &str, options: &str| {
         let rig = Rig::new(machine);
         let ran = rig.sh(&format!(
-            "(sleep 1; printf '{typed}'; sleep 1) |
-             script -qec 'rocdxg-doctor run --verbose --sizes 64 --timeout 1 {options}' /dev/null
+            "shows() {{ until grep -qs \"$1\" /tmp/screen; do sleep 0.02; done; }}
+             verdict='READY:\\|DEGRADED:\\|BROKEN:\\|INCONCLUSIVE:'
+             (shows \"y/N\\|$verdict\"; printf '{typed}'; shows $verdict) |
+             script -qfec 'rocdxg-doctor run --verbose --sizes 64 --timeout 1 {options}' /tmp/screen
              cp /rig/log/events /rig/share/events"
         ));
         (ran.prose(), !rig.read("events").is_empty())

@@ -13,6 +13,9 @@ pub const DOCTOR: &str = env!("CARGO_BIN_EXE_rocdxg-doctor");
 /// A short ladder that still crosses 1 MiB, and little patience with hangs.
 pub const QUICK: &str = "--sizes 64,512,513 --timeout 3";
 pub const WAIT_FOR_BRIDGE: &str = "until grep -q open /rig/log/events; do sleep 0.05; done";
+/// Waits for the last background job to block in the simulated driver.
+pub const WAIT_FOR_IT_TO_BLOCK: &str =
+    "until grep -qs vmbus /proc/$!/task/*/wchan; do sleep 0.02; done";
 pub const WAIT_FOR_A_PRODUCT: &str = "until grep -q multiply /rig/log/events; do sleep 0.02; done";
 /// Runs the last indented block of the table in /rig/share/table.
 pub const PASTE_THE_LAST_BLOCK: &str =
