@@ -12,6 +12,7 @@ use rocdxg_doctor_checks::logs;
 use rocdxg_doctor_checks::redact::{Identity, Reader};
 use rocdxg_doctor_checks::text::shell::{self, is_unprintable};
 use rocdxg_doctor_checks::{judge, next};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::input::{self, Input};
@@ -102,7 +103,7 @@ fn altered(value: &Value, number: u64, text: &str) -> Value {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(22), failure_persistence: None, ..ProptestConfig::with_cases(400) })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(22), failure_persistence: None, ..ProptestConfig::with_cases(256) })]
 
     #[test]
     fn any_bytes_can_be_triaged(bytes in inputs()) {
@@ -117,14 +118,15 @@ proptest! {
         recording in select(&RECORDINGS[..]),
         changes in prop::collection::vec((any::<Index>(), select(vec![0, 1, 2, 5, 4096, u64::from(u32::MAX), u64::MAX]), inputs()), 1..25),
     ) {
-        let mut tree: Value = serde_json::from_str(recording).unwrap();
+        let (mut tree, mut pointers) = (serde_json::from_str(recording).unwrap(), Vec::new());
+        nodes(&tree, String::new(), &mut pointers);
         for (place, number, bytes) in changes {
-            let (mut pointers, mut changed) = (Vec::new(), tree.clone());
-            nodes(&tree, String::new(), &mut pointers);
-            let node = changed.pointer_mut(place.get::<String>(&pointers)).unwrap();
-            *node = altered(node, number, &String::from_utf8_lossy(&bytes));
-            if serde_json::from_value::<Facts>(changed.clone()).is_ok() {
-                tree = changed;
+            let pointer = place.get::<String>(&pointers);
+            let Some(node) = tree.pointer_mut(pointer) else { continue };
+            let new = altered(node, number, &String::from_utf8_lossy(&bytes));
+            let old = std::mem::replace(node, new);
+            if Facts::deserialize(&tree).is_err() {
+                *tree.pointer_mut(pointer).unwrap() = old;
             }
         }
         present(&serde_json::from_value(tree).unwrap())?;

@@ -1,35 +1,21 @@
 //! The last screen of the table holds the answer, whatever the machine or the log.
 
-use std::fs;
-use std::io::Cursor;
-
 use rig::{Machine, recordings};
 use rocdxg_doctor_checks::facts::Facts;
 use rocdxg_doctor_checks::judge;
 use rocdxg_doctor_checks::report::{Finding, Form, Report, Severity, Verdict};
 
 use super::snapshots::plain_table;
-use crate::input::{self, Input};
+use super::triage::{fixtures, triage};
 use crate::output::markdown;
 
 fn facts(machine: &str) -> Facts {
     serde_json::from_value(recordings::load(machine).unwrap()).unwrap()
 }
 
-fn of_log(bytes: Vec<u8>) -> Report {
-    let input = Input { name: "log".into(), reader: Box::new(Cursor::new(bytes)) };
-    judge(input::read([Ok(input)].into_iter()).unwrap().facts)
-}
-
-fn logs() -> impl Iterator<Item = (String, Vec<u8>)> {
-    let folder = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/logs"));
-    let paths = folder.unwrap().map(|entry| entry.unwrap().path());
-    paths.map(|path| (path.display().to_string(), fs::read(path).unwrap()))
-}
-
 fn every_report() -> impl Iterator<Item = (String, Report)> {
     let machines = Machine::names().into_iter().map(|name| (name.clone(), judge(facts(&name))));
-    machines.chain(logs().map(|(name, bytes)| (name, of_log(bytes))))
+    machines.chain(fixtures().into_iter().map(|(name, text)| (name, triage(text))))
 }
 
 /// `text` with its wrapping and folding undone.
@@ -126,7 +112,7 @@ fn a_step_that_is_too_long_is_named_and_pointed_to() {
 
 #[test]
 fn what_does_not_fit_goes_above_and_is_not_lost() {
-    let mut report = of_log(logs().flat_map(|(_, bytes)| [bytes, vec![b'\n']].concat()).collect());
+    let mut report = triage(String::from_iter(fixtures().into_iter().map(|(_, text)| text + "\n")));
     report.notes = (0..9).map(|note| format!("This is note {note}.").into()).collect();
     let (screen, table) = (last_screen(&report), unwrapped(&plain_table(&report, false)));
     ["BROKEN: ", "Scroll up for", "Next step"].iter().for_each(|part| assert_has(&screen, part));

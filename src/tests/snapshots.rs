@@ -76,7 +76,7 @@ fn what_sets_each_machine_apart() {
     }
 }
 
-fn report_on(machine: &str) -> Report {
+pub(super) fn report_on(machine: &str) -> Report {
     judge(serde_json::from_value(recordings::load(machine).unwrap()).unwrap())
 }
 

@@ -28,7 +28,6 @@ mod options;
 mod origins;
 mod output;
 mod paging;
-mod pasted;
 mod privacy;
 mod reply;
 mod restarting;

@@ -2,87 +2,9 @@
 
 use std::fs;
 
-use rocdxg_doctor_checks::logs;
 use serde_json::{Value, json};
 
 use crate::support::*;
-
-/// Each fixture's text, and the id that its name starts with.
-fn fixtures() -> Vec<(String, String)> {
-    let files =
-        fs::read_dir(checkout().join("tests/fixtures/logs")).unwrap().map(|file| file.unwrap());
-    let named = |file: fs::DirEntry| {
-        (
-            file.file_name().to_string_lossy().split('.').next().unwrap().into(),
-            fs::read_to_string(file.path()).unwrap(),
-        )
-    };
-    files.map(named).collect()
-}
-
-fn utf16(text: &str, unit_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    text.encode_utf16().flat_map(unit_bytes).collect()
-}
-
-/// The text as terminals, editors and web pages leave it.
-fn variants(text: &str) -> Vec<(&'static str, Vec<u8>)> {
-    let each_line = |change: &dyn Fn(&str) -> String| {
-        text.lines().map(|line| change(line) + "\n").collect::<String>().into_bytes()
-    };
-    let windows = text.replace('\n', "\r\n");
-    let variants = vec![
-        ("CRLF with a mark", format!("\u{feff}{windows}").into_bytes()),
-        ("UTF-16LE with a mark", utf16(&format!("\u{feff}{windows}"), u16::to_le_bytes)),
-        ("UTF-16LE", utf16(&windows, u16::to_le_bytes)),
-        ("UTF-16BE", utf16(text, u16::to_be_bytes)),
-        (
-            "the output of wsl.exe before",
-            [utf16(&"WSLg-Version: 1.0.66\r\n".repeat(400), u16::to_le_bytes), text.into()]
-                .concat(),
-        ),
-        ("colours", text.replace('e', "\x1b[01;31m\x1b[Ke\x1b[m").into_bytes()),
-        ("invalid UTF-8 before", [b"\xff\xc3 \xe2\x80\n", text.as_bytes()].concat()),
-        ("a Markdown quote", each_line(&|line| format!("> > {line}"))),
-        ("a fence", format!("Here it is:\n```text\n{text}```\nThanks.").into_bytes()),
-        ("log prefixes", each_line(&|line| format!("2026-07-01T10:00:00.123Z [stderr] {line}"))),
-        ("smart quotes", text.replace('\'', "\u{2019}").replace('"', "\u{201c}").into_bytes()),
-        ("non-breaking spaces", text.replace(' ', "\u{a0}").into_bytes()),
-        (
-            "collapsed alignment",
-            each_line(&|line| line.split_whitespace().collect::<Vec<_>>().join(" ")),
-        ),
-    ];
-    [variants, crate::pasted::forms(text)].concat()
-}
-
-#[test]
-fn every_signature_of_a_fault_has_a_fixture() {
-    let fixtures = fixtures();
-    for (key, signature) in logs::signatures().filter(|(key, _)| !key.starts_with("message:")) {
-        let is_shown = fixtures.iter().any(|(_, text)| {
-            let lines = Vec::from_iter(text.lines());
-            let mut passages = (1..=6).flat_map(|length| lines.windows(length));
-            passages
-                .any(|own| own[0].contains(signature.phrase) && signature.matches(&own.join("\n")))
-        });
-        assert!(is_shown, "no fixture has {key}'s {:?}", signature.phrase);
-    }
-}
-
-#[test]
-fn each_fixture_gives_its_fault_first_however_it_was_pasted() {
-    for (id, text) in fixtures() {
-        let clean = triage(&text);
-        assert_fits_the_schema(&clean);
-        match id.as_str() {
-            "nothing" => assert_eq!(outline(&clean), "inconclusive:", "{text}"),
-            _ => assert_eq!(clean["findings"][0]["id"], id, "{text}"),
-        }
-        for (name, bytes) in variants(&text) {
-            assert_eq!(outline(&triage(bytes)), outline(&clean), "{id} with {name}");
-        }
-    }
-}
 
 #[test]
 fn details_are_drawn_out_and_lines_quoted_with_their_numbers() {
@@ -142,25 +64,6 @@ fn logs_from_elsewhere_get_no_wsl_diagnosis() {
 }
 
 #[test]
-fn a_phrase_is_found_across_every_block_boundary_and_in_an_endless_line() {
-    let phrase = "Failed to get segment id for type 1";
-    for (filler, lines) in [("x", 0), ("\n", 1)] {
-        for before in (256 << 10) - phrase.len() - 1..(256 << 10) + 1 {
-            if before % 6 == 0 {
-                let report =
-                    triage(format!("a{}{phrase}{}", filler.repeat(before), " y".repeat(200_000)));
-                assert!(
-                    report["findings"][0]["evidence"][0]
-                        .as_str()
-                        .unwrap()
-                        .starts_with(&format!("line {}: ", 1 + lines * before))
-                );
-            }
-        }
-    }
-}
-
-#[test]
 fn several_files_share_their_context() {
     let folder = tempfile::tempdir().unwrap();
     let [versions, error] =
@@ -209,16 +112,11 @@ fn demo(format: &str) -> String {
 }
 
 #[test]
-fn a_saved_report_is_judged_afresh_however_it_was_saved_or_pasted() {
+fn a_saved_report_is_judged_afresh_whatever_it_says_and_wherever_it_is() {
     let report: Value = serde_json::from_str(&demo("json")).unwrap();
     let stale = demo("json").replacen("\"broken\"", "\"ready\"", 1);
     let sorted_keys = serde_json::to_string_pretty(&report).unwrap();
     let buried = format!("{0}{1}{0}", "a line of a long CI log\n".repeat(200_000), demo("json"));
-    for text in [demo("json"), demo("markdown")] {
-        for (name, bytes) in variants(&text) {
-            assert_eq!(outline(&triage(bytes)), outline(&report), "with {name}");
-        }
-    }
     for text in [stale, sorted_keys, buried] {
         assert_eq!(triage(text)["findings"], report["findings"]);
     }
@@ -391,24 +289,6 @@ fn what_people_say_around_a_report_raises_no_alarm() {
     let report = healthy("markdown");
     let told = triage(format!("I had torch 2.5.1+cu121 on my RX 7900 XTX before.\n{report}"));
     assert_eq!(told["facts"], triage(&report)["facts"]);
-}
-
-#[test]
-fn each_fault_is_seen_beside_a_healthy_report() {
-    let report = healthy("markdown");
-    let known = triage(&report)["findings"].clone();
-    let (prose, fold) = report.split_at(report.find("<details>").unwrap());
-    for (name, text) in fixtures() {
-        let alone = triage(&text);
-        let Some(first) = items(&alone, "findings").first() else { continue };
-        if first["severity"] == "fail" && first["inferred"] == false {
-            let beside = triage(format!(
-                "{prose}\nThen I tried it again.\nThis is all of it.\n{text}\n{fold}"
-            ));
-            assert_has(&beside["findings"], &format!(r#""id":{}"#, first["id"]));
-            assert_ne!(beside["findings"], known, "{name}");
-        }
-    }
 }
 
 #[test]

@@ -158,32 +158,6 @@ fn with_no_known_fault_it_shows_the_facts_the_first_error_and_the_next_step() {
 }
 
 #[test]
-fn the_doctors_own_table_is_read_by_its_ids() {
-    let ids = |report: &Value| {
-        let causes = items(report, "findings").iter().filter(|own| own["severity"] != "info");
-        let mut ids =
-            Vec::from_iter(causes.map(|own| format!("{}:{}", own["severity"], own["id"])));
-        ids.sort();
-        ids.dedup();
-        ids
-    };
-    for machine in rig::Machine::names() {
-        let real = triage_facts(&rig::recordings::load(&machine).unwrap());
-        let json = real.to_string();
-        let shown = |option| doctor(&["triage", option], &json).stdout;
-        let markdown = shown("--format=markdown");
-        // The Markdown of a very large report leaves out its checks, and then findings.
-        let prose = markdown.split("<details>").next().filter(|own| own.contains("### Checks"));
-        for text in [&*shown("--format=table"), &shown("--verbose")].into_iter().chain(prose) {
-            assert_eq!(ids(&triage(text)), ids(&real), "{machine}:\n{text}");
-        }
-        let beside = [shown("--verbose"), shown("--format=reply"), shown("--format=github")];
-        let text = format!("{}{markdown}{}{}", beside[0], beside[1], beside[2]);
-        assert_eq!(triage(&text)["facts"]["log"], Value::Null, "{machine}");
-    }
-}
-
-#[test]
 fn a_thread_is_diagnosed_for_whoever_opened_it() {
     let (opener, other) = ("RuntimeError: UVA is not available", "My RX 580 says: hsa_init Failed");
     let page = format!("A title\nopener commented on May 4\n{opener}\nother commented\n{other}\n");

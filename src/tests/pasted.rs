@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 
-pub fn forms(text: &str) -> Vec<(&'static str, Vec<u8>)> {
+fn forms(text: &str) -> Vec<(&'static str, Vec<u8>)> {
     let each_line = |change: &dyn Fn(&str) -> String| text.lines().map(change).collect::<String>();
     let fold = |width: usize| {
         let cut = |line: &str| line.as_bytes().chunks(width).collect::<Vec<_>>().join(&b'\n');
@@ -36,4 +36,39 @@ pub fn forms(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("gzip", gzip.finish().unwrap()),
     ];
     texts.map(|(name, text)| (name, text.into_bytes())).into_iter().chain(bytes).collect()
+}
+
+fn utf16(text: &str, unit_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    text.encode_utf16().flat_map(unit_bytes).collect()
+}
+
+/// The text as terminals, editors and web pages leave it.
+pub fn variants(text: &str) -> Vec<(&'static str, Vec<u8>)> {
+    let each_line = |change: &dyn Fn(&str) -> String| {
+        text.lines().map(|line| change(line) + "\n").collect::<String>().into_bytes()
+    };
+    let windows = text.replace('\n', "\r\n");
+    let variants = vec![
+        ("CRLF with a mark", format!("\u{feff}{windows}").into_bytes()),
+        ("UTF-16LE with a mark", utf16(&format!("\u{feff}{windows}"), u16::to_le_bytes)),
+        ("UTF-16LE", utf16(&windows, u16::to_le_bytes)),
+        ("UTF-16BE", utf16(text, u16::to_be_bytes)),
+        (
+            "the output of wsl.exe before",
+            [utf16(&"WSLg-Version: 1.0.66\r\n".repeat(400), u16::to_le_bytes), text.into()]
+                .concat(),
+        ),
+        ("colours", text.replace('e', "\x1b[01;31m\x1b[Ke\x1b[m").into_bytes()),
+        ("invalid UTF-8 before", [b"\xff\xc3 \xe2\x80\n", text.as_bytes()].concat()),
+        ("a Markdown quote", each_line(&|line| format!("> > {line}"))),
+        ("a fence", format!("Here it is:\n```text\n{text}```\nThanks.").into_bytes()),
+        ("log prefixes", each_line(&|line| format!("2026-07-01T10:00:00.123Z [stderr] {line}"))),
+        ("smart quotes", text.replace('\'', "\u{2019}").replace('"', "\u{201c}").into_bytes()),
+        ("non-breaking spaces", text.replace(' ', "\u{a0}").into_bytes()),
+        (
+            "collapsed alignment",
+            each_line(&|line| line.split_whitespace().collect::<Vec<_>>().join(" ")),
+        ),
+    ];
+    [variants, forms(text)].concat()
 }
