@@ -22,7 +22,7 @@ const FASTFETCH_MODULE: &str =
 
 fn main() {
     match std::env::args().nth(1).as_deref() {
-        Some("case-a2") => on_a_healthy_machine(),
+        Some("healthy") => on_a_healthy_machine(),
         Some("found-many") => with_a_large_environment(),
         Some("torch") => with_a_program(),
         Some("no-rocm") => with_many_processes(),
@@ -39,7 +39,7 @@ fn main() {
         _ => {
             build_as_shipped();
             println!("| Measure | Ours | Peer | Ratio | Target |\n|---|---|---|---|---|");
-            [SLOW_STARTS, "case-a2", "no-rocm", "found-many", "torch", ENGINES]
+            [SLOW_STARTS, "healthy", "no-rocm", "found-many", "torch", ENGINES]
                 .into_iter()
                 .for_each(in_the_rig);
             triage();

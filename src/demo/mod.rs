@@ -15,37 +15,37 @@ pub static RECORDINGS: [Recording; 7] = [
     Recording {
         name: "windows-10",
         about: "Windows 10, where ROCm reports 4096 bytes free and large copies hang",
-        facts: include_str!("case-a.json"),
+        facts: include_str!("windows-10.json"),
     },
     Recording {
         name: "healthy",
         about: "a Radeon on Windows 11, where everything works",
-        facts: include_str!("case-a2.json"),
+        facts: include_str!("healthy.json"),
     },
     Recording {
         name: "missing-vram",
         about: "a card on which 3 GB of VRAM seem to be missing",
-        facts: include_str!("case-b.json"),
+        facts: include_str!("missing-vram.json"),
     },
     Recording {
         name: "pytorch-abort",
         about: "PyTorch aborts at its first GPU call",
-        facts: include_str!("case-c.json"),
+        facts: include_str!("pytorch-abort.json"),
     },
     Recording {
         name: "apu-amd-smi",
         about: "an integrated GPU that works, though amd-smi does not see it",
-        facts: include_str!("case-d.json"),
+        facts: include_str!("apu-amd-smi.json"),
     },
     Recording {
         name: "wrong-results",
         about: "native Linux, with results that are sometimes wrong",
-        facts: include_str!("case-e.json"),
+        facts: include_str!("wrong-results.json"),
     },
     Recording {
         name: "three-faults",
         about: "three faults, each of which hides the next",
-        facts: include_str!("stacked.json"),
+        facts: include_str!("three-faults.json"),
     },
 ];
 

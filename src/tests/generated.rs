@@ -68,7 +68,7 @@ fn reference_pages() {
 
 #[test]
 fn the_readmes_verdict_and_its_picture() {
-    let facts = serde_json::from_str(include_str!("../demo/case-c.json")).unwrap();
+    let facts = serde_json::from_str(include_str!("../demo/pytorch-abort.json")).unwrap();
     let coloured = table::render(&judge(facts), false, Page::of_width(80));
     assert_current("docs/demo.svg", &anstyle_svg::Term::new().render_svg(&coloured));
 

@@ -26,10 +26,10 @@ use crate::windows::Drives;
 use crate::windows::script::{Language, wsl_lines};
 
 const RECORDINGS: [&str; 4] = [
-    include_str!("../demo/case-a.json"),
-    include_str!("../demo/case-d.json"),
-    include_str!("../demo/case-e.json"),
-    include_str!("../demo/stacked.json"),
+    include_str!("../demo/windows-10.json"),
+    include_str!("../demo/apu-amd-smi.json"),
+    include_str!("../demo/wrong-results.json"),
+    include_str!("../demo/three-faults.json"),
 ];
 const FRAGMENTS: &str = "\n|\r\n| |\0|\x1b[|\x1b[2J|\x1b[8m|\x1b]|\u{feff}|\u{202e}|é|日本|\"|'|`|{|}|[|]|(|)|,|.|:|=|#|-|/|\\|0|0x|4096|\
     99999999999999999999|gfx|gfx1|10.0.|\"schema\"|\"name\": \"rocdxg-doctor\"|\"facts\"|Package: hsa-rocr\n|Version:|\

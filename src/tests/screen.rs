@@ -121,7 +121,7 @@ fn what_does_not_fit_goes_above_and_is_not_lost() {
         .chain(report.notes.iter().map(|note| &note.text))
         .for_each(|text| assert_has(&table, text));
 
-    let mut report = judge(facts("stacked"));
+    let mut report = judge(facts("three-faults"));
     report.tested_fixes.as_mut().unwrap().for_program = vec!["true".into(); 30];
     let screen = last_screen(&report);
     assert_has(&screen, "BROKEN: ");
@@ -130,7 +130,7 @@ fn what_does_not_fit_goes_above_and_is_not_lost() {
 
 #[test]
 fn only_the_form_that_suits_the_target_is_shown() {
-    let mut report = judge(facts("stacked"));
+    let mut report = judge(facts("three-faults"));
     let forms = |report: &Report, verbose| {
         let table = plain_table(report, verbose);
         ["into your shell", "export HSA", "[Service]", "docker run", "sed -i"]
@@ -158,7 +158,7 @@ fn only_the_form_that_suits_the_target_is_shown() {
 fn a_healthy_card_shows_each_measured_value_in_order() {
     let ids = "windows-build dxg-device wddm-version hws rebar segments vram-avail matmul-ladder \
                rocprofiler-agents";
-    for machine in ["case-a2", "case-b", "case-d", "torch"] {
+    for machine in ["healthy", "missing-vram", "apu-amd-smi", "torch"] {
         let report = judge(facts(machine));
         let table = unwrapped(&plain_table(&report, false));
         let place = |id: &str| {

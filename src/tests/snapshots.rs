@@ -42,7 +42,7 @@ fn the_table_of_each_other_kind_of_ending() {
 
 #[test]
 fn one_report_in_the_other_formats() {
-    let report = report_on("stacked");
+    let report = report_on("three-faults");
     let markdown = markdown::render(&report).unwrap();
     assert_snapshot("snapshots", "verbose", &plain_table(&report, true));
     assert_snapshot("snapshots", "markdown", markdown.split_once("<details>").unwrap().0);

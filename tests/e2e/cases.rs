@@ -12,13 +12,13 @@ fn demo(case: &str) -> Value {
 #[ignore = "needs the rig: run tests/run"]
 fn demos_recordings_are_still_true() {
     for (machine, options) in [
-        ("case-a", "--yes"),
-        ("case-a2", ""),
-        ("case-b", ""),
-        ("case-c", ""),
-        ("case-d", ""),
-        ("case-e", "--repeat 5"),
-        ("stacked", ""),
+        ("windows-10", "--yes"),
+        ("healthy", ""),
+        ("missing-vram", ""),
+        ("pytorch-abort", ""),
+        ("apu-amd-smi", ""),
+        ("wrong-results", "--repeat 5"),
+        ("three-faults", ""),
     ] {
         let report = Rig::new(machine).sh(&format!("rocdxg-doctor run --json {options}")).json();
         let facts = steady_facts(&report);
@@ -33,7 +33,7 @@ fn demos_recordings_are_still_true() {
 }
 
 #[test]
-fn a_has_4096_bytes_free_and_hangs_between_512_and_513() {
+fn windows_10_has_4096_bytes_free_and_hangs_between_512_and_513() {
     let report = demo("windows-10");
     assert_has(entry(&report, "findings", "win10-vram-zero"), "HIP: 4096 bytes");
     let hang = entry(&report, "findings", "pinned-copy-hang");
@@ -63,7 +63,7 @@ fn a_has_4096_bytes_free_and_hangs_between_512_and_513() {
 }
 
 #[test]
-fn a2_is_healthy() {
+fn a_healthy_machine_is_ready() {
     let report = demo("healthy");
     assert_eq!(outline(&report), "ready:");
     assert_has(
@@ -77,7 +77,7 @@ fn a2_is_healthy() {
 }
 
 #[test]
-fn b_shows_both_figures_and_who_holds_the_difference() {
+fn missing_vram_shows_both_figures_and_who_holds_the_difference() {
     let report = demo("missing-vram");
     let finding = entry(&report, "findings", "free-vram-lower-than-windows");
     assert_has(
@@ -91,7 +91,7 @@ fn b_shows_both_figures_and_who_holds_the_difference() {
 }
 
 #[test]
-fn c_reproduces_the_abort_and_tests_its_fix() {
+fn pytorchs_abort_is_reproduced_and_its_fix_tested() {
     let report = demo("pytorch-abort");
     let abort = entry(&report, "findings", "rocprofiler-agent-abort");
     for evidence in [
@@ -106,7 +106,7 @@ fn c_reproduces_the_abort_and_tests_its_fix() {
 }
 
 #[test]
-fn d_names_the_amd_smi_that_works_and_what_torch_loaded() {
+fn on_an_apu_the_amd_smi_that_works_is_named_and_so_is_what_torch_loaded() {
     let report = demo("apu-amd-smi");
     assert_has(entry(&report, "findings", "smi-needs-amdgpu"), "/opt/rocm-wsl/bin/amd-smi monitor");
     let torch = entry(&report, "checks", "torch");
@@ -118,7 +118,7 @@ fn d_names_the_amd_smi_that_works_and_what_torch_loaded() {
 }
 
 #[test]
-fn e_skips_the_wsl_checks_and_is_sometimes_wrong() {
+fn native_linux_skips_the_wsl_checks_and_is_sometimes_wrong() {
     let report = demo("wrong-results");
     assert_has(entry(&report, "findings", "wrong-result"), "sometimes wrong");
     assert_eq!(entry(&report, "checks", "dxg-device")["status"], "skip");
@@ -126,11 +126,11 @@ fn e_skips_the_wsl_checks_and_is_sometimes_wrong() {
 
 #[test]
 #[ignore = "needs the rig: run tests/run"]
-fn e_fails_only_when_repeated() {
-    assert_eq!(outline(&Rig::new("case-e").report("")), "ready:");
+fn occasional_wrong_results_show_only_when_repeated() {
+    assert_eq!(outline(&Rig::new("wrong-results").report("")), "ready:");
 }
 
 #[test]
-fn stacked_faults_are_all_found_in_one_run() {
+fn three_faults_are_all_found_in_one_run() {
     assert_eq!(items(&demo("three-faults")["tested_fixes"], "commands").len(), 3);
 }

@@ -114,7 +114,7 @@ fn the_action_passes_a_healthy_runner_and_gives_its_verdict() {
 #[ignore = "needs the rig: run tests/run"]
 fn the_action_fails_and_ends_though_a_worker_is_stuck() {
     let (ran, output, _) =
-        action("case-a", &format!("INPUT_ARGS='{QUICK}' INPUT_ACCEPT_RISK=true"));
+        action("windows-10", &format!("INPUT_ARGS='{QUICK}' INPUT_ACCEPT_RISK=true"));
     assert!(ran.status == 1 && output.starts_with("verdict=broken\n"));
     assert_has(ran.stdout, "::error title=rocdxg-doctor%3A pinned-copy-hang::");
 }
@@ -122,7 +122,7 @@ fn the_action_fails_and_ends_though_a_worker_is_stuck() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn the_action_takes_no_risk_that_it_was_not_told_to() {
-    let (ran, output, _) = action("case-a", "INPUT_ALLOW=win10-vram-zero");
+    let (ran, output, _) = action("windows-10", "INPUT_ALLOW=win10-vram-zero");
     assert!(ran.status == 3 && output.starts_with("verdict=inconclusive\n"), "{}", ran.stdout);
 }
 

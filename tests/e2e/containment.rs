@@ -70,7 +70,7 @@ fn what_the_deadline_cuts_off_is_unknown_and_never_a_hang() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn compiling_on_a_cold_cache_is_not_a_hang() {
-    let ran = Rig::new("case-a2")
+    let ran = Rig::new("healthy")
         .sh("XDG_CACHE_HOME=/tmp/cold rocdxg-doctor run --json --sizes 64 --timeout 0.5");
     assert_eq!(outline(&ran.json()), "ready:");
 }

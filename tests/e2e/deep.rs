@@ -36,7 +36,7 @@ fn both_tests_run_on_bare_rocr_too() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn a_long_run_shows_a_bar_and_reports_its_readings() {
-    let rig = Rig::new("case-a2").alone();
+    let rig = Rig::new("healthy").alone();
     let ran = rig.sh(&format!(
         "TERM=xterm script -qec 'rocdxg-doctor run {QUICK} --duration 3 -o /rig/share/report.json' /dev/null"
     ));
@@ -54,7 +54,7 @@ fn a_long_run_shows_a_bar_and_reports_its_readings() {
 #[ignore = "needs the rig: run tests/run"]
 fn a_late_stall_and_a_reset_come_with_their_time() {
     let stalls =
-        Rig::like("case-a2", "adapter.main = { stalls_at_product = 27, resets_on_hang = true }")
+        Rig::like("healthy", "adapter.main = { stalls_at_product = 27, resets_on_hang = true }")
             .alone();
     let report = stalls.report("--duration 60");
     assert_eq!(outline(&report), "broken: fail:compute-hang warn:driver-timeout-tdr");

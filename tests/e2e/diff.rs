@@ -22,7 +22,7 @@ fn diff(old: &Value, new: &Value, options: &[&str]) -> Ran {
 
 #[test]
 fn it_shows_the_verdicts_the_findings_and_the_culprit_first() {
-    let (old, mut new) = (recorded("case-a2"), recorded("detection-unset"));
+    let (old, mut new) = (recorded("healthy"), recorded("detection-unset"));
     new["facts"]["platform"]["known"]["kernel"] = json!("6.99.1-microsoft-standard-WSL2");
     let ran = diff(&old, &new, &[]);
     assert_eq!(ran.status, 0);
@@ -72,7 +72,7 @@ fn what_the_first_release_did_not_record_is_no_change() {
 
 #[test]
 fn a_file_without_a_report_is_refused() {
-    let damaged = &recorded("case-a2").to_string().replace("\"passive\":false", "\"passive\":7");
+    let damaged = &recorded("healthy").to_string().replace("\"passive\":false", "\"passive\":7");
     for (arguments, input, reason) in [
         (["-", WORKING], "hipErrorNoDevice", "standard input holds no saved report"),
         ([WORKING, "-"], damaged, "is damaged"),
@@ -87,7 +87,7 @@ fn a_file_without_a_report_is_refused() {
 
 #[test]
 fn both_sides_are_redacted_and_stay_text() {
-    let [mut old, mut new] = ["case-a2"; 2].map(recorded);
+    let [mut old, mut new] = ["healthy"; 2].map(recorded);
     old["facts"]["environment"]["ROCM_PATH"] = json!("/home/marguerite/a");
     new["facts"]["environment"]["ROCM_PATH"] = json!("/home/marguerite/b\x1b[2J");
     for options in [&[][..], &["--json"]] {

@@ -48,7 +48,8 @@ fn nothing_that_was_merely_found_is_started_and_odd_files_do_no_harm() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn a_venv_that_is_only_on_path_is_tested() {
-    let rig = Rig::like("case-c", r#"env = { VIRTUAL_ENV = "", PATH = "~/venv/bin:$PATH" }"#);
+    let rig =
+        Rig::like("pytorch-abort", r#"env = { VIRTUAL_ENV = "", PATH = "~/venv/bin:$PATH" }"#);
     assert_has(outline(&rig.report("")), "broken: fail:rocprofiler-agent-abort*");
 }
 

@@ -15,7 +15,7 @@ fn machine(files: &[(&str, &str)], changes: &str) -> Rig {
     let file =
         |(name, text): &(&str, &str)| format!("files.'~/{name}' = {:?}\n", text.replace('@', NAME));
     let files = String::from_iter([("job.py", JOB), ("result", "")].iter().chain(files).map(file));
-    Rig::like("case-a2", &format!("{files}{changes}"))
+    Rig::like("healthy", &format!("{files}{changes}"))
 }
 
 #[test]

@@ -22,7 +22,7 @@ const THE_BLOCK: &str = "sed '1,/^Paste this/d'";
 #[ignore = "needs the rig: run tests/run"]
 fn the_printed_block_cures_the_machine() {
     for machine in [
-        "stacked",
+        "three-faults",
         "gpu-hidden",
         "override-wrong",
         "dxcore-off-path",
@@ -113,8 +113,8 @@ fn passive_names_the_same_cause_without_loading_anything() {
         ("torch-missing-library", "missing-rocm-libs"),
         ("torch-no-kernels", "missing-gfx-kernels"),
         ("unlisted-gpu", "gpu-not-in-device-table"),
-        ("case-a", "win10-vram-zero"),
-        ("case-c", "rocprofiler-agent-abort"),
+        ("windows-10", "win10-vram-zero"),
+        ("pytorch-abort", "rocprofiler-agent-abort"),
     ] {
         let rig = Rig::new(machine);
         let report = rig.sh("LD_DEBUG=files LD_DEBUG_OUTPUT=/tmp/ld rocdxg-doctor run --passive --json; cat /tmp/ld.* > /rig/share/loaded").json();
@@ -124,9 +124,9 @@ fn passive_names_the_same_cause_without_loading_anything() {
         assert!(rig.read("loaded").contains("libc.so") && !rig.read("loaded").contains("libhsa"));
     }
     for healthy in [
-        "case-a2",
-        "case-b",
-        "case-d",
+        "healthy",
+        "missing-vram",
+        "apu-amd-smi",
         "torch",
         "mixed-adapters",
         "queries-refused",

@@ -6,7 +6,7 @@ use crate::support::*;
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn case_d_shows_what_there_is_and_says_why_the_rest_is_not() {
-    let listing = Rig::new("case-d").sh("rocdxg-doctor gpus --json").json();
+    let listing = Rig::new("apu-amd-smi").sh("rocdxg-doctor gpus --json").json();
     let gpu = &listing["gpus"][0];
     for (key, value) in [
         ("name", json!("AMD Radeon(TM) 8060S Graphics")),
@@ -20,7 +20,7 @@ fn case_d_shows_what_there_is_and_says_why_the_rest_is_not() {
         assert_eq!(gpu[key], value, "{key}");
     }
     assert_has(
-        Rig::new("case-d").sh("rocdxg-doctor gpus --verbose").prose(),
+        Rig::new("apu-amd-smi").sh("rocdxg-doctor gpus --verbose").prose(),
         "temperature unavailable: Windows does not report it",
     );
 }

@@ -40,7 +40,9 @@ fn assert_is_consistent(ran: &Ran) {
 
 #[test]
 fn it_fails_exactly_when_the_exit_status_does() {
-    for machine in ["case-a2", "case-a", "four-gpus", "leftovers", "win10-working", "plain-linux"] {
+    for machine in
+        ["healthy", "windows-10", "four-gpus", "leftovers", "win10-working", "plain-linux"]
+    {
         for options in [&[][..], &["--strict"]] {
             assert_is_consistent(&junit(recordings::load(machine).unwrap(), options));
         }
@@ -61,7 +63,7 @@ fn the_report_of_a_strict_run_still_fails_on_a_warning() {
 
 #[test]
 fn a_failed_check_has_its_fix_and_an_allowed_one_is_skipped() {
-    let mut facts = recordings::load("stacked").unwrap();
+    let mut facts = recordings::load("three-faults").unwrap();
     facts["request"]["allow"] = json!(["rocprofiler-agent-abort"]);
     let ran = junit(facts, &[]);
     let xml = Document::parse(&ran.stdout).unwrap();

@@ -40,7 +40,7 @@ fn mend(rig: &Rig) -> Value {
 fn a_launchers_wrong_override_is_named_by_its_line_and_edited_there() {
     let profiler = r#"copies."SITE/torch/lib/librocprofiler-sdk.so" = { of = "profiler" }"#;
     let launcher = "export HSA_OVERRIDE_GFX_VERSION=11.0.0\nexec venv/bin/python main.py";
-    let before = mend(&comfy("case-a2", profiler, launcher, ""));
+    let before = mend(&comfy("healthy", profiler, launcher, ""));
     assert_eq!(outline(&before), "broken: fail:gfx-override-assert* fail:rocprofiler-agent-abort*");
     assert_has(&before["findings"][0]["evidence"], "line 3 of $HOME/ComfyUI/start.sh");
 }
@@ -51,7 +51,7 @@ fn a_launcher_that_overwrites_the_library_path_gets_the_folder_added_to_its_own_
     let launcher = "export LD_LIBRARY_PATH=/usr/lib/wsl/lib
         export PYTORCH_HIP_ALLOC_CONF=expandable_segments:True
         exec venv/bin/python main.py";
-    let before = mend(&comfy("stacked", "", launcher, ""));
+    let before = mend(&comfy("three-faults", "", launcher, ""));
     assert_eq!(items(&before, "findings").len(), 4, "{}", outline(&before));
 }
 
@@ -71,7 +71,7 @@ fn a_variable_is_found_before_the_programs_own_command_and_in_a_sourced_file() {
     ] {
         let files =
             format!("{sourced}\nfiles.\"~/ComfyUI/venv/activate\" = \"PATH=$PWD/venv/bin:$PATH\"");
-        let before = mend(&comfy("case-a2", &files, launcher, ""));
+        let before = mend(&comfy("healthy", &files, launcher, ""));
         assert_eq!(outline(&before), "broken: fail:gpu-hidden*");
         assert_has(&before["findings"][0]["evidence"], place);
     }
@@ -83,7 +83,7 @@ fn a_launcher_that_mends_a_broken_shell_is_ready() {
     let launcher =
         "export HSA_ENABLE_DXG_DETECTION=1; unset ROCR_VISIBLE_DEVICES; venv/bin/python main.py";
     let shell = "env.HSA_ENABLE_DXG_DETECTION = \"none\"\nenv.ROCR_VISIBLE_DEVICES = \"7\"";
-    let report = comfy("case-a2", shell, launcher, "").report("-- ComfyUI/start.sh");
+    let report = comfy("healthy", shell, launcher, "").report("-- ComfyUI/start.sh");
     assert_eq!(outline(&report), "ready:");
     assert_eq!(report["facts"]["program"]["executable"], "$HOME/ComfyUI/venv/bin/python");
     assert_eq!(entry(&report, "checks", "torch")["status"], "pass");
@@ -104,7 +104,7 @@ fn only_retry_starts_it_twice_and_then_the_cure_is_proved_on_the_program() {
         ),
         ("venv/bin/python main.py && exit 4", "--retry", "xx", "The fixes are not enough"),
     ] {
-        let rig = comfy("case-a2", "env.HSA_ENABLE_DXG_DETECTION = \"none\"", launcher, counted);
+        let rig = comfy("healthy", "env.HSA_ENABLE_DXG_DETECTION = \"none\"", launcher, counted);
         let report = rig.report(&format!("{option} -- ComfyUI/start.sh"));
         assert_eq!(outline(&report), "broken: fail:dxg-detection-unset*");
         assert_eq!(rig.read("starts"), starts);

@@ -21,7 +21,7 @@ fn machine(changes: &str) -> Rig {
 /// It has HIP 7.2 too, which llama.cpp does not use.
 fn with_another_card(changes: &str) -> Rig {
     let layers = r#"layers = ["llama", "rocr", "hip", "comgr"]"#;
-    Rig::like("case-a2", &format!("{layers}\nboots = true\n{changes}")).alone()
+    Rig::like("healthy", &format!("{layers}\nboots = true\n{changes}")).alone()
 }
 
 #[track_caller]

@@ -48,14 +48,14 @@ machines! {
     bridge_wedges => "broken: fail:runtime-hang warn:stuck-gpu-process";
     build_22000 => "degraded: warn:windows-too-old warn:segment-types-missing";
     card_nearly_full => "degraded: warn:gpu-out-of-memory";
-    case_a => "broken: fail:win10-vram-zero fail:pinned-copy-hang* \
+    windows_10 => "broken: fail:win10-vram-zero fail:pinned-copy-hang* \
         warn:windows-too-old warn:segment-types-missing warn:stuck-gpu-process \
         info:hws-off";
-    case_a2 => "ready:";
-    case_b => "ready: info:free-vram-lower-than-windows info:distro-unsupported";
-    case_c => "broken: fail:rocprofiler-agent-abort* info:apu-memory-exceeds-vm-ram";
-    case_d => "ready: info:apu-memory-exceeds-vm-ram info:smi-needs-amdgpu";
-    case_e("--repeat 5") => "broken: fail:wrong-result";
+    healthy => "ready:";
+    missing_vram => "ready: info:free-vram-lower-than-windows info:distro-unsupported";
+    pytorch_abort => "broken: fail:rocprofiler-agent-abort* info:apu-memory-exceeds-vm-ram";
+    apu_amd_smi => "ready: info:apu-memory-exceeds-vm-ram info:smi-needs-amdgpu";
+    wrong_results("--repeat 5") => "broken: fail:wrong-result";
     chinese_windows => "ready:";
     conda_glibcxx("--passive") => "broken: fail:conda-glibcxx";
     container_empty_mount => "broken: fail:container-missing-bridge";
@@ -144,7 +144,7 @@ machines! {
         info:wsl-config-malformed";
     slow_settings => "ready: info:debug-variable-set info:model-on-windows-drive";
     sometimes_wrong => "broken: fail:wrong-result";
-    stacked => "broken: fail:librocdxg-not-on-loader-path* fail:dxg-detection-unset* \
+    three_faults => "broken: fail:librocdxg-not-on-loader-path* fail:dxg-detection-unset* \
         fail:rocprofiler-agent-abort*";
     stalls_once => "degraded: warn:intermittent-stall";
     torch_amdsmi => "degraded: warn:torch-amdsmi-miscount";

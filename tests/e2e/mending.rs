@@ -48,8 +48,8 @@ fn assert_mends(rig: &Rig, target: &str, app: &str) -> String {
 
 #[test]
 #[ignore = "needs the rig: run tests/run"]
-fn three_stacked_faults_are_fixed_for_a_login_shell_that_never_reads_bashrc() {
-    let rig = Rig::like("stacked", &format!("{UBUNTUS_FILES}\nfiles.\"~/main.py\" = {APP:?}"));
+fn three_faults_are_fixed_for_a_login_shell_that_never_reads_bashrc() {
+    let rig = Rig::like("three-faults", &format!("{UBUNTUS_FILES}\nfiles.\"~/main.py\" = {APP:?}"));
     assert_mends(&rig, "", "venv/bin/python main.py");
     assert_has(rig.read("again"), "ALREADY FIXED");
 }
@@ -59,7 +59,7 @@ fn three_stacked_faults_are_fixed_for_a_login_shell_that_never_reads_bashrc() {
 fn a_variable_that_only_bashrc_has_is_passed_on_to_a_shell_with_no_prompt() {
     let files = UBUNTUS_FILES.replace("esac", "esac; export HSA_ENABLE_DXG_DETECTION=1");
     let machine = format!("{files}\nenv.SHELL = \"/bin/bash\"\nfiles.\"~/main.py\" = {APP:?}");
-    let said = assert_mends(&Rig::like("case-c", &machine), "", "venv/bin/python main.py");
+    let said = assert_mends(&Rig::like("pytorch-abort", &machine), "", "venv/bin/python main.py");
     assert_has(said, "bash -lc, differs in HSA_ENABLE_DXG_DETECTION");
 }
 
@@ -91,7 +91,9 @@ fn a_launcher_is_fixed_in_its_own_lines() {
     let overwrites = "export LD_LIBRARY_PATH=/usr/lib/wsl/lib
         export PYTORCH_HIP_ALLOC_CONF=expandable_segments:True
         exec venv/bin/python main.py";
-    for rig in [comfy("case-a2", PROFILER, overrides, ""), comfy("stacked", "", overwrites, "")] {
+    for rig in
+        [comfy("healthy", PROFILER, overrides, ""), comfy("three-faults", "", overwrites, "")]
+    {
         let said = assert_mends(&rig, "-- ComfyUI/start.sh", "ComfyUI/start.sh");
         assert_has(said, "in line 3 of start.sh");
     }
@@ -250,7 +252,7 @@ fn a_change_that_does_not_reach_a_new_shell_or_cannot_be_checked_is_taken_back()
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn a_stuck_machine_gets_the_tested_fix_and_no_more_gpu_work() {
-    let rig = Rig::new("case-a");
+    let rig = Rig::new("windows-10");
     let ran = with_undo(&rig, "fix --yes; login 'echo $GPU_PINNED_MIN_XFER_SIZE'");
     assert!(ran.stdout.ends_with("status 1\n1000000\n"), "{}", ran.stdout);
     assert!(!ran.stdout.contains("Checking again"));
@@ -286,7 +288,7 @@ fn under_sudo_the_users_command_and_its_workers_never_run_as_root() {
     // Every Python of that environment runs this as it starts.
     let site = r#"files."SITE/note.pth" = "import os; open('/rig/share/users', 'a').write(f'{os.geteuid()} ')""#;
     let launcher = "HIP_VISIBLE_DEVICES=3 venv/bin/python main.py";
-    let rig = comfy("case-a2", &format!("boots = true\n{site}"), launcher, "");
+    let rig = comfy("healthy", &format!("boots = true\n{site}"), launcher, "");
     let script = format!(
         "sudo rocdxg-doctor fix --yes {QUICK} -- ComfyUI/start.sh; echo status $?
          find ~ -user root; sudo rocdxg-doctor fix --undo > /dev/null"

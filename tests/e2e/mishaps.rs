@@ -63,7 +63,7 @@ fn under_a_low_limit_a_healthy_machine_is_ready_or_untested_and_the_fix_lifts_th
     for limit in ["v 200000", "d 20000", "u 3", "u 5", "u 7", "n 8", "n 12", "n 20", "s 512", "f 0"]
     {
         // The limit on processes counts those of the same user on every machine.
-        let rig = Rig::new("case-a2").alone();
+        let rig = Rig::new("healthy").alone();
         let report = rig.sh(&format!("ulimit -S{limit}; exec {run}")).json();
         if outline(&report) != "ready:" {
             assert_eq!(outline(&report), "inconclusive: warn:process-limit-too-low", "{limit}");

@@ -86,7 +86,7 @@ fn only_and_skip_choose_the_checks_and_say_so() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn require_vram_fails_before_any_gpu_work() {
-    let (report, products) = with_products("case-a2", "--require-vram 15GiB");
+    let (report, products) = with_products("healthy", "--require-vram 15GiB");
     assert_eq!(
         (outline(&report).as_str(), products.len()),
         ("broken: fail:vram-below-required", 0)
@@ -97,7 +97,7 @@ fn require_vram_fails_before_any_gpu_work() {
         "inconclusive"
     );
     assert_eq!(
-        outline(&Rig::new("case-e").report("--require-vram 99GiB")),
+        outline(&Rig::new("wrong-results").report("--require-vram 99GiB")),
         "broken: fail:vram-below-required"
     );
 }

@@ -104,7 +104,7 @@ fn triage_quotes_no_share_link_or_webhook_in_any_format() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn no_share_link_or_webhook_of_a_failing_program_is_in_any_format() {
-    let rig = Rig::new("case-a2");
+    let rig = Rig::new("healthy");
     let output = LINKS.map(|(line, _)| line).join("\n");
     let app = format!(
         "import ctypes, sys\n\

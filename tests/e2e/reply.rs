@@ -17,7 +17,7 @@ fn reply_to_saved(name: &str) -> Ran {
 
 #[test]
 fn a_tested_fix_comes_with_its_commands_and_what_to_send() {
-    let ran = reply_to_saved("stacked");
+    let ran = reply_to_saved("three-faults");
     assert_eq!(ran.status, 1);
     assert!(ran.stdout.starts_with("**Cause:** librocdxg is in /opt/rocm/lib"), "{}", ran.stdout);
     for expected in [
@@ -35,7 +35,7 @@ fn an_untested_fix_says_who_confirmed_it() {
     let inferred = reply_to_saved("legacy-beside-nvidia").stdout;
     assert_has(&inferred, "**How sure:** Inferred");
     assert_has(&inferred, "a maintainer has confirmed it ([source](https://github.com/");
-    let measured = reply_to_saved("case-e").stdout;
+    let measured = reply_to_saved("wrong-results").stdout;
     assert_has(&measured, "**How sure:** Measured");
     assert_has(&measured, "nobody has confirmed");
 }
@@ -63,7 +63,7 @@ fn ready_says_what_it_covers_and_inconclusive_asks_for_one_thing() {
 #[test]
 fn outside_text_stays_text_and_is_redacted() {
     let outside = "@octocat <img src=x> [a](https://example.com) ``` #12 /home/marguerite/x";
-    let mut facts = rig::recordings::load("case-e").unwrap();
+    let mut facts = rig::recordings::load("wrong-results").unwrap();
     for trial in facts["trials"].as_array_mut().unwrap() {
         trial["observed"]["devices"][0]["name"] = json!(outside);
     }
@@ -110,7 +110,7 @@ fn a_symptom_with_no_cause_is_quoted_and_only_a_text_is_told_how_to_get_the_doct
     ] {
         assert_has(&ran.stdout, expected);
     }
-    assert!(!reply_to_saved("stacked").stdout.contains("To get the doctor"));
+    assert!(!reply_to_saved("three-faults").stdout.contains("To get the doctor"));
 }
 
 #[test]

@@ -7,7 +7,7 @@ pub const JOB: &str = include_str!("../fixtures/apps/job.py");
 /// The GPU is hidden in this shell, by another value in a terminal, and a shortcut lacks a variable.
 fn machine() -> Rig {
     Rig::like(
-        "case-a2",
+        "healthy",
         &format!(
             r##"env.ROCR_VISIBLE_DEVICES = "1"
                 env.SHELL = "/bin/bash"
@@ -92,7 +92,7 @@ fn on_a_small_screen_the_question_comes_with_the_changes_and_says_that_the_comma
         [("-- ComfyUI/start.sh", "started once more"), ("", "every new shell")]
     {
         let rig = crate::launchers::comfy(
-            "stacked",
+            "three-faults",
             "env.SHELL = '/bin/bash'",
             "venv/bin/python main.py",
             "",

@@ -14,7 +14,7 @@ fn a_launcher_gets_the_change_itself_and_then_works_from_a_shortcut() {
     // The shell has one of the three variables, which a shortcut would not.
     let profile = "files.\"~/.profile\" = \"export HSA_ENABLE_DXG_DETECTION=1\"";
     let changes = format!("{profile}\nenv.HSA_ENABLE_DXG_DETECTION = \"1\"");
-    let rig = comfy("stacked", &changes, "exec venv/bin/python main.py", "");
+    let rig = comfy("three-faults", &changes, "exec venv/bin/python main.py", "");
     let ran = with_undo(
         &rig,
         "fix --yes -- ComfyUI/start.sh; shortcut ComfyUI/start.sh > /rig/share/app
@@ -33,7 +33,7 @@ fn a_launcher_gets_the_change_itself_and_then_works_from_a_shortcut() {
 #[ignore = "needs the rig: run tests/run"]
 fn a_launcher_that_works_only_by_this_shells_variables_is_left_alone_and_the_next_command_cures_it()
 {
-    let rig = comfy("case-a2", "", "venv/bin/python main.py", "");
+    let rig = comfy("healthy", "", "venv/bin/python main.py", "");
     let ran = with_undo(
         &rig,
         &format!(
@@ -50,7 +50,7 @@ fn a_launcher_that_works_only_by_this_shells_variables_is_left_alone_and_the_nex
 #[ignore = "needs the rig: run tests/run"]
 fn a_python_environment_gets_it_however_its_interpreter_is_started_and_run_knows_of_it() {
     for target in ["-- venv/bin/python main.py", "--python venv"] {
-        let rig = with_app("stacked", "has_conda = true");
+        let rig = with_app("three-faults", "has_conda = true");
         let ran = with_undo(
             &rig,
             &format!(
@@ -123,7 +123,7 @@ fn the_users_own_global_setting_stays_whatever_one_program_needs() {
         ("", no_place, 1),
     ] {
         let script = format!("fix --yes {options}; login printenv CUDA_VISIBLE_DEVICES");
-        let ran = with_undo(&comfy("case-a2", &changes, launcher, ""), &script);
+        let ran = with_undo(&comfy("healthy", &changes, launcher, ""), &script);
         assert!(ran.stdout.ends_with(&format!("status {status}\n1\n")), "{}", ran.stdout);
     }
 }

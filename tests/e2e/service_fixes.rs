@@ -10,7 +10,7 @@ time.sleep(300)";
 /// then whether each has the GPU after a restart, and what `fix` said.
 fn fix_one_of_two(setup: &str) -> (String, String) {
     let rig =
-        Rig::like("case-a2", &format!("boots = true\nfiles.'~/server.py' = {SERVER:?}")).alone();
+        Rig::like("healthy", &format!("boots = true\nfiles.'~/server.py' = {SERVER:?}")).alone();
     let ran = rig.sh(&format!(
         r#"{UNITS}
            service() {{

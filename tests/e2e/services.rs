@@ -94,7 +94,7 @@ fn the_tests_run_in_the_services_account_and_leave_its_control_group_and_directo
 #[ignore = "needs the rig: run tests/run"]
 fn what_keeps_a_service_from_gpu_work_is_found_by_tests_with_and_without_it() {
     let reports = reports(
-        "case-a2",
+        "healthy",
         &format!(
             r#"echo 'import ctypes; ctypes.CDLL("libamdhip64.so.7", 256); exec(open("/opt/server").read())' > /tmp/hip.py
                sudo cp /tmp/hip.py /opt; start="ExecStart=/usr/bin/python3 /opt/hip.py"

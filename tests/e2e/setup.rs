@@ -56,7 +56,7 @@ fn bad_usage_exits_2() {
 #[ignore = "needs the rig: run tests/run"]
 fn the_card_comes_from_windows_and_no_vendor_code_is_loaded() {
     for (machine, id, status, answer) in [
-        ("case-a2", 0x7590, 0, "torch[device-gfx1200]"),
+        ("healthy", 0x7590, 0, "torch[device-gfx1200]"),
         ("no-rocm", 0x73DF, 0, "0x73DF,10,3,1"),
         ("no-rocm", 0x67DF, 1, "NO KNOWN PATH"),
         ("legacy", 0x744C, 0, "so it may stop"),

@@ -7,7 +7,7 @@ const LIST_WORKERS: &str = "cat /proc/[0-9]*/comm | grep -c rocdxg-worker";
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn a_worker_that_survives_sigkill_holds_no_pipe_and_stops_later_runs_too() {
-    let rig = Rig::new("case-a");
+    let rig = Rig::new("windows-10");
     // If the worker held a stream or the extra descriptor, cat would never end.
     let ran = rig.sh(&format!(
         "rocdxg-doctor run --yes {QUICK} 2>&1 7>&1 | cat
@@ -31,7 +31,7 @@ fn a_worker_that_survives_sigkill_holds_no_pipe_and_stops_later_runs_too() {
 #[ignore = "needs the rig: run tests/run"]
 fn after_an_unforeseen_stuck_worker_or_a_reset_the_fixes_are_untested() {
     for (rig, fault) in [
-        (Rig::like("case-a2", "bridge.on_unpin = \"wedges\""), "pinned-copy-hang"),
+        (Rig::like("healthy", "bridge.on_unpin = \"wedges\""), "pinned-copy-hang"),
         (Rig::new("gpu-reset"), "compute-hang"),
     ] {
         let report = rig.report("");
@@ -115,12 +115,12 @@ fn where_a_test_may_get_stuck_a_person_at_a_terminal_is_asked_first() {
         ("Y\\n", "", true, true),
         ("", "--yes", false, true),
     ] {
-        let (shown, has_worked) = on_a_terminal("case-a", typed, options);
+        let (shown, has_worked) = on_a_terminal("windows-10", typed, options);
         assert_has(&shown, "a GPU test may get stuck");
         assert_eq!((shown.contains("[y/N]"), has_worked), (is_asked, goes_on), "{shown}");
         assert_eq!(shown.contains("correct results for matrix sizes"), goes_on, "{shown}");
     }
-    for (machine, options) in [("win10-working", ""), ("case-a", "--passive")] {
+    for (machine, options) in [("win10-working", ""), ("windows-10", "--passive")] {
         assert!(!on_a_terminal(machine, "", options).0.contains("may get stuck"));
     }
 }
@@ -129,7 +129,7 @@ fn where_a_test_may_get_stuck_a_person_at_a_terminal_is_asked_first() {
 #[ignore = "needs the rig: run tests/run"]
 fn with_no_terminal_a_test_that_may_get_stuck_is_left_out_and_other_faults_still_count() {
     for (options, status) in [("--skip vram-avail", 3), ("", 1)] {
-        let ran = Rig::new("case-a")
+        let ran = Rig::new("windows-10")
             .sh(&format!("rocdxg-doctor run {options}; echo $?; cat /rig/log/events"));
         assert!(ran.stdout.ends_with(&format!("\n{status}\n")), "{}", ran.stdout);
         assert_has(ran.prose(), "To accept that risk, add --yes");

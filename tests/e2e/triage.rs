@@ -59,8 +59,8 @@ fn logs_from_elsewhere_get_no_wsl_diagnosis() {
             "{sign}"
         );
     }
-    let case_e = triage(fs::read(checkout().join("tests/fixtures/logs/not-wsl.log")).unwrap());
-    assert_eq!(outline(&case_e), "inconclusive: info:not-wsl info:harmless-message");
+    let native = triage(fs::read(checkout().join("tests/fixtures/logs/not-wsl.log")).unwrap());
+    assert_eq!(outline(&native), "inconclusive: info:not-wsl info:harmless-message");
 }
 
 #[test]

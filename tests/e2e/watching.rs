@@ -18,7 +18,7 @@ fn nested(rig: &Rig, setting: &str, command: &str) -> serde_json::Value {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn rocminfo_a_hip_client_and_python_are_each_found_behind_scripts() {
-    let rig = Rig::new("case-a2");
+    let rig = Rig::new("healthy");
     let hip = rig::Packages::locate()
         .unwrap()
         .debian("hip")

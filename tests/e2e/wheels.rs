@@ -41,7 +41,7 @@ fn keeps_its_torch(venv: &str, pip: &str) -> String {
 fn pip_makes_a_new_environment() {
     let venv = "~/rocm-10.1.0-venv";
     let kept = keeps_its_torch(venv, &format!("{venv}/bin/pip"));
-    on("case-a2", "", &format!("save; install {venv} {ROCM}\n{kept}"));
+    on("healthy", "", &format!("save; install {venv} {ROCM}\n{kept}"));
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn an_old_and_a_current_uv_make_one_whose_constraint_ends_with_it() {
             expect 'uv works without it' uv pip install --python ~/next takes-any-torch"#,
             keeps_its_torch(venv, "uv pip")
         );
-        on("case-a2", debian, &script);
+        on("healthy", debian, &script);
     }
 }
 
@@ -103,7 +103,7 @@ fn a_projects_cuda_build_is_replaced_and_can_be_had_back() {
             expect 'a new environment there is free' uv pip install needs-its-own-torch"#,
             keeps_its_torch(venv, pip)
         );
-        on("case-a2", "", &script);
+        on("healthy", "", &script);
     }
 }
 
@@ -127,7 +127,7 @@ fn uv_run_and_uv_sync_keep_it_in_a_locked_project() {
             expect 'the files are as before' diff /tmp/before <(cksum pyproject.toml uv.lock)
             expect 'the torch is as before' has .venv 2.15.0"#
         );
-        on("case-a2", "", &script);
+        on("healthy", "", &script);
     }
 }
 
@@ -151,7 +151,7 @@ fn conda_takes_its_own_pytorch_out_and_puts_it_back() {
         expect 'conda is free again' conda install needs-pytorch"#,
         keeps_its_torch("~/env", "~/env/bin/pip")
     );
-    on("case-a2", "", &script);
+    on("healthy", "", &script);
 }
 
 #[test]
@@ -168,7 +168,7 @@ fn the_older_wheels_get_their_variables_however_python_is_started() {
         . {venv}/bin/activate
         expect 'the shell gets no variable' fails printenv HSA_ENABLE_DXG_DETECTION"#
     );
-    on("case-a2", system, &script);
+    on("healthy", system, &script);
 }
 
 #[test]
@@ -189,7 +189,7 @@ fn a_pytorch_that_works_is_kept_and_a_bad_variable_of_this_terminal_is_not_passe
         expect 'the torch is new' has ~/app {ROCM}
         expect 'a hidden GPU fails' fails_with 1 env HIP_VISIBLE_DEVICES=7 bash ~/setup.sh"#
     );
-    let rig = on("case-a2", "", &script);
+    let rig = on("healthy", "", &script);
     assert_has(rig.read("curable"), "A setting cures a fault");
     assert_has(rig.read("kept"), "No fault showed in this PyTorch");
 }
@@ -199,7 +199,7 @@ fn a_pytorch_that_works_is_kept_and_a_bad_variable_of_this_terminal_is_not_passe
 fn without_a_compiler_it_asks_for_one_and_does_not_end_in_ready() {
     let script = "program gcc 'exit 1'; save
                   expect 'it fails' fails_with 1 bash ~/setup.sh; cp /tmp/output /rig/share/output";
-    let rig = on("case-a2", "", script);
+    let rig = on("healthy", "", script);
     assert_has(rig.read("sudo"), "apt install -y --no-remove gcc libc6-dev");
     assert_has(rig.read("output"), "\nBROKEN: ");
 }

@@ -12,7 +12,14 @@ fn rocminfo_lists_the_same_gpus() {
         r"(?s)Name: +(gfx\w+) .*?Marketing Name: +(.*?) *\n.*?Chip ID: +(\d+).*?COARSE GRAINED\s+Size: +(\d+)",
     )
     .unwrap();
-    for machine in ["case-a2", "case-b", "case-c", "case-e", "mixed-adapters", "two-radeons"] {
+    for machine in [
+        "healthy",
+        "missing-vram",
+        "pytorch-abort",
+        "wrong-results",
+        "mixed-adapters",
+        "two-radeons",
+    ] {
         let rig = Rig::new(machine);
         let listing = rig.sh("rocminfo").stdout;
         let theirs: Vec<_> =
@@ -67,7 +74,7 @@ fn triage_reads_real_rocminfo_as_the_run_reads_the_machine() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn fastfetch_reads_the_same_adapters_through_its_own_ioctls() {
-    for machine in ["case-a2", "case-b", "rebar-off", "mixed-adapters"] {
+    for machine in ["healthy", "missing-vram", "rebar-off", "mixed-adapters"] {
         let rig = Rig::new(machine);
         let module = r#"{"modules": [{"type": "gpu", "temp": true, "driverSpecific": true}]}"#;
         let fetched = rig

@@ -168,7 +168,7 @@ mod tests {
     #[test]
     fn librocdxg_is_mounted_only_where_it_is_known_to_exist() {
         let on = |name| for_an_older_image(&Stack::of(&Machine::recorded(name).facts));
-        assert!(on("case-a2").contains(",src=/opt/rocm/lib/librocdxg.so,dst=/usr/lib/"));
+        assert!(on("healthy").contains(",src=/opt/rocm/lib/librocdxg.so,dst=/usr/lib/"));
         let of_a_log = for_an_older_image(&crate::logs::stack::of_text(&LogFacts::default()));
         for command in [on("no-rocm"), on("container"), of_a_log] {
             assert!(command.starts_with("rocdxg-doctor setup --for docker"), "{command}");

@@ -45,7 +45,7 @@ mod tests {
 
     #[test]
     fn a_driver_update_has_a_way_back_and_names_the_rocm_that_it_may_break() {
-        let [legacy, current] = ["legacy", "case-a2"].map(advice);
+        let [legacy, current] = ["legacy", "healthy"].map(advice);
         assert!(legacy.contains("for Adrenalin 25.3.1, so it may stop working"), "{legacy}");
         assert!(!current.contains("stop working"));
         assert!([legacy, current].iter().all(|own| own.ends_with("Driver in Device Manager")));

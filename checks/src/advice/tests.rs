@@ -262,7 +262,7 @@ fn amds_wheels_without_pytorch_are_not_given_it() {
             .id
             .to_string()
     };
-    let with_torch = Machine::recorded("case-d");
+    let with_torch = Machine::recorded("apu-amd-smi");
     let without =
         with_torch.clone().install(|own| known(&mut own.python).unwrap().torch = Fact::Absent);
     assert_eq!([with_torch, without].map(advice), ["install-rocm-torch", "update-app"]);

@@ -84,7 +84,7 @@ mod tests {
         for machine in [
             Machine::healthy().runtime(|own| own.generation = Generation::LegacyWsl),
             Machine::log("/opt/rocm-7.2.4/lib\ntorch 2.14.0+rocm10.1.0"),
-            Machine::recorded("case-e"),
+            Machine::recorded("wrong-results"),
             Machine::recorded("no-rocm"),
             Machine::log("WSL2"),
         ] {

@@ -89,10 +89,10 @@ mod tests {
 
     #[test]
     fn a_failure_is_new_unless_it_is_the_old_one_or_a_known_fault_that_the_old_one_hid() {
-        let own_error = watched("case-a2", 1, "KeyError: 'V'");
+        let own_error = watched("healthy", 1, "KeyError: 'V'");
         for first in [watched("gpu-hidden", 0, ""), watched("gpu-hidden", 1, "no GPU")] {
             assert!(new_failure(&first, &own_error).unwrap().contains("KeyError"));
-            assert_eq!(new_failure(&first, &watched("case-a2", 0, "")), None);
+            assert_eq!(new_failure(&first, &watched("healthy", 0, "")), None);
             assert_eq!(new_failure(&first, &watched("wrong-above-512", 1, "NaN")), None);
             assert!(new_failure(&first, &watched("bridge-missing", 2, "")).is_some());
         }
@@ -101,7 +101,7 @@ mod tests {
 
     #[test]
     fn a_program_that_ends_well_has_got_the_gpu_only_if_it_was_seen_to() {
-        let mut facts = watched("case-a2", 0, "").facts;
+        let mut facts = watched("healthy", 0, "").facts;
         let program = facts.program.as_mut().unwrap();
         program.device = Fact::Known(crate::facts::DeviceUse::Visible);
         program.libraries =

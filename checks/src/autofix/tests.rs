@@ -57,19 +57,19 @@ fn a_fallback_is_offered_only_once_the_better_fix_has_been_tried() {
 
 #[test]
 fn a_stuck_machine_gets_only_what_was_tested_and_no_second_check() {
-    assert!(only("case-a").is_tested());
-    assert!(reason_not_to_check(&Machine::recorded("case-a").facts).is_some());
+    assert!(only("windows-10").is_tested());
+    assert!(reason_not_to_check(&Machine::recorded("windows-10").facts).is_some());
     let stuck = Machine::recorded("unlisted-gpu").process(stuck_process("python"));
     assert!(repairs(&stuck.facts, &[]).is_empty());
 
-    let mut late = Machine::recorded("stacked").facts;
+    let mut late = Machine::recorded("three-faults").facts;
     late.cutoff = Some(Cutoff::Deadline);
     assert_eq!(reason_not_to_check(&late), None);
 }
 
 #[test]
 fn a_variable_has_helped_only_if_it_arrived_and_its_fault_is_gone() {
-    let repair = only("case-c");
+    let repair = only("pytorch-abort");
     let with_it = |machine: Machine| machine.set("ROCPROFILER_REGISTER_ENABLED", "0").report();
     assert_eq!(repair.failure(&with_it(Machine::healthy())), None);
     // Another fault may hide its own, which does not make the repair a bad one.
@@ -92,7 +92,7 @@ fn a_link_that_leaves_only_the_library_path_to_fix_has_helped() {
 fn a_variable_that_leaves_only_its_fallbacks_has_not_helped_however_the_fault_is_worded() {
     let [made, fallback] = ["A", "B"].map(|name| Fix::for_change(EnvChange::set(name, "1")));
     let aim = |fixes: &[&Fix], summary: &str| {
-        let (old, fix) = (only("case-c").aims.remove(0).finding, fixes[0].clone());
+        let (old, fix) = (only("pytorch-abort").aims.remove(0).finding, fixes[0].clone());
         let fixes = fixes.iter().copied().cloned().collect();
         Aim { finding: Finding { fixes, summary: summary.into(), ..old }, fix }
     };
@@ -110,7 +110,7 @@ fn an_untested_repair_is_kept_only_if_the_last_run_bears_it_out() {
     assert!(doubt("unlisted-gpu", Machine::healthy().process(stuck_process("python"))).is_some());
     // A warning is not worth a failure.
     assert!(doubt("ollama-igpu", Machine::healthy().watching(End::Exited(1), "")).is_some());
-    assert_eq!(doubt("case-c", Machine::recorded("bridge-missing")), None);
+    assert_eq!(doubt("pytorch-abort", Machine::recorded("bridge-missing")), None);
 }
 
 #[test]
@@ -122,7 +122,7 @@ fn a_program_that_ran_on_the_cpu_does_not_work_but_one_beside_a_warning_does() {
 
 #[test]
 fn only_the_library_that_is_missed_is_wanted_from_a_folder() {
-    let facts = Machine::recorded("stacked").facts;
+    let facts = Machine::recorded("three-faults").facts;
     let wanted = |folder: &str| Vec::from_iter(libraries_wanted_from(&folder.into(), &facts));
     assert_eq!(wanted("/opt/rocm/lib"), ["/opt/rocm/lib/librocdxg.so".into()]);
     assert_eq!(wanted("/opt"), []);

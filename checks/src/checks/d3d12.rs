@@ -61,7 +61,7 @@ mod tests {
             assert!(would_run(Machine::recorded(name)), "{name}");
         }
         for name in
-            ["case-a2", "detection-unset", "hip-without-comgr", "mixed-adapters", "gpu-reset"]
+            ["healthy", "detection-unset", "hip-without-comgr", "mixed-adapters", "gpu-reset"]
         {
             assert!(!would_run(Machine::recorded(name)), "{name}");
         }

@@ -65,7 +65,7 @@ mod tests {
     #[test]
     fn it_runs_only_where_rocm_is_missing_or_has_failed_or_hung() {
         for (machine, runs) in [
-            ("case-a2", false),
+            ("healthy", false),
             ("gpu-hidden", false),
             ("no-rocm", true),
             ("bridge-fails", true),

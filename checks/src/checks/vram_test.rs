@@ -66,7 +66,7 @@ mod tests {
 
     #[test]
     fn an_integrated_gpu_leaves_half_of_the_shared_memory() {
-        let machine = deep(Machine::recorded("case-d"));
+        let machine = deep(Machine::recorded("apu-amd-smi"));
         let gpu = &machine.facts.adapters()[0];
         let (free, shared) =
             (vram::available(gpu).unwrap().free, gpu.sizes.known().unwrap().shared);

@@ -30,17 +30,17 @@ fn no_machine_differs_from_itself() {
 #[test]
 fn the_culprit_comes_before_changes_that_are_usually_likelier() {
     for (old, new, culprit) in [
-        ("case-a2", "detection-unset", "HSA_ENABLE_DXG_DETECTION"),
-        ("case-a2", "gpu-hidden", "ROCR_VISIBLE_DEVICES"),
-        ("case-a2", "override-wrong", "HSA_OVERRIDE_GFX_VERSION"),
-        ("case-a2", "bridge-missing", "librocdxg"),
-        ("case-a2", "bridge-too-old", "Build of librocdxg"),
-        ("case-a2", "hws-off", "Hardware scheduling"),
-        ("case-a2", "rebar-off", "Resizable BAR"),
+        ("healthy", "detection-unset", "HSA_ENABLE_DXG_DETECTION"),
+        ("healthy", "gpu-hidden", "ROCR_VISIBLE_DEVICES"),
+        ("healthy", "override-wrong", "HSA_OVERRIDE_GFX_VERSION"),
+        ("healthy", "bridge-missing", "librocdxg"),
+        ("healthy", "bridge-too-old", "Build of librocdxg"),
+        ("healthy", "hws-off", "Hardware scheduling"),
+        ("healthy", "rebar-off", "Resizable BAR"),
         ("torch", "torch-cpu", "torch"),
         ("torch", "torch-missing-library", "Missing libraries"),
         ("torch", "torch-no-kernels", "GPU targets of rocBLAS"),
-        ("case-a2", "runtime-truncated", "Damaged libraries"),
+        ("healthy", "runtime-truncated", "Damaged libraries"),
     ] {
         let diff = between(&Machine::recorded(old), &after_updates(Machine::recorded(new)));
         assert_eq!(names(&diff)[0], culprit, "{new}: {diff:#?}");
@@ -121,7 +121,7 @@ fn a_gpu_that_moves_in_the_list_is_still_compared_with_itself() {
 
 #[test]
 fn a_fault_that_a_passive_run_did_not_look_for_is_not_called_cured() {
-    let old = Machine::recorded("case-e");
+    let old = Machine::recorded("wrong-results");
     let diff = between(&old, &old.clone().passive());
     assert_eq!((diff.went[0].id, diff.went[0].checked_in_both), ("wrong-result", false));
     assert_eq!(diff.changes, []);

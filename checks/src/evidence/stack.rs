@@ -267,7 +267,7 @@ mod tests {
     #[test]
     fn fixes_are_for_a_supported_apu_and_not_for_a_card_beside_it_that_cannot_work() {
         let old_card = Machine::healthy().device_id(0x67DF).facts.adapters()[0].clone();
-        let machine = Machine::recorded("case-c")
+        let machine = Machine::recorded("pytorch-abort")
             .dxg(|dxg| known(&mut dxg.answers.adapters).unwrap().insert(0, old_card));
         assert_eq!(Stack::of(&machine.facts).device_id, Some(PciId(0x150E)));
     }

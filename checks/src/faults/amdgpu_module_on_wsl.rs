@@ -66,6 +66,6 @@ mod tests {
 
     #[test]
     fn native_linux_needs_the_module() {
-        Machine::recorded("case-e").package(PACKAGE, "1:6.8.5").assert_lacks(&FAULT);
+        Machine::recorded("wrong-results").package(PACKAGE, "1:6.8.5").assert_lacks(&FAULT);
     }
 }

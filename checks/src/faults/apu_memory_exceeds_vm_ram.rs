@@ -90,8 +90,8 @@ mod tests {
 
     #[test]
     fn enough_ram_or_an_unused_igpu_is_no_matter() {
-        Machine::recorded("case-d").assert_has(&FAULT);
-        Machine::recorded("case-d")
+        Machine::recorded("apu-amd-smi").assert_has(&FAULT);
+        Machine::recorded("apu-amd-smi")
             .platform(|own| own.ram = Some(Bytes::mib(128 << 10)))
             .assert_lacks(&FAULT);
         Machine::recorded("mixed-adapters").assert_lacks(&FAULT);
@@ -100,7 +100,7 @@ mod tests {
     #[test]
     fn a_size_that_wsl_ignores_is_not_quoted_as_the_limit() {
         let limit = |machine: Machine| machine.assert_has(&FAULT).evidence[0].clone();
-        let apu = || Machine::recorded("case-d");
+        let apu = || Machine::recorded("apu-amd-smi");
         assert_eq!(limit(apu().wslconfig("wsl2.memory", "96GB")), ".wslconfig has memory=96GB");
         assert!(
             limit(apu().wslconfig("wsl2.memory", "96gb")).contains("half of the computer's RAM")

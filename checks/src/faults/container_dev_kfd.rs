@@ -109,6 +109,6 @@ mod tests {
         let compose =
             |install: &mut Install| install.compose_files_with_kfd = vec!["compose.yaml".into()];
         Machine::healthy().install(compose).assert_has(&FAULT);
-        Machine::recorded("case-e").install(compose).assert_lacks(&FAULT);
+        Machine::recorded("wrong-results").install(compose).assert_lacks(&FAULT);
     }
 }

@@ -60,7 +60,7 @@ mod tests {
     #[test]
     fn it_is_a_warning_only_on_an_ubuntu_where_the_install_failed() {
         assert_eq!(Machine::recorded("old-ubuntu").assert_has(&FAULT).severity, Severity::Warn);
-        assert_eq!(Machine::recorded("case-b").assert_has(&FAULT).severity, Severity::Info);
+        assert_eq!(Machine::recorded("missing-vram").assert_has(&FAULT).severity, Severity::Info);
         Machine::recorded("package-not-published").assert_lacks(&FAULT);
     }
 

@@ -49,8 +49,9 @@ mod tests {
 
     #[test]
     fn a_difference_within_the_noise_is_not_worth_a_word() {
-        let with_budget =
-            |mib| Machine::recorded("case-b").gpu(|gpu| gpu.budget = Fact::Known(Bytes::mib(mib)));
+        let with_budget = |mib| {
+            Machine::recorded("missing-vram").gpu(|gpu| gpu.budget = Fact::Known(Bytes::mib(mib)))
+        };
         with_budget(21615 + 600).assert_has(&FAULT);
         with_budget(21615 + 500).assert_lacks(&FAULT);
     }

@@ -116,7 +116,7 @@ mod tests {
 
     #[test]
     fn a_run_that_was_cut_short_or_tested_nothing_neither_passes_nor_blames_the_machine() {
-        let mut machine = requiring(2, "case-a2");
+        let mut machine = requiring(2, "healthy");
         machine.facts.cutoff = Some(Cutoff::Deadline);
         assert_eq!(machine.report().verdict, Verdict::Inconclusive);
         assert_eq!(requiring(1, "found-wheels").report().verdict, Verdict::Inconclusive);

@@ -71,7 +71,7 @@ mod tests {
     #[test]
     fn wheels_get_it_from_their_own_package_and_not_from_apt() {
         let core = Package { name: "rocm-sdk-core".into(), version: "10.1.0".into() };
-        let machine = Machine::recorded("case-d")
+        let machine = Machine::recorded("apu-amd-smi")
             .passive()
             .python_setup(|own| own.packages = vec![core])
             .consumers(|own| own.bridge = Fact::Absent)

@@ -185,7 +185,8 @@ mod tests {
     #[test]
     fn a_copy_that_only_our_workers_found_is_tried_for_torch() {
         let crash = Does::Crash("Cannot load librocdxg.so").through(Route::Torch);
-        let finding = Machine::recorded("case-d").run(crash.until(LIBRARY_PATH)).assert_has(&FAULT);
+        let finding =
+            Machine::recorded("apu-amd-smi").run(crash.until(LIBRARY_PATH)).assert_has(&FAULT);
         assert!(finding.fixes[0].tested);
     }
 }

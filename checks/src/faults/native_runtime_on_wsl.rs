@@ -74,7 +74,7 @@ mod tests {
     #[test]
     fn a_runtime_that_knows_only_kfd_is_a_fault_on_wsl_alone() {
         Machine::recorded("native-runtime").assert_has(&FAULT);
-        Machine::recorded("case-e")
+        Machine::recorded("wrong-results")
             .runtime(|own| own.generation = Generation::KfdOnly)
             .passive()
             .assert_lacks(&FAULT);

@@ -144,7 +144,7 @@ mod tests {
 
     #[test]
     fn the_workaround_is_tested_and_only_windows_10_is_told_to_update() {
-        let on_10 = Machine::recorded("case-a").assert_has(&FAULT);
+        let on_10 = Machine::recorded("windows-10").assert_has(&FAULT);
         assert_eq!(fix_ids(&on_10), ["avoid-pinning", "update-windows", "install-librocdxg"]);
         let on_11 = Machine::recorded("unpin-hang-in-hip").assert_has(&FAULT);
         assert_eq!(fix_ids(&on_11), ["avoid-pinning"]);

@@ -107,7 +107,7 @@ mod tests {
 
     #[test]
     fn wheels_need_no_system_rocm_and_an_unreadable_runtime_is_not_a_missing_one() {
-        Machine::recorded("case-d").assert_lacks(&FAULT);
+        Machine::recorded("apu-amd-smi").assert_lacks(&FAULT);
         Machine::recorded("runtime-truncated").assert_lacks(&FAULT);
     }
 

@@ -108,13 +108,13 @@ mod tests {
 
     #[test]
     fn the_abort_is_reproduced_and_cured() {
-        let finding = Machine::recorded("case-c").assert_has(&FAULT);
+        let finding = Machine::recorded("pytorch-abort").assert_has(&FAULT);
         assert!(finding.severity == Severity::Fail && finding.fixes[0].tested);
     }
 
     #[test]
     fn without_a_trial_it_is_predicted_unless_profiling_is_off() {
-        let passive = Machine::recorded("case-c").passive();
+        let passive = Machine::recorded("pytorch-abort").passive();
         assert_eq!(passive.assert_has(&FAULT).severity, Severity::Warn);
         passive.set(PROFILER_REGISTRATION, "0").assert_lacks(&FAULT);
     }

@@ -292,7 +292,7 @@ mod tests {
         let unseen =
             |machine: Machine| machine.program(|own| own.device = Fact::Known(DeviceUse::Missing));
         let command = |name| unseen(Machine::recorded(name).watching(End::Exited(0), ""));
-        assert_eq!(fix_ids(&command("case-a2").assert_has(&FAULT)), ["pass-dxg-into-the-sandbox"]);
+        assert_eq!(fix_ids(&command("healthy").assert_has(&FAULT)), ["pass-dxg-into-the-sandbox"]);
         command("no-dxg").assert_lacks(&FAULT);
         assert_eq!(fix_ids(&unseen(confined(&[])).assert_has(&FAULT))[0], "restart-the-service");
     }

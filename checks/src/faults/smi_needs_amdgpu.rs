@@ -108,7 +108,7 @@ mod tests {
     #[test]
     fn the_wsl_build_is_installed_only_where_it_is_not_there() {
         let fixes = |machine| fix_ids(&Machine::recorded(machine).assert_has(&FAULT));
-        assert_eq!(fixes("case-d"), ["use-wsl-amd-smi", "use-doctor-gpus"]);
+        assert_eq!(fixes("apu-amd-smi"), ["use-wsl-amd-smi", "use-doctor-gpus"]);
         assert_eq!(fixes("leftovers"), ["use-doctor-gpus", "install-wsl-amd-smi"]);
     }
 
@@ -128,7 +128,9 @@ mod tests {
 
     #[test]
     fn a_stock_one_behind_the_wsl_build_is_no_matter() {
-        Machine::recorded("case-d").install(|own| own.smi_tools.reverse()).assert_lacks(&FAULT);
+        Machine::recorded("apu-amd-smi")
+            .install(|own| own.smi_tools.reverse())
+            .assert_lacks(&FAULT);
     }
 
     #[test]

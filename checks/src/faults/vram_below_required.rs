@@ -82,7 +82,7 @@ mod tests {
 
     /// A card of 16 GiB, and after it one of 24.
     fn two_cards() -> Machine {
-        let larger = Machine::recorded("case-b").facts.adapters()[0].clone();
+        let larger = Machine::recorded("missing-vram").facts.adapters()[0].clone();
         let larger = Adapter { index: 1, ..larger };
         Machine::healthy().dxg(|dxg| known(&mut dxg.answers.adapters).unwrap().push(larger))
     }
@@ -90,7 +90,8 @@ mod tests {
     #[test]
     fn what_is_physically_free_must_reach_the_requirement() {
         let requiring = |mib| {
-            Machine::recorded("case-b").request(|own| own.require_vram = Some(Bytes::mib(mib)))
+            Machine::recorded("missing-vram")
+                .request(|own| own.require_vram = Some(Bytes::mib(mib)))
         };
         requiring(21616).assert_has(&FAULT);
         requiring(21615).assert_lacks(&FAULT);
@@ -140,7 +141,7 @@ mod tests {
 
     #[test]
     fn on_native_linux_the_runtime_gives_the_size() {
-        let finding = requiring(Machine::recorded("case-e"), Bytes::mib(999_999));
+        let finding = requiring(Machine::recorded("wrong-results"), Bytes::mib(999_999));
         assert_eq!(fix_ids(&finding), ["require-less-vram"]);
     }
 }

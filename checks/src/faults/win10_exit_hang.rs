@@ -138,8 +138,8 @@ mod tests {
     #[test]
     fn a_warning_comes_first_only_where_a_test_is_expected_to_get_stuck() {
         let hazard = |name| crate::hazard(&Machine::recorded(name).facts);
-        assert!(hazard("case-a").unwrap().starts_with("On Windows 10 with librocdxg 1.1.1"));
-        assert_eq!([hazard("win10-working"), hazard("case-a2")], [None, None]);
+        assert!(hazard("windows-10").unwrap().starts_with("On Windows 10 with librocdxg 1.1.1"));
+        assert_eq!([hazard("win10-working"), hazard("healthy")], [None, None]);
     }
 
     #[test]

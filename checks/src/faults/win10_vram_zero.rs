@@ -125,13 +125,13 @@ mod tests {
 
     #[test]
     fn it_is_measured_on_an_old_bridge_and_absent_on_a_new_one() {
-        assert!(!Machine::recorded("case-a").assert_has(&FAULT).inferred);
+        assert!(!Machine::recorded("windows-10").assert_has(&FAULT).inferred);
         Machine::recorded("win10-working").assert_lacks(&FAULT);
     }
 
     #[test]
     fn without_a_trial_the_bridges_version_decides() {
-        assert!(Machine::recorded("case-a").passive().assert_has(&FAULT).inferred);
+        assert!(Machine::recorded("windows-10").passive().assert_has(&FAULT).inferred);
         Machine::recorded("win10-working").passive().assert_lacks(&FAULT);
     }
 

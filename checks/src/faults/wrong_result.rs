@@ -78,7 +78,7 @@ mod tests {
 
     #[test]
     fn an_overclock_is_a_suspect_on_native_linux_too() {
-        let finding = Machine::recorded("case-e").assert_has(&FAULT);
+        let finding = Machine::recorded("wrong-results").assert_has(&FAULT);
         assert_eq!(fix_ids(&finding), ["remove-overclock", "report-upstream"]);
     }
 }

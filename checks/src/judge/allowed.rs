@@ -123,7 +123,7 @@ mod tests {
 
     #[test]
     fn a_fix_that_the_others_were_tested_on_stays_in_their_block() {
-        let block = |ids| report("stacked", ids).tested_fixes.unwrap().commands;
+        let block = |ids| report("three-faults", ids).tested_fixes.unwrap().commands;
         assert_eq!(block(&["dxg-detection-unset"]), block(&[]));
     }
 

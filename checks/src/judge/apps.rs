@@ -189,7 +189,7 @@ mod tests {
     #[test]
     fn every_app_is_listed_and_those_with_a_fault_come_first() {
         use AppStatus::*;
-        let machine = with(Software::Conda, &["torch", "case-d", "torch", "torch-cpu"]);
+        let machine = with(Software::Conda, &["torch", "apu-amd-smi", "torch", "torch-cpu"]);
         assert_eq!(statuses(&machine), [Fault, Untested, Untested, Untested]);
         assert_eq!(machine.report().summary, Machine::healthy().report().summary);
     }
@@ -199,7 +199,7 @@ mod tests {
         let unnamed = |name| Machine::recorded(name).consumers(|consumer| consumer.named = false);
         assert_eq!(statuses(&unnamed("torch")), [AppStatus::Works]);
         assert_eq!(statuses(&unnamed("torch").passive()), [AppStatus::Untested]);
-        assert_eq!(statuses(&unnamed("case-c")), [AppStatus::Fault]);
+        assert_eq!(statuses(&unnamed("pytorch-abort")), [AppStatus::Fault]);
         assert_eq!(statuses(&Machine::recorded("ollama")), []);
     }
 

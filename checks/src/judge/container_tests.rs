@@ -122,7 +122,7 @@ fn a_container_that_differs_from_its_image_gets_neither_verdict() {
     };
     let with_a_script =
         |machine: Machine| machine.its_container(|own| own.start_script = Some("/start.sh".into()));
-    for name in ["case-a2", "bridge-missing", "detection-unset"] {
+    for name in ["healthy", "bridge-missing", "detection-unset"] {
         for (change, named) in
             [(&with_a_file as &dyn Fn(_) -> Machine, "librocdxg.so"), (&with_a_script, "/start.sh")]
         {

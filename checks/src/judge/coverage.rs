@@ -129,7 +129,7 @@ mod tests {
     fn ready_names_the_rocm_the_gpu_the_routes_and_what_is_left() {
         let coverage = "The system's ROCm 7.2.4 was tested on AMD Radeon RX 9060 XT, through \
                         ROCm's runtime and HIP. PyTorch and your own app were not tested.";
-        assert_eq!(notes("case-a2")[..2], [coverage, ADVICE]);
+        assert_eq!(notes("healthy")[..2], [coverage, ADVICE]);
         assert!(notes("rocr-only")[0].ends_with("HIP, PyTorch and your own app were not tested."));
     }
 
@@ -155,6 +155,6 @@ mod tests {
             Machine::healthy().passive().report().note_texts()[0],
             "Your own app was not tested."
         );
-        assert!(!notes("stacked").concat().contains("tested"));
+        assert!(!notes("three-faults").concat().contains("tested"));
     }
 }

@@ -252,7 +252,7 @@ mod tests {
             ("gpu-hidden", "gpu-hidden"),
             ("detection-unset", "dxg-detection-unset"),
             ("bridge-missing", "librocdxg-missing"),
-            ("case-a2", "program-failed"),
+            ("healthy", "program-failed"),
         ] {
             let machine = Machine::recorded(machine).watching(End::Exited(1), NO_GPUS);
             assert_eq!(ids(&machine), [cause]);
@@ -293,7 +293,7 @@ mod tests {
     fn there_is_nothing_to_retry_for_a_program_that_worked_or_on_a_stuck_machine() {
         for machine in [
             Machine::healthy().watching(End::Exited(0), ""),
-            Machine::recorded("case-a").watching(End::Exited(1), ""),
+            Machine::recorded("windows-10").watching(End::Exited(1), ""),
         ] {
             assert!(crate::changes_to_retry(&machine.facts).is_empty());
         }

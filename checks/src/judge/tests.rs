@@ -59,7 +59,7 @@ fn taking_out_an_unsuccessful_attempt_loses_no_tested_fix() {
 
 #[test]
 fn the_first_failure_can_go_too_where_each_change_has_another_witness() {
-    let mut facts = Machine::recorded("stacked").facts;
+    let mut facts = Machine::recorded("three-faults").facts;
     let expected = tested(&judge(facts.clone()));
     assert!(facts.trials.remove(0).plan.changes.is_empty());
     assert_eq!((expected.len(), tested(&judge(facts))), (3, expected));
@@ -67,7 +67,7 @@ fn the_first_failure_can_go_too_where_each_change_has_another_witness() {
 
 #[test]
 fn without_any_trial_that_shows_the_fault_nothing_is_tested_and_nothing_is_ready() {
-    let mut facts = Machine::recorded("case-c").facts;
+    let mut facts = Machine::recorded("pytorch-abort").facts;
     facts.trials.retain(|trial| !has_failed(trial));
     let report = judge(facts);
     assert!(tested(&report).is_empty());

@@ -304,9 +304,9 @@ fn a_timeout_in_a_vae_and_a_hang_at_load_get_the_cures_that_users_confirmed() {
 #[test]
 fn a_run_has_the_symptoms_of_its_failed_tests() {
     for (machine, kinds) in [
-        ("case-a2", &[][..]),
-        ("case-e", &[WrongOutput]),
-        ("case-c", &[Crash]),
+        ("healthy", &[][..]),
+        ("wrong-results", &[WrongOutput]),
+        ("pytorch-abort", &[Crash]),
         ("bridge-off-path", &[MissingLibrary]),
     ] {
         let symptoms = Machine::recorded(machine).report().symptoms;

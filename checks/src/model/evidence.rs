@@ -375,7 +375,7 @@ mod tests {
         let on =
             |name, output| without_rocm(Machine::recorded(name).watching(End::Exited(0), output));
         assert_eq!(on("detection-unset", "").report().verdict, Verdict::Broken);
-        assert_eq!(on("case-a2", "Device: cpu").report().verdict, Verdict::Degraded);
+        assert_eq!(on("healthy", "Device: cpu").report().verdict, Verdict::Degraded);
         assert_eq!(on("win10-working", "").report().verdict, Verdict::Inconclusive);
     }
 

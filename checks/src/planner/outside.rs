@@ -73,7 +73,7 @@ mod tests {
     fn only_a_failure_that_nothing_cured_and_that_is_safe_to_repeat_is_repeated() {
         let repeats = |name| trial_to_repeat(&Machine::recorded(name).facts).is_some();
         assert!(["bridge-fails", "bridge-segfaults"].into_iter().all(repeats));
-        for name in ["case-a2", "gpu-hidden", "dispatch-hang", "wrong-above-512", "bridge-wedges"] {
+        for name in ["healthy", "gpu-hidden", "dispatch-hang", "wrong-above-512", "bridge-wedges"] {
             assert!(!repeats(name), "{name}");
         }
     }

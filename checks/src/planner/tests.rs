@@ -136,7 +136,7 @@ const BEHAVIOURS: [Does; 10] = [
     Does::Miscompute(512),
 ];
 const MACHINES: [&str; 5] =
-    ["stacked", "four-gpus", "two-radeons", "unlisted-gpu", "torch-expandable"];
+    ["three-faults", "four-gpus", "two-radeons", "unlisted-gpu", "torch-expandable"];
 
 proptest! {
     #![proptest_config(ProptestConfig {

@@ -42,7 +42,7 @@ impl Machine {
 
     /// A Radeon on Windows 11, with ROCr and HIP 7.2.4, on which everything passes.
     pub fn healthy() -> Self {
-        Self::recorded("case-a2")
+        Self::recorded("healthy")
     }
 
     /// A machine of which there is only this text.
