@@ -148,7 +148,7 @@ fn with_many_processes() {
         let (time, output) = timed(&["rocdxg-doctor", "gpus", "--json"]);
         let listing: Value = serde_json::from_slice(&output.stdout).unwrap();
         assert_eq!(listing["gpus"][0]["processes"].as_array().unwrap().len(), count);
-        holders.into_iter().for_each(|mut own| drop(own.kill().and_then(|()| own.wait())));
+        holders.into_iter().for_each(|mut holder| drop(holder.kill().and_then(|()| holder.wait())));
         time
     };
     let what = "`gpus --json` with 200 GPU processes, against itself with 50";

@@ -100,7 +100,8 @@ pub fn is_script(program: &Path) -> bool {
     let mut start = [0; 2];
     let file = open_regular(program);
     let is_read = file.known().is_some_and(|mut file| file.read_exact(&mut start).is_ok());
-    is_read && start == *b"#!" || program.extension().is_some_and(|own| own == "sh" || own == "py")
+    is_read && start == *b"#!"
+        || program.extension().is_some_and(|extension| extension == "sh" || extension == "py")
 }
 
 pub fn path_folders() -> Vec<PathBuf> {

@@ -192,15 +192,18 @@ pub fn process_of(thread: u32) -> Option<u32> {
 
 /// `None` for a thread other than a process's first, or one that nobody traces.
 pub fn parent_if_a_traced_process(id: u32) -> Option<u32> {
-    status(id).filter(|own| own.tgid == own.pid && own.tracerpid != 0).map(|own| own.ppid as u32)
+    status(id)
+        .filter(|status| status.tgid == status.pid && status.tracerpid != 0)
+        .map(|status| status.ppid as u32)
 }
 
 /// The path of its control group, in the hierarchy that systemd keeps.
 pub fn cgroup(id: impl Display) -> String {
     let all = read::<ProcessCGroups>(id, "cgroup").map_or(Vec::new(), |groups| groups.0);
-    let named = all.iter().find(|own| own.controllers == ["name=systemd"] && own.pathname != "/");
-    let unified = all.iter().find(|own| own.controllers.is_empty());
-    named.or(unified).map(|own| own.pathname.clone()).unwrap_or_default()
+    let named =
+        all.iter().find(|group| group.controllers == ["name=systemd"] && group.pathname != "/");
+    let unified = all.iter().find(|group| group.controllers.is_empty());
+    named.or(unified).map(|group| group.pathname.clone()).unwrap_or_default()
 }
 
 /// How many processes the kernel has killed for want of memory since it started.

@@ -41,7 +41,11 @@ impl Module {
 impl Visit<'_> for Module {
     fn visit_item(&mut self, item: &Item) {
         match item {
-            Item::Mod(child) if child.attrs.iter().any(|own| own.path().is_ident("cfg")) => return,
+            Item::Mod(child)
+                if child.attrs.iter().any(|attribute| attribute.path().is_ident("cfg")) =>
+            {
+                return;
+            }
             Item::Mod(child) if child.content.is_none() => {
                 self.children.push(child.ident.to_string())
             }

@@ -62,9 +62,11 @@ pub fn worst_of(reports: &[Report]) -> usize {
 impl Report {
     /// The symptom to look into first, of those in a text that have no known cause.
     pub fn open_symptom(&self) -> Option<&SeenSymptom> {
-        let open =
-            self.symptoms.iter().filter(|own| own.cause.is_none() && own.decide_with.is_some());
-        open.min_by_key(|own| own.in_words)
+        let open = self
+            .symptoms
+            .iter()
+            .filter(|symptom| symptom.cause.is_none() && symptom.decide_with.is_some());
+        open.min_by_key(|symptom| symptom.in_words)
     }
 
     /// Whether the subject does its work on the GPU. A warning may remain, unless it is about the
@@ -86,16 +88,22 @@ impl Report {
     /// Whether the subject works, with results that were checked and no fix in the tests.
     pub fn shows_that_gpu_work_passes(&self) -> bool {
         let has_passed =
-            |own: &CheckResult| own.id == CheckId::MatmulLadder && own.status == Status::Pass;
-        let has_a_failure = self.findings.iter().any(|own| own.severity == Severity::Fail);
+            |check: &CheckResult| check.id == CheckId::MatmulLadder && check.status == Status::Pass;
+        let has_a_failure = self.findings.iter().any(|finding| finding.severity == Severity::Fail);
         self.works() && !has_a_failure && self.checks.iter().any(has_passed)
     }
 
     /// Whether `check` failed or warned, and `--allow` accepts all that it found.
     pub fn allows(&self, check: &CheckResult) -> bool {
         matches!(check.status, Status::Fail | Status::Warn)
-            && self.findings.iter().any(|own| own.allowed && check.findings.contains(&own.id))
-            && !self.findings.iter().any(|own| own.counts() && check.findings.contains(&own.id))
+            && self
+                .findings
+                .iter()
+                .any(|finding| finding.allowed && check.findings.contains(&finding.id))
+            && !self
+                .findings
+                .iter()
+                .any(|finding| finding.counts() && check.findings.contains(&finding.id))
     }
 }
 
@@ -150,9 +158,12 @@ pub struct SeenSymptom {
 
 impl SeenSymptom {
     pub(crate) fn new(kind: SymptomKind, summary: String, line: Option<&Sighting>) -> Self {
-        let (file, text) =
-            (line.and_then(|own| own.file.clone()), line.map(|own| own.text.clone()));
-        let (in_words, line) = (line.is_some_and(|own| own.in_words), line.map(|own| own.line));
+        let (file, text) = (
+            line.and_then(|sighting| sighting.file.clone()),
+            line.map(|sighting| sighting.text.clone()),
+        );
+        let (in_words, line) =
+            (line.is_some_and(|sighting| sighting.in_words), line.map(|sighting| sighting.line));
         let (cause, possible_causes, decide_with) = (None, Vec::new(), None);
         Self { kind, summary, file, line, text, in_words, cause, possible_causes, decide_with }
     }

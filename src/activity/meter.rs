@@ -70,7 +70,7 @@ impl Meter {
     }
 
     pub fn so_far(&self) -> Readings {
-        self.readings.lock().map(|own| own.clone()).unwrap_or_default()
+        self.readings.lock().map(|readings| readings.clone()).unwrap_or_default()
     }
 }
 
@@ -109,7 +109,7 @@ fn sum(all: impl Iterator<Item = HeldMemory>) -> Option<HeldMemory> {
 }
 
 fn total(time: &RunningTime) -> u64 {
-    time.engines.iter().fold(0, |sum, own| sum.wrapping_add(*own))
+    time.engines.iter().fold(0, |sum, nanos_run| sum.wrapping_add(*nanos_run))
 }
 
 impl Readings {
@@ -119,8 +119,8 @@ impl Readings {
         let each =
             survey.answers.adapters.items().iter().zip(&survey.sensors).zip(&survey.counters);
         for ((gpu, sensors), counters) in each.filter(|((gpu, _), _)| gpu.is_amd()) {
-            let clients = gpu.clients.items().iter().filter(|own| pids.contains(&own.pid));
-            let memory = sum(clients.filter_map(|own| own.memory.known().copied()));
+            let clients = gpu.clients.items().iter().filter(|client| pids.contains(&client.pid));
+            let memory = sum(clients.filter_map(|client| client.memory.known().copied()));
             let times = pids.iter().filter_map(|pid| counters.running_times.get(pid)?.known());
             held.extend(memory);
             let all = self.by_gpu.entry(gpu.index).or_default();
@@ -131,7 +131,7 @@ impl Readings {
                 at,
                 memory: memory.ok_or(NOT_GIVEN).into(),
                 own_time: times.map(total).reduce(u64::wrapping_add).ok_or(NOT_GIVEN).into(),
-                all_time: sensors.running_time.clone().map(|own| total(&own)),
+                all_time: sensors.running_time.clone().map(|time| total(&time)),
                 resets: gpu.resets.clone(),
                 evicted: counters.evicted.clone(),
             });
@@ -140,21 +140,23 @@ impl Readings {
             .peak
             .into_iter()
             .chain(sum(held.into_iter()))
-            .max_by_key(|own| (own.vram, own.shared));
+            .max_by_key(|memory| (memory.vram, memory.shared));
     }
 
     /// For a sampling that took `millis`, and has just ended.
     pub fn of_the_last(&self, millis: u64) -> Vec<GpuActivity> {
         let summarise = |(index, all): (&usize, &Vec<Reading>)| {
-            let (first, last) = (all.first()?, all.last().filter(|own| own.at.elapsed() < STALE)?);
-            let start = all.iter().find(|own| (last.at - own.at).as_millis() <= millis.into())?;
+            let (first, last) =
+                (all.first()?, all.last().filter(|reading| reading.at.elapsed() < STALE)?);
+            let start =
+                all.iter().find(|reading| (last.at - reading.at).as_millis() <= millis.into())?;
             let resets = last.resets.known().zip(first.resets.known());
             let evicted = |now: Bytes| start.evicted.clone().map(|before| now.minus(before));
             Some(GpuActivity {
                 index: *index,
                 memory: last.memory.clone(),
-                own_time: movement(all, |own| &own.own_time),
-                all_time: movement(all, |own| &own.all_time),
+                own_time: movement(all, |reading| &reading.own_time),
+                all_time: movement(all, |reading| &reading.all_time),
                 resets: last.resets.clone(),
                 new_resets: resets.map_or(0, |(now, before)| now.saturating_sub(*before)),
                 evicted: last.evicted.clone().and_then(evicted),
@@ -167,9 +169,12 @@ impl Readings {
 fn movement(all: &[Reading], counter: fn(&Reading) -> &Fact<u64>) -> Fact<EngineTime> {
     let Some(last) = all.last() else { return Fact::default() };
     counter(last).clone().map(|now| {
-        let still = all.iter().rev().take_while(|own| counter(own).known() == Some(&now)).last();
+        let still =
+            all.iter().rev().take_while(|reading| counter(reading).known() == Some(&now)).last();
         EngineTime {
-            has_moved: all.iter().any(|own| counter(own).known().is_some_and(|then| *then < now)),
+            has_moved: all
+                .iter()
+                .any(|reading| counter(reading).known().is_some_and(|then| *then < now)),
             still_millis: still.map_or(0, |since| (last.at - since.at).as_millis() as u64),
         }
     })
@@ -191,9 +196,10 @@ mod tests {
                 resets: Fact::Absent,
                 evicted: Fact::Absent,
             };
-            let time =
-                movement(&Vec::from_iter((0..).zip(times).map(reading)), |own| &own.own_time);
-            time.known().map(|own| (own.has_moved, own.still_millis))
+            let time = movement(&Vec::from_iter((0..).zip(times).map(reading)), |reading| {
+                &reading.own_time
+            });
+            time.known().map(|time| (time.has_moved, time.still_millis))
         };
         assert_eq!(of(&[Some(5), Some(5), Some(5)]), Some((false, 2000)));
         assert_eq!(of(&[Some(1), Some(5), Some(5)]), Some((true, 1000)));

@@ -67,7 +67,7 @@ pub fn of_running(roots: Vec<u32>) -> Option<Activity> {
     let mask = suspension.thread_swap_mask(SigmaskHow::SIG_BLOCK).ok()?;
     let meter = Meter::start(pids.clone(), Duration::ZERO);
     let activity = without_the_gpus(pids)
-        .map(|own| Activity { gpus: meter.read().of_the_last(own.millis), ..own });
+        .map(|activity| Activity { gpus: meter.read().of_the_last(activity.millis), ..activity });
     let _ = mask.thread_set_mask();
     activity
 }
@@ -76,13 +76,13 @@ pub fn of_running(roots: Vec<u32>) -> Option<Activity> {
 pub fn without_the_gpus(pids: Pids) -> Option<Activity> {
     let (started, mut progress, main) = (Instant::now(), Progress::new(), pids().first().copied());
     let has_ended =
-        || main.and_then(proc::stat).is_none_or(|own| own.state == 'Z' && own.num_threads <= 1);
+        || main.and_then(proc::stat).is_none_or(|stat| stat.state == 'Z' && stat.num_threads <= 1);
     let activity = sample(pids, pause::own_tracer(), |so_far| {
         progress.say("Watching what the program does");
         let has_time = started.elapsed().as_millis() < u128::from(LONGEST_LOOK_MILLIS);
         has_time && !has_ended() && so_far.is_none_or(Activity::is_unsettled)
     });
-    activity.map(|own| Activity { has_ended: has_ended(), ..own })
+    activity.map(|activity| Activity { has_ended: has_ended(), ..activity })
 }
 
 /// Samples until `goes_on` says no. A round that ends after that does not count. It runs on a
@@ -123,7 +123,10 @@ fn keep_sampling(pids: &Pids, tracer: &Tracer, results: &SyncSender<Activity>) {
         let (round, mut now) = (Instant::now(), pids());
         now.truncate(MOST_PROCESSES);
         with_stacks.retain(|pid| now.contains(pid));
-        processes.iter_mut().filter(|(pid, _)| !now.contains(pid)).for_each(|(_, own)| own.end());
+        processes
+            .iter_mut()
+            .filter(|(pid, _)| !now.contains(pid))
+            .for_each(|(_, process)| process.end());
         now.iter().for_each(|&pid| {
             processes.entry(pid).or_insert_with(|| Process::of(pid)).list_the_threads()
         });
@@ -142,7 +145,7 @@ fn keep_sampling(pids: &Pids, tracer: &Tracer, results: &SyncSender<Activity>) {
             millis: started.elapsed().as_millis() as u64,
             rounds,
             threads: processes.values().flat_map(Process::sampled_threads).collect(),
-            no_stacks: processes.values().find_map(|own| own.no_stacks),
+            no_stacks: processes.values().find_map(|process| process.no_stacks),
             ..Activity::default()
         };
         totals.fill_in(&mut activity);

@@ -96,16 +96,19 @@ fn tables<'a>(data: impl ReadRef<'a>, map: &MemoryMap) -> Option<Tables> {
     let overlap = |(offset, size): (u64, u64)| {
         offset.saturating_add(size).min(last_page).saturating_sub(offset.max(map.offset))
     };
-    let segment = elf.segments().max_by_key(|own| overlap(own.file_range()))?;
+    let segment = elf.segments().max_by_key(|segment| overlap(segment.file_range()))?;
     let bias = map
         .address
         .0
         .wrapping_sub(map.offset)
         .wrapping_sub(segment.address().wrapping_sub(segment.file_range().0));
 
-    let section = |name| elf.section_by_name(name).filter(|own| own.size() <= MOST_TABLE_BYTES);
-    let range =
-        |name| section(name).map(|own| own.address()..own.address().saturating_add(own.size()));
+    let section =
+        |name| elf.section_by_name(name).filter(|section| section.size() <= MOST_TABLE_BYTES);
+    let range = |name| {
+        section(name)
+            .map(|section| section.address()..section.address().saturating_add(section.size()))
+    };
     let bytes = |name| Some(section(name)?.data().ok()?.to_vec());
     let sections = ExplicitModuleSectionInfo {
         eh_frame_svma: range(".eh_frame"),
@@ -117,14 +120,15 @@ fn tables<'a>(data: impl ReadRef<'a>, map: &MemoryMap) -> Option<Tables> {
     let module = framehop::Module::new(String::new(), map.address.0..map.address.1, bias, sections);
 
     // One read of all names is far quicker than one for each.
-    let names = section(".dynstr").and_then(|own| own.data().ok()).unwrap_or_default();
+    let names = section(".dynstr").and_then(|section| section.data().ok()).unwrap_or_default();
     let names = object::StringTable::<&[u8]>::new(names);
-    let exported =
-        elf.dynamic_symbols().filter(|own| own.kind() == SymbolKind::Text && own.size() > 0);
-    let mut functions = Vec::from_iter(exported.filter_map(|own| {
-        let start = own.address().wrapping_add(bias);
-        let name = names.get(own.elf_symbol().st_name.get(LittleEndian)).ok()?;
-        Some((start..start.saturating_add(own.size()), String::from_utf8_lossy(name).into()))
+    let exported = elf
+        .dynamic_symbols()
+        .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0);
+    let mut functions = Vec::from_iter(exported.filter_map(|symbol| {
+        let start = symbol.address().wrapping_add(bias);
+        let name = names.get(symbol.elf_symbol().st_name.get(LittleEndian)).ok()?;
+        Some((start..start.saturating_add(symbol.size()), String::from_utf8_lossy(name).into()))
     }));
     functions.sort_by_key(|(range, _): &(Range<u64>, _)| range.start);
     Some((module, functions))
@@ -134,6 +138,6 @@ fn readable(symbol: &str) -> String {
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
     let demangled = cpp_demangle::Symbol::new(symbol)
         .ok()
-        .and_then(|own| own.demangle_with_options(&options).ok());
+        .and_then(|symbol| symbol.demangle_with_options(&options).ok());
     demangled.as_deref().unwrap_or(symbol).chars().take(LONGEST_NAME).collect()
 }

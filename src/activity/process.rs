@@ -49,7 +49,7 @@ impl Process {
     }
 
     pub fn sampled_threads(&self) -> impl Iterator<Item = SampledThread> {
-        self.tallies.values().map(|own| own.thread.clone())
+        self.tallies.values().map(|tally| tally.thread.clone())
     }
 
     pub fn mapped_files(&self) -> impl Iterator<Item = FilePath> {
@@ -58,17 +58,18 @@ impl Process {
 
     /// ROCm starts threads, and a shell or another tool has only one.
     pub fn may_use_rocm(&self) -> bool {
-        self.threads.len() > 1 || self.threads.iter().any(|own| own.stat.comm.starts_with("python"))
+        self.threads.len() > 1
+            || self.threads.iter().any(|thread| thread.stat.comm.starts_with("python"))
     }
 
     pub fn is_running(&self) -> bool {
-        self.threads.iter().any(|own| own.stat.state == 'R')
+        self.threads.iter().any(|thread| thread.stat.state == 'R')
     }
 
     /// It has ended, or is no longer part of the program.
     pub fn end(&mut self) {
         self.readers = None;
-        self.tallies.values_mut().for_each(|own| own.thread.wait = None);
+        self.tallies.values_mut().for_each(|tally| tally.thread.wait = None);
     }
 
     /// The first half of a round. The second then knows which threads have stayed awake meanwhile.
@@ -77,7 +78,9 @@ impl Process {
         for (id, tally) in &mut self.tallies {
             if self
                 .threads
-                .binary_search_by_key(&(*id != self.pid, *id), |own| (own.id != self.pid, own.id))
+                .binary_search_by_key(&(*id != self.pid, *id), |thread| {
+                    (thread.id != self.pid, thread.id)
+                })
                 .is_err()
             {
                 tally.thread.wait = None;
@@ -100,7 +103,7 @@ impl Process {
         for listed in std::mem::take(&mut self.threads) {
             let tally = self.tallies.get_mut(&listed.id);
             let has_slept_through = listed.stat.state == 'S'
-                && tally.as_ref().is_some_and(|own| own.has_not_woken(&listed));
+                && tally.as_ref().is_some_and(|tally| tally.has_not_woken(&listed));
             let Some(thread) =
                 (if has_slept_through { Some(listed) } else { proc::thread(self.pid, listed.id) })
             else {
@@ -131,7 +134,7 @@ impl Process {
                 python: lines.remove(&thread.id).unwrap_or_default(),
                 lacks_gpu_libraries: self.lacks_gpu_libraries,
             };
-            self.tallies.entry(thread.id).and_modify(|own| own.add(&thread, place, stack));
+            self.tallies.entry(thread.id).and_modify(|tally| tally.add(&thread, place, stack));
         }
     }
 
@@ -202,7 +205,7 @@ impl Process {
 
 /// `None` if the thread is ending, or the tracer of the last pause has yet to.
 fn why_refused(thread: u32) -> Option<NoStacks> {
-    let status = proc::status(thread).filter(|own| !own.state.starts_with(['Z', 'X']))?;
+    let status = proc::status(thread).filter(|status| !status.state.starts_with(['Z', 'X']))?;
     match status.tracerpid {
         0 => Some(NoStacks::NeedsRoot),
         tracer => (proc::process_of(tracer as u32)? != std::process::id())

@@ -59,10 +59,10 @@ impl Python {
 }
 
 fn lines_of_note(frames: &[Frame]) -> Vec<PythonLine> {
-    let line = |own: &Frame| PythonLine {
-        file: (&*own.filename).into(),
-        line: own.line.max(0) as u32,
-        function: own.name.clone(),
+    let line = |frame: &Frame| PythonLine {
+        file: (&*frame.filename).into(),
+        line: frame.line.max(0) as u32,
+        function: frame.name.clone(),
     };
     let all = Vec::from_iter(frames.iter().map(line));
     let kinds: [fn(&PythonLine) -> bool; 4] =

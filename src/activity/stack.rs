@@ -108,7 +108,7 @@ impl Stacks {
         match tracer.filter(|_| !stack.is_whole && RESUMED_EXACTLY.contains(&call)) {
             // No further pause would show more of it.
             Some(tracer) => {
-                Ok(self.of_running(thread, tracer)?.map(|own| Stack { is_whole: true, ..own }))
+                Ok(self.of_running(thread, tracer)?.map(|stack| Stack { is_whole: true, ..stack }))
             }
             None => Ok(Some(stack)),
         }
@@ -140,7 +140,7 @@ impl Stacks {
             bytes.get(from.checked_sub(sp)? as usize..to.checked_sub(sp)? as usize)
         };
         let mut read = |at: u64| {
-            let word = part(at, at.saturating_add(8)).and_then(|own| own.try_into().ok());
+            let word = part(at, at.saturating_add(8)).and_then(|bytes| bytes.try_into().ok());
             word.map(u64::from_le_bytes).ok_or(())
         };
         let (mut next, mut frames) = (FrameAddress::from_instruction_pointer(ip), Vec::new());
@@ -163,7 +163,7 @@ impl Stacks {
                 contents: hasher.finish(),
                 call,
             });
-            match caller.map(|own| own.and_then(FrameAddress::from_return_address)) {
+            match caller.map(|address| address.and_then(FrameAddress::from_return_address)) {
                 Ok(Some(caller)) if frames.len() < MOST_FRAMES => next = caller,
                 Ok(_) => break true,
                 Err(framehop::Error::CouldNotReadStack(at)) => {
@@ -182,12 +182,12 @@ impl Stack {
     pub fn calls(&self) -> Vec<Call> {
         let runs = self.frames.chunk_by(|one, other| one.call.library == other.call.library);
         let entry = |run: &[Frame]| {
-            run.iter().rfind(|own| own.call.function.is_some()).unwrap_or(&run[0]).call.clone()
+            run.iter().rfind(|frame| frame.call.function.is_some()).unwrap_or(&run[0]).call.clone()
         };
         let mut calls: Vec<Call> = Vec::new();
         // Python and PyTorch call each other over and over.
         for call in runs.map(entry) {
-            if calls.len() < MOST_CALLS && calls.iter().all(|own| own.library != call.library) {
+            if calls.len() < MOST_CALLS && calls.iter().all(|other| other.library != call.library) {
                 calls.push(call);
             }
         }
@@ -195,7 +195,7 @@ impl Stack {
     }
 
     pub fn is_in_the_runtime(&self) -> bool {
-        self.frames.iter().any(|own| Role::of(&own.call.library).is_runtime())
+        self.frames.iter().any(|frame| Role::of(&frame.call.library).is_runtime())
     }
 
     /// As when a library was replaced after it was loaded, so that its tables cannot be read.
@@ -210,10 +210,12 @@ impl Stack {
         let role = |frame: &Frame| Role::of(&frame.call.library);
         let is_inside = |frame: &Frame| role(frame).is_runtime() || role(frame) == Role::System;
         let (inside, callers) =
-            self.frames.split_at(self.frames.iter().take_while(|own| is_inside(own)).count());
-        let after_the_loop =
-            inside.iter().position(|own| role(own).is_runtime()).map_or(inside.len(), |at| at + 1);
-        let outermost_of_rocr = inside.iter().rposition(|own| role(own) == Role::Rocr);
+            self.frames.split_at(self.frames.iter().take_while(|frame| is_inside(frame)).count());
+        let after_the_loop = inside
+            .iter()
+            .position(|frame| role(frame).is_runtime())
+            .map_or(inside.len(), |at| at + 1);
+        let outermost_of_rocr = inside.iter().rposition(|frame| role(frame) == Role::Rocr);
         (&inside[outermost_of_rocr.unwrap_or(0).max(after_the_loop)..], callers)
     }
 

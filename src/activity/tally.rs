@@ -60,10 +60,14 @@ impl Tally {
         thread.cpu_millis =
             super::millis((now.stat.utime + now.stat.stime).saturating_sub(self.first_ticks));
         let task = thread.task_at(&place);
-        let lines = thread.places.last().map(|own| &own.python).filter(|own| !own.is_empty());
-        let has_moved_on =
-            !place.python.is_empty() && lines.is_some_and(|own| *own != place.python);
-        if let Some(at) = thread.places.iter().position(|own| thread.task_at(own) == task) {
+        let lines = thread
+            .places
+            .last()
+            .map(|place| &place.python)
+            .filter(|python_lines| !python_lines.is_empty());
+        let has_moved_on = !place.python.is_empty()
+            && lines.is_some_and(|python_lines| *python_lines != place.python);
+        if let Some(at) = thread.places.iter().position(|place| thread.task_at(place) == task) {
             let earlier = thread.places.remove(at);
             place.samples += earlier.samples;
             // Reading Python's frames fails now and then.
@@ -86,7 +90,7 @@ impl Tally {
                 ..wait
             }),
             ended => {
-                self.longest_millis = self.longest_millis.max(ended.map_or(0, |own| own.millis));
+                self.longest_millis = self.longest_millis.max(ended.map_or(0, |wait| wait.millis));
                 self.since = Instant::now();
                 let wait =
                     Wait { millis: 0, samples: 1, longest_before_millis: self.longest_millis };

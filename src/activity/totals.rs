@@ -61,7 +61,8 @@ impl Totals {
             let Some(file) = file.ok().filter(FilePath::is_on_a_windows_drive) else { continue };
             let Some(position) = proc::reading_position(pid, &descriptor) else { continue };
             let before = self.positions.insert((pid, descriptor), (file.clone(), position));
-            let before = before.filter(|(own, _)| *own == file).map_or(position, |(_, at)| at);
+            let before =
+                before.filter(|(earlier, _)| *earlier == file).map_or(position, |(_, at)| at);
             *self.read_from_drives.entry(file).or_default() += position.saturating_sub(before);
         }
     }
@@ -75,10 +76,11 @@ impl Totals {
             each.reduce(u64::saturating_add)
         };
         let size = |bytes: Option<u64>| Fact::from(bytes.map(Bytes).ok_or("Linux does not say"));
-        activity.cpu_millis = super::millis(sum(|own| Some(own.ticks)).unwrap_or(0));
-        activity.major_faults = sum(|own| Some(own.major_faults)).unwrap_or(0);
-        let read = sum(|own| Some(own.io?.0));
-        (activity.read, activity.written) = (size(read), size(sum(|own| Some(own.io?.1))));
+        activity.cpu_millis = super::millis(sum(|counters| Some(counters.ticks)).unwrap_or(0));
+        activity.major_faults = sum(|counters| Some(counters.major_faults)).unwrap_or(0);
+        let read = sum(|counters| Some(counters.io?.0));
+        (activity.read, activity.written) =
+            (size(read), size(sum(|counters| Some(counters.io?.1))));
         activity.in_swap = self.in_swap;
         let pages = proc::pages_swapped_in().zip(self.first_swapped_in);
         activity.swapped_in =

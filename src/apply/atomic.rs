@@ -21,7 +21,7 @@ pub fn exists(path: &Path) -> bool {
 
 /// `folder` and those above it that are not there, the outermost first.
 pub fn missing_folders(folder: &Path) -> Vec<PathBuf> {
-    let missing = folder.ancestors().take_while(|own| !exists(own)).map(PathBuf::from);
+    let missing = folder.ancestors().take_while(|folder| !exists(folder)).map(PathBuf::from);
     missing.collect::<Vec<_>>().into_iter().rev().collect()
 }
 
@@ -62,7 +62,7 @@ pub fn write(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
 /// A file system that has none cannot list them. Those under `security.` are the system's to give.
 fn copy_attributes(from: &Path, to: &Path) -> io::Result<()> {
     let names = xattr::list(from).into_iter().flatten();
-    for name in names.filter(|own| !own.as_encoded_bytes().starts_with(b"security.")) {
+    for name in names.filter(|name| !name.as_encoded_bytes().starts_with(b"security.")) {
         xattr::set(to, &name, &xattr::get(from, &name)?.unwrap_or_default())?;
     }
     Ok(())
@@ -84,7 +84,7 @@ fn create_folder(path: &Path) -> io::Result<()> {
 pub fn make_folder_with(folder: &Path, file: &Path, bytes: &[u8]) -> io::Result<()> {
     in_one_step(folder, |scratch| {
         let file = scratch.join(file.strip_prefix(folder).map_err(io::Error::other)?);
-        missing_folders(folder_of(&file)).iter().try_for_each(|own| create_folder(own))?;
+        missing_folders(folder_of(&file)).iter().try_for_each(|folder| create_folder(folder))?;
         write(&file, bytes, PRIVATE)
     })
 }

@@ -86,8 +86,8 @@ impl Change {
     pub fn serves(&self, other: &Self) -> bool {
         let names = |text: &Contents| {
             let own = other.path().strip_prefix(folder_of(folder_of(other.path())));
-            let own = own.ok().filter(|own| own.starts_with(OWN_FOLDER));
-            own.is_some_and(|own| memmem::find(&text.0, own.as_os_str().as_bytes()).is_some())
+            let own = own.ok().filter(|path| path.starts_with(OWN_FOLDER));
+            own.is_some_and(|path| memmem::find(&text.0, path.as_os_str().as_bytes()).is_some())
         };
         match self {
             Self::MakeFolder { path } => other.touches(path),

@@ -66,7 +66,8 @@ impl Draft {
     pub fn check_syntax(&self, account: Option<&Account>) -> Result<()> {
         for change in self.changes() {
             let Change::Write { path, before, after } = change else { continue };
-            let Some((_, interpreter)) = self.scripts.iter().find(|(own, _)| *own == path) else {
+            let Some((_, interpreter)) = self.scripts.iter().find(|(known, _)| *known == path)
+            else {
                 continue;
             };
             let check = |text: &Contents| syntax::check(interpreter, account, &text.0);
@@ -143,7 +144,7 @@ impl Draft {
 /// `path` with its links followed, so that a link stays a link and its file gets the change.
 pub fn real(path: &Path) -> Result<PathBuf> {
     ensure!(path.is_absolute(), "its path is not absolute");
-    let known = path.ancestors().find(|own| exists(own)).unwrap_or(path);
+    let known = path.ancestors().find(|folder| exists(folder)).unwrap_or(path);
     let followed = known.canonicalize().ok();
     let followed =
         followed.with_context(|| format!("the symbolic link {} is broken", known.display()))?;

@@ -111,7 +111,7 @@ impl Journal {
         // The journal is rewritten along the way, and it is larger than any file that it holds.
         let size = serde_json::to_vec_pretty(&self.saved)?.len().next_multiple_of(BLOCK_BYTES);
         let reserve = self.folder.join(RESERVE);
-        match reserve.metadata().is_ok_and(|own| own.len() >= size as u64) {
+        match reserve.metadata().is_ok_and(|metadata| metadata.len() >= size as u64) {
             true => Ok(()),
             false => atomic::write(&reserve, &vec![b'\n'; size], PRIVATE),
         }
@@ -125,13 +125,16 @@ impl Journal {
     /// The journal goes together with its folders, since nothing else knows that they are ours.
     fn remove(&mut self) {
         self.folder.ancestors().for_each(atomic::clear_scratch);
-        [self.folder.join(RESERVE), self.file()].iter().for_each(|own| atomic::clear_scratch(own));
+        [self.folder.join(RESERVE), self.file()]
+            .iter()
+            .for_each(|path| atomic::clear_scratch(path));
         let holds_nothing_else = |folder: &&Path| {
-            let is_ours =
-                *folder == self.folder || self.saved.own_folders.iter().any(|own| own == folder);
+            let is_ours = *folder == self.folder
+                || self.saved.own_folders.iter().any(|listed| listed == folder);
             let inner = self.file();
-            let is_on_the_way =
-                |entry: io::Result<DirEntry>| entry.is_ok_and(|own| inner.starts_with(own.path()));
+            let is_on_the_way = |entry: io::Result<DirEntry>| {
+                entry.is_ok_and(|entry| inner.starts_with(entry.path()))
+            };
             is_ours && folder.read_dir().is_ok_and(|mut entries| entries.all(is_on_the_way))
         };
         let _ = match self.folder.ancestors().take_while(holds_nothing_else).last() {

@@ -42,7 +42,7 @@ pub struct PythonPlace {
 impl PythonPlace {
     /// `None` for a Python that many programs share.
     pub fn of(interpreter: &Path) -> Option<Self> {
-        let environment = Prefix::of_program(interpreter).filter(|own| !own.is_shared())?;
+        let environment = Prefix::of_program(interpreter).filter(|prefix| !prefix.is_shared())?;
         let file = Startup::file_of(&environment)?;
         Some(Self { file, environment, interpreter: interpreter.into() })
     }
@@ -56,24 +56,30 @@ impl<'a> OwnPlaces<'a> {
     /// `start` is that of its process, if one was seen.
     pub fn of(facts: &Facts, start: Option<&'a Start>, shell: &Launch) -> Self {
         let program = facts.program.as_ref();
-        if program.is_some_and(|own| own.unit().is_some()) {
+        if program.is_some_and(|program| program.unit().is_some()) {
             return Self::default();
         }
-        let target = facts.targets().into_iter().find(|own| own.kind != ConsumerKind::System);
-        let executable =
-            program.map(|own| &own.executable).or(target.and_then(|own| own.program.as_ref()));
+        let target =
+            facts.targets().into_iter().find(|consumer| consumer.kind != ConsumerKind::System);
+        let executable = program
+            .map(|program| &program.executable)
+            .or(target.and_then(|consumer| consumer.program.as_ref()));
         let interpreter =
-            executable.filter(|own| is_python(own) && !start.is_some_and(Start::skips_site));
-        let python = interpreter.and_then(|own| PythonPlace::of(own.as_path()));
+            executable.filter(|python| is_python(python) && !start.is_some_and(Start::skips_site));
+        let python = interpreter.and_then(|python| PythonPlace::of(python.as_path()));
         let is_its_own = |conda: &Prefix| {
-            let is_inside =
-                executable.and_then(real).is_some_and(|own| own.starts_with(&conda.folder));
-            let origins = facts.inherited.iter().flat_map(|own| &own.origin);
-            let gives_the_fault =
-                origins.filter_map(|own| real(&own.file)).any(|own| own.starts_with(&conda.folder));
+            let is_inside = executable
+                .and_then(real)
+                .is_some_and(|real_path| real_path.starts_with(&conda.folder));
+            let origins = facts.inherited.iter().flat_map(|variable| &variable.origin);
+            let gives_the_fault = origins
+                .filter_map(|assignment| real(&assignment.file))
+                .any(|path| path.starts_with(&conda.folder));
             conda.is_conda
                 && !conda.is_shared()
-                && (is_inside || gives_the_fault || !Prefix::active(shell).any(|own| own == *conda))
+                && (is_inside
+                    || gives_the_fault
+                    || !Prefix::active(shell).any(|prefix| prefix == *conda))
         };
         let lineage = start.map_or(Vec::new(), Start::lineage);
         let script_of = |start: &&Start| {
@@ -82,13 +88,16 @@ impl<'a> OwnPlaces<'a> {
         };
         Self {
             launcher: (0..lineage.len()).find_map(|index| launcher(&lineage[index..])),
-            conda: Prefix::active(start.map_or(shell, |own| &own.launch)).find(is_its_own),
+            conda: Prefix::active(start.map_or(shell, |start| &start.launch)).find(is_its_own),
             environment_file: lineage
                 .iter()
-                .flat_map(|own| dotenv::named_by(own))
+                .flat_map(|start| dotenv::named_by(start))
                 .rfind(|file| file.is_file()),
             scripts: lineage.iter().filter_map(script_of).collect(),
-            program: program.and_then(|own| own.script.as_ref()).or(executable).and_then(real),
+            program: program
+                .and_then(|program| program.script.as_ref())
+                .or(executable)
+                .and_then(real),
             python,
         }
     }
@@ -111,17 +120,18 @@ impl<'a> OwnPlaces<'a> {
         let own = self
             .scripts
             .iter()
-            .find(|(script, _)| file.canonicalize().is_ok_and(|own| own == *script));
+            .find(|(script, _)| file.canonicalize().is_ok_and(|real_path| real_path == *script));
         own.or(self.scripts.last()).map_or("/bin/bash".into(), |(_, shell)| shell.clone())
     }
 
     pub fn scope(&self) -> Scope {
-        let environment = self.python.as_ref().map(|own| &own.environment).or(self.conda.as_ref());
+        let environment =
+            self.python.as_ref().map(|place| &place.environment).or(self.conda.as_ref());
         let path = self
             .launcher
             .as_ref()
-            .map(|own| &own.file)
-            .or(environment.map(|own| &own.folder))
+            .map(|launcher| &launcher.file)
+            .or(environment.map(|prefix| &prefix.folder))
             .or(self.program.as_ref());
         path.cloned().map_or(Scope::Shell, Scope::Program)
     }
@@ -129,45 +139,47 @@ impl<'a> OwnPlaces<'a> {
 
 /// The script of the first of `lineage`, if it is there to start this very program.
 fn launcher<'a>(lineage: &[&'a Start]) -> Option<Launcher<'a>> {
-    let (start, later) = lineage.split_first().filter(|(own, _)| is_a_shell(&own.executable))?;
+    let (start, later) =
+        lineage.split_first().filter(|(start, _)| is_a_shell(&start.executable))?;
     let script = real(start.script.as_ref()?)?;
     let folder = script.parent()?;
     // A package's, a version manager's, or one that pip wrote, which is Python below its first lines.
     let is_installed = ["/usr/bin", "/usr/sbin", "/usr/lib", "/usr/libexec", "/usr/share", "/snap"]
         .iter()
-        .any(|own| script.starts_with(own))
+        .any(|prefix| script.starts_with(prefix))
         || folder.ends_with("shims")
         || Prefix::of_program(&script).is_some()
-        || later.iter().any(|own| {
-            is_python(&own.executable)
-                && own.script.as_ref().and_then(real).as_ref() == Some(&script)
+        || later.iter().any(|start| {
+            is_python(&start.executable)
+                && start.script.as_ref().and_then(real).as_ref() == Some(&script)
         });
     // Such as `with-gpu python app.py`, which starts whatever it is given.
     let name = |word: &OsStr| Path::new(word).file_name().map(ToOwned::to_owned);
-    let own_name = start.script.as_ref().and_then(|own| name(own.0.as_ref()));
+    let own_name = start.script.as_ref().and_then(|script| name(script.0.as_ref()));
     let arguments =
         start.words.iter().map(|word| name(word)).skip_while(|word| *word != own_name).skip(1);
     let is_given = |other: &&Start| {
         let script = other.script.as_ref().filter(|_| is_a_shell(&other.executable));
-        let word =
-            script.map(|own| own.0.as_ref()).or(other.words.first().map(|word| word.as_os_str()));
-        arguments.clone().any(|own| own.is_some() && own == word.and_then(name))
+        let word = script
+            .map(|script| script.0.as_ref())
+            .or(other.words.first().map(|word| word.as_os_str()));
+        arguments.clone().any(|argument| argument.is_some() && argument == word.and_then(name))
     };
-    let reads_startup_files = |own: &&Start| {
-        let mut options = own
+    let reads_startup_files = |start: &&Start| {
+        let mut options = start
             .words
             .iter()
             .skip(1)
             .filter_map(|word| word.to_str())
             .take_while(|word| word.starts_with('-'));
-        is_a_shell(&own.executable)
+        is_a_shell(&start.executable)
             && options.any(|word| {
                 word == "--login" || !word.starts_with("--") && word.contains(['l', 'i'])
             })
     };
     // `env -i` and sudo clear the variables.
     let (given, last) = (&start.launch.variables, &lineage[lineage.len() - 1].launch.variables);
-    let passes_them_on = last.is_empty() && !later.iter().any(|own| own.name() == "env")
+    let passes_them_on = last.is_empty() && !later.iter().any(|start| start.name() == "env")
         || 2 * given.keys().filter(|name| last.contains_key(*name)).count() >= given.len();
     (!is_installed
         && !later.iter().any(is_given)

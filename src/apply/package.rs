@@ -10,7 +10,8 @@ use crate::files;
 const VERSION_FILE: &str = "version.py";
 
 fn package_of(file: &Path) -> Option<&Path> {
-    let is_a_site = |own: &Path| own.ends_with("site-packages") || own.ends_with("dist-packages");
+    let is_a_site =
+        |folder: &Path| folder.ends_with("site-packages") || folder.ends_with("dist-packages");
     file.ancestors().skip(1).find(|folder| is_a_site(folder_of(folder)))
 }
 
@@ -28,8 +29,8 @@ pub fn release(file: &Path) -> Option<String> {
 pub fn release_before(file: &Path, moved_to: &Path) -> Option<String> {
     let version = package_of(file)?.join(VERSION_FILE).metadata();
     let is_older = match (version, folder_of(moved_to).metadata()) {
-        (Ok(own), Ok(aside)) => {
-            (own.ctime(), own.ctime_nsec()) <= (aside.mtime(), aside.mtime_nsec())
+        (Ok(metadata), Ok(aside)) => {
+            (metadata.ctime(), metadata.ctime_nsec()) <= (aside.mtime(), aside.mtime_nsec())
         }
         _ => false,
     };

@@ -72,9 +72,11 @@ impl Places<'_> {
                 facts.environment.get(change.variable()).filter(|_| !is_a_list(change.variable()));
             Setting { change: change.clone(), wrong_value: wrong_value.cloned() }
         };
-        let edits = |own: &&Assignment| {
+        let edits = |assignment: &&Assignment| {
             repair.actions.iter().any(|action| match action {
-                Action::EditLine { path, line, .. } => (path, Some(*line)) == (&own.file, own.line),
+                Action::EditLine { path, line, .. } => {
+                    (path, Some(*line)) == (&assignment.file, assignment.line)
+                }
                 _ => false,
             })
         };
@@ -105,7 +107,11 @@ impl Places<'_> {
         for action in &repair.actions {
             let Action::ChangeVariable(change) = action else { continue };
             let setting = setting(change);
-            for place in self.places(&setting, decider(change).filter(|own| !edits(own)), facts)? {
+            for place in self.places(
+                &setting,
+                decider(change).filter(|assignment| !edits(assignment)),
+                facts,
+            )? {
                 if let Place::Launcher { file, .. } | Place::Activation { file, .. } = &place {
                     plan.scripts.push((file.clone(), self.own.shell_of(file)));
                 }
@@ -117,8 +123,8 @@ impl Places<'_> {
 
     fn check(&self, plan: &Plan, facts: &Facts) -> Result<(), Obstacle> {
         let changes = Plan::changes(std::slice::from_ref(plan), self.user)?;
-        let was_just_started = facts.program.as_ref().is_some_and(|own| {
-            own.execution.is_some() && own.pid().is_none() && own.unit().is_none()
+        let was_just_started = facts.program.as_ref().is_some_and(|program| {
+            program.execution.is_some() && program.pid().is_none() && program.unit().is_none()
         });
         if changes.is_empty() && was_just_started && !plan.places().any(Place::is_in_a_shell) {
             return Err(Obstacle::Other(
@@ -144,27 +150,29 @@ impl Places<'_> {
         facts: &Facts,
     ) -> Result<Vec<Place>, Obstacle> {
         let (name, program) = (setting.variable(), facts.program.as_ref());
-        if let Some(client) = program.and_then(|own| own.execution.as_ref()?.handed_to.as_ref()) {
+        if let Some(client) =
+            program.and_then(|program| program.execution.as_ref()?.handed_to.as_ref())
+        {
             let client = client.file_name();
             return Err(Obstacle::Other(format!(
                 "the command hands its work to {client}, which has its own variables"
             )));
         }
-        if program.is_none() && facts.targets().iter().any(|own| own.is_script) {
+        if program.is_none() && facts.targets().iter().any(|consumer| consumer.is_script) {
             return Err(Obstacle::Other(
                 "only running a script shows what it does to its variables. Name it after -- \
                  instead of --app"
                     .into(),
             ));
         }
-        if program.is_some_and(|own| own.reader(&setting.change).is_some()) {
+        if program.is_some_and(|program| program.reader(&setting.change).is_some()) {
             return Err(Obstacle::ByHand);
         }
-        let sets_it = |own: &EnvChange| {
-            own.variable() == name && matches!(own.operation(), Operation::Set(_))
+        let sets_it = |change: &EnvChange| {
+            change.variable() == name && matches!(change.operation(), Operation::Set(_))
         };
         if let Some(earlier) =
-            facts.python_startup.as_ref().filter(|own| own.changes.iter().any(sets_it))
+            facts.python_startup.as_ref().filter(|startup| startup.changes.iter().any(sets_it))
         {
             return Err(Obstacle::Other(format!(
                 "an earlier fix for this Python environment sets {name}, in {}, and another \
@@ -173,11 +181,14 @@ impl Places<'_> {
                 earlier.file
             )));
         }
-        let mut places =
-            Vec::from_iter(decider.map(|own| self.overruling(own, setting)).transpose()?);
-        match decider.map(|own| own.precedence) {
+        let mut places = Vec::from_iter(
+            decider.map(|assignment| self.overruling(assignment, setting)).transpose()?,
+        );
+        match decider.map(|assignment| assignment.precedence) {
             Some(Precedence::Final) => {}
-            _ if program.is_some_and(|own| own.unit().is_some()) => return Err(Obstacle::ByHand),
+            _ if program.is_some_and(|program| program.unit().is_some()) => {
+                return Err(Obstacle::ByHand);
+            }
             _ => places.extend(self.before_it_starts(setting, facts)?),
         }
         Ok(places)
@@ -208,17 +219,18 @@ impl Places<'_> {
             return match (in_activation, refusal()) {
                 (Some(place), _) => Ok(vec![place]),
                 (_, None) => Ok(vec![in_shells()?]),
-                (_, Some(why)) => in_python.map(|own| vec![own]).ok_or(Obstacle::Other(format!(
-                    "it cannot go into your shell's startup files, because {why}"
-                ))),
+                (_, Some(why)) => in_python.map(|place| vec![place]).ok_or(Obstacle::Other(
+                    format!("it cannot go into your shell's startup files, because {why}"),
+                )),
             };
         }
         // conda's own variable is changed in conda, unless the program is another environment's.
-        let python = self.own.python.as_ref().map(|own| &own.environment.folder);
+        let python = self.own.python.as_ref().map(|place| &place.environment.folder);
         let (in_conda, in_activation) = match in_activation {
             Some(Place::Conda { prefix, is_active })
-                if python
-                    .is_none_or(|own| prefix.canonicalize().is_ok_and(|real| real == *own)) =>
+                if python.is_none_or(|real_path| {
+                    prefix.canonicalize().is_ok_and(|real| real == *real_path)
+                }) =>
             {
                 (Some(Place::Conda { prefix, is_active }), None)
             }
@@ -243,7 +255,7 @@ impl Places<'_> {
         let (name, start) = (setting.variable(), lineage[0]);
         let script = Script::read(&file.into(), start.executable.file_name(), &start.launch);
         let is_accounted_for =
-            facts.program.as_ref().is_some_and(|own| own.assignment(name).is_some());
+            facts.program.as_ref().is_some_and(|program| program.assignment(name).is_some());
         let is_in_doubt = !is_a_list(name) && script.may_change_unseen(name, is_accounted_for);
         let lines = if is_in_doubt { script.lines_that_start(&lineage[1..]) } else { Vec::new() };
         let anchors =
@@ -257,33 +269,41 @@ impl Places<'_> {
         setting: &Setting,
         facts: &Facts,
     ) -> anyhow::Result<Option<Place>> {
-        let inherited = facts.inherited.iter().find(|own| own.variable == setting.variable());
+        let inherited =
+            facts.inherited.iter().find(|variable| variable.variable == setting.variable());
         let origin = inherited
-            .and_then(|own| own.origin.as_ref())
-            .filter(|own| self.may_change(own.file.as_path()));
-        Ok(match origin.map(|own| (own.setter, own.file.as_path(), &own.overruled_below)) {
-            Some((Setter::Conda, prefix, _)) => {
-                Some(Place::Conda { prefix: prefix.into(), is_active: true })
-            }
-            Some((_, _, Some(line))) => Some(Place::Activation {
-                file: line.file.as_path().into(),
-                at: Anchor::below(line)?,
-            }),
-            _ => None,
-        })
+            .and_then(|variable| variable.origin.as_ref())
+            .filter(|assignment| self.may_change(assignment.file.as_path()));
+        Ok(
+            match origin.map(|assignment| {
+                (assignment.setter, assignment.file.as_path(), &assignment.overruled_below)
+            }) {
+                Some((Setter::Conda, prefix, _)) => {
+                    Some(Place::Conda { prefix: prefix.into(), is_active: true })
+                }
+                Some((_, _, Some(line))) => Some(Place::Activation {
+                    file: line.file.as_path().into(),
+                    at: Anchor::below(line)?,
+                }),
+                _ => None,
+            },
+        )
     }
 
     /// conda's base is active in every terminal, so it is the user's own global setting.
     fn may_change(&self, in_environment: &Path) -> bool {
         self.reach == Reach::Shell
-            || in_environment.ancestors().find_map(Prefix::at).is_some_and(|own| !own.is_shared())
+            || in_environment
+                .ancestors()
+                .find_map(Prefix::at)
+                .is_some_and(|prefix| !prefix.is_shared())
     }
 
     fn in_python(&self, setting: &Setting, facts: &Facts) -> Option<Place> {
         let libraries = match setting.change.operation() {
             Operation::Prepend(folder) if setting.variable() != PRELOAD => {
                 Some(Vec::from_iter(libraries_wanted_from(folder, facts)))
-                    .filter(|own| !own.is_empty())?
+                    .filter(|libraries| !libraries.is_empty())?
             }
             _ => Vec::new(),
         };
@@ -293,9 +313,9 @@ impl Places<'_> {
     /// These can give a variable, but cannot take one away.
     fn for_a_new_value(&self, setting: &Setting) -> Option<Place> {
         let Operation::Set(_) = setting.change.operation() else { return None };
-        let in_conda = self.own.conda.as_ref().map(|own| Place::Conda {
-            prefix: own.folder.clone(),
-            is_active: Prefix::active(&self.user.launch).any(|active| active == *own),
+        let in_conda = self.own.conda.as_ref().map(|prefix| Place::Conda {
+            prefix: prefix.folder.clone(),
+            is_active: Prefix::active(&self.user.launch).any(|active| active == *prefix),
         });
         let file = self.own.environment_file.clone().filter(|_| setting.wrong_value.is_none());
         in_conda.or(file.map(Place::EnvironmentFile))

@@ -101,7 +101,7 @@ impl<'a> Shells<'a> {
                 _ => [Some(user.home.join(".profile")), None],
             };
             for path in of_login.filter(|_| index == 0).into_iter().chain(interactive) {
-                if all.iter().all(|own| own.path != path) {
+                if all.iter().all(|file| file.path != path) {
                     all.push(StartupFile { path, shell: shell.clone() });
                 }
             }
@@ -131,7 +131,9 @@ impl StartupFile {
     /// So this holds for root too.
     fn is_locked(&self, user: &User) -> bool {
         let (own, home) = (self.path.metadata().ok(), user.home.metadata().ok());
-        own.zip(home).is_some_and(|(own, home)| own.uid() != home.uid() || own.mode() & 0o200 == 0)
+        own.zip(home).is_some_and(|(metadata, home)| {
+            metadata.uid() != home.uid() || metadata.mode() & 0o200 == 0
+        })
     }
 }
 

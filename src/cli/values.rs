@@ -32,11 +32,11 @@ pub fn path() -> impl TypedValueParser<Value = PathBuf> {
 
 pub fn assignment(text: &str) -> Result<EnvChange, &'static str> {
     let (name, value) =
-        text.split_once('=').filter(|own| !own.1.is_empty()).ok_or("expected NAME=VALUE")?;
+        text.split_once('=').filter(|given| !given.1.is_empty()).ok_or("expected NAME=VALUE")?;
     let is_rocms = |name: &&String| {
         ["HSA_", "HIP_", "ROC", "MIOPEN_", "PYTORCH_", "TORCH_", "OLLAMA_"]
             .iter()
-            .any(|own| name.starts_with(own))
+            .any(|prefix| name.starts_with(prefix))
     };
     let name = faults::recorded().variables.get(name).filter(is_rocms);
     let name = name.ok_or("that is not one of the ROCm variables that the doctor knows")?;
@@ -99,7 +99,7 @@ impl Names<Topic> {
 
 impl Names<&'static Recording> {
     pub fn recordings() -> Self {
-        let name = |own: &Recording| PossibleValue::new(own.name).help(own.about);
+        let name = |recording: &Recording| PossibleValue::new(recording.name).help(recording.about);
         let entries = RECORDINGS.iter().map(|recording| (name(recording), recording)).collect();
         Self { what: "case", listed_by: "demo --help", entries }
     }

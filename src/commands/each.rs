@@ -28,7 +28,7 @@ pub fn main(paths: &[PathBuf], strict: bool, output: &OutputArgs) -> Result<Exit
     let guard = OutputGuard::of(output.file());
     for path in paths {
         let entry = entry(path, &guard, identity.as_ref());
-        let own = entry.report().map_or(Exit::Usage, |own| Exit::for_report(own, strict));
+        let own = entry.report().map_or(Exit::Usage, |report| Exit::for_report(report, strict));
         exit = std::cmp::max_by_key(exit, own, gravity);
         if let Some(format) = output.saved_format() {
             saved += &render(&entry, format, None)?;

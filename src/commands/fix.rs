@@ -79,8 +79,8 @@ fn with_sudo() -> String {
     let own = std::env::current_exe().unwrap_or("rocdxg-doctor".into());
     let mut arguments = Vec::from_iter(std::env::args_os().skip(1));
     let dry_run =
-        arguments.iter().take_while(|own| *own != "--").position(|own| own == "--dry-run");
+        arguments.iter().take_while(|word| *word != "--").position(|word| word == "--dry-run");
     dry_run.map(|at| arguments.remove(at));
-    let words = [own.into_os_string()].into_iter().chain(arguments).map(|own| word(&own));
+    let words = [own.into_os_string()].into_iter().chain(arguments).map(|argument| word(&argument));
     Vec::from_iter(["sudo".into()].into_iter().chain(active).chain(words)).join(" ")
 }

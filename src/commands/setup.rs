@@ -90,25 +90,26 @@ fn examine(programs: Programs) -> Result<Facts> {
 }
 
 fn folder_off_path() -> Option<FilePath> {
-    let own = std::env::current_exe().ok().filter(|own| own.ends_with(TOOL_NAME))?;
+    let own = std::env::current_exe().ok().filter(|program| program.ends_with(TOOL_NAME))?;
     own.parent().filter(|_| files::linux_programs(TOOL_NAME).next().is_none()).map(FilePath::from)
 }
 
 /// The command that prints the same script, with a doctor that is in `folder` or on the path.
 fn command(args: &SetupArgs, folder: Option<&FilePath>) -> String {
-    let program = folder.map_or(TOOL_NAME.into(), |own| own.join(TOOL_NAME).quoted());
+    let program = folder.map_or(TOOL_NAME.into(), |folder| folder.join(TOOL_NAME).quoted());
     let purpose = args.purpose.to_possible_value();
     let purpose = purpose.filter(|_| Purpose::from(args.purpose) != Purpose::default());
-    let [python, app] = [&args.python, &args.app].map(|own| Some(own.as_ref()?.to_string_lossy()));
+    let [python, app] =
+        [&args.python, &args.app].map(|path| Some(path.as_ref()?.to_string_lossy()));
     let options = [
-        ("--for", purpose.as_ref().map(|own| own.get_name())),
+        ("--for", purpose.as_ref().map(|value| value.get_name())),
         ("--gpu", args.gpu.as_deref()),
         ("--python", python.as_deref()),
         ("--app", app.as_deref()),
         ("--image", args.image.as_deref()),
     ];
     let options =
-        options.iter().filter_map(|(name, own)| Some(format!(" {name} {}", quote((*own)?))));
+        options.iter().filter_map(|(name, value)| Some(format!(" {name} {}", quote((*value)?))));
     format!("{program} setup{}", String::from_iter(options))
 }
 

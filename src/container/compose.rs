@@ -89,8 +89,12 @@ impl Up {
             let is_a_value = *at > 0 && UP_WITH_A_VALUE.contains(&&*arguments[at - 1]);
             !word.starts_with('-') && !is_a_value
         };
-        let services =
-            arguments.iter().enumerate().filter(is_a_service).map(|own| own.1.clone()).collect();
+        let services = arguments
+            .iter()
+            .enumerate()
+            .filter(is_a_service)
+            .map(|argument| argument.1.clone())
+            .collect();
         Some(Self { client, is_standalone, files, options, arguments, services, folder: None })
     }
 
@@ -101,7 +105,7 @@ impl Up {
         let files = Vec::from_iter(label("project.config_files")?.split(',').map(PathBuf::from));
         let env_files =
             label("project.environment_file").into_iter().flat_map(|list| list.split(','));
-        let mut own = Self {
+        let mut up = Self {
             client: client.clone(),
             is_standalone: false,
             files: Vec::new(),
@@ -110,20 +114,20 @@ impl Up {
             services: vec![service.into()],
             folder: Some(folder.clone()),
         };
-        own.options.push(format!("--project-name={}", label("project")?));
+        up.options.push(format!("--project-name={}", label("project")?));
         // Our override file may have come or gone since.
         let theirs = |files: &[PathBuf]| {
             Vec::from_iter(files.iter().filter(|file| file.exists() && !is_ours(file)).cloned())
         };
-        if theirs(&own.files_in_use()) != theirs(&files) {
-            own.files = files.iter().filter(|file| file.exists()).cloned().collect();
-            own.options.push(format!("--project-directory={}", folder.display()));
+        if theirs(&up.files_in_use()) != theirs(&files) {
+            up.files = files.iter().filter(|file| file.exists()).cloned().collect();
+            up.options.push(format!("--project-directory={}", folder.display()));
         }
-        files.first()?.is_file().then_some(own)
+        files.first()?.is_file().then_some(up)
     }
 
     fn option(&self, name: &str) -> Option<&str> {
-        self.options.iter().rev().find_map(|own| own.strip_prefix(name)?.strip_prefix('='))
+        self.options.iter().rev().find_map(|option| option.strip_prefix(name)?.strip_prefix('='))
     }
 
     fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
@@ -140,7 +144,7 @@ impl Up {
         let in_dotenv = || {
             let file = self
                 .option("--env-file")
-                .map_or(self.project_folder().join(".env"), |own| self.resolve(own));
+                .map_or(self.project_folder().join(".env"), |file| self.resolve(file));
             let text = files::text_or_empty(file);
             let values = text::lines(&text).filter_map(|line| {
                 line.trim().trim_start_matches("export ").strip_prefix("COMPOSE_FILE=")
@@ -148,7 +152,7 @@ impl Up {
             shlex::split(values.last()?)?.into_iter().next()
         };
         let list =
-            std::env::var("COMPOSE_FILE").ok().filter(|own| !own.is_empty()).or_else(in_dotenv);
+            std::env::var("COMPOSE_FILE").ok().filter(|list| !list.is_empty()).or_else(in_dotenv);
         let files = match self.files.is_empty() {
             true => list.iter().flat_map(std::env::split_paths).collect(),
             false => self.files.clone(),
@@ -158,14 +162,14 @@ impl Up {
 
     pub fn files_in_use(&self) -> Vec<PathBuf> {
         let first_in = |folder: &Path, names: [&str; 4]| {
-            names.map(|name| folder.join(name)).into_iter().find(|own| own.is_file())
+            names.map(|name| folder.join(name)).into_iter().find(|path| path.is_file())
         };
         let usual = |folder: &Path| {
             Some(Vec::from_iter(
                 [first_in(folder, USUAL_NAMES)?].into_iter().chain(first_in(folder, OVERRIDES)),
             ))
         };
-        let named = Some(self.named_files()).filter(|own| !own.is_empty());
+        let named = Some(self.named_files()).filter(|files| !files.is_empty());
         named.or_else(|| self.project_folder().ancestors().find_map(usual)).unwrap_or_default()
     }
 
@@ -182,7 +186,7 @@ impl Up {
         }
         let ours = first.with_file_name(OWN_NAME);
         let files =
-            in_use.iter().filter(|own| **own != ours).cloned().chain([ours.clone()]).collect();
+            in_use.iter().filter(|path| **path != ours).cloned().chain([ours.clone()]).collect();
         Ok((ours, Self { files, ..self.clone() }))
     }
 
@@ -207,7 +211,7 @@ impl Up {
         let words = [self.global_words(), vec!["up".into()], self.arguments.clone()].concat();
         let words = String::from_iter(words.iter().map(|word| format!(" {}", quote(word))));
         let change =
-            self.folder.iter().map(|own| format!("cd {} && ", FilePath::from(own).quoted()));
+            self.folder.iter().map(|folder| format!("cd {} && ", FilePath::from(folder).quoted()));
         String::from_iter(change) + &start + &words
     }
 
@@ -236,10 +240,12 @@ impl Up {
     pub fn container_of(&self, engine: &Engine, service: &str) -> Result<Option<Record>> {
         let ids = answer(self.command(engine, &["ps", "--all", "--quiet", service]))?;
         let mut records = ids.lines().filter_map(|id| Record::find(engine, id).transpose());
-        let is_of_run = |own: &Result<Record>| {
-            own.as_ref().is_ok_and(|own| own.label("com.docker.compose.oneoff") == Some("True"))
+        let is_of_run = |record: &Result<Record>| {
+            record
+                .as_ref()
+                .is_ok_and(|record| record.label("com.docker.compose.oneoff") == Some("True"))
         };
-        records.find(|own| !is_of_run(own)).transpose()
+        records.find(|record| !is_of_run(record)).transpose()
     }
 }
 
@@ -263,8 +269,7 @@ mod tests {
         assert_eq!(own.files, ["a.yml", "b.yml", "c.yml"].map(PathBuf::from));
         assert_eq!((own.options, own.services), (vec!["--profile=wsl".into()], vec!["app".into()]));
         assert!(
-            up("sudo docker-compose up")
-                .is_some_and(|own| own.is_standalone && own.client.with_sudo)
+            up("sudo docker-compose up").is_some_and(|up| up.is_standalone && up.client.with_sudo)
         );
     }
 

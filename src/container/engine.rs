@@ -27,7 +27,8 @@ impl Engine {
     /// Those that are installed, Docker first.
     pub fn installed() -> impl Iterator<Item = EngineClient> {
         let all = [facts::Engine::Docker, facts::Engine::Podman].into_iter();
-        let installed = all.filter(|own| files::linux_programs(own.program()).next().is_some());
+        let installed =
+            all.filter(|engine| files::linux_programs(engine.program()).next().is_some());
         installed.map(|engine| EngineClient { engine, ..EngineClient::default() })
     }
 
@@ -42,31 +43,32 @@ impl Engine {
             client.engine = facts::Engine::Podman;
         }
         client.with_sudo = crate::launch::caller::name().is_some();
-        let mut own = Self { client, program, is_docker_desktop: false };
-        if own.is_podman() {
+        let mut engine = Self { client, program, is_docker_desktop: false };
+        if engine.is_podman() {
             let by_flag = ["remote", "r", "url", "connection", "c"]
-                .map(|name| own.client.flags.iter().any(|flag| flag.long() == name));
+                .map(|name| engine.client.flags.iter().any(|flag| flag.long() == name));
             let by_variable = ["CONTAINER_HOST", "CONTAINER_CONNECTION"].map(std::env::var_os);
             ensure!(
                 !by_flag.contains(&true) && by_variable.iter().all(Option::is_none),
                 "podman is set to use a remote engine. {REMOTE}"
             );
-            return Ok(own);
+            return Ok(engine);
         }
         // This reads only the client's settings, so nothing is sent to another machine.
-        let address = own.ask(["context", "inspect", "--format", "{{.Endpoints.docker.Host}}"])?;
+        let address =
+            engine.ask(["context", "inspect", "--format", "{{.Endpoints.docker.Host}}"])?;
         let scheme = address.split(':').next().unwrap_or_default();
         ensure!(scheme == "unix", "docker is set to use a remote engine, over {scheme}. {REMOTE}");
-        let server: Value = own.ask_json(["version", "--format", "{{json .Server}}"])?;
+        let server: Value = engine.ask_json(["version", "--format", "{{json .Server}}"])?;
         let kernel = sysinfo::System::kernel_version().ok();
         ensure!(
             server["KernelVersion"].as_str().zip(kernel).is_none_or(|(its, ours)| its == ours),
             "docker's engine runs on another Linux kernel, as in a virtual machine. {REMOTE}"
         );
-        own.is_docker_desktop = server["Platform"]["Name"]
+        engine.is_docker_desktop = server["Platform"]["Name"]
             .as_str()
-            .is_some_and(|own| own.starts_with("Docker Desktop"));
-        Ok(own)
+            .is_some_and(|platform| platform.starts_with("Docker Desktop"));
+        Ok(engine)
     }
 
     pub fn is_podman(&self) -> bool {

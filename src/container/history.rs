@@ -28,7 +28,7 @@ const OF_ROCM: [&str; 7] = [
 /// How its latest start went. `None` if nobody has tried to start it.
 pub fn execution(engine: &Engine, record: &Record) -> Result<Option<Execution>> {
     let state = &record.0["State"];
-    let error = state["Error"].as_str().filter(|own| !own.is_empty());
+    let error = state["Error"].as_str().filter(|error| !error.is_empty());
     let (started, has_run) = (text(&state["StartedAt"]), record.instance().has_run);
     let latest = || logs(engine, record, &["--since", started]);
     let (end, text) = match (state["ExitCode"].as_i64().unwrap_or_default() as i32, error) {
@@ -82,10 +82,10 @@ pub fn own_files(engine: &Engine, record: &Record, line: &RunLine) -> Result<Vec
     anyhow::ensure!(changes.len() + 1 < MOST_REPLY_BYTES, "there are too many");
     let paths =
         changes.lines().filter_map(|change| Some(FilePath::from(change.split_once(' ')?.1)));
-    let mounted = Vec::from_iter(line.mounts().map(|own| own.target));
+    let mounted = Vec::from_iter(line.mounts().map(|mount| mount.target));
     // A mount's target may have led through a link.
     let is_mounted =
-        |path: &FilePath| mounted.iter().any(|own| own.file_name() == path.file_name());
+        |path: &FilePath| mounted.iter().any(|listed| listed.file_name() == path.file_name());
     let is_rocms =
         |path: &FilePath| OF_ROCM.iter().any(|start| path.file_name().starts_with(start));
     Ok(paths.filter(|path| is_rocms(path) && !is_mounted(path)).take(MOST_FILES).collect())
@@ -96,5 +96,5 @@ pub fn is_a_directory_in(engine: &Engine, record: &Record, path: &FilePath) -> b
     const TYPE_FLAG: usize = 156;
     let copy = engine.with(["cp", &format!("{}:{path}", record.id()), "-"]);
     supervisor(TIME_TO_READ)
-        .is_ok_and(|own| own.run(copy, TIME_TO_READ).0.get(TYPE_FLAG) == Some(&b'5'))
+        .is_ok_and(|supervisor| supervisor.run(copy, TIME_TO_READ).0.get(TYPE_FLAG) == Some(&b'5'))
 }

@@ -41,9 +41,9 @@ impl Image {
     fn goes_by(&self, name: &str) -> bool {
         let short = name.trim_start_matches("docker.io/").trim_start_matches("library/");
         let names = [texts(&self.0["RepoTags"]), texts(&self.0["RepoDigests"])].concat();
-        names.iter().any(|own| {
-            [name, short].contains(&&**own)
-                || [name, short].contains(&own.trim_end_matches(":latest"))
+        names.iter().any(|known_name| {
+            [name, short].contains(&&**known_name)
+                || [name, short].contains(&known_name.trim_end_matches(":latest"))
         })
     }
 }
@@ -62,7 +62,7 @@ impl Record {
         let mut line = RunLine { client: engine.client.clone(), ..self.made_by()? };
         line.flags.retain(|flag| flag.long() != "cidfile");
         let is_relative =
-            line.has("env-file") || line.mounts().any(|own| own.source.starts_with('.'));
+            line.has("env-file") || line.mounts().any(|mount| mount.source.starts_with('.'));
         Some(line).filter(|_| !is_relative)
     }
 
@@ -80,15 +80,16 @@ impl Record {
             ("--read-only", host["ReadonlyRootfs"] == true),
             ("-P", host["PublishAllPorts"] == true),
         ];
-        let mut flags =
-            Vec::from_iter(switches.iter().filter(|own| own.1).map(|own| Flag::switch(own.0)));
+        let mut flags = Vec::from_iter(
+            switches.iter().filter(|switch| switch.1).map(|switch| Flag::switch(switch.0)),
+        );
         let with_values =
             self.settings(of_image).into_iter().chain(self.hardware(engine)).chain(self.mounts());
         flags.extend(with_values.map(|(name, value)| flag(name, Word::plain(value))));
         // Podman lists no device of a privileged or a rootless container.
         if let Some(made) = self.made_by() {
-            let is_from_there = |own: &Flag| ["device", "userns", "gpus"].contains(&own.long());
-            flags.retain(|own| !is_from_there(own));
+            let is_from_there = |flag: &Flag| ["device", "userns", "gpus"].contains(&flag.long());
+            flags.retain(|flag| !is_from_there(flag));
             flags.extend(made.flags.into_iter().filter(is_from_there));
         }
         let (entrypoint, mut command) = (texts(&config["Entrypoint"]), texts(&config["Cmd"]));
@@ -116,25 +117,25 @@ impl Record {
             (name, Some(count @ 1..)) => Some(format!("{name}:{count}")),
             (name, _) => Some(name.into()),
         };
-        all.extend(policy.map(|own| ("--restart", own)));
+        all.extend(policy.map(|policy| ("--restart", policy)));
         for (port, bindings) in entries(&host["PortBindings"]) {
-            all.extend(items(bindings).iter().map(|own| {
-                let address = match text(&own["HostIp"]) {
+            all.extend(items(bindings).iter().map(|value| {
+                let address = match text(&value["HostIp"]) {
                     "" => String::new(),
                     address if address.contains(':') => format!("[{address}]:"),
                     address => format!("{address}:"),
                 };
                 let words = format!(
                     "{address}{}:{}",
-                    text(&own["HostPort"]),
+                    text(&value["HostPort"]),
                     port.trim_end_matches("/tcp")
                 );
                 ("-p", words.trim_start_matches(':').into())
             }));
         }
         let hostname = Some(text(&config["Hostname"]))
-            .filter(|own| !self.id().starts_with(own) && host["NetworkMode"] != "host");
-        all.extend(hostname.map(|own| ("--hostname", own.into())));
+            .filter(|hostname| !self.id().starts_with(hostname) && host["NetworkMode"] != "host");
+        all.extend(hostname.map(|hostname| ("--hostname", hostname.into())));
         for (key, name) in [("User", "--user"), ("WorkingDir", "--workdir")] {
             let own = text(&config[key]);
             all.extend(
@@ -147,13 +148,15 @@ impl Record {
         let is_made_by_podman = self.made_by().is_some();
         let is_its_own = |entry: &String| {
             let is_podmans =
-                is_made_by_podman && of_podman.iter().any(|own| entry.starts_with(own));
+                is_made_by_podman && of_podman.iter().any(|prefix| entry.starts_with(prefix));
             !inherited.contains(entry) && !is_podmans
         };
         all.extend(texts(&config["Env"]).into_iter().filter(is_its_own).map(|entry| ("-e", entry)));
         let labels = entries(&config["Labels"]).filter(|(name, value)| {
             of_image["Labels"][name] != **value
-                && !["desktop.docker.io/", "com.docker."].iter().any(|own| name.starts_with(own))
+                && !["desktop.docker.io/", "com.docker."]
+                    .iter()
+                    .any(|prefix| name.starts_with(prefix))
         });
         all.extend(labels.map(|(name, value)| ("--label", format!("{name}={}", text(value)))));
         all.extend(self.supervision(of_image));
@@ -167,8 +170,8 @@ impl Record {
             all.extend(
                 texts(&host[key])
                     .into_iter()
-                    .filter(|own| !defaults.contains(&&**own))
-                    .map(|own| (name, own)),
+                    .filter(|value_given| !defaults.contains(&&**value_given))
+                    .map(|value_given| (name, value_given)),
             );
         }
         [all, further].concat()
@@ -198,9 +201,9 @@ impl Record {
         ] {
             all.extend(check[key].as_u64().map(|number| (name, format!("{number}{unit}"))));
         }
-        let driver =
-            Some(text(&host["LogConfig"]["Type"])).filter(|own| !["json-file", ""].contains(own));
-        all.extend(driver.map(|own| ("--log-driver", own.into())));
+        let driver = Some(text(&host["LogConfig"]["Type"]))
+            .filter(|driver| !["json-file", ""].contains(driver));
+        all.extend(driver.map(|driver| ("--log-driver", driver.into())));
         for (options, name) in
             [(&host["LogConfig"]["Config"], "--log-opt"), (&host["Sysctls"], "--sysctl")]
         {
@@ -213,55 +216,55 @@ impl Record {
 
     fn hardware(&self, engine: &Engine) -> Vec<(&'static str, String)> {
         let host = &self.0["HostConfig"];
-        let devices = items(&host["Devices"]).iter().map(|own| {
-            let (outside, inside) = (text(&own["PathOnHost"]), text(&own["PathInContainer"]));
+        let devices = items(&host["Devices"]).iter().map(|value| {
+            let (outside, inside) = (text(&value["PathOnHost"]), text(&value["PathInContainer"]));
             (
                 "--device",
                 if outside == inside { outside.into() } else { format!("{outside}:{inside}") },
             )
         });
         let requests =
-            items(&host["DeviceRequests"]).iter().flat_map(|own| match text(&own["Driver"]) {
+            items(&host["DeviceRequests"]).iter().flat_map(|value| match text(&value["Driver"]) {
                 "cdi" => {
-                    texts(&own["DeviceIDs"]).into_iter().map(|name| ("--device", name)).collect()
+                    texts(&value["DeviceIDs"]).into_iter().map(|name| ("--device", name)).collect()
                 }
                 _ => vec![("--gpus", "all".into())],
             });
         // Podman lists its own defaults too.
         let limits = items(&host["Ulimits"]).iter().filter(|_| !engine.is_podman());
-        let limits = limits.map(|own| {
-            ("--ulimit", format!("{}={}:{}", text(&own["Name"]), own["Soft"], own["Hard"]))
+        let limits = limits.map(|value| {
+            ("--ulimit", format!("{}={}:{}", text(&value["Name"]), value["Soft"], value["Hard"]))
         });
         let shm = host["ShmSize"].as_u64().filter(|size| !USUAL_SHM_BYTES.contains(size));
         let cpus = host["NanoCpus"].as_f64().filter(|count| *count > 0.0);
         let sizes = [
             shm.map(|size| ("--shm-size", size.to_string())),
-            cpus.map(|own| ("--cpus", (own / 1e9).to_string())),
+            cpus.map(|nanos| ("--cpus", (nanos / 1e9).to_string())),
         ];
         devices.chain(requests).chain(limits).chain(sizes.into_iter().flatten()).collect()
     }
 
     /// A volume without a name of the user's is kept under the engine's, so that its data stays.
     fn mounts(&self) -> Vec<(&'static str, String)> {
-        let each = items(&self.0["Mounts"]).iter().filter_map(|own| {
-            let (target, is_writable) = (text(&own["Destination"]), own["RW"] == true);
+        let each = items(&self.0["Mounts"]).iter().filter_map(|value| {
+            let (target, is_writable) = (text(&value["Destination"]), value["RW"] == true);
             let short =
                 |source: &str| format!("{source}:{target}{}", if is_writable { "" } else { ":ro" });
-            let source = as_wsl_sees_it(text(&own["Source"]));
+            let source = as_wsl_sees_it(text(&value["Source"]));
             let asked = items(&self.0["HostConfig"]["Mounts"])
                 .iter()
                 .find(|asked| asked["Target"] == target);
             let asked = asked.unwrap_or(&Value::Null);
-            Some(match text(&own["Type"]) {
+            Some(match text(&value["Type"]) {
                 "volume" if let Some(part) = asked["VolumeOptions"]["Subpath"].as_str() => {
-                    ("--mount", part_of_volume([text(&own["Name"]), part, target], !is_writable))
+                    ("--mount", part_of_volume([text(&value["Name"]), part, target], !is_writable))
                 }
                 "tmpfs" if let Some(size) = asked["TmpfsOptions"]["SizeBytes"].as_u64() => {
                     ("--tmpfs", format!("{target}:size={size}"))
                 }
                 "bind" if !source.contains(':') => ("-v", short(&source)),
                 "bind" => ("--mount", bind_as([&source, target], !is_writable)),
-                "volume" => ("-v", short(text(&own["Name"]))),
+                "volume" => ("-v", short(text(&value["Name"]))),
                 "tmpfs" => ("--tmpfs", target.into()),
                 _ => return None,
             })

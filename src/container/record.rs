@@ -96,8 +96,8 @@ impl Record {
 
     /// Whether it is running, or has been made or started since `time`.
     pub fn is_as_recent_as(&self, time: SystemTime) -> bool {
-        let is_later = |own| {
-            DateTime::parse_from_rfc3339(text(own)).is_ok_and(|own| SystemTime::from(own) >= time)
+        let is_later = |value| {
+            DateTime::parse_from_rfc3339(text(value)).is_ok_and(|at| SystemTime::from(at) >= time)
         };
         self.instance().is_running
             || [&self.0["Created"], &self.0["State"]["StartedAt"]].into_iter().any(is_later)

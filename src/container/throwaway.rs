@@ -99,7 +99,7 @@ impl Throwaway {
         line: RunLine,
         empty_mounts: &[EmptyMount],
     ) -> Result<Self> {
-        let has_volumes = line.mounts().any(|own| own.kind == MountKind::Volume);
+        let has_volumes = line.mounts().any(|mount| mount.kind == MountKind::Volume);
         let volumes = has_volumes.then(|| engine.ask(["volume", "ls", "--quiet"])).transpose()?;
         Ok(Self {
             engine: engine.clone(),
@@ -115,19 +115,21 @@ impl Throwaway {
 
     /// With the corrections so far, and with the account that the user's process has taken.
     pub fn corrected(&self, container: &Container, account: Option<&Account>) -> Self {
-        let mut own = Self { line: container.corrected(), ..self.clone() };
+        let mut corrected = Self { line: container.corrected(), ..self.clone() };
         // A mount of ours has its file, even where the user's of the same path had none.
         let is_as_it_was = |empty: &EmptyMount| {
             let unmount = Correction::Unmount { target: empty.target.clone() };
-            container.obstacles.iter().all(|own| !own.corrections.contains(&unmount))
+            container.obstacles.iter().all(|obstacle| !obstacle.corrections.contains(&unmount))
         };
-        own.empty_mounts.retain(is_as_it_was);
-        own.line.flags.extend(account.into_iter().flat_map(|own| {
-            let groups =
-                own.other_groups.iter().map(|group| Flag::new("--group-add", group.to_string()));
-            groups.chain([Flag::new("--user", format!("{}:{}", own.user, own.group))])
+        corrected.empty_mounts.retain(is_as_it_was);
+        corrected.line.flags.extend(account.into_iter().flat_map(|account| {
+            let groups = account
+                .other_groups
+                .iter()
+                .map(|group| Flag::new("--group-add", group.to_string()));
+            groups.chain([Flag::new("--user", format!("{}:{}", account.user, account.group))])
         }));
-        own
+        corrected
     }
 
     /// Runs the doctor with `argument` and `variable`, with none of the options that could keep a
@@ -139,9 +141,12 @@ impl Throwaway {
         variable: (&str, &str),
     ) -> Result<Vec<u8>> {
         let is_empty =
-            |own: &Mount| self.empty_mounts.iter().any(|empty| empty.target == own.target);
-        let mounts =
-            self.line.mounts().filter(|own| !is_empty(own)).filter_map(|own| self.mount(&own));
+            |mount: &Mount| self.empty_mounts.iter().any(|empty| empty.target == mount.target);
+        let mounts = self
+            .line
+            .mounts()
+            .filter(|mount| !is_empty(mount))
+            .filter_map(|mount| self.mount(&mount));
         // Its value would show in the list of processes.
         let by_name = Flag::new("-e", variable.0);
         let flags = (self.flags(&OF_THE_ACCOUNT).chain(mounts).chain(self.mounts_of_others()))
@@ -163,9 +168,11 @@ impl Throwaway {
                 self.leaving = Some(Arc::new(Leaving(Some(client))));
                 Ok(line)
             }
-            Err(_) => Err(client
-                .join()
-                .map_or(anyhow!("{name} could not be watched"), |own| refusal(&name, &own))),
+            Err(_) => {
+                Err(client.join().map_or(anyhow!("{name} could not be watched"), |process| {
+                    refusal(&name, &process)
+                }))
+            }
         }
     }
 
@@ -181,7 +188,7 @@ impl Throwaway {
             Some(Flag::new("-e", format!("{name}={}", launch.get(name)?.display())))
         });
         let flags = (self.flags(&OF_THE_ACCOUNT).chain(self.flags(&OF_THE_GPU)))
-            .chain(self.line.mounts().filter_map(|own| self.mount(&own)))
+            .chain(self.line.mounts().filter_map(|mount| self.mount(&mount)))
             .chain(ipc.map(|mode| Flag::new("--ipc", mode)))
             .chain(self.mounts_of_others().chain(variables))
             .chain([Flag::switch("-i"), Flag::new("--tmpfs", format!("{SCRATCH}:exec,mode=1777"))]);
@@ -195,13 +202,13 @@ impl Throwaway {
 
     /// Points each cache that we have made read-only at a directory of our own.
     pub fn redirect_caches(&self, launch: &mut Launch) {
-        let home = launch.get("HOME").map_or("/root".into(), |own| own.display().to_string());
+        let home = launch.get("HOME").map_or("/root".into(), |value| value.display().to_string());
         for (name, default) in CACHES {
             let place =
                 launch.get(name).map_or(default.replace('~', &home).into(), ToOwned::to_owned);
-            let covers = |own: Mount| {
-                let (place, target) = (Path::new(&place), own.target.as_path());
-                !own.is_read_only
+            let covers = |mount: Mount| {
+                let (place, target) = (Path::new(&place), mount.target.as_path());
+                !mount.is_read_only
                     && (place.starts_with(target) || name != "TMPDIR" && target.starts_with(place))
             };
             if self.line.mounts().any(covers) {
@@ -213,34 +220,40 @@ impl Throwaway {
     fn flags(&self, names: &[&str]) -> impl Iterator<Item = Flag> {
         let is_skipped = |flag: &Flag| {
             let place = flag.value_of("workdir").or(flag.value_of("tmpfs"));
-            is_a_profile(flag) || place.is_some_and(|own| self.skips(own.as_ref()))
+            is_a_profile(flag) || place.is_some_and(|place| self.skips(place.as_ref()))
         };
         self.line
             .flags
             .iter()
-            .filter(move |own| names.contains(&own.long()) && !is_skipped(own))
+            .filter(move |flag| names.contains(&flag.long()) && !is_skipped(flag))
             .cloned()
     }
 
     fn mounts_of_others(&self) -> impl Iterator<Item = Flag> {
-        self.line.flags.iter().filter_map(|flag| flag.value_of("volumes-from")).map(|own| {
-            Flag::new("--volumes-from", format!("{}:ro", own.split(':').next().unwrap_or_default()))
+        self.line.flags.iter().filter_map(|flag| flag.value_of("volumes-from")).map(|source| {
+            Flag::new(
+                "--volumes-from",
+                format!("{}:ro", source.split(':').next().unwrap_or_default()),
+            )
         })
     }
 
     fn skips(&self, path: &Path) -> bool {
-        let holds_it =
-            |own: Mount| path.starts_with(own.target.as_path()) && path != own.target.as_path();
+        let holds_it = |mount: Mount| {
+            path.starts_with(mount.target.as_path()) && path != mount.target.as_path()
+        };
         self.skips_nested && self.line.mounts().any(holds_it)
     }
 
     /// Read-only, and in a form that makes nothing outside the container.
     fn mount(&self, mount: &Mount) -> Option<Flag> {
         let Mount { source, target, .. } = mount;
-        let empty =
-            self.empty_mounts.iter().find(|own| own.target == *target && own.source.0 == *source);
+        let empty = self
+            .empty_mounts
+            .iter()
+            .find(|mount| mount.target == *target && mount.source.0 == *source);
         let directory = Flag::new("--tmpfs", &target.0);
-        match (mount.kind, empty.map(|own| own.found)) {
+        match (mount.kind, empty.map(|mount| mount.found)) {
             _ if self.skips(target.as_path()) => None,
             _ if target.0 == "/dev/shm" => Some(directory),
             (MountKind::Bind { makes_its_source: true }, Some(SourceState::Missing))
@@ -274,7 +287,7 @@ impl Throwaway {
         command.args(["--mount", &bind([&FilePath::from(own).0, OWN_FILE])]);
         let mut words = vec![OWN_FILE.to_owned()];
         if self.borrows_libc {
-            let is_a_library = |own: &FilePath| own.file_name().contains(".so.");
+            let is_a_library = |path: &FilePath| path.file_name().contains(".so.");
             for file in proc::mapped_files("self").into_iter().filter(is_a_library) {
                 let inside = format!("{OWN_LIBRARIES}/{}", file.file_name());
                 command.args(["--mount", &bind([&file.0, &inside])]);
@@ -292,7 +305,7 @@ impl Throwaway {
 }
 
 fn is_a_profile(flag: &Flag) -> bool {
-    flag.value_of("security-opt").is_some_and(|own| own.starts_with("seccomp={"))
+    flag.value_of("security-opt").is_some_and(|setting| setting.starts_with("seccomp={"))
 }
 
 fn is_missing(path: &str) -> bool {

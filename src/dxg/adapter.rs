@@ -156,7 +156,7 @@ impl<'a> Adapter<'a> {
         let local = local.and_then(|usage| plausible(usage, is_filled_in));
         // With unified memory the local group holds it all, and the other is rightly empty.
         let shared =
-            shared.and_then(|usage| plausible(usage, |own| local.is_ok() || is_filled_in(own)));
+            shared.and_then(|usage| plausible(usage, |usage| local.is_ok() || is_filled_in(usage)));
         [local, shared].map(|usage| Ok(Bytes(usage?.allocated)))
     }
 

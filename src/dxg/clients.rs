@@ -21,9 +21,10 @@ impl Adapter<'_> {
 fn held(local: ProcessMemory, shared: ProcessMemory, most: Bytes) -> Result<HeldMemory> {
     let paged_out = local.demoted.into_iter().map(Bytes).sum();
     let memory = HeldMemory { vram: Bytes(local.usage), shared: Bytes(shared.usage), paged_out };
-    plausible(memory, |own| {
-        let is_possible = [own.vram, own.shared, own.paged_out].iter().all(|size| *size <= most);
-        local.budget > 0 && own.total().0 > 0 && is_possible
+    plausible(memory, |memory| {
+        let is_possible =
+            [memory.vram, memory.shared, memory.paged_out].iter().all(|size| *size <= most);
+        local.budget > 0 && memory.total().0 > 0 && is_possible
     })
 }
 
@@ -37,7 +38,7 @@ mod tests {
     fn an_answer_that_is_blank_or_impossible_is_no_figure() {
         let vram = |budget, usage, demoted| {
             let local = ProcessMemory { budget, usage, demoted, ..FromZeros::new_zeroed() };
-            held(local, FromZeros::new_zeroed(), Bytes(100)).ok().map(|own| own.vram.0)
+            held(local, FromZeros::new_zeroed(), Bytes(100)).ok().map(|memory| memory.vram.0)
         };
         assert_eq!(vram(90, 40, [0; 5]), Some(40));
         for (budget, usage, demoted) in [(0, 40, 0), (90, 0, 0), (90, 101, 0), (90, 40, u64::MAX)] {

@@ -10,24 +10,33 @@ use super::store::Key;
 use crate::subject::Named;
 
 pub fn of(named: &Named, facts: &Facts) -> Key {
-    let mut parts: Vec<OsString> = match facts.program.as_ref().map(|own| (own, &own.source)) {
-        Some((_, Source::Container(name))) => vec!["container".into(), name.into()],
-        Some((_, Source::Unit(unit))) => vec!["unit".into(), (&unit.name).into()],
-        Some((own, Source::Process(_))) => {
-            vec!["process".into(), (&own.script.as_ref().unwrap_or(&own.executable).0).into()]
-        }
-        // Which of a command's processes is the program depends on how far it gets.
-        _ if !named.command.is_empty() => {
-            of_command(&named.command, &std::env::current_dir().unwrap_or_default())
-        }
-        _ => {
-            let targets =
-                facts.targets().into_iter().filter(|own| own.kind != ConsumerKind::System);
-            let files = targets.filter_map(|own| absolute(own.program.as_ref()?.as_path()).ok());
-            files.map(Into::into).collect()
-        }
-    };
-    parts.extend(facts.request.iter().flat_map(|own| &own.gpu).map(|choice| (&choice.0).into()));
+    let mut parts: Vec<OsString> =
+        match facts.program.as_ref().map(|program| (program, &program.source)) {
+            Some((_, Source::Container(name))) => vec!["container".into(), name.into()],
+            Some((_, Source::Unit(unit))) => vec!["unit".into(), (&unit.name).into()],
+            Some((program, Source::Process(_))) => {
+                vec![
+                    "process".into(),
+                    (&program.script.as_ref().unwrap_or(&program.executable).0).into(),
+                ]
+            }
+            // Which of a command's processes is the program depends on how far it gets.
+            _ if !named.command.is_empty() => {
+                of_command(&named.command, &std::env::current_dir().unwrap_or_default())
+            }
+            _ => {
+                let targets = facts
+                    .targets()
+                    .into_iter()
+                    .filter(|consumer| consumer.kind != ConsumerKind::System);
+                let files = targets
+                    .filter_map(|consumer| absolute(consumer.program.as_ref()?.as_path()).ok());
+                files.map(Into::into).collect()
+            }
+        };
+    parts.extend(
+        facts.request.iter().flat_map(|request| &request.gpu).map(|choice| (&choice.0).into()),
+    );
     let mut sum = flate2::Crc::new();
     parts.iter().for_each(|part| sum.update(&[part.as_bytes(), &[0]].concat()));
     Key(format!("{:08x}", sum.sum()))

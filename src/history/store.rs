@@ -97,7 +97,7 @@ impl Store {
             let old = files::read(&file, MOST_BYTES);
             let old = old.known().and_then(|bytes| serde_json::from_slice::<Label>(bytes).ok());
             ensure!(
-                old.is_none_or(|own| own.history_version <= VERSION),
+                old.is_none_or(|label| label.history_version <= VERSION),
                 "a later release wrote it"
             );
             // Only its owner can read a temporary file.
@@ -129,7 +129,8 @@ impl Store {
             let Some(key) = name.split('.').next().filter(is_a_key) else { continue };
             let (file, (newest, files)) =
                 (self.folder.join(&name), all.entry(Key(key.into())).or_default());
-            *newest = file.symlink_metadata().and_then(|own| own.modified()).ok().max(*newest);
+            *newest =
+                file.symlink_metadata().and_then(|metadata| metadata.modified()).ok().max(*newest);
             files.push(file);
         }
         let mut all = Vec::from_iter(all);
@@ -159,8 +160,9 @@ mod tests {
             let file = fs::File::open(store.file(&key(number), slot)).unwrap();
             file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
         };
-        (0..MOST_SUBJECTS)
-            .for_each(|own| store.save(&key(own), &[Slot::Latest, Slot::Passed], &report).unwrap());
+        (0..MOST_SUBJECTS).for_each(|index| {
+            store.save(&key(index), &[Slot::Latest, Slot::Passed], &report).unwrap()
+        });
         [(0, Slot::Passed), (1, Slot::Latest), (1, Slot::Passed)]
             .into_iter()
             .for_each(|(number, slot)| age(number, slot));

@@ -89,7 +89,7 @@ impl Speakers {
             }
             _ => {
                 self.lines += 1;
-                let joins_in = || JOINS_IN.iter().any(|own| line.to_lowercase().contains(own));
+                let joins_in = || JOINS_IN.iter().any(|word| line.to_lowercase().contains(word));
                 if self.lines <= 6 && self.others.len() < MOST_OTHERS && joins_in() {
                     self.others.extend(self.speaker.clone());
                 }
@@ -112,7 +112,7 @@ fn heading(line: &str, previous: &str) -> Option<Heading> {
     };
     let is_a_time = |words: &[&str]| {
         let starts = ["on", "yesterday", "last", "now", "a", "an", "about", "at", "this"];
-        words.first().is_none_or(|own| starts.contains(own) || own.starts_with(char::is_numeric))
+        words.first().is_none_or(|word| starts.contains(word) || word.starts_with(char::is_numeric))
     };
     let words =
         Vec::from_iter(line.trim_start_matches('#').trim_end_matches(':').split_whitespace());
@@ -150,7 +150,7 @@ mod tests {
         assert_eq!(part.matches('\n').count(), text.matches('\n').count());
         part.lines()
             .filter(|line| line.starts_with(char::is_numeric))
-            .map(|own| &own[..1])
+            .map(|first| &first[..1])
             .collect()
     }
 

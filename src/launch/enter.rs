@@ -59,7 +59,9 @@ impl Namespaces {
 
 /// Whether `file` is what the doctor has under that name in /proc.
 fn is_ours(file: &File, name: &str) -> bool {
-    let id = |metadata: io::Result<fs::Metadata>| metadata.map(|own| (own.dev(), own.ino())).ok();
+    let id = |metadata: io::Result<fs::Metadata>| {
+        metadata.map(|metadata| (metadata.dev(), metadata.ino())).ok()
+    };
     id(file.metadata()) == id(fs::metadata(format!("/proc/self/{name}")))
 }
 

@@ -135,7 +135,7 @@ impl Launch {
     pub fn take_out(&mut self, name: &str, path: &str) {
         let mut entries =
             Vec::from_iter(self.get(name).into_iter().flat_map(std::env::split_paths));
-        entries.iter().position(|own| own == path).map(|at| entries.remove(at));
+        entries.iter().position(|entry| entry == path).map(|at| entries.remove(at));
         match std::env::join_paths(entries) {
             Ok(list) if !list.is_empty() => self.set(name, list),
             _ => self.unset(name),

@@ -28,8 +28,8 @@ impl Holder {
             pid: client.pid,
             name: client.name.clone(),
             script: client.script.clone(),
-            vram_bytes: memory.map(|own| own.vram.0),
-            shared_bytes: memory.map(|own| own.shared.0),
+            vram_bytes: memory.map(|memory| memory.vram.0),
+            shared_bytes: memory.map(|memory| memory.shared.0),
             load: Load::default(),
             unavailable: keys.filter_map(|key| Some((key, reason?.into()))).collect(),
         }

@@ -49,7 +49,7 @@ pub struct LoadMeter {
 impl LoadMeter {
     /// Forgets the processes of `gpu` that are gone, since a new one may get the same id.
     pub fn keep_only(&mut self, gpu: usize, is_there: impl Fn(u32) -> bool) {
-        self.last.retain(|own, _| own.gpu != gpu || own.pid.is_none_or(&is_there));
+        self.last.retain(|counter, _| counter.gpu != gpu || counter.pid.is_none_or(&is_there));
     }
 
     /// The load, and why it has no exact figure if it has none.

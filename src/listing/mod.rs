@@ -93,9 +93,12 @@ pub fn sample(
     let adapters = survey.answers.adapters.items();
     let error = failure(&survey, &process);
     let hardware = adapters.iter().filter(|adapter| !adapter.is_software());
-    let chosen = Vec::from_iter(hardware.clone().filter(|own| choice.is_none_or(|c| c.names(own))));
+    let chosen =
+        Vec::from_iter(hardware.clone().filter(|adapter| choice.is_none_or(|c| c.names(adapter))));
     if let (Some(choice), None, true) = (choice, &error, chosen.is_empty()) {
-        let names = Vec::from_iter(hardware.map(|own| format!("{} ({})", own.index, own.label())));
+        let names = Vec::from_iter(
+            hardware.map(|adapter| format!("{} ({})", adapter.index, adapter.label())),
+        );
         let names = names.join(", ");
         ensure!(names.is_empty(), "--gpu {} matches no GPU. Choose from: {names}", choice.0);
     }

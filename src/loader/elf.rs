@@ -139,9 +139,9 @@ pub fn exports(file: &File) -> Option<BTreeSet<String>> {
 pub fn address_of(file: &File, symbol: &str, start: u64) -> Option<u64> {
     let value = with_sections(file, |sections, data| {
         let symbols = sections.symbols(LE, data, elf::SHT_DYNSYM)?;
-        let mut defined = symbols.iter().filter(|own| !own.is_undefined(LE));
-        let found = defined.find(|own| symbols.symbol_name(LE, own) == Ok(symbol.as_bytes()));
-        Ok(found.map(|own| own.st_value(LE)))
+        let mut defined = symbols.iter().filter(|symbol| !symbol.is_undefined(LE));
+        let found = defined.find(|entry| symbols.symbol_name(LE, entry) == Ok(symbol.as_bytes()));
+        Ok(found.map(|symbol| symbol.st_value(LE)))
     })??;
     // Only an executable that is not position-independent has whole addresses in it.
     Some(if value < start { start + value } else { value })
@@ -190,7 +190,7 @@ pub fn scan_constants(file: &File, mut visit: impl FnMut(&[u8])) {
                 || flags.contains(elf::SHF_WRITE)
                 || !flags.contains(elf::SHF_ALLOC)
                 || section.sh_type(LE) == elf::SHT_RELA
-                || sections.section_name(LE, section).is_ok_and(|own| FOR_UNWINDING.contains(&own))
+                || sections.section_name(LE, section).is_ok_and(|section_name| FOR_UNWINDING.contains(&section_name))
         };
         let ranges =
             sections.iter().filter(holds_no_constant).filter_map(|section| section.file_range(LE));

@@ -55,7 +55,7 @@ impl User {
             home: home.context(
                 "fix keeps its undo journal in your home directory, but HOME does not name one",
             )?,
-            shell: shell.filter(|own| files::is_program(own)).unwrap_or("/bin/sh".into()),
+            shell: shell.filter(|shell| files::is_program(shell)).unwrap_or("/bin/sh".into()),
             launch,
         })
     }

@@ -132,7 +132,7 @@ pub fn after_sourcing(scripts: &[PathBuf], from: &Launch) -> Result<Variables> {
     let answer = Answer::new()?;
     let code = format!(r#"for script; do . "$script"; done; {}"#, answer.print_variables());
     let words = ["-c", &code, "bash"].map(OsStr::new).into_iter();
-    let words = Vec::from_iter(words.chain(scripts.iter().map(|own| own.as_os_str())));
+    let words = Vec::from_iter(words.chain(scripts.iter().map(|script| script.as_os_str())));
     run("bash".as_ref(), &words, "", from, &Supervisor::new(TIME_FOR_A_SHELL)?)
         .and_then(|()| answer.variables())
         .context("cannot activate the Python environment")

@@ -10,12 +10,13 @@ use crate::process::environ;
 /// `None` if no sudo is waiting for us.
 pub fn variables_of_the_caller() -> Option<Variables> {
     let parent = |pid: &u32| proc::parent(*pid).filter(|parent| *parent > 0);
-    let is_sudo =
-        |pid| proc::stat(pid).is_some_and(|own| ["sudo", "sudo-rs", "doas"].contains(&&*own.comm));
+    let is_sudo = |pid| {
+        proc::stat(pid).is_some_and(|stat| ["sudo", "sudo-rs", "doas"].contains(&&*stat.comm))
+    };
     let mut ancestors = std::iter::successors(Some(std::process::id()), parent);
     let command = ancestors.find(|pid| parent(pid).is_some_and(is_sudo))?;
     let sudo = parent(&command)?;
-    let mut variables = environ::at_start(sudo).ok().filter(|own| !own.is_empty())?;
+    let mut variables = environ::at_start(sudo).ok().filter(|variables| !variables.is_empty())?;
 
     // What was set on purpose counts too: by `sudo A=1`, or by a script that sudo ran.
     let (words, first) = (proc::command_line(sudo).ok()?, environ::at_start(command).ok()?);

@@ -40,7 +40,7 @@ pub fn assignment(
         .map(Into::into);
     files.flat_map(|file| read_lines(&file)).find_map(|line| {
         let setting =
-            in_shell(&line.text, name).filter(|own| own.value.agrees_with(Some(&real)))?;
+            in_shell(&line.text, name).filter(|setting| setting.value.agrees_with(Some(&real)))?;
         let text = match setting.shape {
             // `export $(cat .env)` fails on a comment, so the text is taken out instead.
             Shape::Alone(text) if is_a_shell(&start.executable) => Some((Syntax::ShellWord, text)),

@@ -21,8 +21,11 @@ enum Code<'a> {
 /// `are_explained` have changed inside it for a reason that is known already.
 pub fn assignments(lineage: &[&Start], last: &Launch, are_explained: &[&str]) -> Vec<Assignment> {
     let passed_on = lineage.iter().skip(1).map(|next| &next.launch).chain([last]);
-    let steps: Vec<_> =
-        lineage.iter().zip(passed_on).map(|(own, after)| (own, Code::of(own), after)).collect();
+    let steps: Vec<_> = lineage
+        .iter()
+        .zip(passed_on)
+        .map(|(start, after)| (start, Code::of(start), after))
+        .collect();
     let decide = |name| {
         let real = last.get(name).map(|value| value.to_string_lossy());
         // `env A=1 program` changes a variable on behalf of the script that has that line.
@@ -44,7 +47,10 @@ pub fn assignments(lineage: &[&Start], last: &Launch, are_explained: &[&str]) ->
                 );
             }
             if !found.is_empty() {
-                return found.into_iter().map(|own| Assignment { precedence, ..own }).collect();
+                return found
+                    .into_iter()
+                    .map(|assignment| Assignment { precedence, ..assignment })
+                    .collect();
             }
             if has_changed && let Some(script) = &start.script {
                 return vec![assignment(name, script, None, None)];
@@ -132,15 +138,15 @@ impl<'a> Code<'a> {
             }
         };
         let mut found = script.statements(name, may_decide);
-        found.retain(|own| !own.is_for_another_command(later));
-        match &likeliest(found, |own| &own.setting.value)[..] {
+        found.retain(|statement| !statement.is_for_another_command(later));
+        match &likeliest(found, |statement| &statement.setting.value)[..] {
             // Such a value may come from an option, which a change would disable.
             [one] if one.setting.value != Value::Computed || is_a_list(name) => {
                 let has_run = one.role == Role::Unconditional
                     || matches!(one.setting.shape, Shape::Prefix { .. });
                 vec![script.assignment(name, one, (has_changed || has_run) && !has_a_return)]
             }
-            others => others.iter().map(|own| only_named(own.line)).collect(),
+            others => others.iter().map(|statement| only_named(statement.line)).collect(),
         }
     }
 }
@@ -149,7 +155,7 @@ impl<'a> Code<'a> {
 /// works one out.
 fn likeliest<T>(all: Vec<T>, value: impl Fn(&T) -> &Value) -> Vec<T> {
     let (mut computed, outright): (Vec<_>, Vec<_>) =
-        all.into_iter().partition(|own| matches!(value(own), Value::Computed | Value::Default));
+        all.into_iter().partition(|item| matches!(value(item), Value::Computed | Value::Default));
     if outright.is_empty() { Vec::from_iter(computed.pop()) } else { outright }
 }
 

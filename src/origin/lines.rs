@@ -45,7 +45,9 @@ pub fn assignment(
     let caller = caller::user();
     let is_writable = |path: &FilePath| match &caller {
         // The command is pasted into the caller's shell.
-        Some(user) => path.as_path().metadata().is_ok_and(|own| own.uid() == user.uid.as_raw()),
+        Some(user) => {
+            path.as_path().metadata().is_ok_and(|metadata| metadata.uid() == user.uid.as_raw())
+        }
         None => access(path.as_path(), AccessFlags::W_OK).is_ok(),
     };
     let needs_root = !is_writable(file) || !is_writable(&file.parent());
@@ -68,7 +70,8 @@ pub struct Line {
 }
 
 pub fn read_lines(file: &FilePath) -> Vec<Line> {
-    let source = text::decode(files::read(file.as_path(), 1 << 20).known().map_or(&[], |own| own));
+    let source =
+        text::decode(files::read(file.as_path(), 1 << 20).known().map_or(&[], |bytes| bytes));
     let line = |(text, number): (&str, _)| Line { file: file.clone(), number, text: text.into() };
     source.lines().zip(1..).map(line).collect()
 }

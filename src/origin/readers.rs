@@ -53,7 +53,7 @@ fn shell_needs(line: &str, name: &str) -> bool {
 fn python_needs(line: &str, name: &str) -> bool {
     let plain = line.replace('\'', "\"").replace("\\\"", "\"");
     let Some((before, after)) = plain.split_once(&format!("\"{name}\"")) else { return false };
-    let gets_none = ["getenv(", "environ.get("].iter().any(|own| before.ends_with(own))
+    let gets_none = ["getenv(", "environ.get("].iter().any(|prefix| before.ends_with(prefix))
         && after.starts_with(')');
     let uses_it =
         before.contains("int(os.") && !before.contains("print(os.") || after.starts_with(").");

@@ -46,7 +46,7 @@ impl<'a> Script<'a> {
     pub fn statements(&self, name: &str, is_wanted: impl Fn(&Value) -> bool) -> Vec<Statement<'_>> {
         let is_one = |(_, line): &(usize, &Line)| {
             line.text.contains(name)
-                && in_shell(&line.text, name).is_some_and(|own| is_wanted(&own.value))
+                && in_shell(&line.text, name).is_some_and(|setting| is_wanted(&setting.value))
         };
         let statement = |(index, line): (usize, &'_ Line)| {
             let joined = Joined::around(line);
@@ -70,7 +70,7 @@ impl<'a> Script<'a> {
             role,
             index,
         });
-        found.filter(|own| own.role != Role::Text).collect()
+        found.filter(|statement| statement.role != Role::Text).collect()
     }
 
     /// Whether it may set or remove `name` in a way that no search shows.
@@ -80,7 +80,7 @@ impl<'a> Script<'a> {
             ["eval", ..] | [_, "activate" | "deactivate", ..] => true,
             ["export" | "unset", names @ ..] => names
                 .iter()
-                .any(|word| word.split('=').next().is_some_and(|own| own.contains(['$', '`']))),
+                .any(|word| word.split('=').next().is_some_and(|key| key.contains(['$', '`']))),
             _ => false,
         };
         self.lines.iter().filter(|line| !line.text.ends_with(MARK)).any(|line| {
@@ -118,7 +118,7 @@ impl<'a> Script<'a> {
             }
             Shape::Alone(text) => Some((Syntax::ShellCommand, text.clone())),
             Shape::Prefix { word, .. } => {
-                let spaced = Some(format!("{word} ")).filter(|own| line.text.contains(own));
+                let spaced = Some(format!("{word} ")).filter(|spaced| line.text.contains(spaced));
                 Some((Syntax::ShellWord, spaced.unwrap_or(word.clone())))
             }
             Shape::Last | Shape::Other => None,
@@ -152,20 +152,20 @@ impl<'a> Script<'a> {
         let Some(folder) = script.parent().filter(|_| file != script) else { return true };
         let is_home = self.launch.paths("HOME").iter().any(|home| real(home) == folder);
         let is_for_variables = file.as_os_str().as_encoded_bytes().ends_with(b".env");
-        let is_a_script = |own: &PathBuf| {
-            own.extension().is_some_and(|kind| kind == "sh") || files::is_program(own)
+        let is_a_script = |path: &PathBuf| {
+            path.extension().is_some_and(|kind| kind == "sh") || files::is_program(path)
         };
         let beside =
             files::starting_with(folder, "").into_iter().filter(is_a_script).take(MOST_FILES);
         let mut others = beside
-            .filter(|own| ![&script, &file].contains(&&real(own)))
+            .filter(|path| ![&script, &file].contains(&&real(path)))
             .chain(startup_files(self.launch));
-        let reads_it = |own: PathBuf| {
+        let reads_it = |path: PathBuf| {
             let mut read = Vec::from_iter(
-                shell_lines(&own.into(), self.launch).into_iter().map(|line| line.file),
+                shell_lines(&path.into(), self.launch).into_iter().map(|line| line.file),
             );
             read.dedup();
-            read.iter().any(|own| real(own.as_path()) == file)
+            read.iter().any(|path| real(path.as_path()) == file)
         };
         file.starts_with(folder) && (!is_home || is_for_variables) && !others.any(reads_it)
     }

@@ -25,7 +25,8 @@ fn in_activation(
     launch: &Launch,
     is_it: impl Fn(&Value) -> bool,
 ) -> Option<Assignment> {
-    let files = Vec::from_iter(Prefix::active(launch).flat_map(|own| own.activation_scripts()));
+    let files =
+        Vec::from_iter(Prefix::active(launch).flat_map(|prefix| prefix.activation_scripts()));
     files.into_iter().rev().find_map(|file| {
         let script = Script::read(&file.into(), "bash", launch);
         Some(script.assignment(name, script.statements(name, &is_it).last()?, false))
@@ -39,14 +40,14 @@ fn in_startup_files(
 ) -> Option<Assignment> {
     let lines = startup_files(launch).flat_map(|file| shell_lines(&file.into(), launch));
     let sets_it = |line: &Line| {
-        line.text.contains(name) && value_in(line, name).is_some_and(|own| is_it(&own))
+        line.text.contains(name) && value_in(line, name).is_some_and(|value| is_it(&value))
     };
     lines.filter(sets_it).last().map(|line| assignment(name, &line.file, Some(line.number), None))
 }
 
 fn value_in(line: &Line, name: &str) -> Option<Value> {
     let in_fish = commands(&line.text).into_iter().find_map(|words| match words[..] {
-        ["set", .., own, value] if own == name => in_shell(&format!("{name}={value}"), name),
+        ["set", .., key, value] if key == name => in_shell(&format!("{name}={value}"), name),
         _ => None,
     });
     in_fish.or_else(|| in_shell(&line.text, name)).map(|setting| setting.value)
@@ -73,9 +74,9 @@ mod tests {
             launch.set("HOME", home.path());
             launch.set(NAME, value);
             inherited(NAME, &launch)
-                .map(|own| format!("{}:{}", own.file.file_name(), own.line.unwrap()))
+                .map(|other| format!("{}:{}", other.file.file_name(), other.line.unwrap()))
         };
         let expected = [None, Some(".bashrc:2"), Some("gpu.sh:1"), Some("config.fish:2")];
-        assert_eq!(["1", "2", "3", "4"].map(origin), expected.map(|own| own.map(String::from)));
+        assert_eq!(["1", "2", "3", "4"].map(origin), expected.map(|value| value.map(String::from)));
     }
 }

@@ -64,7 +64,7 @@ pub fn commands(line: &str) -> Vec<Vec<&str>> {
 
 fn is_an_assignment(word: &str) -> bool {
     word.split_once('=')
-        .is_some_and(|(own, _)| own.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+        .is_some_and(|(name, _)| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
 }
 
 /// Whether a line below `line` would run after its command at `index`, and before any program.
@@ -102,14 +102,14 @@ pub fn in_shell(line: &str, name: &str) -> Option<Setting> {
                 return Some(Setting { value: Value::Removed, shape: shape(names.len()) });
             }
             ["declare" | "typeset", "-x" | "-gx", rest @ ..]
-                if rest.iter().all(|own| is_an_assignment(own)) =>
+                if rest.iter().all(|word| is_an_assignment(word)) =>
             {
                 rest
             }
             ["exec", "env", rest @ ..] | ["export" | "env", rest @ ..] | rest => rest,
         };
         let (leading, command) =
-            rest.split_at(rest.iter().take_while(|own| is_an_assignment(own)).count());
+            rest.split_at(rest.iter().take_while(|word| is_an_assignment(word)).count());
         let (word, raw) = leading
             .iter()
             .find_map(|word| Some((word, word.strip_prefix(name)?.strip_prefix('=')?)))?;
@@ -127,7 +127,7 @@ pub fn in_shell(line: &str, name: &str) -> Option<Setting> {
             _ if line.matches(&format!("{name}=")).count() > 1 => Shape::Other,
             _ => Shape::Prefix {
                 word: word.to_string(),
-                command: command.iter().map(|own| own.to_string()).collect(),
+                command: command.iter().map(|word| word.to_string()).collect(),
             },
         };
         Some(Setting { value, shape })
@@ -138,15 +138,18 @@ pub fn in_shell(line: &str, name: &str) -> Option<Setting> {
 pub fn in_python(line: &str, name: &str) -> Option<Value> {
     let plain = line.split(" #").next()?.trim().replace('\'', "\"");
     let (before, after) = plain.split_once(&format!("\"{name}\""))?;
-    let literal =
-        |code: &str| match code.trim().strip_prefix('"').and_then(|own| own.strip_suffix('"')) {
-            Some(text) if !text.contains(['"', '\\']) => Value::Literal(text.into()),
-            _ => Value::Computed,
-        };
+    let literal = |code: &str| match code
+        .trim()
+        .strip_prefix('"')
+        .and_then(|inner| inner.strip_suffix('"'))
+    {
+        Some(text) if !text.contains(['"', '\\']) => Value::Literal(text.into()),
+        _ => Value::Computed,
+    };
     Some(match before {
         "os.environ[" => {
             let value = after.strip_prefix(']')?.trim_start().strip_prefix('=');
-            literal(value.filter(|own| !own.starts_with('='))?)
+            literal(value.filter(|after| !after.starts_with('='))?)
         }
         "os.putenv(" | "os.environ.setdefault(" => {
             literal(after.strip_prefix(',')?.trim_end_matches(')'))

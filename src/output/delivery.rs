@@ -99,7 +99,7 @@ impl OutputArgs {
 
     /// The format of the file, if there is one to write.
     pub fn saved_format(&self) -> Option<Format> {
-        let chosen = self.chosen_format().filter(|own| *own != Format::Github);
+        let chosen = self.chosen_format().filter(|format| *format != Format::Github);
         self.file().map(|path| chosen.unwrap_or(format_of(path)))
     }
 

@@ -29,7 +29,7 @@ pub fn render(diff: &Diff, mut page: Page) -> String {
         _ => "What changed, with the likeliest cause first (the order is an inference):",
     };
     page.styled("", heading, Style::new().bold());
-    diff.changes.iter().for_each(|own| change(own, &mut page));
+    diff.changes.iter().for_each(|changed| change(changed, &mut page));
     if !diff.not_compared.is_empty() {
         page.blank();
         let names = diff.not_compared.join(", ");
@@ -46,11 +46,11 @@ fn findings(heading: &str, findings: &[Difference], other: &str, page: &mut Page
     if findings.is_empty() {
         return;
     }
-    let row = |own: &Difference| {
-        let status = Status::from(own.severity);
-        let basis = qualifiers(own.inferred, own.allowed);
-        let mut text = format!("{}{basis} [{}]", own.summary, own.id);
-        if !own.checked_in_both {
+    let row = |difference: &Difference| {
+        let status = Status::from(difference.severity);
+        let basis = qualifiers(difference.inferred, difference.allowed);
+        let mut text = format!("{}{basis} [{}]", difference.summary, difference.id);
+        if !difference.checked_in_both {
             text += &format!(" (not checked in the {other} run)");
         }
         ([status_word(status).into(), text], colour(status))

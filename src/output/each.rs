@@ -63,8 +63,9 @@ impl Entry {
         };
         let word = report.verdict.to_string().to_uppercase();
         let style = verdict_colour(report.verdict);
-        let Some(first) = report.findings.first().filter(|own| {
-            !own.allowed && (report.verdict == Verdict::Broken || report.open_symptom().is_none())
+        let Some(first) = report.findings.first().filter(|finding| {
+            !finding.allowed
+                && (report.verdict == Verdict::Broken || report.open_symptom().is_none())
         }) else {
             return (word, report.summary.clone(), style);
         };
@@ -81,7 +82,7 @@ pub struct Tally(BTreeMap<String, usize>);
 impl Tally {
     pub fn add(&mut self, entry: &Entry) {
         let name = entry.report().map_or("could not be read".into(), |report| {
-            match (report.findings.iter().find(|own| own.counts()), report.open_symptom()) {
+            match (report.findings.iter().find(|finding| finding.counts()), report.open_symptom()) {
                 (_, Some(symptom)) if report.verdict == Verdict::Inconclusive => {
                     format!("{}, cause unknown", symptom.summary)
                 }

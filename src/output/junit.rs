@@ -37,7 +37,9 @@ pub fn render(report: &Report, strict: bool) -> Result<String> {
         Vec::from_iter(report.findings.iter().filter(|finding| ids.contains(&finding.id)))
     };
     let mut cases = vec![verdict(report, strict)];
-    cases.extend(report.checks.iter().map(|own| check(own, &with_ids(&own.findings), strict)));
+    cases.extend(
+        report.checks.iter().map(|result| check(result, &with_ids(&result.findings), strict)),
+    );
     // Those of a log come under no check.
     let has_check = |id: &&str| report.checks.iter().any(|check| check.findings.contains(id));
     let others = report.findings.iter().map(|finding| finding.id).filter(|id| !has_check(id));
@@ -54,7 +56,7 @@ pub fn render(report: &Report, strict: bool) -> Result<String> {
     xml.create_element("testsuites").with_attributes(totals).write_inner_content(|xml| {
         let suite = xml.create_element("testsuite").with_attributes(totals);
         let suite = suite.with_attribute(("skipped", &*skipped));
-        suite.write_inner_content(|xml| cases.iter().try_for_each(|own| own.write(xml))).map(drop)
+        suite.write_inner_content(|xml| cases.iter().try_for_each(|case| case.write(xml))).map(drop)
     })?;
     Ok(String::from_utf8(xml.into_inner())? + "\n")
 }
@@ -91,14 +93,16 @@ fn of_findings<'a>(
     strict: bool,
 ) -> Case<'a> {
     let outcome = match findings.first() {
-        Some(own) if own.counts() && (strict || own.severity == Severity::Fail) => Outcome::Failure,
-        Some(own) if own.allowed => Outcome::Skipped,
+        Some(finding) if finding.counts() && (strict || finding.severity == Severity::Fail) => {
+            Outcome::Failure
+        }
+        Some(finding) if finding.allowed => Outcome::Skipped,
         _ => Outcome::Passed,
     };
     let message = findings.first().map(|finding| claim(finding)).unwrap_or_default();
-    let lines = findings.iter().flat_map(|own| {
-        let mut lines = finding::lines(own);
-        lines[0] += &format!(" [{}]", own.id);
+    let lines = findings.iter().flat_map(|finding| {
+        let mut lines = finding::lines(finding);
+        lines[0] += &format!(" [{}]", finding.id);
         lines
     });
     Case { group, name, outcome, message, lines: lines.collect() }
@@ -118,7 +122,8 @@ impl Case<'_> {
                 Outcome::Error => "error",
             });
             let message = (self.outcome != Outcome::Passed).then(|| text(&self.message));
-            let element = element.with_attributes(message.as_deref().map(|own| ("message", own)));
+            let element =
+                element.with_attributes(message.as_deref().map(|message| ("message", message)));
             element.write_text_content(BytesText::new(&body)).map(drop)
         });
         written.map(drop)

@@ -105,7 +105,7 @@ mod tests {
                 let text = on_a_terminal(&plan);
                 let script = plan.recipe.as_ref().map_or("", |recipe| &recipe.script);
                 let answer = text.strip_prefix(script).unwrap().trim();
-                let rows: usize = answer.lines().map(|own| own.len().div_ceil(80).max(1)).sum();
+                let rows: usize = answer.lines().map(|line| line.len().div_ceil(80).max(1)).sum();
                 assert!(rows <= 23, "{name}:\n{answer}");
             }
         }
@@ -133,9 +133,9 @@ mod tests {
             all[0].name = Fact::Known(hostile.into());
             all
         });
-        platform.distribution = platform.distribution.clone().map(|mut own| {
-            (own.name, own.codename) = (hostile.into(), hostile.into());
-            own
+        platform.distribution = platform.distribution.clone().map(|mut distribution| {
+            (distribution.name, distribution.codename) = (hostile.into(), hostile.into());
+            distribution
         });
         let plan = plan(&facts, &Wish { purpose: Purpose::System, ..Wish::default() }).unwrap();
         let file = for_file(&plan);

@@ -34,10 +34,10 @@ impl<'a> TestContainer<'a> {
         supervisor: &Supervisor,
     ) -> Self {
         let in_wsl = facts.install.known().map(files_in_wsl).unwrap_or_default();
-        facts.container.iter_mut().for_each(|own| own.in_wsl = in_wsl.clone());
-        let mut own = Self { throwaway, early, programs, runner: Runner::Doctor };
-        own.start(facts, supervisor);
-        own
+        facts.container.iter_mut().for_each(|container| container.in_wsl = in_wsl.clone());
+        let mut this = Self { throwaway, early, programs, runner: Runner::Doctor };
+        this.start(facts, supervisor);
+        this
     }
 
     /// Without a test container nothing is known to be installed, so no trial runs outside one.
@@ -58,7 +58,7 @@ impl<'a> TestContainer<'a> {
                     facts
                         .program
                         .iter_mut()
-                        .for_each(|own| own.untested.push(Gap::Other(reason.clone())));
+                        .for_each(|program| program.untested.push(Gap::Other(reason.clone())));
                     break Fact::Unknown(reason);
                 }
             }
@@ -106,24 +106,28 @@ impl Entered for TestContainer<'_> {
 }
 
 fn files_in_wsl(install: &Install) -> WslFiles {
-    let system = install.consumers.iter().find(|own| own.kind == ConsumerKind::System);
+    let system = install.consumers.iter().find(|consumer| consumer.kind == ConsumerKind::System);
     let home = caller::user().map(|user| user.dir).or(std::env::var_os("HOME").map(PathBuf::from));
     let unpacked =
         home.map(|home| FilePath::from(home.join(format!("{UNPACKED_BRIDGE}{NEWEST_BRIDGE}"))));
     let unpacked =
-        unpacked.map(|own| (own.join("opt/rocm/lib/librocdxg.so"), own.join("dids.conf")));
-    let loaded = system.and_then(|own| own.bridge.known()).map(|own| &own.library.path);
-    let on_disk = install.bridges_on_disk.iter().filter(|own| own.file_name() == "librocdxg.so");
-    let installed =
-        loaded.into_iter().chain(on_disk).map(|own| (own.clone(), DidsConf::path_for(own)));
+        unpacked.map(|path| (path.join("opt/rocm/lib/librocdxg.so"), path.join("dids.conf")));
+    let loaded =
+        system.and_then(|consumer| consumer.bridge.known()).map(|bridge| &bridge.library.path);
+    let on_disk =
+        install.bridges_on_disk.iter().filter(|bridge| bridge.file_name() == "librocdxg.so");
+    let installed = loaded
+        .into_iter()
+        .chain(on_disk)
+        .map(|bridge| (bridge.clone(), DidsConf::path_for(bridge)));
     let lists_a_gpu = |list: &FilePath| {
         files::read(list.as_path(), 1 << 20)
             .known()
-            .is_some_and(|own| !dids::parse(own).entries.is_empty())
+            .is_some_and(|bytes| !dids::parse(bytes).entries.is_empty())
     };
     let mut bridges: Vec<WslBridge> = Vec::new();
     for (path, list) in unpacked.into_iter().chain(installed) {
-        if path.as_path().is_file() && bridges.iter().all(|own| own.path != path) {
+        if path.as_path().is_file() && bridges.iter().all(|bridge| bridge.path != path) {
             bridges.push(WslBridge {
                 path,
                 device_list: Some(list).filter(lists_a_gpu),
@@ -132,11 +136,11 @@ fn files_in_wsl(install: &Install) -> WslFiles {
         }
     }
     let legacy = system
-        .and_then(|own| own.runtime.known())
-        .filter(|own| own.generation == Generation::LegacyWsl);
+        .and_then(|consumer| consumer.runtime.known())
+        .filter(|runtime| runtime.generation == Generation::LegacyWsl);
     WslFiles {
         dxcore: install.dxcore_on_disk.clone(),
         bridges,
-        legacy_runtime: legacy.map(|own| (own.library.path.clone(), own.rocm)),
+        legacy_runtime: legacy.map(|runtime| (runtime.library.path.clone(), runtime.rocm)),
     }
 }

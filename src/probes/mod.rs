@@ -127,9 +127,13 @@ pub fn examine(
     }
     facts.install = install.finish(&supervisor);
     let mut site: Box<dyn Entered> = match &options.site {
-        Site::Container(own, early) => {
-            Box::new(TestContainer::enter(own, early, &options.programs, &mut facts, &supervisor))
-        }
+        Site::Container(throwaway, early) => Box::new(TestContainer::enter(
+            throwaway,
+            early,
+            &options.programs,
+            &mut facts,
+            &supervisor,
+        )),
         site => Box::new(Sandbox::enter(site, &options.programs, &mut facts, &supervisor)),
     };
     facts.limits.splice(0..0, launch.limits.iter().copied());

@@ -41,18 +41,20 @@ impl<'a> Sandbox<'a> {
         supervisor: &Supervisor,
     ) -> Self {
         let (outside, loosening) = (facts.install.clone(), Loosening::default());
-        let mut own = Self { site, programs, outside, loosening, runner: Runner::Doctor };
+        let mut sandbox = Self { site, programs, outside, loosening, runner: Runner::Doctor };
         if matches!(site, Site::Here) && programs.launch.account.is_none() {
-            return own;
+            return sandbox;
         }
-        match own.look(site, facts, supervisor) {
-            Ok(Inside { blocked: Some(blocked), .. }) => own.get_past(blocked, facts, supervisor),
-            Ok(inside) => own.settle(inside, facts),
+        match sandbox.look(site, facts, supervisor) {
+            Ok(Inside { blocked: Some(blocked), .. }) => {
+                sandbox.get_past(blocked, facts, supervisor)
+            }
+            Ok(inside) => sandbox.settle(inside, facts),
             Err(error) => {
                 facts.program.iter_mut().for_each(|program| program.untested.push(gap(&error)))
             }
         }
-        own
+        sandbox
     }
 
     fn look(&self, site: &Site, facts: &Facts, supervisor: &Supervisor) -> Result<Inside> {
@@ -98,8 +100,10 @@ impl<'a> Sandbox<'a> {
     }
 
     fn get_past(&mut self, blocked: Blocked, facts: &mut Facts, supervisor: &Supervisor) {
-        let blocked_with = |own: &Self, loosening: &Loosening| {
-            own.look(&own.loosened(loosening), facts, supervisor).map(|inside| inside.blocked)
+        let blocked_with = |sandbox: &Self, loosening: &Loosening| {
+            sandbox
+                .look(&sandbox.loosened(loosening), facts, supervisor)
+                .map(|inside| inside.blocked)
         };
         if let Ok(Some(blocked)) = blocked_with(self, &self.without_any_setting()) {
             return record(Obstacle { blocked, barrier: Barrier::Account }, facts);
@@ -136,7 +140,10 @@ impl<'a> Sandbox<'a> {
             _ => Barrier::Namespaces,
         };
         let first = facts.program.as_mut().and_then(|program| program.obstacle.take());
-        record(Obstacle { blocked: first.map_or(blocked, |own| own.blocked), barrier }, facts);
+        record(
+            Obstacle { blocked: first.map_or(blocked, |obstacle| obstacle.blocked), barrier },
+            facts,
+        );
         self.runner = Runner::Doctor;
         if let Ok(inside) = self.look(&self.loosened(&self.loosening), facts, supervisor) {
             self.settle(inside, facts);
@@ -155,7 +162,7 @@ impl Entered for Sandbox<'_> {
             program
                 .obstacle
                 .as_ref()
-                .is_some_and(|own| !matches!(own.barrier, Barrier::Settings(_)))
+                .is_some_and(|obstacle| !matches!(obstacle.barrier, Barrier::Settings(_)))
         });
         let is_confined = matches!(self.site, Site::Namespaces(_)) || !self.settings().is_empty();
         let is_inside = is_confined && !has_left && matches!(self.runner, Runner::Agent(_));
@@ -166,7 +173,7 @@ impl Entered for Sandbox<'_> {
         let mut passes_at = |site: &Site| {
             let remote =
                 hung.is_none().then(|| Remote::start(site, launch, supervisor).ok()).flatten();
-            remote.map(|own| Runner::Agent(own.into())).is_some_and(|runner| {
+            remote.map(|remote| Runner::Agent(remote.into())).is_some_and(|runner| {
                 let trial = trials::trial(plan.clone(), facts, launch, &runner, supervisor);
                 let has_passed = outside::has_passed(&trial, facts);
                 hung = (trial.process.hung() || trial.process.survived_kill).then_some(trial);
@@ -180,12 +187,13 @@ impl Entered for Sandbox<'_> {
             // A failure that does not come back inside is not the sandbox's.
             Site::Unit(_) if passes_at(&self.loosened(now)) => None,
             Site::Unit(_) if passes_at(&self.loosened(&with_tmp)) => Some(with_tmp),
-            Site::Unit(_) => {
-                Some(fewest(bare, &now.dropped, &mut |own| passes_at(&self.loosened(own))))
-            }
+            Site::Unit(_) => Some(fewest(bare, &now.dropped, &mut |loosening| {
+                passes_at(&self.loosened(loosening))
+            })),
             _ => (!passes_at(self.site)).then_some(bare),
         };
-        let loosening = loosening.filter(|own| own != now || !matches!(self.site, Site::Unit(_)));
+        let loosening =
+            loosening.filter(|loosening| loosening != now || !matches!(self.site, Site::Unit(_)));
         let is_sound = hung.is_none() && supervisor.cutoff().is_none();
         facts.trials.extend(hung);
         let Some(loosening) = loosening.filter(|_| is_sound) else { return false };
@@ -240,7 +248,7 @@ mod tests {
                 (Loosening { dropped: names.clone(), ..Loosening::default() }, 0);
             let found = fewest(all, &[], &mut |loosening| {
                 tests += 1;
-                culprits.iter().all(|name| loosening.dropped.iter().any(|own| own == name))
+                culprits.iter().all(|name| loosening.dropped.iter().any(|listed| listed == name))
             });
             assert_eq!(found.dropped, culprits);
             assert!(tests <= 1 + 10 * culprits.len(), "{tests}");

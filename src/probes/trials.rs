@@ -111,7 +111,7 @@ fn in_one_process(
     // Python finds its libraries by itself. Our worker must be told where the program would look.
     let mut launch = with_search_path(launch, consumer.filter(|_| plan.route != Route::Torch));
     // It loads these by itself too, and whether that works is part of the test.
-    for change in facts.python_startup.iter().flat_map(|own| &own.changes) {
+    for change in facts.python_startup.iter().flat_map(|startup| &startup.changes) {
         if let (Route::Torch, Operation::Prepend(path)) = (plan.route, change.operation()) {
             launch.take_out(change.variable(), &path.0);
         }

@@ -113,7 +113,7 @@ impl<'a> Interop<'a> {
 /// Value names and type words are not translated.
 fn registry_value<'a>(listing: &'a str, name: &str) -> Option<&'a str> {
     text::lines(listing).find_map(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
-        [own, kind, value] if own.eq_ignore_ascii_case(name) && kind.starts_with("REG_") => {
+        [known, kind, value] if known.eq_ignore_ascii_case(name) && kind.starts_with("REG_") => {
             Some(value)
         }
         _ => None,

@@ -31,7 +31,7 @@ fn start_of(pid: u32) -> std::io::Result<Start> {
         fs::read_link(format!("/proc/{pid}/exe")).is_ok_and(|file| is_a_shell(&file.into()))
     };
     let launcher = parent.filter(is_a_launcher).and_then(|parent| start_of(parent).ok());
-    Start::read(pid, launcher.filter(|own| own.script.is_some()).map(Arc::new))
+    Start::read(pid, launcher.filter(|start| start.script.is_some()).map(Arc::new))
 }
 
 /// Yama may refuse even one's own process.

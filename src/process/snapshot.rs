@@ -38,7 +38,7 @@ impl Snapshot {
     pub fn take(pid: u32, start: Arc<Start>) -> Self {
         let mappings = proc::mappings(pid);
         let mut libraries: Vec<_> =
-            mappings.iter().map(|own| own.file.clone()).filter(is_a_gpu_library).collect();
+            mappings.iter().map(|mapping| mapping.file.clone()).filter(is_a_gpu_library).collect();
         libraries.sort_by_key(|file| (!file.file_name().starts_with(RUNTIME), file.clone()));
         libraries.dedup();
         libraries.truncate(MOST_LIBRARIES);
@@ -65,7 +65,9 @@ impl Snapshot {
     }
 
     fn has_the_device_open(&self) -> bool {
-        self.surroundings.as_ref().is_some_and(|own| own.device == Fact::Known(DeviceUse::Open))
+        self.surroundings
+            .as_ref()
+            .is_some_and(|surroundings| surroundings.device == Fact::Known(DeviceUse::Open))
     }
 
     pub fn has_rocm(&self) -> bool {

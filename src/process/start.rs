@@ -31,17 +31,20 @@ pub struct Start {
 impl Start {
     pub fn read(pid: u32, parent: Option<Arc<Self>>) -> io::Result<Self> {
         let file = fs::read_link(format!("/proc/{pid}/exe"))?;
-        let folder = fs::read_link(format!("/proc/{pid}/cwd")).ok().filter(|own| own.is_dir());
+        let folder =
+            fs::read_link(format!("/proc/{pid}/cwd")).ok().filter(|folder| folder.is_dir());
         let launch = Launch { variables: environ::at_start(pid)?, folder, ..Launch::default() };
         let words = proc::command_line(pid)?;
 
         let real = FilePath::from(&file);
         let script = (is_python(&real) || is_a_shell(&real)).then(|| script_of(&words, &launch));
-        let is_the_same = |path: &PathBuf| path.canonicalize().is_ok_and(|own| own == file);
+        let is_the_same =
+            |path: &PathBuf| path.canonicalize().is_ok_and(|real_path| real_path == file);
         let as_started = || {
             let named = launch.find(words.first()?).into_iter();
             // A program that has rewritten its own command line leaves only its variables to go by.
-            let active = launch.paths("VIRTUAL_ENV").into_iter().map(|own| own.join("bin/python"));
+            let active =
+                launch.paths("VIRTUAL_ENV").into_iter().map(|folder| folder.join("bin/python"));
             named.chain(active).find(is_the_same).map(FilePath::from)
         };
         let executable = is_python(&real).then(as_started).flatten().unwrap_or(real);
@@ -65,7 +68,7 @@ impl Start {
     /// The programs that led to it, and then itself.
     pub fn lineage(&self) -> Vec<&Self> {
         let mut all =
-            Vec::from_iter(std::iter::successors(Some(self), |own| own.parent.as_deref()));
+            Vec::from_iter(std::iter::successors(Some(self), |start| start.parent.as_deref()));
         all.reverse();
         all
     }
@@ -93,5 +96,5 @@ pub fn is_setuid(file: &Path) -> bool {
     let euid = nix::unistd::geteuid();
     !euid.is_root()
         && fs::metadata(file)
-            .is_ok_and(|own| own.mode() & 0o4000 != 0 && own.uid() != euid.as_raw())
+            .is_ok_and(|metadata| metadata.mode() & 0o4000 != 0 && metadata.uid() != euid.as_raw())
 }

@@ -28,10 +28,11 @@ impl Surroundings {
     pub fn of(pid: u32) -> Self {
         let pids = |of: &str| fs::read_link(format!("/proc/{of}/ns/pid")).ok();
         Self {
-            account: proc::status(pid).and_then(|own| Account::new(own.euid, own.egid, own.groups)),
+            account: proc::status(pid)
+                .and_then(|status| Account::new(status.euid, status.egid, status.groups)),
             limits: lower_limits(pid),
             namespaces: Namespaces::of(pid).map(Arc::new),
-            has_own_pids: pids(&pid.to_string()).is_some_and(|own| Some(own) != pids("self")),
+            has_own_pids: pids(&pid.to_string()).is_some_and(|other| Some(other) != pids("self")),
             cgroup: proc::cgroup(pid),
             device: device_use(pid),
         }
@@ -41,7 +42,7 @@ impl Surroundings {
 fn lower_limits(pid: u32) -> Vec<Limit> {
     let ours = soft_limits("self");
     let is_lower = |its: &Limit| {
-        !ours.iter().any(|own| own.resource == its.resource && own.value <= its.value)
+        !ours.iter().any(|limit| limit.resource == its.resource && limit.value <= its.value)
     };
     soft_limits(pid).into_iter().filter(is_lower).collect()
 }
@@ -75,7 +76,7 @@ fn device_use(pid: u32) -> Fact<DeviceUse> {
     }
     // A process that has ended has no root either.
     let look =
-        |path: &str| fs::metadata(format!("/proc/{pid}/root{path}")).map_err(|own| own.kind());
+        |path: &str| fs::metadata(format!("/proc/{pid}/root{path}")).map_err(|error| error.kind());
     match (look(device), look("/")) {
         (Ok(_), _) => Fact::Known(DeviceUse::Visible),
         (Err(ErrorKind::NotFound), Ok(_)) => Fact::Known(DeviceUse::Missing),

@@ -26,7 +26,7 @@ impl Prefix {
 
     /// The one that has `program` in its bin. The system's Python has none.
     pub fn of_program(program: &Path) -> Option<Self> {
-        Self::at(program.parent().filter(|own| own.ends_with("bin"))?.parent()?)
+        Self::at(program.parent().filter(|folder| folder.ends_with("bin"))?.parent()?)
     }
 
     pub fn active(launch: &Launch) -> impl Iterator<Item = Self> {
@@ -36,11 +36,11 @@ impl Prefix {
     /// Whether it is no one program's: conda's base, or one that uv keeps in its cache.
     pub fn is_shared(&self) -> bool {
         let is_in_a_cache =
-            self.folder.ancestors().skip(1).any(|own| own.join("CACHEDIR.TAG").exists());
+            self.folder.ancestors().skip(1).any(|folder| folder.join("CACHEDIR.TAG").exists());
         is_in_a_cache
             || ["condabin", "envs", "pkgs"]
                 .iter()
-                .any(|own| self.is_conda && self.folder.join(own).is_dir())
+                .any(|name| self.is_conda && self.folder.join(name).is_dir())
     }
 
     /// What bash reads to activate it, in order.
@@ -48,7 +48,7 @@ impl Prefix {
         let mut scripts = files::starting_with(self.folder.join("etc/conda/activate.d"), "");
         scripts.retain(|hook| hook.extension().is_some_and(|kind| kind == "sh"));
         scripts.extend(
-            Some(self.folder.join("bin/activate")).filter(|own| !self.is_conda && own.is_file()),
+            Some(self.folder.join("bin/activate")).filter(|path| !self.is_conda && path.is_file()),
         );
         scripts
     }
@@ -57,10 +57,10 @@ impl Prefix {
     pub fn site_packages(&self) -> Option<PathBuf> {
         let programs = self.folder.join("bin");
         let real =
-            ["python", "python3"].iter().find_map(|own| programs.join(own).canonicalize().ok());
+            ["python", "python3"].iter().find_map(|name| programs.join(name).canonicalize().ok());
         let likelihood = |folder: &PathBuf| {
             let name = folder.file_name().unwrap_or_default();
-            let is_the_real_ones = real.as_ref().is_some_and(|own| own.ends_with(name));
+            let is_the_real_ones = real.as_ref().is_some_and(|real_path| real_path.ends_with(name));
             // conda links lib/python3.1 to the real folder.
             (
                 is_the_real_ones,
@@ -72,7 +72,7 @@ impl Prefix {
         let versions = files::starting_with(self.folder.join("lib"), "python3").into_iter();
         Some(
             versions
-                .filter(|own| own.join("site-packages").is_dir())
+                .filter(|folder| folder.join("site-packages").is_dir())
                 .max_by_key(likelihood)?
                 .join("site-packages"),
         )

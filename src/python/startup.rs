@@ -103,7 +103,7 @@ impl Step {
         candidates
             .into_iter()
             .flatten()
-            .find(|step| step.line().is_ok_and(|own| own == line.trim_end()))
+            .find(|step| step.line().is_ok_and(|text| text == line.trim_end()))
     }
 
     /// What comes nearest to it for a program that is not Python.
@@ -193,8 +193,9 @@ mod tests {
                 );
                 let ran = command.output().unwrap();
                 Startup::of(&python).unwrap().apply(&mut launch, |_| false);
-                let expected =
-                    launch.get(NAME).map_or(String::new(), |own| format!("{}\n", own.display()));
+                let expected = launch
+                    .get(NAME)
+                    .map_or(String::new(), |value| format!("{}\n", value.display()));
                 assert_eq!(
                     (String::from_utf8(ran.stdout).unwrap(), ran.stderr),
                     (expected.clone(), vec![])

@@ -34,8 +34,9 @@ pub fn run(
     let first = examine(each)?;
     for report in &first {
         let service = repairs::service(report).filter(|_| first.len() > 1);
-        let notes =
-            Vec::from_iter(service.map(|own| format!("That is for the service {}.", own.name)));
+        let notes = Vec::from_iter(
+            service.map(|service| format!("That is for the service {}.", service.name)),
+        );
         print(&diagnosis(report, &notes, Page::for_stdout()))?;
     }
     let to_change = |report: &Report| {
@@ -63,7 +64,7 @@ pub fn run(
             return finish(Outcome::OutOfDate { command: &up.command_line(&engine) }, &now);
         }
         wanted = Some(Vec::from_iter(now.iter().filter_map(to_change)))
-            .filter(|own| !own.is_empty())
+            .filter(|changes| !changes.is_empty())
             .unwrap_or(wanted);
     }
     let (file, next) = up.with_our_file()?;
@@ -81,7 +82,10 @@ pub fn run(
         as_the_files_say(&next, &wanted)
     });
     let failure = |after: &[Report]| {
-        after.iter().zip(&wanted).find_map(|(report, (_, own))| repairs::failure(own, report))
+        after
+            .iter()
+            .zip(&wanted)
+            .find_map(|(report, (_, corrections))| repairs::failure(corrections, report))
     };
     let stop = match after {
         _ if signals.has_interrupted() => Stop::Interrupted,
@@ -102,7 +106,7 @@ pub fn run(
             // A service that only failed along with another is judged at the next start.
             let others = first
                 .iter()
-                .filter(|own| to_change(own).is_none() && repairs::has_a_known_fault(own));
+                .filter(|report| to_change(report).is_none() && repairs::has_a_known_fault(report));
             return finish(outcome, &Vec::from_iter(after.into_iter().chain(others.cloned())));
         }
     };
@@ -111,7 +115,7 @@ pub fn run(
 }
 
 fn was_interrupted(reports: &[Report]) -> bool {
-    reports.iter().any(|own| own.facts.cutoff == Some(Cutoff::Interrupted))
+    reports.iter().any(|report| report.facts.cutoff == Some(Cutoff::Interrupted))
 }
 
 /// Compose merges the documents of one file in order, so a later fix only adds its own.
@@ -132,7 +136,7 @@ fn changes(
         lines.join("\n") + "\n"
     });
     let (documents, mut draft) = (Vec::from_iter(documents).join("---\n"), Draft::default());
-    let is_in_use = up.files_in_use().iter().any(|own| own == file);
+    let is_in_use = up.files_in_use().iter().any(|listed| listed == file);
     draft.rewrite(file, |old| {
         let start =
             if is_in_use { [old, b"---\n"].concat() } else { format!("{HEADING}\n").into() };

@@ -60,7 +60,7 @@ pub fn run(target: &Target, user: &User, journal: Journal, options: Options) -> 
         None if reach == Reach::Shell => Scope::Shell,
         None => own.scope(),
     };
-    let pid = program.filter(|own| own.unit().is_none()).and_then(Program::pid);
+    let pid = program.filter(|program| program.unit().is_none()).and_then(Program::pid);
     let owner = pid.and_then(|pid| Some(std::fs::metadata(format!("/proc/{pid}")).ok()?.uid()));
     let is_anothers = owner.is_some_and(|owner| owner != user.id);
     let places = Places { user, shells: &shells, own, reach, is_anothers };

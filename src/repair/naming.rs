@@ -34,12 +34,10 @@ pub fn scopes(named: &Named, user: &User) -> Result<Vec<Scope>> {
     // A folder among a command's arguments is its data, and may hold other programs' files.
     files.retain(|file| named.command.is_empty() || !file.is_dir() || Prefix::at(file).is_some());
     let folders = named.python.iter().chain(&named.app);
-    files.extend(
-        folders.flat_map(|own| {
-            discovery::app_in(own).into_iter().chain(discovery::interpreter_of(own))
-        }),
-    );
-    let is_ollama = named.app.is_some() && files.iter().any(|own| own.ends_with("ollama"));
+    files.extend(folders.flat_map(|folder| {
+        discovery::app_in(folder).into_iter().chain(discovery::interpreter_of(folder))
+    }));
+    let is_ollama = named.app.is_some() && files.iter().any(|path| path.ends_with("ollama"));
     let service = is_ollama.then(|| Scope::Service("ollama.service".into()));
     Ok(service.into_iter().chain(of_files(&files, &named.command, user)).collect())
 }
@@ -51,7 +49,7 @@ fn of_files(files: &[PathBuf], command: &[OsString], user: &User) -> Vec<Scope> 
     let Some(first) = files.first() else { return Vec::new() };
     let after = |options: [&str; 2]| {
         let mut pairs =
-            command.windows(2).filter(move |pair| options.iter().any(|own| pair[0] == *own));
+            command.windows(2).filter(move |pair| options.iter().any(|option| pair[0] == *option));
         pairs.next().map(|pair| &pair[1])
     };
     let environment = match first.file_name().and_then(|name| name.to_str()) {
@@ -64,7 +62,7 @@ fn of_files(files: &[PathBuf], command: &[OsString], user: &User) -> Vec<Scope> 
         }
         Some("conda" | "mamba" | "micromamba") => after(["-n", "--name"]).and_then(|name| {
             let all = files::text_or_empty(user.home.join(".conda/environments.txt"));
-            all.lines().map(Path::new).find(|own| own.ends_with(name)).and_then(Prefix::at)
+            all.lines().map(Path::new).find(|path| path.ends_with(name)).and_then(Prefix::at)
         }),
         _ if files::is_script(first)
             || is_python(&first.into())
@@ -73,15 +71,16 @@ fn of_files(files: &[PathBuf], command: &[OsString], user: &User) -> Vec<Scope> 
         {
             None
         }
-        _ => Prefix::active(&user.launch).find(|own| own.is_conda),
+        _ => Prefix::active(&user.launch).find(|prefix| prefix.is_conda),
     };
     let installed_in = files.iter().filter_map(|file| Prefix::of_program(file));
-    paths.extend(installed_in.chain(environment).map(|own| own.folder));
+    paths.extend(installed_in.chain(environment).map(|prefix| prefix.folder));
     paths.into_iter().map(Scope::Program).collect()
 }
 
 fn of_process(pid: u32) -> Result<Vec<Scope>> {
-    let service = Service::of_cgroup(&proc::cgroup(pid)).map(|own| Scope::Service(own.name));
+    let service =
+        Service::of_cgroup(&proc::cgroup(pid)).map(|service| Scope::Service(service.name));
     let program = match process::read(pid) {
         Reading::Read(snapshot) => Some(OwnPlaces::of_process(&snapshot.start).scope()),
         _ if service.is_some() => None,

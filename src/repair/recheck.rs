@@ -80,17 +80,17 @@ impl Recheck<'_> {
     /// A variable that `plans` would overrule in the startup files, though a new terminal does not
     /// have this shell's value for it, but one of the user's own that has not been tested.
     pub fn odd_variable(&self, plans: &[Plan]) -> Option<String> {
-        let in_files =
-            settings(plans, |place| matches!(place, Place::Shells(_))).map(|own| own.change);
+        let in_files = settings(plans, |place| matches!(place, Place::Shells(_)))
+            .map(|setting| setting.change);
         let changes = Vec::from_iter(
-            in_files.filter(|own| !matches!(own.operation(), Operation::Prepend(_))),
+            in_files.filter(|change| !matches!(change.operation(), Operation::Prepend(_))),
         );
         changes.first().filter(|_| self.places.reach == Reach::Shell)?;
         let new =
             self.activated(self.places.shells.first_terminal().ok()?.variables.clone()).ok()?;
         let odd = changes.iter().find(|change| {
             let [here, there] =
-                [&self.places.user.launch, &new].map(|own| own.get(change.variable()));
+                [&self.places.user.launch, &new].map(|launch| launch.get(change.variable()));
             there.is_some() && there != here && !new.has(change)
         });
         odd.map(|change| change.variable().into())
@@ -98,11 +98,14 @@ impl Recheck<'_> {
 
     /// The variables that a command gets from this shell, and would not get from a shortcut.
     pub fn only_from_this_shell(&self, facts: &Facts) -> Vec<&'static str> {
-        let is_a_command = facts.program.as_ref().is_some_and(|own| own.source == Source::Command);
+        let is_a_command =
+            facts.program.as_ref().is_some_and(|program| program.source == Source::Command);
         let next = is_a_command.then(|| self.next_start(&[], Way::Shortcut).ok()).flatten();
         let is_lost = |name: &&str| {
             facts.environment.contains_key(*name)
-                && next.as_ref().is_some_and(|own| own.programs.launch.get(name).is_none())
+                && next
+                    .as_ref()
+                    .is_some_and(|description| description.programs.launch.get(name).is_none())
         };
         origin::variables().filter(is_lost).collect()
     }
@@ -161,9 +164,9 @@ impl Recheck<'_> {
         let ours =
             plans.iter().any(Plan::is_in_startup_files).then(|| shells.command_to_read_ours());
         let in_activation =
-            settings(plans, |own| own.is_in_a_shell() && !matches!(own, Place::Shells(_)));
+            settings(plans, |place| place.is_in_a_shell() && !matches!(place, Place::Shells(_)));
         ours.into_iter()
-            .chain(in_activation.map(|own| shells.command_for(&own)))
+            .chain(in_activation.map(|setting| shells.command_for(&setting)))
             .flatten()
             .collect()
     }

@@ -43,7 +43,7 @@ impl Session<'_> {
     /// A warning counts only if there was a repair for it, as ROCm works in spite of it.
     pub fn is_fault_gone(&self) -> bool {
         let was_tried = |finding: &Finding| {
-            finding.counts() && self.dropped.iter().any(|own| own.repair.is_for(finding))
+            finding.counts() && self.dropped.iter().any(|dropped| dropped.repair.is_for(finding))
         };
         self.now().works()
             && aftermath(&self.latest).is_none()
@@ -57,7 +57,8 @@ impl Session<'_> {
     /// The repairs that have not been tried: those that can be made from here, and the others.
     pub fn candidates(&self) -> (Vec<Plan>, Vec<(Repair, Obstacle)>) {
         let kept = self.rounds.plans().into_iter().map(|plan| plan.repair);
-        let tried = Vec::from_iter(kept.chain(self.dropped.iter().map(|own| own.repair.clone())));
+        let tried =
+            Vec::from_iter(kept.chain(self.dropped.iter().map(|dropped| dropped.repair.clone())));
         let (mut plans, mut blocked) = (Vec::new(), Vec::new());
         for mut repair in repairs(&self.now().facts, &tried) {
             if self.recheck.is_in_the_unit(&repair) {
@@ -135,7 +136,7 @@ impl Session<'_> {
                     continue;
                 }
             };
-            let passed = [&working, self.now()].map(|own| &own.facts.environment);
+            let passed = [&working, self.now()].map(|report| &report.facts.environment);
             let names = untested_variables(&next.programs.launch, &passed).join(", ");
             if names.is_empty() {
                 continue;
@@ -148,7 +149,7 @@ impl Session<'_> {
                         && repair
                             .variable_changes()
                             .iter()
-                            .all(|own| own.yields_to(&working.facts.environment))
+                            .all(|change| change.yields_to(&working.facts.environment))
                 })?;
             }
             if stop.is_some() || !self.now().works() {
@@ -172,7 +173,8 @@ impl Session<'_> {
         }
         let shell = shell?;
         print(&render::restarting(Page::for_stdout()))?;
-        let after = self.recheck.first.restart(shell).and_then(|own| self.examine(own.describe()));
+        let after =
+            self.recheck.first.restart(shell).and_then(|subject| self.examine(subject.describe()));
         let harm = match &after {
             Ok(after) => new_failure(self.first, after),
             Err(error) => Some(format!("the command could not be checked: {error:#}")),
@@ -246,7 +248,8 @@ impl Session<'_> {
             true => (self.restart == Restart::Planned).then_some("Check it now?"),
             false => Some("Make these changes?"),
         };
-        if let Some(stop) = question.and_then(|own| self.consent.refusal(&proposal, own, &signals))
+        if let Some(stop) =
+            question.and_then(|question| self.consent.refusal(&proposal, question, &signals))
         {
             return Ok(Some(stop));
         }
@@ -285,7 +288,8 @@ impl Session<'_> {
     fn drop_the_failed(&mut self, after: Report, first_round: usize) -> Result<()> {
         self.latest = after.clone();
         let (last, failure) = (self.rounds.count() - 1, |repair: &Repair| repair.failure(&after));
-        let Some(round) = self.rounds.first_with(first_round, |own| failure(own).is_some()) else {
+        let Some(round) = self.rounds.first_with(first_round, |repair| failure(repair).is_some())
+        else {
             self.reports.push(after);
             return Ok(());
         };
@@ -303,7 +307,7 @@ impl Session<'_> {
         // What another way of starting it lacks says nothing against the repairs so far.
         let last = Some(self.now().clone()).filter(|_| self.other_way.is_none());
         let doubt = |repair: &Repair| repair.doubt(last.as_ref()?);
-        let Some(round) = self.rounds.first_with(0, |own| doubt(own).is_some()) else {
+        let Some(round) = self.rounds.first_with(0, |repair| doubt(repair).is_some()) else {
             return Ok(());
         };
         self.reports.truncate(round + 1);

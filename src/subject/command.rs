@@ -46,7 +46,7 @@ pub fn find(
     (seen.program.activity, seen.program.peak_memory) = (activity, Some(peak_memory));
     match &snapshot.surroundings {
         // systemd has forgotten the scope by now, and its rules with it.
-        Some(own) if own.cgroup != proc::cgroup("self") => {
+        Some(surroundings) if surroundings.cgroup != proc::cgroup("self") => {
             let reason = "it moved to a control group that may have rules on devices";
             seen.program.untested.push(Gap::Other(reason.into()));
         }

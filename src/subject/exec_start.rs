@@ -30,7 +30,8 @@ pub fn follow(command: &[String], app: Option<&Path>, launch: &mut Launch) -> Re
         Some(program) => anyhow!("its ExecStart= names {program}, which does not exist"),
         None => anyhow!("it has no ExecStart= line; name its program with --app instead"),
     })?);
-    let argument = words.iter().skip(1).map(|word| launch.resolve(word)).find(|own| own.is_file());
+    let argument =
+        words.iter().skip(1).map(|word| launch.resolve(word)).find(|path| path.is_file());
     let argument = argument.map(FilePath::from);
     let (executable, script) = match interpreter_of(&named, launch) {
         Some(python) if is_python(&python) => (python, Some(named)),
@@ -52,9 +53,10 @@ pub fn follow(command: &[String], app: Option<&Path>, launch: &mut Launch) -> Re
 pub fn launcher(command: &[String], launch: &Launch) -> Option<(FilePath, FilePath)> {
     let first = FilePath::from(launch.find(command.first()?.as_ref())?);
     match is_a_shell(&first) {
-        true => {
-            Some((Some(launch.resolve(command.get(1)?)).filter(|own| own.is_file())?.into(), first))
-        }
+        true => Some((
+            Some(launch.resolve(command.get(1)?)).filter(|path| path.is_file())?.into(),
+            first,
+        )),
         false => interpreter_of(&first, launch).filter(is_a_shell).map(|shell| (first, shell)),
     }
 }
@@ -110,7 +112,7 @@ pub fn assignments_of_env(command: &[String]) -> Vec<Assignment> {
     // An option that is not understood is for `follow` to report.
     let _ = after_env(command, &mut launch);
     let decided =
-        origin::variables().filter(|name| launch.get(name).is_none_or(|own| own != GIVEN));
+        origin::variables().filter(|name| launch.get(name).is_none_or(|value| value != GIVEN));
     let place = |name| origin::assignment(name, &"env".into(), None, None);
     decided.map(|name| Assignment { setter: Setter::Arguments, ..place(name) }).collect()
 }
@@ -133,8 +135,9 @@ fn apply_script(file: &FilePath, launch: &mut Launch) -> Result<(Vec<Assignment>
         let statements = script.statements(name, |_| true);
         for statement in &statements {
             let (line, shape) = (statement.line, &statement.setting.shape);
-            let is_plain =
-                [name, "export ", "unset ", "exec "].iter().any(|own| line.text.starts_with(own));
+            let is_plain = [name, "export ", "unset ", "exec "]
+                .iter()
+                .any(|prefix| line.text.starts_with(prefix));
             let is_for_all = !matches!(shape, Shape::Prefix { .. }) || script.ends_with(statement);
             let is_sure = is_plain && is_for_all && statement.role == Role::Unconditional;
             let is_ours = line.text.ends_with(MARK) && statement.role == Role::Unconditional;
@@ -199,7 +202,7 @@ mod tests {
                 apply_script(&file.path().into(), &mut launch).unwrap();
                 let real = String::from_utf8(shell.output().unwrap().stdout).unwrap();
                 assert_eq!(
-                    launch.get(NAME).and_then(|own| own.to_str()),
+                    launch.get(NAME).and_then(|value| value.to_str()),
                     real.lines().next(),
                     "{script}"
                 );

@@ -88,7 +88,8 @@ impl Description {
     /// For programs that were not seen to run.
     fn of(mut programs: Programs, note: Option<&String>) -> Self {
         let startup = programs.python_startup();
-        let python_startup = startup.and_then(|own| own.apply(&mut programs.launch, |_| false));
+        let python_startup =
+            startup.and_then(|startup| startup.apply(&mut programs.launch, |_| false));
         Self { programs, python_startup, notes: Vec::from_iter(note.cloned()), ..Self::default() }
     }
 }

@@ -16,10 +16,11 @@ impl Seen {
     pub fn at_next_start(&self, old: &Launch, new: &Launch, next: &NextStart) -> Self {
         let mut launch = self.launch.clone();
         for name in origin::variables() {
-            let decides =
-                |own: &Assignment| own.precedence == Precedence::Final || own.text.is_some();
+            let decides = |assignment: &Assignment| {
+                assignment.precedence == Precedence::Final || assignment.text.is_some()
+            };
             let is_decided = self.program.assignment(name).is_some_and(decides)
-                && !next.released.iter().any(|own| own == name);
+                && !next.released.iter().any(|listed| listed == name);
             match new.get(name) {
                 _ if is_a_list(name) && self.launch.get(name) != old.get(name) || is_decided => {
                     replace_entries(name, old, new, &mut launch);
@@ -36,9 +37,9 @@ impl Seen {
         if let Some(start) = &self.start {
             // Our own lines have moved the others down.
             program.assignments = assignments(&start.lineage(), &self.launch);
-            program
-                .assignments
-                .retain(|own| launch.get(&own.variable) == self.launch.get(&own.variable));
+            program.assignments.retain(|assignment| {
+                launch.get(&assignment.variable) == self.launch.get(&assignment.variable)
+            });
             program.readers = origin::readers_in(&start.lineage(), &launch);
         }
         let loaded = self.still_loaded(&launch);
@@ -50,11 +51,11 @@ impl Seen {
     /// Adds what only the running program has shown to `next`, which a service's files describe.
     pub fn carry_over_to(&self, next: &mut Self, repairs: Option<&NextStart>) {
         let Some(start) = &self.start else { return };
-        let is_ours = |name: &OsString| origin::variables().any(|own| own == name);
+        let is_ours = |name: &OsString| origin::variables().any(|listed| listed == name);
         let others = self.launch.variables.iter().filter(|(name, _)| !is_ours(name));
         next.launch.variables.extend(others.map(|(name, value)| (name.clone(), value.clone())));
-        for own in assignments(&[start], &self.launch) {
-            let name = &own.variable;
+        for assignment in assignments(&[start], &self.launch) {
+            let name = &assignment.variable;
             let edit =
                 repairs.and_then(|all| all.on_the_way.iter().find(|edit| edit.variable() == name));
             match (edit, self.launch.get(name)) {
@@ -64,7 +65,7 @@ impl Seen {
                 (_, None) => next.launch.unset(name),
             }
             next.program.assignments.retain(|other| other.variable != *name);
-            next.program.assignments.push(own);
+            next.program.assignments.push(assignment);
         }
         next.program.readers.extend(origin::readers_in(&[start], &next.launch));
         next.program.executable = self.program.executable.clone();
@@ -91,7 +92,7 @@ impl Seen {
 /// Where a launcher has added to a list of `old`, its additions stay and the rest is that of `new`.
 fn replace_entries(name: &str, old: &Launch, new: &Launch, launch: &mut Launch) {
     let [was, is, own] = [old, new, &*launch]
-        .map(|own| own.get(name).unwrap_or_default().to_string_lossy().into_owned());
+        .map(|launch| launch.get(name).unwrap_or_default().to_string_lossy().into_owned());
     if is_a_list(name) && !was.is_empty() && own != was && own.contains(&was) {
         launch.set(name, own.replacen(&was, &is, 1).trim_matches(':'));
     }
@@ -102,6 +103,7 @@ fn displaces(path: &Path, library: &FilePath) -> bool {
     let stem = library.file_name().split(".so").next().unwrap_or_default();
     let mut copies = files::starting_with(path, stem);
     copies.extend(FilePath::from(path).file_name().starts_with(stem).then(|| path.into()));
-    let is_it = |copy: &Path| copy.canonicalize().is_ok_and(|own| own == library.as_path());
+    let is_it =
+        |copy: &Path| copy.canonicalize().is_ok_and(|real_path| real_path == library.as_path());
     !copies.is_empty() && !copies.iter().any(|copy| is_it(copy))
 }

@@ -14,7 +14,7 @@ struct Process(Seen);
 
 pub fn find(pid: u32, shell: Launch) -> Result<Box<dyn Subject>> {
     let source = Source::Process(pid);
-    let stat = proc::stat(pid).filter(|own| own.state != 'Z' || own.num_threads > 1);
+    let stat = proc::stat(pid).filter(|stat| stat.state != 'Z' || stat.num_threads > 1);
     let stat = stat.ok_or_else(|| anyhow!("--pid {pid}: no such process is running"))?;
     ensure!(
         !proc::is_kernel_thread(&stat),
@@ -66,15 +66,17 @@ pub fn find(pid: u32, shell: Launch) -> Result<Box<dyn Subject>> {
 /// The process of which it is a copy, as a data loader's worker is. Its user cannot tell the two apart.
 fn origin_of(pid: u32) -> Option<u32> {
     let words = proc::command_line(pid).ok()?;
-    let is_the_same = |parent: &u32| proc::command_line(parent).is_ok_and(|own| own == words);
-    std::iter::successors(proc::parent(pid), |own| proc::parent(*own))
+    let is_the_same =
+        |parent: &u32| proc::command_line(parent).is_ok_and(|line_now| line_now == words);
+    std::iter::successors(proc::parent(pid), |child| proc::parent(*child))
         .take_while(is_the_same)
         .last()
 }
 
 fn is_in_a_container(snapshot: &Snapshot) -> bool {
-    snapshot.surroundings.as_ref().is_some_and(|own| {
-        own.has_own_pids && own.namespaces.as_ref().is_some_and(|own| !own.has_our_root())
+    snapshot.surroundings.as_ref().is_some_and(|surroundings| {
+        surroundings.has_own_pids
+            && surroundings.namespaces.as_ref().is_some_and(|namespaces| !namespaces.has_our_root())
     })
 }
 
@@ -93,7 +95,7 @@ impl Subject for Process {
         let mut new = first.clone();
         if !next.in_shell.is_empty() {
             let shell = (next.shell)()?;
-            let arriving = next.in_shell.iter().filter(|own| shell.has(&own.change));
+            let arriving = next.in_shell.iter().filter(|setting| shell.has(&setting.change));
             arriving.for_each(|setting| setting.apply(&mut new));
         }
         Ok(self.0.at_next_start(first, &new, next).describe())

@@ -29,10 +29,10 @@ pub fn destination(path: Option<&Path>, launch: &Launch) -> Result<(Destination,
     );
     let mut inside = files::starting_with(path, "");
     inside.push(path.join(OF_AN_INSTALLER));
-    inside.retain(|own| Prefix::at(own).is_some());
-    inside.sort_by_key(|own| own.canonicalize().ok());
-    inside.dedup_by_key(|own| own.canonicalize().ok());
-    match (&inside[..], Prefix::active(launch).find(|own| !own.is_shared())) {
+    inside.retain(|folder| Prefix::at(folder).is_some());
+    inside.sort_by_key(|folder| folder.canonicalize().ok());
+    inside.dedup_by_key(|folder| folder.canonicalize().ok());
+    match (&inside[..], Prefix::active(launch).find(|prefix| !prefix.is_shared())) {
         ([only], _) => examined(only.clone()),
         ([first, second, ..], _) => bail!(
             "--python {name}: it has several environments, such as {} and {}. Name one of them",
@@ -68,7 +68,7 @@ mod tests {
             symlink("/bin/sh", environment.join("bin/python")).unwrap();
             environment
         };
-        let python = |launch: &Launch| destination(Some(&app), launch).map(|own| own.1);
+        let python = |launch: &Launch| destination(Some(&app), launch).map(|answer| answer.1);
         fs::create_dir(&app).unwrap();
         assert_eq!(python(&launch).unwrap(), None);
 

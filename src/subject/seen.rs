@@ -44,9 +44,9 @@ pub enum StartupState {
 
 impl StartupState {
     fn of(snapshot: &Snapshot, pid: Option<u32>, startup: Option<&Startup>) -> Self {
-        let written = startup.and_then(|own| own.file.metadata().ok()?.modified().ok());
+        let written = startup.and_then(|startup| startup.file.metadata().ok()?.modified().ok());
         let is_older =
-            written.zip(pid.and_then(proc::start_time)).is_some_and(|(file, own)| own < file);
+            written.zip(pid.and_then(proc::start_time)).is_some_and(|(file, time)| time < file);
         match () {
             () if is_older || snapshot.start.skips_site() => Self::Missed,
             () if snapshot.variables.is_some() => Self::Done,
@@ -59,7 +59,7 @@ impl StartupState {
 pub fn assignments(lineage: &[&Start], last: &Launch) -> Vec<Assignment> {
     let Some(start) = lineage.last() else { return Vec::new() };
     let mut expected = start.launch.clone();
-    startup_of(&start.executable).map(|own| own.apply(&mut expected, |_| false));
+    startup_of(&start.executable).map(|startup| startup.apply(&mut expected, |_| false));
     let as_expected =
         Vec::from_iter(origin::variables().filter(|name| expected.get(name) == last.get(name)));
     origin::assignments(lineage, last, &as_expected)
@@ -84,11 +84,15 @@ impl Seen {
             libraries: Fact::Known(snapshot.libraries.clone()),
             assignments: assignments(&start.lineage(), &launch),
             readers: origin::readers_in(&start.lineage(), &launch),
-            device: surroundings.map_or(Fact::unknown("it was not read"), |own| own.device.clone()),
+            device: surroundings.map_or(Fact::unknown("it was not read"), |surroundings| {
+                surroundings.device.clone()
+            }),
             ..Program::new(source, start.executable.clone())
         };
         // Our workers need /proc, and its /proc lists only its own processes.
-        let site = match surroundings.map(|own| (own.has_own_pids, own.namespaces.clone())) {
+        let site = match surroundings
+            .map(|surroundings| (surroundings.has_own_pids, surroundings.namespaces.clone()))
+        {
             Some((true, _)) => {
                 program.untested.push(Gap::Other("it runs in a container or the like".into()));
                 Site::Here
@@ -159,10 +163,10 @@ impl Seen {
                 || self.start.is_some()
                     && program
                         .assignment(name)
-                        .is_some_and(|own| own.precedence == Precedence::Final)
+                        .is_some_and(|assignment| assignment.precedence == Precedence::Final)
         };
         let file = startup_of(&program.executable).filter(|_| startup != StartupState::Missed);
-        let python_startup = file.and_then(|own| own.apply(&mut launch, is_known));
+        let python_startup = file.and_then(|startup| startup.apply(&mut launch, is_known));
         let executable = program.executable.as_path().to_owned();
         // A Python with no GPU framework in it can still load ROCm, as any other program does.
         let has_a_framework = is_python(&program.executable)

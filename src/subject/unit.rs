@@ -52,10 +52,12 @@ pub fn of_ollama(app: &Path) -> Result<Option<Box<dyn Subject>>> {
     const NAME: &str = "ollama.service";
     let runs_it = |service: &Service| {
         let program = service.command().first();
-        program.is_none_or(|own| Path::new(own).canonicalize().ok() == app.canonicalize().ok())
+        program
+            .is_none_or(|program| Path::new(program).canonicalize().ok() == app.canonicalize().ok())
     };
-    let unit = service(NAME)
-        .and_then(|own| own.filter(runs_it).map(|own| as_it_is(own, Some(app))).transpose());
+    let unit = service(NAME).and_then(|service| {
+        service.filter(runs_it).map(|service| as_it_is(service, Some(app))).transpose()
+    });
     unit.map_err(|error| with_advice(error, NAME)).context(NAME)
 }
 
@@ -85,7 +87,8 @@ pub fn starts(service: &Service, snapshot: &Snapshot) -> bool {
     let is_env = service.command().first().is_some_and(|first| first.ends_with("/env"));
     words.take(if is_env { 2 } else { 1 }).any(|started| {
         snapshot.start.lineage().iter().any(|start| {
-            let script = start.script.as_ref().and_then(|own| own.as_path().canonicalize().ok());
+            let script =
+                start.script.as_ref().and_then(|script| script.as_path().canonicalize().ok());
             start.file == started || script.as_ref() == Some(&started)
         })
     })
@@ -97,8 +100,9 @@ fn as_it_is(service: Service, app: Option<&Path>) -> Result<Box<dyn Subject>> {
         Reading::Read(snapshot) => Some((*pid, snapshot)),
         _ => None,
     });
-    let best = read
-        .min_by_key(|(_, own)| (Reverse(own.use_of_the_gpu()), is_a_shell(&own.start.executable)));
+    let best = read.min_by_key(|(_, snapshot)| {
+        (Reverse(snapshot.use_of_the_gpu()), is_a_shell(&snapshot.start.executable))
+    });
     if let Some((pid, snapshot)) = best {
         return Ok(of_process(service, pid, &snapshot, app));
     }
@@ -116,7 +120,7 @@ pub fn of_process(
     let mut seen = Seen::of(snapshot, Source::Unit(service.describe(Some(pid), None)));
     seen.program.hidden = (!process::can_read_memory(pid)).then_some(Hidden::LaterVariables);
     if snapshot.is_worth_sampling() {
-        let others = service.pids().into_iter().filter(|own| *own != pid);
+        let others = service.pids().into_iter().filter(|other| *other != pid);
         seen.program.activity = activity::of_running([pid].into_iter().chain(others).collect());
     }
     seen.program.execution = service.latest_start();
@@ -154,7 +158,7 @@ fn add_the_script_that_made_way(service: &Service, seen: &mut Seen) {
         return;
     };
     let lineage = start.lineage();
-    let is_there = lineage.iter().any(|own| own.script.as_ref() == Some(&script));
+    let is_there = lineage.iter().any(|start| start.script.as_ref() == Some(&script));
     let Some(Ok((launch, _))) = (!is_there).then(|| service.launch()) else { return };
     let (words, file) =
         (service.command().iter().map(Into::into).collect(), shell.as_path().into());
@@ -163,7 +167,9 @@ fn add_the_script_that_made_way(service: &Service, seen: &mut Seen) {
     let lineage = [vec![&first], lineage].concat();
     // Without a line, the difference may only be that the unit has changed since.
     let mut found = assignments(&lineage, &seen.launch);
-    found.retain(|own| own.line.is_some() && seen.program.assignment(&own.variable).is_none());
+    found.retain(|assignment| {
+        assignment.line.is_some() && seen.program.assignment(&assignment.variable).is_none()
+    });
     seen.program.assignments.extend(found);
     seen.program.readers = origin::readers_in(&lineage, &seen.launch);
 }
@@ -171,7 +177,7 @@ fn add_the_script_that_made_way(service: &Service, seen: &mut Seen) {
 /// What the program's own script sets outranks the unit.
 fn add_the_service(service: &Service, seen: &mut Seen) {
     let mut assignments = service.assignments(&seen.launch);
-    assignments.retain(|own| seen.program.assignment(&own.variable).is_none());
+    assignments.retain(|assignment| seen.program.assignment(&assignment.variable).is_none());
     seen.program.assignments.extend(assignments);
     seen.confine_like(service);
 }

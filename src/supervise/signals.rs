@@ -27,5 +27,5 @@ pub fn stopping_signals() -> impl Iterator<Item = i32> {
 
 pub fn signal_name(number: i32) -> String {
     nix::sys::signal::Signal::try_from(number)
-        .map_or(format!("signal {number}"), |own| own.to_string())
+        .map_or(format!("signal {number}"), |signal| signal.to_string())
 }

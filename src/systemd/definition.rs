@@ -68,8 +68,10 @@ impl Definition {
             format!("--property=EnvironmentFile={}{pattern}", if *is_optional { "-" } else { "" })
         });
         let passed = self.passed.iter().map(|name| format!("--property=PassEnvironment={name}"));
-        let unset =
-            self.unset.iter().map(|own| format!("--property=UnsetEnvironment={}", quote(own)));
+        let unset = self
+            .unset
+            .iter()
+            .map(|variable| format!("--property=UnsetEnvironment={}", quote(variable)));
         set.chain(files).chain(passed).chain(unset).collect()
     }
 
@@ -88,12 +90,12 @@ impl Definition {
             for file in files {
                 environment_file::read(&file)?
                     .into_iter()
-                    .for_each(|own| launch.set(&own.name, own.value));
+                    .for_each(|entry| launch.set(&entry.name, entry.value));
             }
         }
         for entry in &self.unset {
             match entry.split_once('=') {
-                Some((name, value)) if launch.get(name).is_some_and(|own| own == value) => {
+                Some((name, value)) if launch.get(name).is_some_and(|current| current == value) => {
                     launch.unset(name)
                 }
                 Some(_) => {}

@@ -108,8 +108,9 @@ mod tests {
     fn values_are_as_systemd_reads_them_and_only_a_whole_line_can_be_edited() {
         let text = "\u{feff}GONE=1\nA=\"1\" # for WSL\r\n# B=1\nexport C=1\n D = x\\\n y \nE='\n'\nF=\\\"a\"";
         let entries = parse(text);
-        let read =
-            entries.iter().map(|own| (&*own.name, &*own.value, own.line, own.text.as_deref()));
+        let read = entries
+            .iter()
+            .map(|entry| (&*entry.name, &*entry.value, entry.line, entry.text.as_deref()));
         assert_eq!(
             Vec::from_iter(read),
             [

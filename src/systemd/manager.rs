@@ -30,7 +30,7 @@ pub struct Properties(pub Vec<(String, String)>);
 impl Properties {
     /// Empty if this release of systemd does not have it.
     pub fn get(&self, name: &str) -> &str {
-        self.0.iter().find(|(own, _)| own == name).map_or("", |(_, value)| value)
+        self.0.iter().find(|(known, _)| known == name).map_or("", |(_, value)| value)
     }
 }
 
@@ -86,7 +86,7 @@ impl Manager {
         command.arg(format!("{BUS_NAME}.{interface}")).args(names);
         let lines = answer(command)?;
         let properties = serde_json::Deserializer::from_slice(&lines).into_iter::<Property>();
-        let values = properties.map(|property| property.map(|own| own.data));
+        let values = properties.map(|property| property.map(|property| property.data));
         Ok(serde_json::from_value(Value::Array(values.collect::<Result<_, _>>()?))?)
     }
 

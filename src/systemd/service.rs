@@ -49,7 +49,7 @@ impl Service {
             Some(Ok(Err(shown))) if ["error", "bad-setting"].contains(&shown.get("LoadState")) => {
                 let file = UnitFile::read(name, &manager.folders(), manager);
                 if file
-                    .is_ok_and(|file| file.is_some_and(|own| own.definition().command.is_empty()))
+                    .is_ok_and(|file| file.is_some_and(|file| file.definition().command.is_empty()))
                 {
                     bail!("it has no ExecStart= line, so systemd cannot start it");
                 }
@@ -127,7 +127,9 @@ impl Service {
         let account = user.as_ref().map_or_else(unknown, Account::of);
         let mut launch =
             Launch { account, folder: self.folder(user.as_ref()), ..Launch::default() };
-        if let Some(Ok(variables)) = self.transient().map(|own| own.variables(&self.definition)) {
+        if let Some(Ok(variables)) =
+            self.transient().map(|transient| transient.variables(&self.definition))
+        {
             return Ok((Launch { variables, ..launch }, self.fallback));
         }
         launch.set("PATH", DEFAULT_PATH);
@@ -160,13 +162,14 @@ impl Service {
     pub fn has_confined(&self, pid: u32) -> bool {
         let mounts = |pid: &str| std::fs::read_link(format!("/proc/{pid}/ns/mnt")).ok();
         let both = self.state("MainPID").and_then(mounts).zip(mounts(&pid.to_string()));
-        both.is_some_and(|(main, own)| main != own)
+        both.is_some_and(|(main, other)| main != other)
     }
 
     /// `None` where it runs in its manager's account.
     fn account_name(&self) -> Option<String> {
-        let dynamic =
-            || self.setting("DynamicUser").filter(|own| !is_off(own)).map(|_| self.name.clone());
+        let dynamic = || {
+            self.setting("DynamicUser").filter(|value| !is_off(value)).map(|_| self.name.clone())
+        };
         self.setting("User")
             .or_else(dynamic)
             .filter(|_| self.definition.exemption == Exemption::None)
@@ -197,9 +200,9 @@ impl Service {
     /// A unit like it for its process in `account`. That process may have left root's, or have been
     /// started before `User=` was changed.
     pub fn transient_for(&self, account: Option<&Account>) -> Option<Transient> {
-        let is_another = |own: &&Account| {
+        let is_another = |account: &&Account| {
             self.account_name().is_none()
-                || self.user().is_some_and(|user| user.uid.as_raw() != own.user)
+                || self.user().is_some_and(|user| user.uid.as_raw() != account.user)
         };
         let changed_to = account.filter(is_another).filter(|_| self.manager.user.is_none());
         Some(changed_to.into_iter().fold(self.transient()?.clone(), Transient::in_account))
@@ -231,8 +234,9 @@ impl Service {
         let places = file.places();
         let find = |name| {
             let real = launch.get(name).map(|value| value.to_string_lossy().into_owned());
-            let agreeing =
-                places.iter().rfind(|(value, own)| own.variable == name && *value == real);
+            let agreeing = places
+                .iter()
+                .rfind(|(value, assignment)| assignment.variable == name && *value == real);
             file.in_command(name).or(agreeing.map(|(_, place)| place.clone()))
         };
         origin::variables().filter_map(find).collect()
@@ -255,7 +259,7 @@ impl Service {
         let patterns = self.definition.environment_files.iter();
         let files = patterns.flat_map(|(pattern, _)| environment_file::matching(pattern));
         let mut files = files.chain(self.file.iter().flat_map(|file| file.files.clone()));
-        let changed = |file: PathBuf| file.metadata().and_then(|own| own.modified()).ok();
+        let changed = |file: PathBuf| file.metadata().and_then(|metadata| metadata.modified()).ok();
         let is_newer = |time: SystemTime| time.elapsed().is_ok_and(|since| since < age);
         files.any(|file| changed(file).is_some_and(is_newer))
     }
@@ -264,22 +268,26 @@ impl Service {
 /// Some releases of systemd do not notice a drop-in directory that is new.
 fn is_stale(shown: &Properties, file: &UnitFile) -> bool {
     let is_known = |path: &PathBuf| {
-        let folder = path.parent().and_then(|own| own.file_name()).unwrap_or_default();
+        let folder = path.parent().and_then(|name| name.file_name()).unwrap_or_default();
         let end = PathBuf::from(folder).join(path.file_name().unwrap_or_default());
         shown.get("DropInPaths").replace("\\\\", "\\").contains(&*end.to_string_lossy())
     };
     shown.get("NeedDaemonReload") == "yes"
-        || !file.files.iter().skip(1).all(|own| is_known(own) || environment_file::is_masked(own))
+        || !file
+            .files
+            .iter()
+            .skip(1)
+            .all(|path| is_known(path) || environment_file::is_masked(path))
 }
 
 /// The service in a control group's path, and the account whose systemd runs it.
 fn unit_of(cgroup: &str) -> Option<(&str, Option<Uid>)> {
     let mut units =
-        cgroup.split('/').filter(|own| own.ends_with(".service") || own.ends_with(".scope"));
+        cgroup.split('/').filter(|part| part.ends_with(".service") || part.ends_with(".scope"));
     let first = units.next()?;
     let uid = first
         .strip_prefix("user@")
-        .and_then(|own| own.strip_suffix(".service")?.parse::<u32>().ok());
+        .and_then(|rest| rest.strip_suffix(".service")?.parse::<u32>().ok());
     let unit = if uid.is_some() { units.next()? } else { first };
     unit.ends_with(".service").then_some((unit, uid.map(Uid::from)))
 }
@@ -289,7 +297,7 @@ pub fn device_rules_above(cgroup: &str) -> Option<String> {
     let ours = proc::cgroup("self");
     let of_system = cgroup.split('/').take_while(|unit| !unit.ends_with(".service"));
     let mut others =
-        of_system.filter(|unit| unit.contains('.') && ours.split('/').all(|own| own != *unit));
+        of_system.filter(|unit| unit.contains('.') && ours.split('/').all(|part| part != *unit));
     let restricts = |shown: Properties| {
         shown.get("DevicePolicy") != "auto" || !shown.get("DeviceAllow").is_empty()
     };

@@ -49,8 +49,10 @@ impl Transient {
     ) -> Result<Self> {
         let (service, defaults) = (shown.get("Id").to_owned(), manager.show(NO_SUCH_UNIT)?);
         let changed = |name: &str| {
-            let lines =
-                shown.0.iter().filter(|(own, value)| own == name && value != defaults.get(name));
+            let lines = shown
+                .0
+                .iter()
+                .filter(|(known, value)| known == name && value != defaults.get(name));
             Vec::from_iter(lines.map(|(name, value)| SandboxSetting::new(name, value)))
         };
         let mut sandbox = Vec::new();
@@ -97,7 +99,9 @@ impl Transient {
             let prefix = service.trim_end_matches(".service").split('@').next().unwrap_or_default();
             let user = read("User").pop().unwrap_or(SandboxSetting::new("User", prefix));
             // It would remove an ordinary account's shared memory when our unit ends.
-            account.retain(|own| own.name != "DynamicUser" || !is_an_ordinary_account(&user.value));
+            account.retain(|setting| {
+                setting.name != "DynamicUser" || !is_an_ordinary_account(&user.value)
+            });
             account.push(user);
         }
         if manager.user.is_none() {
@@ -129,7 +133,8 @@ impl Transient {
         command.args(["--pipe", "--wait", "--quiet", "--collect", "--no-ask-password"]);
         command.arg(format!("--description=rocdxg-doctor's test for {}", self.service));
         let settings = self.account.iter().chain(&self.sandbox);
-        command.args(settings.map(|own| format!("--property={}={}", own.name, own.value)));
+        command
+            .args(settings.map(|setting| format!("--property={}={}", setting.name, setting.value)));
         command
     }
 
@@ -151,8 +156,10 @@ fn access_to(
     (name, parent, variable): (&str, &str, &str),
     read: impl Fn(&str) -> Vec<SandboxSetting>,
 ) -> Vec<SandboxSetting> {
-    let folders = Vec::from_iter(read(name).iter().flat_map(|own| words::split(&own.value)));
-    let paths = |parent: &str| Vec::from_iter(folders.iter().map(|own| format!("{parent}/{own}")));
+    let folders =
+        Vec::from_iter(read(name).iter().flat_map(|setting| words::split(&setting.value)));
+    let paths =
+        |parent: &str| Vec::from_iter(folders.iter().map(|name| format!("{parent}/{name}")));
     let each = |name, parent| {
         Vec::from_iter(
             paths(parent).iter().map(|path| SandboxSetting::new(name, &quote(&format!("-{path}")))),

@@ -60,11 +60,13 @@ pub fn expand_variables(words: &[String], launch: &Launch) -> Vec<String> {
             None => done + "${" + piece,
         })
     };
-    let expand =
-        |word: &String| match word.strip_prefix('$').filter(|own| !own.starts_with(['{', '$'])) {
-            Some(name) => split(&value(name)),
-            None => vec![Vec::from_iter(word.split("$$").map(within)).join("$")],
-        };
+    let expand = |word: &String| match word
+        .strip_prefix('$')
+        .filter(|name_alone| !name_alone.starts_with(['{', '$']))
+    {
+        Some(name) => split(&value(name)),
+        None => vec![Vec::from_iter(word.split("$$").map(within)).join("$")],
+    };
     words.iter().flat_map(expand).collect()
 }
 

@@ -70,7 +70,7 @@ fn topic(topic: &Topic) -> String {
     format!(
         "\n## {}\n{}",
         topic.title,
-        String::from_iter(topic.faults.iter().map(|own| fault(own)))
+        String::from_iter(topic.faults.iter().map(|other| fault(other)))
     )
 }
 

@@ -46,7 +46,7 @@ fn the_last_screen_has_the_verdict_each_cause_and_the_next_step() {
         let screen = format!("{name}: {}", last_screen(&report));
         let verdict = report.verdict.to_string().to_uppercase();
         assert_has(&screen, &format!("{verdict}: {}", report.summary));
-        let causes = || report.findings.iter().filter(|own| own.severity != Severity::Info);
+        let causes = || report.findings.iter().filter(|finding| finding.severity != Severity::Info);
         for cause in causes() {
             let label = if cause.inferred { " (inferred)" } else { "" };
             assert_has(&screen, &format!("{}{label}", cause.summary));
@@ -54,7 +54,7 @@ fn the_last_screen_has_the_verdict_each_cause_and_the_next_step() {
         for command in report.tested_fixes.iter().flat_map(|tested| &tested.commands) {
             assert_has(&screen, command);
         }
-        let open = causes().find(|own| own.fixes.iter().all(|fix| !fix.tested));
+        let open = causes().find(|finding| finding.fixes.iter().all(|fix| !fix.tested));
         let is_partly_cured = open.is_some() && report.tested_fixes.is_some();
         assert_eq!(screen.contains("do not fix everything"), is_partly_cured, "{screen}");
         if let Some(Finding { fixes, also_possible, decide_with, .. }) = open {
@@ -83,14 +83,14 @@ fn the_last_screen_has_the_verdict_each_cause_and_the_next_step() {
 fn every_id_shows_no_path_is_broken_and_no_cause_is_said_twice() {
     for (name, report) in every_report() {
         let (brief, verbose) = (plain_table(&report, false), plain_table(&report, true));
-        let checks = report.checks.iter().map(|own| (&own.summary, &own.evidence));
-        let findings = report.findings.iter().map(|own| (&own.summary, &own.evidence));
+        let checks = report.checks.iter().map(|check| (&check.summary, &check.evidence));
+        let findings = report.findings.iter().map(|finding| (&finding.summary, &finding.evidence));
         let lines = checks.chain(findings).flat_map(|(first, rest)| rest.iter().chain([first]));
         for path in lines.flat_map(|line| line.split(' ')).filter(|word| word.contains('/')) {
             assert!(verbose.contains(path), "{name} breaks {path}");
         }
-        report.findings.iter().for_each(|own| assert_has(&brief, &format!("[{}]", own.id)));
-        for cause in report.findings.iter().filter(|own| own.severity == Severity::Fail) {
+        report.findings.iter().for_each(|finding| assert_has(&brief, &format!("[{}]", finding.id)));
+        for cause in report.findings.iter().filter(|finding| finding.severity == Severity::Fail) {
             assert_eq!(unwrapped(&brief).matches(&cause.summary).count(), 1, "{name}: {brief}");
         }
     }

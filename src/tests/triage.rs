@@ -52,8 +52,9 @@ fn every_signature_of_a_fault_has_a_fixture() {
         let is_shown = fixtures.iter().any(|(_, text)| {
             let lines = Vec::from_iter(text.lines());
             let mut passages = (1..=6).flat_map(|length| lines.windows(length));
-            passages
-                .any(|own| own[0].contains(signature.phrase) && signature.matches(&own.join("\n")))
+            passages.any(|window| {
+                window[0].contains(signature.phrase) && signature.matches(&window.join("\n"))
+            })
         });
         assert!(is_shown, "no fixture has {key}'s {:?}", signature.phrase);
     }

@@ -31,7 +31,7 @@ impl Client {
     pub fn of(start: &Arc<Start>) -> Option<Self> {
         let name = start.name();
         let runs_containers = ENGINES.contains(&name);
-        let others = || OTHERS.iter().find(|(own, _)| *own == name).map(|(_, verbs)| *verbs);
+        let others = || OTHERS.iter().find(|(known, _)| *known == name).map(|(_, verbs)| *verbs);
         let verbs = runs_containers.then_some(ENGINE_VERBS).or_else(others)?;
         let starts_work = verbs.is_empty()
             || verbs.iter().any(|verb| start.words.iter().any(|word| word == verb));

@@ -56,7 +56,7 @@ impl Candidate {
             .start
             .words
             .first()
-            .is_some_and(|first| arguments.any(|own| own == name(first)))
+            .is_some_and(|first| arguments.any(|argument| argument == name(first)))
     }
 
     /// Whether its failure stands although `later` ended after it. Neither a restart nor the end of
@@ -177,7 +177,8 @@ impl Family {
         // A child can have ended, and been reported, before we hear from its parent that it exists.
         if let Some(parent) = proc::parent_if_a_traced_process(id) {
             let parent = self.members.get(&parent);
-            let (start, turn) = parent.map_or((None, 0), |own| (own.start.clone(), own.turn));
+            let (start, turn) =
+                parent.map_or((None, 0), |member| (member.start.clone(), member.turn));
             self.members.insert(id, Member { start, last: None, is_a_fork: true, turn });
         }
     }

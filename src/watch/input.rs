@@ -29,7 +29,7 @@ impl Input {
         let is_a_pipe = |word: &OsString| {
             let word = word.to_string_lossy();
             let path = Path::new(word.rsplit('=').next().unwrap_or_default());
-            path.metadata().is_ok_and(|own| own.file_type().is_fifo())
+            path.metadata().is_ok_and(|metadata| metadata.file_type().is_fifo())
                 && path != "/dev/stdout"
                 && path != "/dev/stderr"
         };

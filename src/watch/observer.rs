@@ -71,7 +71,7 @@ impl Link {
         match event {
             // A thread that reports anything has stopped, or is gone.
             Some((thread, _)) => drop(self.waiting.remove(&thread).map(|request| request.hold())),
-            None => drop(self.shared.alive.lock().map(|mut own| *own = family.alive())),
+            None => drop(self.shared.alive.lock().map(|mut alive| *alive = family.alive())),
         }
         let interrupted = self.requests.try_iter().filter(|request| request.interrupt().is_ok());
         self.waiting.extend(interrupted.map(|request| (request.thread, request)));
@@ -83,11 +83,11 @@ impl Observer {
     pub fn run(self, openings: Option<&Inotify>, deadline: Option<Duration>) -> Observed {
         let (started, shared) = (Instant::now(), self.shared.clone());
         let pids: Pids =
-            Arc::new(move || shared.alive.lock().map(|own| own.clone()).unwrap_or_default());
+            Arc::new(move || shared.alive.lock().map(|pids| pids.clone()).unwrap_or_default());
         let meter = OnceCell::new();
         let is_running = |after| {
-            let is_opened = |own: &Inotify| {
-                poll(&mut [PollFd::new(own.as_fd(), PollFlags::POLLIN)], 0u8) == Ok(1)
+            let is_opened = |inotify: &Inotify| {
+                poll(&mut [PollFd::new(inotify.as_fd(), PollFlags::POLLIN)], 0u8) == Ok(1)
             };
             // Our own opening of the device must not pass for the command's.
             if meter.get().is_none() && openings.is_some_and(is_opened) {
@@ -98,25 +98,32 @@ impl Observer {
         let is_left_alone =
             |after| is_running(after) && !self.shared.is_stopping.load(Ordering::Acquire);
         let readings = || meter.get().map(Meter::so_far).unwrap_or_default();
-        let with_gpus =
-            |own: &Activity| Activity { gpus: readings().of_the_last(own.millis), ..own.clone() };
+        let with_gpus = |activity: &Activity| Activity {
+            gpus: readings().of_the_last(activity.millis),
+            ..activity.clone()
+        };
 
         let is_due = || deadline.is_some_and(|limit| started.elapsed() + TIME_TO_SAMPLE >= limit);
         while is_left_alone(TICK) && !is_due() {}
         let sample_before =
             || activity::sample(pids.clone(), self.tracer(), |_| is_left_alone(Duration::ZERO));
         let before = is_left_alone(Duration::ZERO).then(sample_before).flatten();
-        let before = before.filter(|own| own.millis >= SHORTEST_MILLIS).map(|own| with_gpus(&own));
+        let before = before
+            .filter(|activity| activity.millis >= SHORTEST_MILLIS)
+            .map(|activity| with_gpus(&activity));
 
         // A Python that is stuck in ROCm does not end at Ctrl-C, and so can still be seen there.
         let mut after = None;
-        let is_settled =
-            before.as_ref().is_some_and(|own| own.is_mostly_one_wait() && !own.is_unsettled());
+        let is_settled = before
+            .as_ref()
+            .is_some_and(|activity| activity.is_mostly_one_wait() && !activity.is_unsettled());
         if meter.get().is_some() && !is_settled && is_running(TICK) {
             activity::sample(pids.clone(), self.tracer(), |so_far| {
                 let goes_on = is_running(Duration::ZERO);
                 let is_forced = self.shared.is_forced.load(Ordering::Acquire);
-                after = so_far.filter(|own| is_forced && own.is_mostly_one_wait()).map(with_gpus);
+                after = so_far
+                    .filter(|activity| is_forced && activity.is_mostly_one_wait())
+                    .map(with_gpus);
                 goes_on && !is_forced
             });
         }

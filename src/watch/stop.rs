@@ -151,9 +151,10 @@ impl Stop {
             }
         };
         let lacking = Vec::from_iter(due.iter().copied().filter(lacks_it));
-        let is_a_child = |pid: &u32| proc::parent(*pid).is_some_and(|own| lacking.contains(&own));
+        let is_a_child =
+            |pid: &u32| proc::parent(*pid).is_some_and(|parent| lacking.contains(&parent));
         // One that has just stopped for us may be about to report this very signal.
-        let is_reporting = |pid: &u32| stat(pid).is_some_and(|own| own.state == 't');
+        let is_reporting = |pid: &u32| stat(pid).is_some_and(|stat| stat.state == 't');
         let is_at_once = step.sender == Sender::Terminal || step.signal == Signal::SIGKILL;
         let waits = |pid: &u32| !is_at_once && (is_a_child(pid) || is_reporting(pid));
         let is_meant = |pid: &u32| lacking.contains(pid) || !is_at_once && is_a_child(pid);
@@ -193,7 +194,7 @@ fn attached(family: &Family, of_the_job: &[u32]) -> Vec<u32> {
 /// A command such as `timeout` makes a process group for itself. Started from a prompt, that would
 /// be the group that the terminal signals.
 fn leads_a_job_of_its_own(pid: u32, root: u32) -> bool {
-    stat(pid).is_some_and(|own| own.pgrp as u32 == root)
+    stat(pid).is_some_and(|stat| stat.pgrp as u32 == root)
 }
 
 /// Puts off our own Ctrl-Z. A traced process gets its signals through us, so if we stopped first,
@@ -206,10 +207,10 @@ pub struct Suspension {
 
 impl Suspension {
     pub fn take_over() -> io::Result<Self> {
-        let own = Self { is_asked: Arc::default(), is_over: Arc::default(), since: None };
-        flag::register(SIGTSTP, own.is_asked.clone())?;
-        flag::register_conditional_default(SIGTSTP, own.is_over.clone())?;
-        Ok(own)
+        let suspension = Self { is_asked: Arc::default(), is_over: Arc::default(), since: None };
+        flag::register(SIGTSTP, suspension.is_asked.clone())?;
+        flag::register_conditional_default(SIGTSTP, suspension.is_over.clone())?;
+        Ok(suspension)
     }
 
     pub fn follow(&mut self) {

@@ -60,7 +60,7 @@ fn wait(
             (was_stopped, was_terminated) = (true, was_terminated || signal.si_signo != SIGINT);
             // The terminal has sent its own to the client too.
             if status.is_none() && (signal.si_code != SI_KERNEL || signal.si_signo == SIGHUP) {
-                let _ = Signal::try_from(signal.si_signo).and_then(|own| kill(pid, own));
+                let _ = Signal::try_from(signal.si_signo).and_then(|signal| kill(pid, signal));
             }
         }
         if let Some(status) = status {

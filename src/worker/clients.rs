@@ -15,7 +15,7 @@ const LONGEST_NAME: usize = 60;
 
 /// All but this process, the largest first.
 pub fn of(adapter: &Adapter, facts: &facts::Adapter) -> dxg::Result<Vec<(Opener, Client)>> {
-    let most = facts.sizes.known().map_or(IMPOSSIBLE, |own| own.dedicated.plus(own.shared));
+    let most = facts.sizes.known().map_or(IMPOSSIBLE, |heaps| heaps.dedicated.plus(heaps.shared));
     let describe = |opener: Opener| {
         // Once the thread has ended, nothing leads to its process.
         let pid = proc::process_of(opener.thread()).unwrap_or(opener.thread());
@@ -23,10 +23,11 @@ pub fn of(adapter: &Adapter, facts: &facts::Adapter) -> dxg::Result<Vec<(Opener,
         let memory = adapter.memory_of(opener, most).into();
         (opener, Client { pid, name, script: script_of(pid), memory })
     };
-    let others = adapter.openers()?.into_iter().filter(|own| own.thread() != std::process::id());
+    let others =
+        adapter.openers()?.into_iter().filter(|opener| opener.thread() != std::process::id());
     let mut all = Vec::from_iter(others.map(describe));
-    all.sort_by_key(|(_, own)| {
-        (Reverse(own.memory.known().map(|held| (held.vram, held.shared))), own.pid)
+    all.sort_by_key(|(_, client)| {
+        (Reverse(client.memory.known().map(|held| (held.vram, held.shared))), client.pid)
     });
     Ok(all)
 }

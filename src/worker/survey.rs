@@ -97,14 +97,14 @@ pub fn run(channel: &Channel, fence: Option<FenceJob>, extras: Extras) {
         let counters = || {
             let each = clients.iter().flatten();
             let times =
-                each.map(|(opener, own)| (own.pid, adapter.running_time_of(*opener).into()));
+                each.map(|(opener, client)| (client.pid, adapter.running_time_of(*opener).into()));
             Counters { evicted: adapter.evicted().into(), running_times: times.collect() }
         };
         let counters = (extras == Extras::Counters).then(counters).unwrap_or_default();
         let readings = with_sensors.then(|| (adapter.sensors(), counters));
         let most = if with_sensors { usize::MAX } else { MOST_CLIENTS };
-        listed[index].clients =
-            Fact::from(clients).map(|all| all.into_iter().take(most).map(|(_, own)| own).collect());
+        listed[index].clients = Fact::from(clients)
+            .map(|all| all.into_iter().take(most).map(|(_, client)| client).collect());
         publish(&listed, readings);
     }
     if let Some(FenceJob { patience, gpu: choice }) = fence {

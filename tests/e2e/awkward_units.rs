@@ -108,7 +108,7 @@ const CASES: [Case; 30] = [
 #[ignore = "needs the rig: run tests/run"]
 fn every_way_of_reading_a_unit_gives_what_systemd_gives() {
     let mut files = std::collections::BTreeMap::new();
-    for Case { name, lines, files: own, .. } in &CASES {
+    for Case { name, lines, files: contents, .. } in &CASES {
         let output = format!("/rig/share/{}.env", name.split('@').next().unwrap());
         let unit = format!(
             "[Service]\nType=oneshot\nExecStart=printenv\nStandardOutput=truncate:{output}\n{lines}\n"
@@ -116,7 +116,7 @@ fn every_way_of_reading_a_unit_gives_what_systemd_gives() {
         let path =
             name.split_once('@').map_or(name.to_string(), |(prefix, _)| format!("{prefix}@"));
         files.insert(format!("systemd/system/{path}.service"), unit);
-        files.extend(own.iter().map(|(path, text)| (path.to_string(), text.to_string())));
+        files.extend(contents.iter().map(|(path, text)| (path.to_string(), text.to_string())));
     }
     let entry = |(path, text): (&String, &String)| match text.strip_prefix("-> ") {
         Some(target) => format!("links.\"/etc/{path}\" = {target:?}\n"),

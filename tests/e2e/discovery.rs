@@ -8,7 +8,7 @@ use crate::support::*;
 fn first_command(report: &Value) -> &str {
     let mut notes = items(report, "notes").iter().filter_map(Value::as_str);
     let note =
-        notes.find(|own| own.contains(": rocdxg-doctor") && !own.ends_with("COMMAND")).unwrap();
+        notes.find(|note| note.contains(": rocdxg-doctor") && !note.ends_with("COMMAND")).unwrap();
     &note[note.find("rocdxg-doctor run").unwrap()..]
 }
 
@@ -40,7 +40,7 @@ fn nothing_that_was_merely_found_is_started_and_odd_files_do_no_harm() {
     assert_eq!(outline(&report), "ready:");
     let found = items(&report["facts"]["install"]["known"], "discovered")
         .iter()
-        .map(|own| &own["software"]);
+        .map(|value| &value["software"]);
     assert_eq!(Vec::from_iter(found), ["stable_diffusion", "comfyui", "conda", "ollama"]);
     assert!(!rig.shared("started").exists());
 }

@@ -38,7 +38,7 @@ fn assert_agrees(report: &Value, output: &str, expected: &str) {
     assert_eq!(outline, expected, "{}", report["findings"]);
     let findings = items(report, "findings");
     let fallback = findings.iter().find(|finding| finding["id"] == "cpu-fallback");
-    fallback.iter().for_each(|own| assert_eq!(own["caused_by"], findings[0]["id"]));
+    fallback.iter().for_each(|value| assert_eq!(value["caused_by"], findings[0]["id"]));
 }
 
 /// `setup` runs in the shell first, and `wrapper` goes before the command.

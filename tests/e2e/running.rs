@@ -8,7 +8,8 @@ const SECRET_FILE: &str =
 
 /// Ollama as its installer leaves it, with `settings` in a drop-in. Its bundle is the real ROCr.
 pub fn ollama(shell: &str, settings: &[&str]) -> Rig {
-    let lines: String = settings.iter().map(|own| format!("Environment=\"{own}\"\n")).collect();
+    let lines: String =
+        settings.iter().map(|setting| format!("Environment=\"{setting}\"\n")).collect();
     Rig::like(
         "rocr-only",
         &format!(

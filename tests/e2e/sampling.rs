@@ -27,8 +27,9 @@ fn trials(report: &Value) -> usize {
 
 /// `RIG_REPEAT` says how often, and `RIG_LOAD` beside how many busy processes.
 fn examine(kind: &str) -> Value {
-    let (_, outline, words) = KINDS.into_iter().find(|own| own.0 == kind).unwrap();
-    let number = |name, usual: u32| std::env::var(name).map_or(usual, |own| own.parse().unwrap());
+    let (_, outline, words) = KINDS.into_iter().find(|case| case.0 == kind).unwrap();
+    let number =
+        |name, usual: u32| std::env::var(name).map_or(usual, |value| value.parse().unwrap());
     let (times, load) = (number("RIG_REPEAT", 1), number("RIG_LOAD", 0));
     let rig = jobs::machine("");
     let ran = rig.sh(&format!(

@@ -213,7 +213,7 @@ fn a_journal_of_the_first_version_is_listed_and_undone_for_one_program_and_then_
     assert!(
         ["earlier release", "+unset A", "+. env.sh"]
             .iter()
-            .all(|own| fix(&["--list"]).contains(own))
+            .all(|expected| fix(&["--list"]).contains(expected))
     );
     assert_has(fix(&["--undo", "--", "./other.sh"]), "Nothing was changed for that program");
     assert_has(fix(&["--undo", "--", "./other.sh", "."]), "Nothing was changed for that program");

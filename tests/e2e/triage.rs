@@ -133,11 +133,11 @@ fn a_reports_keys_may_come_in_any_order() {
         match value {
             Value::Object(entries) => {
                 let parts =
-                    entries.iter().map(|(key, own)| format!("{key:?}:{}", rotated(own, by)));
+                    entries.iter().map(|(key, value)| format!("{key:?}:{}", rotated(value, by)));
                 format!("{{{}}}", rotate(parts.collect(), by))
             }
             Value::Array(items) => {
-                format!("[{}]", rotate(items.iter().map(|own| rotated(own, by)).collect(), 0))
+                format!("[{}]", rotate(items.iter().map(|value| rotated(value, by)).collect(), 0))
             }
             _ => value.to_string(),
         }

@@ -48,7 +48,7 @@ fn whichever_step_is_killed_or_fails_no_file_is_half_written_and_undo_restores_a
            for call in fsync rename unlink unlinkat; do each as_fixed $call signal=KILL "${{undo[@]}}"; done"#
     ));
     assert_eq!(ran.stdout, "", "{}", ran.stderr);
-    let steps = Vec::from_iter(rig.read("steps").lines().map(|own| own.parse::<u32>().unwrap()));
+    let steps = Vec::from_iter(rig.read("steps").lines().map(|step| step.parse::<u32>().unwrap()));
     assert!(steps.len() == 7 && steps.iter().all(|count| *count >= 3), "{steps:?}");
 }
 

@@ -18,11 +18,11 @@ fn in_force(corrections: &[Correction]) -> impl Iterator<Item = &Correction> {
         Correction::Mount { target, .. } | Correction::Unmount { target } => Some(target.clone()),
         _ => None,
     };
-    let is_last = move |(at, own): &(usize, &Correction)| {
-        target(own).is_none()
-            || corrections[at + 1..].iter().all(|later| target(later) != target(own))
+    let is_last = move |(at, correction): &(usize, &Correction)| {
+        target(correction).is_none()
+            || corrections[at + 1..].iter().all(|later| target(later) != target(correction))
     };
-    corrections.iter().enumerate().filter(is_last).map(|(_, own)| own)
+    corrections.iter().enumerate().filter(is_last).map(|(_, correction)| correction)
 }
 
 /// The lines that `corrections` add under each key of a service.
@@ -52,7 +52,8 @@ impl Additions {
                 ]),
                 Correction::Variable { change, .. } => {
                     // With no value, and none in the shell, Compose removes the variable.
-                    let value = change.applied_to(None).map_or("null".into(), |own| scalar(&own));
+                    let value =
+                        change.applied_to(None).map_or("null".into(), |value| scalar(&value));
                     all.environment.push(format!("{}: {value}", change.variable()));
                 }
                 Correction::RaiseSharedMemory => {
@@ -93,34 +94,35 @@ pub(crate) fn removals(corrections: &[Correction]) -> Vec<String> {
 /// today's paths, whatever the user's file and variables later say, and data could go astray.
 pub fn can_override(service: &ComposeService, corrections: &[Correction]) -> bool {
     service.takes_an_override()
-        && !in_force(corrections).any(|own| matches!(own, Correction::Unmount { .. }))
+        && !in_force(corrections).any(|correction| matches!(correction, Correction::Unmount { .. }))
 }
 
 /// A document for an override file. `service` is what `compose config` printed for `name`. A list
 /// is replaced only if it loses an entry, so that the user's later edits of the others still count.
 pub fn override_document(name: &str, service: &Value, corrections: &[Correction]) -> Vec<String> {
     let Additions { devices, volumes, environment, shm_size } = Additions::of(corrections);
-    let has = |wanted: Correction| in_force(corrections).any(|own| *own == wanted);
+    let has = |wanted: Correction| in_force(corrections).any(|correction| *correction == wanted);
     let without_nvidia = has(Correction::RemoveNvidia);
     let list = |key: &str, old: &Value, added: Vec<String>, goes: &dyn Fn(&Value) -> bool| {
         let old = old.as_array().map_or(&[][..], Vec::as_slice);
-        let kept = old.iter().filter(|own| !goes(own)).map(|own| format!("- {own}"));
+        let kept = old.iter().filter(|value| !goes(value)).map(|value| format!("- {value}"));
         match (old.iter().any(goes), Vec::from_iter(kept.chain(added.clone()))) {
             (false, _) => block(&format!("{key}:"), added),
             (true, all) if all.is_empty() => vec![format!("{key}: !reset []")],
             (true, all) => block(&format!("{key}: !override"), all),
         }
     };
-    let text =
-        |own: &Value, key: &str| own.as_str().or(own[key].as_str()).unwrap_or_default().to_owned();
-    let mut lines = list("devices", &service["devices"], devices, &|own| {
-        let source = text(own, "source");
+    let text = |value: &Value, key: &str| {
+        value.as_str().or(value[key].as_str()).unwrap_or_default().to_owned()
+    };
+    let mut lines = list("devices", &service["devices"], devices, &|value| {
+        let source = text(value, "source");
         let path = source.split(':').next().unwrap_or_default().trim_end_matches('/');
         has(Correction::RemoveDevice { path: path.into() })
             || without_nvidia && path.contains("nvidia")
     });
-    lines.extend(list("group_add", &service["group_add"], Vec::new(), &|own| {
-        has(Correction::RemoveGroup { name: text(own, "") })
+    lines.extend(list("group_add", &service["group_add"], Vec::new(), &|value| {
+        has(Correction::RemoveGroup { name: text(value, "") })
     }));
     lines.extend(block("volumes:", volumes));
     if without_nvidia {

@@ -35,7 +35,9 @@ pub(crate) fn rocm_of_tag(image: &str) -> Option<Version> {
     let (_, tag) = last.split_once(':')?;
     let is_amds_base = image.contains("rocm/dev-") || image.contains("rocm/rocm-terminal");
     let marked = ["rocm", "rocm-", "rocm_"].iter().find_map(|mark| Version::after(mark, tag));
-    marked.or(Version::leading(tag).filter(|_| is_amds_base)).filter(|own| own.parts().len() > 1)
+    marked
+        .or(Version::leading(tag).filter(|_| is_amds_base))
+        .filter(|version| version.parts().len() > 1)
 }
 
 /// Whether the image is known to have its own librocdxg.
@@ -44,12 +46,12 @@ pub(crate) fn has_its_own_bridge(line: &RunLine, stack: &Stack) -> bool {
 }
 
 pub(crate) fn mounts_dxcore(line: &RunLine) -> bool {
-    line.mounts().any(|own| own.is_of("libdxcore") || own.source.starts_with("/usr/lib/wsl"))
+    line.mounts().any(|mount| mount.is_of("libdxcore") || mount.source.starts_with("/usr/lib/wsl"))
 }
 
 /// Whether it mounts librocdxg, or the legacy runtime that needs none.
 pub(crate) fn mounts_a_bridge(line: &RunLine) -> bool {
-    line.mounts().any(|own| own.is_of("librocdxg") || own.is_of("libhsa-runtime64"))
+    line.mounts().any(|mount| mount.is_of("librocdxg") || mount.is_of("libhsa-runtime64"))
 }
 
 pub(crate) fn fetch_the_bridge(line: &RunLine) -> Fix {
@@ -128,8 +130,8 @@ pub fn docker_flags(stack: &Stack) -> Vec<Fix> {
     };
     // Inside a container, the paths are not those of the distribution that starts it.
     let outside = Some(stack).filter(|stack| !stack.is_in_a_container);
-    let systems = outside.and_then(|own| own.system()?.bridge.known());
-    let older = match systems.filter(|own| own.release().is_some()) {
+    let systems = outside.and_then(|stack| stack.system()?.bridge.known());
+    let older = match systems.filter(|bridge| bridge.release().is_some()) {
         Some(bridge) => {
             let mount = quote(&bind([&bridge.library.path.0, BRIDGE_IN_CONTAINER]));
             let variables = container_flags(&[EnvChange::set(DETECTION, "1")].into()).join(" ");

@@ -22,13 +22,15 @@ pub(crate) fn with_caution(fix: Fix, stack: &Stack) -> Fix {
 /// Only that generation is tied to a driver release.
 fn legacy_runtime(stack: &Stack) -> Option<&Runtime> {
     let install = stack.install.as_ref()?;
-    let all = install.consumers.iter().chain(install.discovered.iter().map(|own| &own.consumer));
-    all.filter_map(|own| own.runtime.known()).find(|own| own.generation == Generation::LegacyWsl)
+    let all =
+        install.consumers.iter().chain(install.discovered.iter().map(|found| &found.consumer));
+    all.filter_map(|consumer| consumer.runtime.known())
+        .find(|runtime| runtime.generation == Generation::LegacyWsl)
 }
 
 fn pairing(legacy: &Runtime) -> String {
     let driver = legacy.rocm.and_then(drivers::paired_with_legacy);
-    let driver = driver.map_or("an older driver".into(), |own| format!("Adrenalin {own}"));
+    let driver = driver.map_or("an older driver".into(), |version| format!("Adrenalin {version}"));
     format!("AMD made your {} for {driver}, so it may stop working", legacy.label())
 }
 
@@ -48,6 +50,8 @@ mod tests {
         let [legacy, current] = ["legacy", "healthy"].map(advice);
         assert!(legacy.contains("for Adrenalin 25.3.1, so it may stop working"), "{legacy}");
         assert!(!current.contains("stop working"));
-        assert!([legacy, current].iter().all(|own| own.ends_with("Driver in Device Manager")));
+        assert!(
+            [legacy, current].iter().all(|advice| advice.ends_with("Driver in Device Manager"))
+        );
     }
 }

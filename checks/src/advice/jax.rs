@@ -53,7 +53,8 @@ pub(crate) fn upgrade(stack: &Stack) -> Vec<Fix> {
              command prints a script for a current one"
         ))];
     }
-    let Some(release) = RELEASES.iter().find(|own| (own.rocm[0]..own.rocm[1]).contains(&rocm))
+    let Some(release) =
+        RELEASES.iter().find(|release| (release.rocm[0]..release.rocm[1]).contains(&rocm))
     else {
         let summary = format!(
             "Install {wanted}, with AMD's plugin from the same source as your ROCm {rocm}. Give \
@@ -68,7 +69,7 @@ fn install(release: &Release, rocm: Version, stack: &Stack) -> Fix {
     let Release { jax, plugin_suffix, index, oldest_python, .. } = release;
     let summary = format!("Install JAX {jax}, with its plugin for ROCm {rocm}");
     let environment = stack.python_env();
-    let python = environment.and_then(|own| own.setup.as_ref()?.python_version);
+    let python = environment.and_then(|python| python.setup.as_ref()?.python_version);
     if python.is_some_and(|python| python < *oldest_python) {
         let summary =
             format!("{summary}, in a new environment that has Python {oldest_python} or later");
@@ -82,7 +83,7 @@ fn install(release: &Release, rocm: Version, stack: &Stack) -> Fix {
     let pip = Pip::of(stack);
     let fix = pip.install(ID, &summary, &arguments);
     // JAX starts every plugin that it finds, so one for another ROCm must go.
-    let installed = environment.and_then(|own| own.jax_rocm_plugin.as_ref());
+    let installed = environment.and_then(|python| python.jax_rocm_plugin.as_ref());
     let old = installed.and_then(|package| Some(package.name.rsplit_once('-')?.0));
     match old.filter(|old| *old != plugin && !pip.is_new()) {
         Some(old) => {

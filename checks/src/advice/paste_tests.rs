@@ -71,7 +71,7 @@ fn open_mpi_is_unpacked_and_put_on_the_library_path() {
 
 /// Any package, for the environment of `interpreter`.
 fn install(interpreter: PathBuf, installer: Installer) -> Fix {
-    let machine = Machine::recorded("torch-cpu").python_setup(|own| own.installer = installer);
+    let machine = Machine::recorded("torch-cpu").python_setup(|setup| setup.installer = installer);
     let stack = Stack { python: Some(interpreter.into()), ..Stack::of(&machine.facts) };
     Pip::of(&stack).install("install", "Install it", "it")
 }

@@ -32,7 +32,7 @@ pub(super) fn venv(python: &str, version: &str, stack: &Stack) -> Option<String>
 /// What Triton compiles its first module with. `python` is a word of the shell's. The Pythons of
 /// conda and uv come with their headers.
 pub(crate) fn compiler(python: &str, version: Option<Version>, stack: &Stack) -> Fix {
-    let version = version.map_or("3".into(), |own| own.truncated(2).to_string());
+    let version = version.map_or("3".into(), |version| version.truncated(2).to_string());
     let (compiler, headers) = match stack.without_apt {
         true => ("gcc", format!("python{version}-devel")),
         false => ("gcc libc6-dev", format!("python{version}-dev")),

@@ -54,7 +54,7 @@ impl Pip {
     /// A new environment in the home folder, which is never the one that the program is in.
     fn made_by(maker: &str, name: &str, stack: &Stack) -> Self {
         let mut name = format!("{name}-venv");
-        while stack.python.as_ref().is_some_and(|own| own.0.contains(&format!("/{name}/"))) {
+        while stack.python.as_ref().is_some_and(|python| python.0.contains(&format!("/{name}/"))) {
             name += "-new";
         }
         let folder = format!("~/{name}");
@@ -156,7 +156,7 @@ pub(crate) fn install_torchvision(stack: &Stack) -> Fix {
     const ID: &str = "install-matching-torchvision";
     let summary = "Install the torchvision that was built with this torch";
     let pip = Pip::of(stack);
-    match installed_wheels(stack).filter(|own| has_its_torch(own, stack) && !pip.is_new()) {
+    match installed_wheels(stack).filter(|wheels| has_its_torch(wheels, stack) && !pip.is_new()) {
         Some(wheels) => {
             let [_, (_, pin), _] = wheels.pins(stack.gfx);
             pip.install(ID, summary, &from_amds_index(&[pin], pip.uses_uv))
@@ -175,14 +175,14 @@ pub(crate) fn link_own_bridge(python: &str) -> String {
 
 pub(crate) fn has_its_torch(wheels: &Wheels, stack: &Stack) -> bool {
     let torch = stack.python_env().and_then(|python| python.torch.known());
-    torch.is_some_and(|own| own.version == format!("{}+rocm{}", wheels.torch, wheels.rocm))
+    torch.is_some_and(|build| build.version == format!("{}+rocm{}", wheels.torch, wheels.rocm))
 }
 
 /// vLLM for ROCm, which brings the torch that it pins. It gets an environment of its own, so
 /// that what works in the old one is left alone.
 pub(crate) fn install_vllm(stack: &Stack) -> Fix {
     let system = stack.system_runtime().and_then(|runtime| runtime.rocm);
-    let has_its_rocm = system.is_some_and(|own| own.truncated(2) == VLLM_ROCM);
+    let has_its_rocm = system.is_some_and(|version| version.truncated(2) == VLLM_ROCM);
     let pip = Pip::new(&format!("vllm-{}", VLLM.replace('+', "-")), VLLM_PYTHON, stack);
     let effect =
         if has_its_rocm { String::new() } else { format!(" and the system's ROCm {VLLM_ROCM}") };

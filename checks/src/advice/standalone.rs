@@ -43,11 +43,11 @@ pub(crate) fn unpack(file: &str, stack: &Stack) -> Vec<String> {
 /// AMD's wheels may load the system's librocdxg in place of their own, and crash on it, unless
 /// their own has the bare name too. These commands come before that is installed.
 pub(crate) fn shield_the_wheels(stack: &Stack) -> Vec<String> {
-    let runtimes = stack.bundles().filter_map(|(own, _)| own.runtime.known());
+    let runtimes = stack.bundles().filter_map(|(consumer, _)| consumer.runtime.known());
     let of_wheels = runtimes
-        .filter(|own| stack.owner_of(&own.library.path) == Owner::SdkWheel)
-        .filter(|own| own.rocm.is_none_or(|rocm| rocm >= FIRST_ROCM_WITH_IN_TREE_BRIDGE))
-        .map(|own| own.library.path.parent().quoted());
+        .filter(|runtime| stack.owner_of(&runtime.library.path) == Owner::SdkWheel)
+        .filter(|runtime| runtime.rocm.is_none_or(|rocm| rocm >= FIRST_ROCM_WITH_IN_TREE_BRIDGE))
+        .map(|runtime| runtime.library.path.parent().quoted());
     let is_needless = "[[ ! -e $lib/librocdxg.so.1 || -e $lib/librocdxg.so ]]";
     let link = format!(r#"{is_needless} || ln -s librocdxg.so.1 "$lib/librocdxg.so""#);
     of_wheels.flat_map(|folder| [format!("lib={folder}"), link.clone()]).collect()
@@ -62,7 +62,8 @@ pub(crate) fn is_installed(stack: &Stack) -> bool {
 /// to the newest release's own folder, so dpkg sees no conflict and replaces that release's copy.
 pub(crate) fn would_harm_the_system(stack: &Stack) -> bool {
     let is_too_new = |release| release >= FIRST_ROCM_WITHOUT_STANDALONE_BRIDGE;
-    let may_be_too_new = |own: &Runtime| own.rocm.map_or(own.has_abi_handshake, is_too_new);
+    let may_be_too_new =
+        |runtime: &Runtime| runtime.rocm.map_or(runtime.has_abi_handshake, is_too_new);
     let systems_bridge = stack.system().and_then(|system| system.bridge.known());
     stack.system_runtime().is_some_and(may_be_too_new)
         || stack.packages(RUNTIME_PACKAGE).filter_map(Package::number).any(is_too_new)

@@ -11,7 +11,9 @@ pub(crate) const DISTRO_THUNK: &str = "libhsakmt1";
 /// The distribution, if AMD has packages for it. One that is not known is taken for the usual one.
 pub(crate) fn ubuntu(stack: &Stack) -> Option<Ubuntu> {
     match &stack.distribution {
-        Some(own) => UBUNTUS.into_iter().find(|it| own.id == "ubuntu" && own.version == it.version),
+        Some(distribution) => UBUNTUS
+            .into_iter()
+            .find(|it| distribution.id == "ubuntu" && distribution.version == it.version),
         None => (!stack.without_apt).then_some(USUAL_UBUNTU),
     }
 }

@@ -112,8 +112,10 @@ fn harm(fix: &Fix, setting: &Setting) -> Option<&'static str> {
         ),
         (
             "makes or fills an environment in a folder that may exist",
-            fix.commands.iter().any(|own| {
-                own.contains("-venv") && own.contains("~/") && !own.starts_with("mkdir ~/")
+            fix.commands.iter().any(|command| {
+                command.contains("-venv")
+                    && command.contains("~/")
+                    && !command.starts_with("mkdir ~/")
             }),
         ),
         (
@@ -136,7 +138,7 @@ fn harm(fix: &Fix, setting: &Setting) -> Option<&'static str> {
             setting.is_native
                 && (fix.place == Place::Windows
                     || names_windows(&fix.summary)
-                    || fix.commands.iter().any(|own| names_windows(own))),
+                    || fix.commands.iter().any(|command| names_windows(command))),
         ),
     ];
     rules.into_iter().find_map(|(rule, is_broken)| is_broken.then_some(rule))
@@ -181,7 +183,7 @@ proptest! {
             let effect = recipe.summary.split_once(" It ").unwrap().1.trim_end_matches('.');
             prop_assert!(recipe.runs_here && fix.summary.contains(effect), "{effect}: {fix:?}");
             // A fault of Windows is a finding of its own in a report.
-            for step in plan.first.iter().filter(|own| own.id.0 != "update-windows") {
+            for step in plan.first.iter().filter(|fix| fix.id.0 != "update-windows") {
                 prop_assert!(fix.summary.contains(&step.summary), "{step:?} is not in {fix:?}");
             }
         }
@@ -240,7 +242,7 @@ fn no_fix_for_a_log_removes_a_rocm_or_guesses_at_its_bridge() {
                         "{log:?}: {fix:?}"
                     );
                     assert!(
-                        FOR_SETUP[..2].iter().all(|own| !runs(&fix, own))
+                        FOR_SETUP[..2].iter().all(|command| !runs(&fix, command))
                             && !runs(&fix, "remove libhsa"),
                         "{log:?}: {fix:?}"
                     );
@@ -263,7 +265,8 @@ fn amds_wheels_without_pytorch_are_not_given_it() {
             .to_string()
     };
     let with_torch = Machine::recorded("apu-amd-smi");
-    let without =
-        with_torch.clone().install(|own| known(&mut own.python).unwrap().torch = Fact::Absent);
+    let without = with_torch
+        .clone()
+        .install(|install| known(&mut install.python).unwrap().torch = Fact::Absent);
     assert_eq!([with_torch, without].map(advice), ["install-rocm-torch", "update-app"]);
 }

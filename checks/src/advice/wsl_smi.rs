@@ -73,7 +73,8 @@ mod tests {
             ("10.0.0", false),
             ("10.1.0", false),
         ] {
-            let machine = Machine::healthy().runtime(|own| own.rocm = Version::leading(rocm));
+            let machine =
+                Machine::healthy().runtime(|runtime| runtime.rocm = Version::leading(rocm));
             assert_eq!(is_offered(&machine), expected, "{rocm}");
             assert_eq!(is_offered(&Machine::log(&format!("/opt/rocm-{rocm}/lib"))), expected);
         }
@@ -82,7 +83,7 @@ mod tests {
     #[test]
     fn it_is_not_for_a_legacy_runtime_a_newer_wheel_native_linux_or_a_rocm_that_is_unknown() {
         for machine in [
-            Machine::healthy().runtime(|own| own.generation = Generation::LegacyWsl),
+            Machine::healthy().runtime(|runtime| runtime.generation = Generation::LegacyWsl),
             Machine::log("/opt/rocm-7.2.4/lib\ntorch 2.14.0+rocm10.1.0"),
             Machine::recorded("wrong-results"),
             Machine::recorded("no-rocm"),

@@ -13,7 +13,11 @@ pub fn service(report: &Report) -> Option<&ComposeService> {
 
 /// Only those that were tested, since the program itself is not started to prove any other.
 pub fn corrections(report: &Report) -> Vec<Correction> {
-    let fixes = report.findings.iter().filter(|own| own.counts()).flat_map(|own| &own.fixes);
+    let fixes = report
+        .findings
+        .iter()
+        .filter(|finding| finding.counts())
+        .flat_map(|finding| &finding.fixes);
     // Each has those of all the others too.
     let mut each = fixes.filter(|fix| fix.tested).map(|fix| Vec::from_iter(corrections_of(fix)));
     each.find(|all| !all.is_empty()).unwrap_or_default()
@@ -28,7 +32,8 @@ pub fn failure(made: &[Correction], after: &Report) -> Option<String> {
         }
         _ => None,
     });
-    let has_obstacles = facts.container.as_ref().is_none_or(|own| !own.obstacles.is_empty());
+    let has_obstacles =
+        facts.container.as_ref().is_none_or(|container| !container.obstacles.is_empty());
     let has_a_gpu = facts.trials.iter().any(|trial| !trial.observed.devices.is_empty());
     match lost {
         Some(name) => Some(format!("the service still gets {name} from elsewhere")),
@@ -41,11 +46,12 @@ pub fn has_a_known_fault(report: &Report) -> bool {
     report
         .findings
         .iter()
-        .any(|own| own.severity == Severity::Fail && own.id != program_failed::FAULT.id)
+        .any(|finding| finding.severity == Severity::Fail && finding.id != program_failed::FAULT.id)
 }
 
 /// Whether GPU work passed in the test container. The verdict may still doubt a start script.
 pub fn tests_pass(report: &Report) -> bool {
-    let is_a_pass = |id| report.checks.iter().any(|own| own.id == id && own.status == Status::Pass);
+    let is_a_pass =
+        |id| report.checks.iter().any(|check| check.id == id && check.status == Status::Pass);
     report.works() || is_a_pass(CheckId::MatmulLadder) && !has_a_known_fault(report)
 }

@@ -79,13 +79,15 @@ pub fn reason_not_to_check(facts: &Facts) -> Option<&'static str> {
 pub fn libraries_wanted_from(folder: &FilePath, facts: &Facts) -> BTreeSet<FilePath> {
     let Some(install) = facts.install.known() else { return BTreeSet::new() };
     let targets = facts.targets();
-    let in_use = targets.iter().filter_map(|own| Some(&own.bridge.known()?.library.path));
+    let in_use = targets.iter().filter_map(|consumer| Some(&consumer.bridge.known()?.library.path));
     // Every runtime falls back on the bare name, so one copy is enough.
     let copies = install.bridges_on_disk.iter().chain(in_use);
     let named = |name| copies.clone().find(|file| **file == folder.join(name));
     let bridges = named("librocdxg.so").or_else(|| named("librocdxg.so.1")).into_iter();
-    let missing =
-        targets.iter().flat_map(|own| &own.missing_libraries).flat_map(|need| &need.on_disk);
+    let missing = targets
+        .iter()
+        .flat_map(|consumer| &consumer.missing_libraries)
+        .flat_map(|need| &need.on_disk);
     let all =
         bridges.chain(missing).chain(&install.dxcore_on_disk).chain(&install.wsl_runtimes_on_disk);
     all.filter(|file| file.parent() == *folder).cloned().collect()
@@ -93,7 +95,7 @@ pub fn libraries_wanted_from(folder: &FilePath, facts: &Facts) -> BTreeSet<FileP
 
 /// What a run left behind, which taking a repair back does not clear away.
 pub fn aftermath(report: &Report) -> Option<&Finding> {
-    report.findings.iter().find(|own| own.id == faults::stuck_gpu_process::FAULT.id)
+    report.findings.iter().find(|finding| finding.id == faults::stuck_gpu_process::FAULT.id)
 }
 
 fn variable_changes(aims: &[Aim]) -> BTreeSet<EnvChange> {
@@ -132,7 +134,7 @@ impl Repair {
         };
         self.aims
             .iter()
-            .any(|own| own.finding.id == aim.finding.id && own.fix.actions == aim.fix.actions)
+            .any(|other| other.finding.id == aim.finding.id && other.fix.actions == aim.fix.actions)
             && aim.fix.change().is_none_or(has_the_same_value)
     }
 
@@ -179,13 +181,14 @@ impl Repair {
             return Some("the checks could not show that it helped".into());
         }
         // Only behind a failure, and in a later check, can a new failure have been hidden before.
-        let layer = |own: &Finding| faults::check_of(own).map(CheckId::layer);
+        let layer = |finding: &Finding| faults::check_of(finding).map(CheckId::layer);
         let was_hidden = |new: &Finding| {
             let hid_it = |old: &Finding| old.severity == Severity::Fail && layer(old) < layer(new);
             self.aims.iter().any(|aim| hid_it(&aim.finding))
         };
-        let failures = last.findings.iter().filter(|own| own.severity == Severity::Fail);
-        let mut new = failures.filter(|own| !self.known.contains(own.id) && !was_hidden(own));
+        let failures = last.findings.iter().filter(|finding| finding.severity == Severity::Fail);
+        let mut new =
+            failures.filter(|finding| !self.known.contains(finding.id) && !was_hidden(finding));
         new.next().map(|new| format!("it caused a new failure, [{}]", new.id))
     }
 }
@@ -193,14 +196,14 @@ impl Repair {
 impl Aim {
     fn remains_in(&self, report: &Report) -> bool {
         let Finding { id, severity, .. } = &self.finding;
-        report.findings.iter().any(|own| own.id == *id && own.severity <= *severity)
+        report.findings.iter().any(|finding| finding.id == *id && finding.severity <= *severity)
     }
 
     /// Whether it is for a further case of the fault of `made`. A change of variable is not offered
     /// once it is in place, whether or not it helped, so its fallbacks are no sign of that.
     fn follows(&self, made: &Self) -> bool {
-        let others = || made.finding.fixes.iter().filter(|own| **own != made.fix);
-        let is_a_fallback = |fix: &Fix| others().any(|own| own.actions == fix.actions);
+        let others = || made.finding.fixes.iter().filter(|fix| **fix != made.fix);
+        let is_a_fallback = |fix: &Fix| others().any(|other| other.actions == fix.actions);
         self.finding.id == made.finding.id
             && (made.fix.change().is_none() || !self.finding.fixes.iter().all(is_a_fallback))
     }

@@ -13,8 +13,8 @@ fn execution(facts: &Facts) -> Option<&Execution> {
 pub fn reason_not_to_restart(first: &Facts, is_asked_for: bool) -> Option<&'static str> {
     match execution(first) {
         None => Some("it was not started the first time"),
-        Some(own) if own.end == End::LeftRunning => Some("it is still running"),
-        Some(own) if own.end_of_command == End::Exited(0) && !is_asked_for => {
+        Some(execution) if execution.end == End::LeftRunning => Some("it is still running"),
+        Some(execution) if execution.end_of_command == End::Exited(0) && !is_asked_for => {
             Some("it had exited with 0, and a second run could replace its results")
         }
         Some(_) => None,
@@ -23,7 +23,7 @@ pub fn reason_not_to_restart(first: &Facts, is_asked_for: bool) -> Option<&'stat
 
 /// Why a run that started the user's command says nothing about that, as a clause.
 pub fn reason_it_proves_nothing(facts: &Facts) -> Option<&'static str> {
-    let program = facts.program.as_ref().filter(|own| !own.has_loaded_rocm())?;
+    let program = facts.program.as_ref().filter(|program| !program.has_loaded_rocm())?;
     let was_stopped = matches!(program.execution.as_ref()?.end, End::Stopped | End::LeftRunning);
     was_stopped.then_some("the command had not loaded ROCm yet when it was stopped")
 }
@@ -31,7 +31,8 @@ pub fn reason_it_proves_nothing(facts: &Facts) -> Option<&'static str> {
 /// Whether the program itself was seen to get the GPU, and nothing speaks against it.
 pub fn got_the_gpu(report: &Report) -> bool {
     let program = report.facts.program.as_ref();
-    report.works() && program.is_some_and(|own| evidence::has_opened_the_gpu(own, &report.facts))
+    report.works()
+        && program.is_some_and(|program| evidence::has_opened_the_gpu(program, &report.facts))
 }
 
 /// How the program fails `after` its repairs, if it did not fail so at `first`, and no known fault
@@ -39,11 +40,11 @@ pub fn got_the_gpu(report: &Report) -> bool {
 pub fn new_failure(first: &Report, after: &Report) -> Option<String> {
     let (program, now) = (after.facts.program.as_ref()?, execution(&after.facts)?);
     let end = now.failure()?;
-    let last_line = |own: &Execution| logs::quote_output(&own.output).last();
+    let last_line = |execution: &Execution| logs::quote_output(&execution.output).last();
     let is_as_before = execution(&first.facts)
         .is_some_and(|old| old.failure() == Some(end) && last_line(old) == last_line(now));
-    let is_a_fault = |own: &&Finding| {
-        own.severity == Severity::Fail && own.id != faults::program_failed::FAULT.id
+    let is_a_fault = |finding: &&Finding| {
+        finding.severity == Severity::Fail && finding.id != faults::program_failed::FAULT.id
     };
     let could_be_hidden = |new: &Finding| {
         let layer = |finding| faults::check_of(finding).map(CheckId::layer);
@@ -109,7 +110,7 @@ mod tests {
         facts
             .trials
             .iter_mut()
-            .for_each(|own| own.observed.libraries.push("/libhsa-runtime64.so.1".into()));
+            .for_each(|trial| trial.observed.libraries.push("/libhsa-runtime64.so.1".into()));
         assert!(crate::judge(facts.clone()).works() && !got_the_gpu(&crate::judge(facts.clone())));
         facts.program.as_mut().unwrap().device = Fact::Known(crate::facts::DeviceUse::Open);
         assert!(got_the_gpu(&crate::judge(facts)));

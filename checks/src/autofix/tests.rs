@@ -18,7 +18,7 @@ fn on_every_machine_a_repair_is_typed_and_is_for_a_failure_or_a_warning() {
         let all = of(&name);
         for repair in &all {
             assert!(
-                !repair.actions.iter().any(|own| matches!(own, Action::Manual { .. })),
+                !repair.actions.iter().any(|action| matches!(action, Action::Manual { .. })),
                 "{name}"
             );
             assert!(repair.aims.iter().all(|aim| aim.finding.severity != Severity::Info), "{name}");

@@ -21,11 +21,12 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
             Ok(_) => Outcome::pass(format!("a test container of {image} starts")),
             Err(reason) => Outcome::unknown(reason).unless_failed(&[CheckId::DxgDevice]),
         };
-        let devices = container.options.devices().map(|own| format!("it has the device {own}"));
+        let devices =
+            container.options.devices().map(|device| format!("it has the device {device}"));
         let mounts = container
             .options
             .mounts()
-            .map(|own| format!("it mounts {} at {}", own.source, own.target));
+            .map(|mount| format!("it mounts {} at {}", mount.source, mount.target));
         return vec![outcome.showing(devices.chain(mounts))];
     }
     vec![match run.install_outside_containers().map(|install| &install.docker) {

@@ -66,8 +66,8 @@ mod tests {
             assert!(!would_run(Machine::recorded(name)), "{name}");
         }
         assert!(!would_run(Machine::recorded("no-rocm").process(stuck_process("python"))));
-        let untried =
-            Machine::recorded("bridge-missing").request(|own| own.skip = vec![MatmulLadder]);
+        let untried = Machine::recorded("bridge-missing")
+            .request(|request| request.skip = vec![MatmulLadder]);
         assert!(!would_run(untried));
     }
 

@@ -19,7 +19,8 @@ const FOUNDATIONS: &[CheckId] = &[
 pub(super) fn outcomes(run: &Run, check: CheckId, describe: fn(&Trial) -> Outcome) -> Vec<Outcome> {
     let of_gpu = |target: &Target, ladder: &Series| {
         let device = ladder.last.plan.device;
-        let series = target.results.deeper_under(check).find(|own| own.last.plan.device == device);
+        let series =
+            target.results.deeper_under(check).find(|series| series.last.plan.device == device);
         let Some(Series { last, health, .. }) = series else {
             return match deep::workload(check, run.facts, run.request, ladder.last) {
                 Ok(_) => Outcome::untested(run, FOUNDATIONS),
@@ -31,7 +32,8 @@ pub(super) fn outcomes(run: &Run, check: CheckId, describe: fn(&Trial) -> Outcom
             Health::Failed | Health::NoGpu => Outcome::unknown("did not finish").giving_way(),
             Health::Undecided => {
                 let reason = last.observed.untestable.clone().or(last.process.mishap());
-                let outcome = reason.map(|own| Outcome::unknown(format!("not tested: {own}")));
+                let outcome =
+                    reason.map(|reason| Outcome::unknown(format!("not tested: {reason}")));
                 outcome.unwrap_or_else(|| Outcome::untested(run, FOUNDATIONS))
             }
         }

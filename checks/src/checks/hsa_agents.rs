@@ -29,8 +29,8 @@ fn describe(target: &Target) -> Option<Outcome> {
     let names = Vec::from_iter(seen.devices.iter().map(name)).join(", ");
     let summary = format!("ROCm's runtime finds the {noun}: {names}");
     let mut failures = target.results.on(Route::Hsa).next()?.failures.iter();
-    let was_fixed =
-        failures.any(|own| own.trial.observed.devices.is_empty() && !own.needed.is_empty());
+    let was_fixed = failures
+        .any(|failure| failure.trial.observed.devices.is_empty() && !failure.needed.is_empty());
     let outcome = match was_fixed {
         true => Outcome::passed_after_fixing(FOUNDATIONS, &summary),
         false => Outcome::pass(summary),

@@ -41,7 +41,7 @@ pub(super) fn products(
     let evidence = all.iter().copied().filter_map(describe);
 
     let mut wanted =
-        scope::routes(facts, request, consumer).into_iter().filter(|own| routes.contains(own));
+        scope::routes(facts, request, consumer).into_iter().filter(|route| routes.contains(route));
     let was_cut_off = all.iter().any(|series| series.last.process.ending == Ending::CutOff);
     let mishap = all.iter().find_map(|series| series.last.process.mishap());
     if verified.is_empty()

@@ -17,7 +17,7 @@ pub(super) fn add_to(mut outcome: Outcome, target: &Target) -> Outcome {
         own.peek().is_some() && own.all(|(_, run)| run.result == OperationResult::Passed)
     };
     let all = TorchOperation::USUAL.iter().chain([&TorchOperation::VideoConvolution]);
-    let on_the_gpu = all.filter(|own| **own != TorchOperation::Torchvision);
+    let on_the_gpu = all.filter(|operation| **operation != TorchOperation::Torchvision);
     if let (Status::Pass, passed @ 1..) = (outcome.status, on_the_gpu.filter(has_passed).count()) {
         outcome.summary +=
             &format!("; {passed} model operations gave the same results as on the CPU");
@@ -40,7 +40,7 @@ fn describe(series: &Series, run: &OperationRun) -> String {
     format!(
         "{}{}: {result}",
         run.operation,
-        gpu.map_or(String::new(), |own| format!(" on {}", own.name))
+        gpu.map_or(String::new(), |device| format!(" on {}", device.name))
     )
 }
 
@@ -51,7 +51,7 @@ pub(crate) fn note(run: &Run) -> Option<String> {
             && target
                 .results
                 .on(Route::Torch)
-                .any(|own| own.health == Health::Passed && own.verified())
+                .any(|series| series.health == Health::Passed && series.verified())
     };
     let target = run.targets.iter().find(is_due)?;
     let untested = runs(target).find_map(|(_, run)| match &run.result {

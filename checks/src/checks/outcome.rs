@@ -119,8 +119,8 @@ impl Outcome {
     /// One row from a check's outcomes and findings. Where there are several GPUs, each is named.
     pub fn combine(outcomes: Vec<Self>, found: &[&Found]) -> Self {
         let gpus: Vec<_> = outcomes.iter().filter_map(|outcome| outcome.gpu).collect();
-        let gpu_of = |own: &Found| own.placement.gpu.filter(|gpu| gpus.contains(gpu));
-        let about = |gpu| found.iter().copied().filter(move |own| gpu_of(own) == gpu);
+        let gpu_of = |found: &Found| found.placement.gpu.filter(|gpu| gpus.contains(gpu));
+        let about = |gpu| found.iter().copied().filter(move |found| gpu_of(found) == gpu);
         let (mut row, mut summaries) = (Self::skip(""), Vec::new());
         for (position, mut part) in outcomes.into_iter().enumerate() {
             if let Some(gpu) = part.gpu {

@@ -37,17 +37,20 @@ fn outcomes(run: &Run) -> Vec<Outcome> {
         _ => as_it_is_now(program, run),
     };
     let set = program.assignments.iter();
-    let output = program.execution.iter().flat_map(|own| quote_output(&own.output));
+    let output = program.execution.iter().flat_map(|execution| quote_output(&execution.output));
     let outcome = match (has_failed, run.doubt(program)) {
         (true, _) => Outcome::new(Status::Fail, summary),
         (_, Some(_)) => Outcome::unknown(summary),
         _ => Outcome::pass(summary),
     };
-    let sandbox = program.sandbox.iter().map(|own| format!("{}={}", own.name, own.value));
+    let sandbox =
+        program.sandbox.iter().map(|setting| format!("{}={}", setting.name, setting.value));
     let outcome = outcome
         .showing([format!("its executable is {}", program.executable)])
         .showing(program.libraries.items().iter().map(|file| format!("loaded {file}")))
-        .showing(set.map(|own| format!("{} gets its value from {}", own.variable, own.place())))
+        .showing(set.map(|assignment| {
+            format!("{} gets its value from {}", assignment.variable, assignment.place())
+        }))
         .showing(sandbox.map(|setting| format!("its service has {setting}")))
         .showing(program.activity.iter().flat_map(figures))
         .showing(output);
@@ -59,10 +62,12 @@ fn peak(program: &Program) -> String {
     let Some(peak) = program.peak_memory.as_ref().filter(|_| program.has_loaded_rocm()) else {
         return String::new();
     };
-    let gpu =
-        peak.gpu.known().map(|own| format!("at least {} of VRAM", Bytes::mib(own.vram.in_mib())));
+    let gpu = peak
+        .gpu
+        .known()
+        .map(|memory| format!("at least {} of VRAM", Bytes::mib(memory.vram.in_mib())));
     let parts =
-        Vec::from_iter(gpu.into_iter().chain(peak.ram.known().map(|own| format!("{own} of RAM"))));
+        Vec::from_iter(gpu.into_iter().chain(peak.ram.known().map(|ram| format!("{ram} of RAM"))));
     if parts.is_empty() { String::new() } else { format!("; its peak was {}", parts.join(" and ")) }
 }
 
@@ -94,12 +99,16 @@ fn as_it_is_now(program: &Program, run: &Run) -> (bool, String) {
         Source::Container(name) => format!("{} in the container {name}", program.name()),
         _ => format!("{} (pid {})", program.name(), program.pid().unwrap_or_default()),
     };
-    let process = run.facts.gpu_processes.items().iter().find(|own| Some(own.pid) == program.pid());
+    let process =
+        run.facts.gpu_processes.items().iter().find(|process| Some(process.pid) == program.pid());
     let is_stuck = process.is_some_and(GpuProcess::is_stuck);
-    let state = match (process.and_then(|own| own.blocked_in.as_ref()), &program.libraries) {
+    let state = match (process.and_then(|process| process.blocked_in.as_ref()), &program.libraries)
+    {
         (Some(place), _) if is_stuck => format!("is stuck in {place}"),
         (Some(place), _) => format!("is waiting in {place}"),
-        _ if program.activity.as_ref().is_some_and(|own| own.has_ended) => "has just ended".into(),
+        _ if program.activity.as_ref().is_some_and(|activity| activity.has_ended) => {
+            "has just ended".into()
+        }
         (None, Fact::Absent) => "is not running".into(),
         (None, Fact::Unknown(_)) => "is running, but could not be inspected".into(),
         _ if program.has_loaded_rocm() => "is running with ROCm loaded".into(),

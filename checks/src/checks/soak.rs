@@ -15,6 +15,8 @@ fn describe(trial: &Trial) -> Outcome {
     let (products, time) =
         (trial.observed.rungs_passed, elapsed(trial.observed.soaked_millis.unwrap_or(0)));
     let readings = readings(&trial.samples)
-        .map_or("with no temperature or clock speed reported".into(), |own| format!("at {own}"));
+        .map_or("with no temperature or clock speed reported".into(), |readings| {
+            format!("at {readings}")
+        });
     Outcome::pass(format!("then {products} correct matrix multiplications in {time}, {readings}"))
 }

@@ -16,7 +16,7 @@ pub(super) static CHECK: Check = Check {
 
 fn outcomes(run: &Run) -> Vec<Outcome> {
     let build = run.facts.windows_build().filter(|_| run.request.wants(CheckId::WindowsBuild));
-    let is_windows_to_blame = build.is_some_and(|own| own.build < WINDOWS_WITH_SEGMENT_TYPES);
+    let is_windows_to_blame = build.is_some_and(|build| build.build < WINDOWS_WITH_SEGMENT_TYPES);
     Outcome::each_gpu(run, |gpu| match gpu.wddm.get() {
         // windows-build has the finding.
         Ok(version) if *version < Wddm::V3_1 && is_windows_to_blame => Outcome::new(

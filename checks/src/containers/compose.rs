@@ -54,7 +54,7 @@ pub fn listed_variables(entries: impl IntoIterator<Item = String>) -> Variables 
 
 pub fn service_variables(service: &Value) -> Variables {
     match &service["environment"] {
-        Value::Object(all) => all.iter().map(|(name, own)| (name.clone(), text(own))).collect(),
+        Value::Object(all) => all.iter().map(|(name, value)| (name.clone(), text(value))).collect(),
         list => listed_variables(texts(list)),
     }
 }
@@ -70,11 +70,11 @@ pub fn service_line(
     for (key, name) in FLAGS {
         texts(&service[key]).for_each(|value| add(name, value));
     }
-    for own in items(&service["devices"]) {
-        let long = || Some(format!("{}:{}", text(&own["source"])?, text(&own["target"])?));
-        text(own).or_else(long).into_iter().for_each(|device| add("--device", device));
+    for value in items(&service["devices"]) {
+        let long = || Some(format!("{}:{}", text(&value["source"])?, text(&value["target"])?));
+        text(value).or_else(long).into_iter().for_each(|device| add("--device", device));
     }
-    let mounts = items(&service["volumes"]).iter().filter_map(|own| mount(own, &volume));
+    let mounts = items(&service["volumes"]).iter().filter_map(|value| mount(value, &volume));
     mounts.for_each(|(name, value)| add(name, value));
     for (name, value) in service_variables(service) {
         value.into_iter().for_each(|value| add("-e", format!("{name}={value}")));
@@ -96,18 +96,18 @@ pub fn service_line(
 }
 
 fn reserves_a_gpu(request: &Value) -> bool {
-    texts(&request["capabilities"]).any(|own| own == "gpu")
-        || texts(&request["driver"]).any(|own| own == "nvidia")
+    texts(&request["capabilities"]).any(|capability| capability == "gpu")
+        || texts(&request["driver"]).any(|driver| driver == "nvidia")
 }
 
-fn mount(own: &Value, volume: impl Fn(&str) -> Option<String>) -> Option<(&'static str, String)> {
-    let Some(target) = text(&own["target"]) else { return Some(("-v", text(own)?)) };
-    let (source, is_read_only) = (text(&own["source"]), own["read_only"] == true);
+fn mount(value: &Value, volume: impl Fn(&str) -> Option<String>) -> Option<(&'static str, String)> {
+    let Some(target) = text(&value["target"]) else { return Some(("-v", text(value)?)) };
+    let (source, is_read_only) = (text(&value["source"]), value["read_only"] == true);
     let short = |source| format!("{source}:{target}{}", if is_read_only { ":ro" } else { "" });
-    Some(match own["type"].as_str()? {
-        "bind" if own["bind"]["create_host_path"] == true => ("-v", short(source?)),
+    Some(match value["type"].as_str()? {
+        "bind" if value["bind"]["create_host_path"] == true => ("-v", short(source?)),
         "bind" => ("--mount", bind_as([&source?, &target], is_read_only)),
-        "volume" if let Some(part) = text(&own["volume"]["subpath"]) => {
+        "volume" if let Some(part) = text(&value["volume"]["subpath"]) => {
             ("--mount", part_of_volume([&volume(&source?)?, &part, &target], is_read_only))
         }
         "volume" => ("-v", short(volume(&source?)?)),

@@ -15,7 +15,7 @@ const PUBLIC: &str = "cap-add cap-drop context cpus device entrypoint env-file g
     ulimit user userns volume volumes-from workdir";
 
 fn is_among(list: &str, name: &str) -> bool {
-    list.split(' ').any(|own| own == name)
+    list.split(' ').any(|item| item == name)
 }
 
 /// `word`, with all that follows its first `public` bytes made private.
@@ -48,7 +48,7 @@ pub fn command_words(words: impl IntoIterator<Item = Word>) -> Vec<Word> {
 pub(super) fn leading_flags(mut words: &[Word]) -> Option<(Vec<Flag>, &[Word])> {
     let mut flags = Vec::new();
     while let [word, rest @ ..] = words
-        && let Some(letters) = word.text.strip_prefix('-').filter(|own| !own.is_empty())
+        && let Some(letters) = word.text.strip_prefix('-').filter(|letters| !letters.is_empty())
     {
         words = rest;
         let (name, joined) = match letters.strip_prefix('-') {
@@ -62,14 +62,14 @@ pub(super) fn leading_flags(mut words: &[Word]) -> Option<(Vec<Flag>, &[Word])> 
             },
             None => {
                 let valued = letters.trim_start_matches(|c| SHORT_SWITCHES.contains(c));
-                let Some(letter) = valued.chars().next().filter(|own| *own != '=') else {
+                let Some(letter) = valued.chars().next().filter(|letter| *letter != '=') else {
                     flags.push(Flag::switch(&word.text));
                     continue;
                 };
                 let switches = &word.text[..word.text.len() - valued.len()];
                 flags.extend((switches != "-").then(|| Flag::switch(switches)));
-                let value = Some(&valued[letter.len_utf8()..]).filter(|own| !own.is_empty());
-                (format!("-{letter}"), value.map(|own| own.strip_prefix('=').unwrap_or(own)))
+                let value = Some(&valued[letter.len_utf8()..]).filter(|rest| !rest.is_empty());
+                (format!("-{letter}"), value.map(|rest| rest.strip_prefix('=').unwrap_or(rest)))
             }
         };
         let value = match joined {

@@ -9,8 +9,9 @@ pub fn client_of(words: &[Word]) -> Option<(EngineClient, &[Word])> {
     let is = |word: &Word, name| FilePath::from(&word.text).file_name() == name;
     let with_sudo = is(words.first()?, "sudo");
     let (program, rest) = words[usize::from(with_sudo)..].split_first()?;
-    let engine =
-        [Engine::Docker, Engine::Podman].into_iter().find(|own| is(program, own.program()))?;
+    let engine = [Engine::Docker, Engine::Podman]
+        .into_iter()
+        .find(|engine| is(program, engine.program()))?;
     let (flags, rest) = leading_flags(rest)?;
     Some((EngineClient { engine, with_sudo, flags }, rest))
 }
@@ -40,8 +41,8 @@ pub fn pasted_line(text: &str) -> Option<RunLine> {
     let sudo = before.ends_with("sudo ").then(|| Word::plain("sudo"));
     let ends =
         |word: &&str| word.starts_with(['#', '|', '&', ';', '>', '<']) || word.starts_with("2>");
-    let typed = shell::words(&line).into_iter().filter(|own| !own.is_empty());
-    let words = Option::<Vec<_>>::from_iter(typed.take_while(|own| !ends(own)).map(word))?;
+    let typed = shell::words(&line).into_iter().filter(|typed| !typed.is_empty());
+    let words = Option::<Vec<_>>::from_iter(typed.take_while(|word| !ends(word)).map(word))?;
     let (line, _) = run_line(&Vec::from_iter(sudo.into_iter().chain(words)))?;
     let is_a_name = |c: char| c.is_ascii_alphanumeric() || "._-/:@${}".contains(c);
     let image = &line.image.text;
@@ -75,7 +76,7 @@ fn word(typed: &str) -> Option<Word> {
         || shell::gaps(typed).any(|(at, _)| at < typed.len())
         || is_literal
             && !typed.starts_with('\'')
-            && typed.split('\'').step_by(2).any(|own| own.contains('$'));
+            && typed.split('\'').step_by(2).any(|unquoted| unquoted.contains('$'));
     (!is_lost && (!expands || shell::has_only_plain_expansions(&text))).then_some(Word {
         text,
         private: None,

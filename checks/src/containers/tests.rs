@@ -79,7 +79,7 @@ fn both_forms_of_a_compose_service_give_the_same_options() {
         "volumes": [{"type": "bind", "source": "/a", "target": "/b", "read_only": true, "bind": {"create_host_path": true}}],
         "environment": {"A": "$$1"},
     });
-    let [short, long] = [short, long].map(|own| service_line(&own, "app", |_| None));
+    let [short, long] = [short, long].map(|value| service_line(&value, "app", |_| None));
     assert_eq!(
         commands(&short, &[], None),
         ["docker run --device /dev/dxg:/dev/dxg -v /a:/b:ro -e 'A=$1' app"]

@@ -36,10 +36,10 @@ impl Changes {
         name: &str,
         values: [Fact<T>; 2],
     ) -> Option<&mut Change> {
-        let [old, new] = values.map(|value| value.map(|own| own.to_string()));
+        let [old, new] = values.map(|value| value.map(|value| value.to_string()));
         if old.is_unknown() || new.is_unknown() {
             let has_a_value = old.known().or(new.known()).is_some();
-            if has_a_value && !self.not_compared.iter().any(|own| own == name) {
+            if has_a_value && !self.not_compared.iter().any(|listed| listed == name) {
                 self.not_compared.push(name.into());
             }
             return None;

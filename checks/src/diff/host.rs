@@ -19,7 +19,7 @@ pub(super) fn compare(both: [&Facts; 2], changes: &mut Changes) {
 fn windows(both: [&Facts; 2], changes: &mut Changes) {
     let builds = both.map(Facts::windows_build);
     if let [Some(old), Some(new)] = builds {
-        let is_11 = |own: &WindowsBuild| own.build >= WindowsBuild::FIRST_OF_11;
+        let is_11 = |build: &WindowsBuild| build.build >= WindowsBuild::FIRST_OF_11;
         // The hypervisor gives only the base of the build that Windows' own programs give.
         let differs = match old.source == new.source {
             true => {
@@ -38,18 +38,20 @@ fn windows(both: [&Facts; 2], changes: &mut Changes) {
 fn platform(both: [&Facts; 2], changes: &mut Changes) {
     let platforms = both.map(|facts| facts.platform.known());
     let mut compare = |area, name, value: fn(&Platform) -> Option<&str>| {
-        changes.compare(area, name, platforms.map(|own| if_known(own.and_then(value))));
+        changes.compare(area, name, platforms.map(|platform| if_known(platform.and_then(value))));
     };
-    compare(Area::Wsl, "Platform", |own| Some(host_name(own.host())));
-    compare(Area::Kernel, "Kernel", |own| Some(&own.kernel));
-    compare(Area::Kernel, "amdgpu module", |own| {
-        Some(if own.amdgpu_loaded { "loaded" } else { "not loaded" })
+    compare(Area::Wsl, "Platform", |platform| Some(host_name(platform.host())));
+    compare(Area::Kernel, "Kernel", |platform| Some(&platform.kernel));
+    compare(Area::Kernel, "amdgpu module", |platform| {
+        Some(if platform.amdgpu_loaded { "loaded" } else { "not loaded" })
     });
-    compare(Area::Distribution, "Distribution", |own| Some(&own.distribution.known()?.name));
+    compare(Area::Distribution, "Distribution", |platform| {
+        Some(&platform.distribution.known()?.name)
+    });
     changes.compare(Area::Wsl, "/dev/dxg", both.map(dxg_device));
 
     // What the kernel keeps for itself varies a little from one start to the next.
-    if let [Some(old), Some(new)] = platforms.map(|own| own?.ram)
+    if let [Some(old), Some(new)] = platforms.map(|platform| platform?.ram)
         && old.distance(new).0 > old.max(new).0 / 20
     {
         changes.compare(Area::WslConfig, "WSL's memory", [old, new].map(Fact::Known));
@@ -83,11 +85,11 @@ fn settings(
     changes: &mut Changes,
 ) {
     let files = both.into_iter().filter_map(|facts| file(facts)?.known());
-    for key in BTreeSet::from_iter(files.flat_map(|own| own.settings.keys())) {
+    for key in BTreeSet::from_iter(files.flat_map(|file| file.settings.keys())) {
         let values = both.map(|facts| {
             let is_recorded = facts.recorded.has(Topic::SafeMode) || key != SAFE_MODE;
             let file = if_known(file(facts).filter(|_| is_recorded));
-            file.and_then(|own| borrowed(own).and_then(|_| own.setting(key).into()))
+            file.and_then(|file| borrowed(file).and_then(|_| file.setting(key).into()))
         });
         changes.compare(Area::WslConfig, &format!("{key} in {name}"), values);
     }
@@ -106,7 +108,7 @@ fn limits(both: [&Facts; 2], changes: &mut Changes) {
     let limits = both.iter().flat_map(|facts| &facts.limits);
     for option in BTreeSet::from_iter(limits.map(|limit| limit.resource.in_bash())) {
         let values = both.map(|facts| {
-            let limit = facts.limits.iter().find(|own| own.resource.in_bash() == option);
+            let limit = facts.limits.iter().find(|limit| limit.resource.in_bash() == option);
             if_known(facts.recorded.has(Topic::Limits).then_some(&()))
                 .and_then(|_| limit.map(|l| l.value / option.1).into())
         });

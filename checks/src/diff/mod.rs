@@ -82,7 +82,8 @@ pub fn compare(old: &Report, new: &Report) -> Diff {
 
 /// Summaries hold figures that vary, so a finding is known by its id and its severity.
 fn only_in<'a>(report: &'a Report, other: &Report) -> Vec<&'a Finding> {
-    let mut seen = Vec::from_iter(other.findings.iter().map(|own| (own.id, own.severity)));
+    let mut seen =
+        Vec::from_iter(other.findings.iter().map(|finding| (finding.id, finding.severity)));
     let is_first = |finding: &&Finding| {
         let key = (finding.id, finding.severity);
         let is_first = !seen.contains(&key);
@@ -104,7 +105,7 @@ fn difference(finding: &Finding, other: &Report) -> Difference {
         summary: finding.summary.clone(),
         inferred: finding.inferred,
         allowed: finding.allowed,
-        checked_in_both: has_result || other.findings.iter().any(|own| own.id == finding.id),
+        checked_in_both: has_result || other.findings.iter().any(|cause| cause.id == finding.id),
     }
 }
 

@@ -25,7 +25,7 @@ pub(super) fn sort(changes: &mut Vec<Change>, new: &[&Finding]) {
     let has_fault = new.iter().any(|finding| finding.severity != Severity::Info);
     let new = new.iter().filter(|finding| !has_fault || finding.severity != Severity::Info);
     let ranked = changes.drain(..).map(|mut change| {
-        let ties = new.clone().filter_map(|own| Some((own, bearing(&change, own)?)));
+        let ties = new.clone().filter_map(|finding| Some((finding, bearing(&change, finding)?)));
         let ties = Vec::from_iter(ties.filter(|_| !change.is_aside));
         let closest = ties.iter().map(|(finding, bearing)| (finding.severity, *bearing)).min();
         change.bears_on = ties.iter().map(|(finding, _)| finding.id).collect();

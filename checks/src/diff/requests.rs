@@ -6,11 +6,13 @@ pub(super) fn notes(both: [&Facts; 2]) -> Vec<String> {
     let mut notes = Vec::new();
     if let [Some(old), Some(new)] = both.map(|facts| facts.request.as_ref()) {
         let (mut of_old, mut of_new) = (options(old, new), options(new, old));
-        let shared = Vec::from_iter(of_old.iter().filter(|own| of_new.contains(own)).cloned());
-        let [of_old, of_new] = [("old", &mut of_old), ("new", &mut of_new)].map(|(side, own)| {
-            own.retain(|option| !shared.contains(option));
-            (!own.is_empty()).then(|| format!("only the {side} one had {}", own.join(" ")))
-        });
+        let shared = Vec::from_iter(of_old.iter().filter(|item| of_new.contains(item)).cloned());
+        let [of_old, of_new] =
+            [("old", &mut of_old), ("new", &mut of_new)].map(|(side, options)| {
+                options.retain(|option| !shared.contains(option));
+                (!options.is_empty())
+                    .then(|| format!("only the {side} one had {}", options.join(" ")))
+            });
         let differences = Vec::from_iter(of_old.into_iter().chain(of_new)).join(", and ");
         if !differences.is_empty() {
             notes.push(format!("The runs used different options: {differences}."));

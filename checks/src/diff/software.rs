@@ -39,12 +39,13 @@ fn consumers(both: [&Facts; 2], changes: &mut Changes) {
     let libraries = |pair: [&Consumer; 2], changes: &mut Changes| {
         libraries(pair, changes);
         if both.iter().all(|facts| facts.recorded.has(Topic::DamagedFiles)) {
-            let damaged = pair.map(|own| listed(own.damaged_files.iter().map(|file| &file.0)));
+            let damaged =
+                pair.map(|consumer| listed(consumer.damaged_files.iter().map(|file| &file.0)));
             changes.compare(Area::Library, "Damaged libraries", damaged);
         }
     };
     libraries([old, new], changes);
-    for other in both[1].consumers().iter().filter(|own| own.kind != new.kind) {
+    for other in both[1].consumers().iter().filter(|consumer| consumer.kind != new.kind) {
         let Some(before) = both[0].consumer(other.kind) else { continue };
         let mut own = Changes::default();
         libraries([before, other], &mut own);
@@ -59,23 +60,26 @@ fn consumers(both: [&Facts; 2], changes: &mut Changes) {
 }
 
 fn libraries(pair: [&Consumer; 2], changes: &mut Changes) {
-    let runtimes = pair.map(|own| borrowed(&own.runtime));
-    let releases = runtimes.clone().map(|own| own.into_known()?.rocm);
-    let with_release = runtimes.clone().map(|own| own.map(|own| (&own.library, own.rocm)));
+    let runtimes = pair.map(|consumer| borrowed(&consumer.runtime));
+    let releases = runtimes.clone().map(|runtime| runtime.into_known()?.rocm);
+    let with_release =
+        runtimes.clone().map(|runtime| runtime.map(|runtime| (&runtime.library, runtime.rocm)));
     library(Area::Rocm, "ROCm", with_release, changes);
     if releases.contains(&None)
-        && let [Some(old), Some(new)] = runtimes.map(|own| own.into_known()?.hsa_version)
+        && let [Some(old), Some(new)] = runtimes.map(|runtime| runtime.into_known()?.hsa_version)
     {
         changes.compare(Area::Rocm, "HSA runtime", [old, new].map(Fact::Known));
     }
 
-    let bridges = pair.map(|own| borrowed(&own.bridge));
-    let with_release = bridges.clone().map(|own| own.map(|own| (&own.library, own.release())));
+    let bridges = pair.map(|consumer| borrowed(&consumer.bridge));
+    let with_release =
+        bridges.clone().map(|bridge| bridge.map(|bridge| (&bridge.library, bridge.release())));
     library(Area::Librocdxg, "librocdxg", with_release, changes);
     if let [Some(old), Some(new)] = bridges.map(Fact::into_known) {
         let devices = [old, new].map(|bridge| {
             borrowed(&bridge.dids_conf).and_then(|conf| {
-                let lines = conf.entries.iter().map(|own| format!("{} {}", own.device, own.gfx));
+                let lines =
+                    conf.entries.iter().map(|entry| format!("{} {}", entry.device, entry.gfx));
                 let lines = Vec::from_iter(BTreeSet::from_iter(lines));
                 Some(lines.join(", ")).filter(|text| !text.is_empty()).into()
             })
@@ -84,24 +88,30 @@ fn libraries(pair: [&Consumer; 2], changes: &mut Changes) {
     }
 
     let mut by_file = |area, name, field: fn(&Consumer) -> &Fact<Library>| {
-        library(area, name, pair.map(|own| borrowed(field(own)).map(|own| (own, None))), changes)
+        library(
+            area,
+            name,
+            pair.map(|consumer| borrowed(field(consumer)).map(|library| (library, None))),
+            changes,
+        )
     };
-    by_file(Area::Hip, "HIP", |own| &own.hip);
-    by_file(Area::Library, "libdxcore", |own| &own.dxcore);
+    by_file(Area::Hip, "HIP", |consumer| &consumer.hip);
+    by_file(Area::Library, "libdxcore", |consumer| &consumer.dxcore);
     // It is looked for only where a library that needs it was found.
-    if pair.iter().all(|own| !own.libstdcxx.is_absent()) {
-        by_file(Area::Library, "libstdc++", |own| &own.libstdcxx);
+    if pair.iter().all(|consumer| !consumer.libstdcxx.is_absent()) {
+        by_file(Area::Library, "libstdc++", |consumer| &consumer.libstdcxx);
     }
-    by_file(Area::Library, "rocprofiler-sdk", |own| &own.profiler);
+    by_file(Area::Library, "rocprofiler-sdk", |consumer| &consumer.profiler);
     contents(pair, changes);
     gaps(pair, changes);
 }
 
 /// What a program needs and does not get.
 fn gaps(pair: [&Consumer; 2], changes: &mut Changes) {
-    let missing = pair.map(|own| listed(own.missing_libraries.iter().map(|need| &need.name)));
+    let missing =
+        pair.map(|consumer| listed(consumer.missing_libraries.iter().map(|need| &need.name)));
     changes.compare(Area::Library, "Missing libraries", missing);
-    if let [Some(old), Some(new)] = pair.map(|own| own.blas_targets.known()) {
+    if let [Some(old), Some(new)] = pair.map(|consumer| consumer.blas_targets.known()) {
         changes.compare(Area::Rocm, "GPU targets of rocBLAS", [old, new].map(listed));
     }
 }
@@ -114,7 +124,7 @@ fn listed<'a>(items: impl IntoIterator<Item = &'a String>) -> Fact<String> {
 
 /// A library can be overwritten by another build that has the same name and number.
 fn contents(pair: [&Consumer; 2], changes: &mut Changes) {
-    let [Some(old), Some(new)] = pair.map(|own| own.runtime.known()) else { return };
+    let [Some(old), Some(new)] = pair.map(|consumer| consumer.runtime.known()) else { return };
     let ways = [old, new].map(|runtime| match runtime.generation {
         Generation::KfdOnly => "for native Linux only",
         Generation::LegacyWsl => "for WSL, without librocdxg",
@@ -122,11 +132,12 @@ fn contents(pair: [&Consumer; 2], changes: &mut Changes) {
     });
     changes.compare(Area::Rocm, "Build of ROCm", ways.map(Fact::Known));
     // What librocdxg lacks is reckoned against the runtime, so another runtime would change it too.
-    if let (true, [Some(before), Some(after)]) = (old == new, pair.map(|own| own.bridge.known()))
+    if let (true, [Some(before), Some(after)]) =
+        (old == new, pair.map(|consumer| consumer.bridge.known()))
         && (&before.library.file, before.release()) == (&after.library.file, after.release())
     {
-        let lacks = [[before, after], [after, before]].map(|[own, other]| {
-            let only = own.lacks.iter().filter(|name| !other.lacks.contains(name));
+        let lacks = [[before, after], [after, before]].map(|[bridge, other]| {
+            let only = bridge.lacks.iter().filter(|name| !other.lacks.contains(name));
             let only = Vec::from_iter(only.map(String::as_str)).join(", ");
             if only.is_empty() {
                 "has every function of the other build".into()
@@ -157,7 +168,7 @@ fn library(
         Some(release) => format!("{release}, {}", library.file),
         None => library.file.to_string(),
     };
-    changes.compare(area, name, pair.map(|own| own.map(describe)));
+    changes.compare(area, name, pair.map(|library| library.map(describe)));
 }
 
 /// Only a library that both had is compared: a program that failed early never loaded the rest.
@@ -173,8 +184,10 @@ fn loaded_by_the_program(both: [&Facts; 2], changes: &mut Changes) {
             let copies = paths.iter().filter(|path| stem(path) == name).map(|path| &*path.0);
             Vec::from_iter(BTreeSet::from_iter(copies)).join(", ")
         });
-        let is_listed =
-            changes.found.iter().any(|own| own.new.as_ref().is_some_and(|to| to.ends_with(&new)));
+        let is_listed = changes
+            .found
+            .iter()
+            .any(|change| change.new.as_ref().is_some_and(|to| to.ends_with(&new)));
         if !new.is_empty() && !is_listed {
             let name = format!("{name}, as the program loaded it");
             changes.compare(Area::Library, &name, [old, new].map(Fact::Known));
@@ -183,38 +196,45 @@ fn loaded_by_the_program(both: [&Facts; 2], changes: &mut Changes) {
 }
 
 fn python(both: [&Facts; 2], changes: &mut Changes) {
-    let pythons =
-        both.map(|facts| if_known(facts.install.known()).and_then(|own| borrowed(&own.python)));
-    let interpreters = pythons.clone().map(|own| own.map(|python| &python.interpreter));
+    let pythons = both
+        .map(|facts| if_known(facts.install.known()).and_then(|install| borrowed(&install.python)));
+    let interpreters =
+        pythons.clone().map(|environment| environment.map(|python| &python.interpreter));
 
     // A run that was given no environment says nothing of what is in one.
     let pythons = pythons.map(Fact::into_known);
     let mut compare = |name: &str, value: &dyn Fn(&PythonEnv) -> Fact<String>| {
-        changes.compare(Area::Python, name, pythons.map(|own| if_known(own).and_then(value)));
+        changes.compare(Area::Python, name, pythons.map(|python| if_known(python).and_then(value)));
     };
-    compare("torch", &|own| borrowed(&own.torch).map(|torch| torch.version.clone()));
-    if let [Some(old), Some(new)] = pythons.map(|own| own?.torch.known())
+    compare("torch", &|python| borrowed(&python.torch).map(|torch| torch.version.clone()));
+    if let [Some(old), Some(new)] = pythons.map(|python| python?.torch.known())
         && old.version == new.version
     {
-        compare("Build of torch", &|own| {
-            borrowed(&own.torch).map(|torch| match (&torch.hip, &torch.cuda) {
+        compare("Build of torch", &|python| {
+            borrowed(&python.torch).map(|torch| match (&torch.hip, &torch.cuda) {
                 (Some(hip), _) => format!("for HIP {hip}"),
                 (_, Some(cuda)) => format!("for CUDA {cuda}"),
                 _ => "for the CPU".into(),
             })
         });
     }
-    let setups = pythons.into_iter().filter_map(|own| own?.setup.as_ref());
-    for name in BTreeSet::from_iter(setups.flat_map(|own| &own.packages).map(|own| &own.name)) {
-        compare(name, &|own| {
-            let setup = if_known(own.setup.as_ref());
-            setup.and_then(|setup| setup.package(name).map(|own| own.version.clone()).into())
+    let setups = pythons.into_iter().filter_map(|python| python?.setup.as_ref());
+    for name in
+        BTreeSet::from_iter(setups.flat_map(|setup| &setup.packages).map(|package| &package.name))
+    {
+        compare(name, &|python| {
+            let setup = if_known(python.setup.as_ref());
+            setup
+                .and_then(|setup| setup.package(name).map(|package| package.version.clone()).into())
         });
     }
-    compare("vllm", &|own| own.vllm.as_ref().map(|vllm| vllm.version.clone()).into());
-    compare("JAX's ROCm plugin", &|own| own.jax_rocm_plugin.as_ref().map(|p| p.to_string()).into());
-    compare("Python", &|own| {
-        if_known(own.setup.as_ref().and_then(|setup| setup.python_version)).map(|v| v.to_string())
+    compare("vllm", &|python| python.vllm.as_ref().map(|vllm| vllm.version.clone()).into());
+    compare("JAX's ROCm plugin", &|python| {
+        python.jax_rocm_plugin.as_ref().map(|p| p.to_string()).into()
+    });
+    compare("Python", &|python| {
+        if_known(python.setup.as_ref().and_then(|setup| setup.python_version))
+            .map(|v| v.to_string())
     });
     changes.compare(Area::Python, "Python environment", interpreters);
 }

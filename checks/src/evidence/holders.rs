@@ -17,7 +17,7 @@ pub fn rest(gpu: &Adapter) -> Result<Bytes, String> {
 
 /// An APU's pool has its shared memory in it.
 fn held(gpu: &Adapter, client: &Client) -> Option<Bytes> {
-    client.memory.known().map(|own| if gpu.is_apu() { own.total() } else { own.vram })
+    client.memory.known().map(|memory| if gpu.is_apu() { memory.total() } else { memory.vram })
 }
 
 /// Such as "train.py (pid 7, 6.0 GiB)".

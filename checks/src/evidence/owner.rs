@@ -51,7 +51,7 @@ impl Owner {
 pub(crate) fn needs_root(file: &FilePath) -> bool {
     !["/home/", "/mnt/", "/tmp/", crate::text::shell::HOME]
         .iter()
-        .any(|own| file.0.starts_with(own))
+        .any(|prefix| file.0.starts_with(prefix))
 }
 
 #[cfg(test)]

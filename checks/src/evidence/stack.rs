@@ -96,7 +96,7 @@ impl Stack {
             without_apt: distribution.is_some_and(|d| !is_debian(&d.id) && !is_debian(&d.like)),
             is_native_linux: facts.host() == Some(Host::NativeRocm),
             is_in_a_container: facts.is_about_a_container(),
-            container: facts.container.as_ref().map(|own| own.options.clone()),
+            container: facts.container.as_ref().map(|container| container.options.clone()),
             is_wsl: facts.uses_dxg() || facts.host() == Some(Host::Wsl1),
             is_windows_10: facts.is_windows_10(),
             adapters: facts.adapters().to_vec(),
@@ -109,17 +109,18 @@ impl Stack {
             computes: own_trials().any(|trial| !trial.observed.sizes_verified.is_empty()),
             origin: Some(if facts.uses_dxg() { Origin::Wsl } else { Origin::NativeLinux }),
             is_amd: true,
-            windows_build: facts.windows_build().map(|own| own.build),
+            windows_build: facts.windows_build().map(|build| build.build),
             adrenalin: gpu.and_then(|gpu| drivers::adrenalin(*gpu.driver.known()?)),
-            generation: runtime.map(|own| own.generation),
+            generation: runtime.map(|runtime| runtime.generation),
             detects_dxg: match (facts.variable(DETECTION), runtime) {
                 (Fact::Known(value @ ("0" | "1")), _) => Some(value == "1"),
                 (Fact::Unknown(_), _) => None,
                 (_, runtime) => runtime.and_then(detects_dxg_by_default),
             },
-            has_bridge: install.map(|own| bridge.is_some() || !own.bridges_on_disk.is_empty()),
+            has_bridge: install
+                .map(|install| bridge.is_some() || !install.bridges_on_disk.is_empty()),
             runtime_has_gpu: own_trials()
-                .any(|own| own.plan.changes.is_empty() && !own.observed.devices.is_empty()),
+                .any(|trial| trial.plan.changes.is_empty() && !trial.observed.devices.is_empty()),
             has_rocm_torch: imported.or(torch).map(|build| build.hip.is_some()),
             ..Self::default()
         }
@@ -135,7 +136,7 @@ impl Stack {
 
     /// Yes, or only likely if a person merely mentions one of the facts that it rests on.
     pub(crate) fn yes(&self, rests_on: &[Detail], reason: String) -> Holds {
-        match rests_on.iter().any(|own| self.mentioned.contains(own)) {
+        match rests_on.iter().any(|detail| self.mentioned.contains(detail)) {
             true => Holds::Likely(reason),
             false => Holds::Yes(reason),
         }
@@ -144,7 +145,7 @@ impl Stack {
     /// Whether the runtime is known to have no use for librocdxg.
     pub(crate) fn predates_bridge(&self) -> bool {
         let is_old = self.rocm.is_some_and(|rocm| rocm < FIRST_ROCM_WITH_BRIDGE);
-        self.generation.map_or(is_old, |own| own != Generation::LoadsBridge)
+        self.generation.map_or(is_old, |generation| generation != Generation::LoadsBridge)
     }
 
     pub fn for_gpu(self, gpu: &Adapter) -> Self {
@@ -155,11 +156,11 @@ impl Stack {
     pub(crate) fn for_the_system(&self) -> Self {
         let bridge = self.system().and_then(|system| system.bridge.known());
         Self {
-            rocm: self.system_runtime().and_then(|own| own.rocm),
-            runtime: self.system_runtime().map(|own| own.library.path.clone()),
-            bridge: bridge.map(|own| own.library.path.clone()),
-            librocdxg: bridge.and_then(|own| own.release()),
-            consumer: self.system().map(|own| own.kind),
+            rocm: self.system_runtime().and_then(|runtime| runtime.rocm),
+            runtime: self.system_runtime().map(|runtime| runtime.library.path.clone()),
+            bridge: bridge.map(|bridge| bridge.library.path.clone()),
+            librocdxg: bridge.and_then(|bridge| bridge.release()),
+            consumer: self.system().map(|consumer| consumer.kind),
             computes: false,
             ..self.clone()
         }
@@ -198,14 +199,16 @@ impl Stack {
     /// The programs that bring a ROCm of their own, each with whether it is Ollama.
     pub(crate) fn bundles(&self) -> impl Iterator<Item = (&Consumer, bool)> {
         let install = self.install.iter();
-        let found = install.clone().flat_map(|own| &own.discovered);
-        let found = found.map(|own| (&own.consumer, own.software == Software::Ollama));
-        let examined = install
-            .flat_map(|own| &own.consumers)
-            .map(|own| (own, own.program.as_ref().is_some_and(|program| program.is_ollama())));
-        let file = |own: &'_ Consumer| Some(own.runtime.known()?.library.file.clone());
+        let found = install.clone().flat_map(|install| &install.discovered);
+        let found = found.map(|found| (&found.consumer, found.software == Software::Ollama));
+        let examined = install.flat_map(|install| &install.consumers).map(|consumer| {
+            (consumer, consumer.program.as_ref().is_some_and(|program| program.is_ollama()))
+        });
+        let file = |consumer: &'_ Consumer| Some(consumer.runtime.known()?.library.file.clone());
         let systems = self.system().and_then(file);
-        examined.chain(found).filter(move |(own, _)| file(own).is_some() && file(own) != systems)
+        examined
+            .chain(found)
+            .filter(move |(consumer, _)| file(consumer).is_some() && file(consumer) != systems)
     }
 
     pub(crate) fn python_env(&self) -> Option<&PythonEnv> {
@@ -224,9 +227,10 @@ impl Stack {
 
     /// The prefixes of the conda environments that are known.
     pub(crate) fn conda_prefixes(&self) -> Vec<FilePath> {
-        let is_conda = |python: &&PythonEnv| python.setup.as_ref().is_some_and(|own| own.is_conda);
+        let is_conda =
+            |python: &&PythonEnv| python.setup.as_ref().is_some_and(|setup| setup.is_conda);
         let of_python =
-            self.python_env().filter(is_conda).map(|own| own.interpreter.parent().parent());
+            self.python_env().filter(is_conda).map(|python| python.interpreter.parent().parent());
         let active = self.environment.get("CONDA_PREFIX").filter(|prefix| !prefix.is_empty());
         of_python.into_iter().chain(active.map(FilePath::from)).collect()
     }
@@ -249,8 +253,10 @@ impl Stack {
 
     /// The program that takes `install` and `remove`, where it is one that AMD has packages for.
     pub(crate) fn package_manager(&self) -> Option<&'static str> {
-        let has_dnf = |own: &Distribution| {
-            ["fedora", "rhel"].iter().any(|family| own.id == *family || own.like.contains(family))
+        let has_dnf = |distribution: &Distribution| {
+            ["fedora", "rhel"]
+                .iter()
+                .any(|family| distribution.id == *family || distribution.like.contains(family))
         };
         match self.without_apt {
             false => Some("apt"),

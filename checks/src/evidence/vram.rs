@@ -23,7 +23,8 @@ pub fn local_heaps(adapter: &Adapter) -> Vec<Bytes> {
 pub(crate) fn depends_on_rebar(facts: &Facts, adapter: &Adapter) -> bool {
     let mut bridges = facts.targets().into_iter().filter_map(|target| target.bridge.known());
     !adapter.is_apu()
-        || (!adapter.is_unlisted_apu() && bridges.any(|own| own.predates(BRIDGE_WITH_APU_FIX)))
+        || (!adapter.is_unlisted_apu()
+            && bridges.any(|bridge| bridge.predates(BRIDGE_WITH_APU_FIX)))
 }
 
 /// The pool that ROCm may use: the card's memory, or on an APU the carve-out and shared memory.

@@ -113,7 +113,7 @@ impl ConfigFile {
 impl Fact<ConfigFile> {
     /// Its value, if it is in force.
     pub fn setting(&self, key: &str) -> Option<&str> {
-        self.known()?.in_force().find_map(|(own, value)| (own == key).then_some(value))
+        self.known()?.in_force().find_map(|(name, value)| (name == key).then_some(value))
     }
 
     pub fn switches_off(&self, key: &str) -> bool {

@@ -177,7 +177,7 @@ impl ComposeService {
 impl Container {
     /// The options with which the tests run.
     pub fn corrected(&self) -> RunLine {
-        self.options.corrected(self.obstacles.iter().flat_map(|own| &own.corrections))
+        self.options.corrected(self.obstacles.iter().flat_map(|obstacle| &obstacle.corrections))
     }
 }
 
@@ -190,7 +190,7 @@ impl Correction {
             Self::RemoveGroup { name } => flag.value_of("group-add").as_ref() == Some(name),
             Self::RemoveNvidia => flag.asks_for_nvidia(),
             Self::Unmount { target } | Self::Mount { target, .. } => {
-                flag.mount().is_some_and(|own| own.target == *target)
+                flag.mount().is_some_and(|mount| mount.target == *target)
             }
             Self::Variable { change, .. } => flag.variable().as_deref() == Some(change.variable()),
             Self::RaiseSharedMemory => flag.long() == "shm-size",

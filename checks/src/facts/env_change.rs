@@ -76,7 +76,7 @@ impl EnvChange {
         match &self.operation {
             Operation::Set(wanted) => value == Some(wanted),
             Operation::Prepend(path) => {
-                value.is_some_and(|list| list.split(':').any(|own| own == path.0))
+                value.is_some_and(|list| list.split(':').any(|entry| entry == path.0))
             }
             Operation::Unset => value.is_none(),
         }

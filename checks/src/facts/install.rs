@@ -303,8 +303,8 @@ impl Bridge {
     /// Whether it is known to predate `release`. Source builds of mid-2026 call themselves 1.2.0,
     /// but have what 1.2.1 brought, dids.conf among it.
     pub fn predates(&self, release: Version) -> bool {
-        self.release().is_some_and(|own| {
-            own < release && !(own == Version::new([1, 2, 0]) && self.reads_dids_conf)
+        self.release().is_some_and(|version| {
+            version < release && !(version == Version::new([1, 2, 0]) && self.reads_dids_conf)
         })
     }
 

@@ -237,13 +237,13 @@ impl Program {
     }
 
     pub fn assignment(&self, variable: &str) -> Option<&Assignment> {
-        self.assignments.iter().find(|own| own.variable == variable)
+        self.assignments.iter().find(|assignment| assignment.variable == variable)
     }
 
     /// The line that `change` could break.
     pub fn reader(&self, change: &EnvChange) -> Option<&Reader> {
         let removes_it = *change.operation() == Operation::Unset;
-        self.readers.iter().find(|own| removes_it && own.variable == change.variable())
+        self.readers.iter().find(|reader| removes_it && reader.variable == change.variable())
     }
 }
 

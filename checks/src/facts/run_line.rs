@@ -93,7 +93,7 @@ impl Word {
     }
 
     pub fn whole(&self) -> String {
-        self.text.clone() + self.private.as_ref().map_or("", |own| &own.0)
+        self.text.clone() + self.private.as_ref().map_or("", |private| &private.0)
     }
 }
 
@@ -185,7 +185,7 @@ fn short_mount(text: &str) -> Mount {
         true => MountKind::Bind { makes_its_source: true },
         false => MountKind::Volume,
     };
-    let is_read_only = options.split(',').any(|own| own == "ro");
+    let is_read_only = options.split(',').any(|option| option == "ro");
     Mount { kind, source: source.into(), target: target.into(), is_read_only, part: None }
 }
 
@@ -197,8 +197,8 @@ fn long_mount(text: &str) -> Option<Mount> {
     }));
     let value = |keys: &[&str]| {
         fields.iter().find_map(|field| {
-            let bare = field.strip_prefix('"').and_then(|own| own.strip_suffix('"'));
-            let field = bare.map_or(field.to_string(), |own| own.replace("\"\"", "\""));
+            let bare = field.strip_prefix('"').and_then(|unquoted| unquoted.strip_suffix('"'));
+            let field = bare.map_or(field.to_string(), |unquoted| unquoted.replace("\"\"", "\""));
             let (key, value) = field.split_once('=').unwrap_or((&field, "true"));
             keys.contains(&key).then(|| value.to_owned())
         })
@@ -212,7 +212,8 @@ fn long_mount(text: &str) -> Option<Mount> {
         part: value(&["volume-subpath"]),
         source: value(&["src", "source"]).unwrap_or_default(),
         target: value(&["dst", "destination", "target"])?.into(),
-        is_read_only: value(&["ro", "readonly"]).is_some_and(|own| own == "true" || own == "1"),
+        is_read_only: value(&["ro", "readonly"])
+            .is_some_and(|value| value == "true" || value == "1"),
     })
 }
 
@@ -249,11 +250,11 @@ impl RunLine {
 
     /// The devices through which native Linux reaches an AMD GPU.
     pub fn native_devices(&self) -> impl Iterator<Item = FilePath> {
-        self.devices().filter(|own| own.0 == "/dev/kfd" || own.0.starts_with("/dev/dri"))
+        self.devices().filter(|device| device.0 == "/dev/kfd" || device.0.starts_with("/dev/dri"))
     }
 
     pub fn has_device(&self, path: &str) -> bool {
-        self.devices().any(|own| own.0 == path)
+        self.devices().any(|device| device.0 == path)
     }
 
     pub fn asks_for_nvidia(&self) -> bool {
@@ -265,10 +266,10 @@ impl RunLine {
         let image = self.image.text.to_lowercase();
         let is_for_one = |flag: &Flag| {
             flag.variable().is_some_and(|name| name.starts_with("HSA_"))
-                || flag.mount().is_some_and(|own| {
-                    own.source.contains("/wsl/lib")
-                        || own.source.contains("rocm")
-                        || own.source.ends_with("/lib/wsl")
+                || flag.mount().is_some_and(|mount| {
+                    mount.source.contains("/wsl/lib")
+                        || mount.source.contains("rocm")
+                        || mount.source.ends_with("/lib/wsl")
                 })
         };
         self.has_device("/dev/dxg")

@@ -36,9 +36,9 @@ pub(crate) fn readings(samples: &[Sample]) -> Option<String> {
         Some(if least == most { most.to_string() } else { format!("{least} to {most}") })
     };
     let spans = [
-        span(|own| own.tenths_celsius, 10).map(|span| format!("{span} C")),
-        span(|own| own.core_hz, 1_000_000).map(|span| format!("core {span} MHz")),
-        span(|own| own.memory_hz, 1_000_000).map(|span| format!("memory {span} MHz")),
+        span(|sample| sample.tenths_celsius, 10).map(|span| format!("{span} C")),
+        span(|sample| sample.core_hz, 1_000_000).map(|span| format!("core {span} MHz")),
+        span(|sample| sample.memory_hz, 1_000_000).map(|span| format!("memory {span} MHz")),
     ];
     spans.into_iter().flatten().reduce(|all, next| format!("{all}, {next}"))
 }

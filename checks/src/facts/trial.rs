@@ -83,7 +83,7 @@ pub struct TrialPlan {
 impl TrialPlan {
     /// Its workload, if that is one of those that run only after the ladder has passed.
     pub fn deeper(&self) -> Option<&Workload> {
-        self.workload.as_ref().filter(|own| !matches!(own, Workload::Matmul { .. }))
+        self.workload.as_ref().filter(|workload| !matches!(workload, Workload::Matmul { .. }))
     }
 
     /// The same, with exactly these changes.

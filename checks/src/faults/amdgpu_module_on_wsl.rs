@@ -60,7 +60,9 @@ mod tests {
     fn only_a_package_that_is_there_is_to_be_removed() {
         let installed = Machine::healthy().package(PACKAGE, "1:6.8.5").assert_has(&FAULT);
         assert_eq!(commands(&installed), ["sudo apt remove amdgpu-dkms"]);
-        let loaded = Machine::healthy().platform(|own| own.amdgpu_loaded = true).assert_has(&FAULT);
+        let loaded = Machine::healthy()
+            .platform(|platform| platform.amdgpu_loaded = true)
+            .assert_has(&FAULT);
         assert_eq!(loaded.fixes, []);
     }
 

@@ -107,8 +107,10 @@ mod tests {
     fn an_ollama_without_its_bundle_is_not_told_to_install_rocm_for_the_system() {
         let machine = Machine::recorded("ollama")
             .passive()
-            .install(|own| own.ollama.as_mut().unwrap().has_rocm_bundle = false)
-            .consumers(|own| (own.runtime, own.bridge) = (Fact::Absent, Fact::Absent));
+            .install(|install| install.ollama.as_mut().unwrap().has_rocm_bundle = false)
+            .consumers(|consumer| {
+                (consumer.runtime, consumer.bridge) = (Fact::Absent, Fact::Absent)
+            });
         let findings = machine.report().findings;
         assert_eq!([findings[0].id, findings[1].id], [FAULT.id, "rocm-missing"]);
         assert!(findings[1].caused_by == Some(FAULT.id) && findings[1].fixes.is_empty());
@@ -127,8 +129,8 @@ mod tests {
 
     #[test]
     fn a_service_that_is_not_told_gets_only_the_drop_in() {
-        let untold = |own: &mut Install| {
-            own.ollama.as_mut().unwrap().service_enables_detection = Fact::Known(false)
+        let untold = |install: &mut Install| {
+            install.ollama.as_mut().unwrap().service_enables_detection = Fact::Known(false)
         };
         let finding =
             Machine::recorded("ollama").without_program().install(untold).assert_has(&FAULT);

@@ -29,8 +29,8 @@ fn detect(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
         .or(vram::total(gpu).ok())
         .filter(|_| memory.agent.is_some() || would_be_used)?;
     let ignored = run.facts.wslconfig().and_then(Fact::known).map(|file| &file.ignored_lines);
-    let ignored_line = ignored.into_iter().flatten().find_map(|own| {
-        own.setting.as_ref().filter(|(key, _)| key == "wsl2.memory").and(Some(own.line))
+    let ignored_line = ignored.into_iter().flatten().find_map(|line| {
+        line.setting.as_ref().filter(|(key, _)| key == "wsl2.memory").and(Some(line.line))
     });
     let limit = match run
         .facts
@@ -72,7 +72,7 @@ fn holds(stack: &Stack) -> Holds {
     let is_a_card = |name: &String| name.has(" RX | PRO | VII");
     let is_a_card = stack
         .gfx
-        .map_or(log.gpu.as_ref().is_some_and(is_a_card), |own| !devices::is_apu_target(own));
+        .map_or(log.gpu.as_ref().is_some_and(is_a_card), |gfx| !devices::is_apu_target(gfx));
     match log.vram_total_bytes.zip(log.ram_bytes).filter(|_| stack.origin == Some(Origin::Wsl)) {
         Some((vram, ram)) if vram > ram => {
             Holds::Yes(format!("The GPU offers {vram}, and WSL has {ram}"))
@@ -92,7 +92,7 @@ mod tests {
     fn enough_ram_or_an_unused_igpu_is_no_matter() {
         Machine::recorded("apu-amd-smi").assert_has(&FAULT);
         Machine::recorded("apu-amd-smi")
-            .platform(|own| own.ram = Some(Bytes::mib(128 << 10)))
+            .platform(|platform| platform.ram = Some(Bytes::mib(128 << 10)))
             .assert_lacks(&FAULT);
         Machine::recorded("mixed-adapters").assert_lacks(&FAULT);
     }
@@ -106,7 +106,7 @@ mod tests {
             limit(apu().wslconfig("wsl2.memory", "96gb")).contains("half of the computer's RAM")
         );
         let slipped = Machine::recorded("settings-ignored").facts.wslconfig().unwrap().clone();
-        let machine = apu().windows(|own| own.wslconfig = slipped);
+        let machine = apu().windows(|windows| windows.wslconfig = slipped);
         assert!(limit(machine).starts_with("WSL ignores memory= on line 2"));
     }
 

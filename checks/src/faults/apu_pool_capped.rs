@@ -39,6 +39,6 @@ mod tests {
     fn only_a_bridge_before_1_1_2_is_blamed() {
         let machine = Machine::recorded("apu-pool-capped");
         machine.assert_has(&FAULT);
-        machine.bridge(|own| own.version = Some(BRIDGE_WITH_APU_FIX)).assert_lacks(&FAULT);
+        machine.bridge(|bridge| bridge.version = Some(BRIDGE_WITH_APU_FIX)).assert_lacks(&FAULT);
     }
 }

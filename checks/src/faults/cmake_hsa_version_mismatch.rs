@@ -31,8 +31,8 @@ fn link() -> Fix {
 
 fn with_its_name(diagnosis: Diagnosis, log: &LogFacts, _: &Stack) -> Diagnosis {
     let rest = log.showing(FAULT.id).find_map(|line| line.text.after(LIBRARY));
-    let number = rest.and_then(|own| own.split(|c: char| !c.is_ascii_digit() && c != '.').next());
-    let command = number.map(|own| own.trim_end_matches('.')).filter(|own| !own.is_empty()).map(|number| {
+    let number = rest.and_then(|rest| rest.split(|c: char| !c.is_ascii_digit() && c != '.').next());
+    let command = number.map(|number| number.trim_end_matches('.')).filter(|number| !number.is_empty()).map(|number| {
         format!("(cd /opt/rocm/lib && set -- {LIBRARY}* && test -f \"$1\" && sudo ln -s \"$1\" {LIBRARY}{number})")
     });
     diagnosis.fixed_by([link().run_all(command)])

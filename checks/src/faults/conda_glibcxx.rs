@@ -142,8 +142,9 @@ mod tests {
     #[test]
     fn conda_is_asked_for_a_release_that_has_the_missing_version() {
         for (version, floor) in [("3.4.30", "13.2"), ("3.4.32", "13.2"), ("3.4.33", "14")] {
-            let needs = |own: &mut Consumer| {
-                own.missing_glibcxx
+            let needs = |consumer: &mut Consumer| {
+                consumer
+                    .missing_glibcxx
                     .iter_mut()
                     .for_each(|need| need.name = format!("GLIBCXX_{version}"))
             };
@@ -154,9 +155,9 @@ mod tests {
 
     #[test]
     fn a_distribution_whose_own_is_too_old_gets_no_conda_command() {
-        let loads_the_systems = |own: &mut Consumer| {
-            own.missing_glibcxx.iter_mut().for_each(|need| need.on_disk = None);
-            if let Fact::Known(library) = &mut own.libstdcxx {
+        let loads_the_systems = |consumer: &mut Consumer| {
+            consumer.missing_glibcxx.iter_mut().for_each(|need| need.on_disk = None);
+            if let Fact::Known(library) = &mut consumer.libstdcxx {
                 library.path = "/usr/lib/x86_64-linux-gnu/libstdc++.so.6".into();
             }
         };

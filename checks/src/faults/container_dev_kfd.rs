@@ -40,10 +40,10 @@ pub static FAULT: Fault = Fault::new(
 .fixes(pass_the_gpu_in);
 
 fn in_its_options(run: &Run) -> Option<Diagnosis> {
-    let has_devices = !run.obstacles(|own| *own == Cause::NativeDevices).is_empty();
-    let obstacles = run.obstacles(|own| {
-        matches!(own, Cause::NativeDevices | Cause::NativeGroups)
-            || has_devices && own.missing_part().is_some()
+    let has_devices = !run.obstacles(|cause| *cause == Cause::NativeDevices).is_empty();
+    let obstacles = run.obstacles(|cause| {
+        matches!(cause, Cause::NativeDevices | Cause::NativeGroups)
+            || has_devices && cause.missing_part().is_some()
     });
     let line = &run.facts.container.as_ref()?.options;
     let summary = match line.native_devices().next().filter(|_| has_devices) {

@@ -19,7 +19,7 @@ fn fix() -> Fix {
 }
 
 fn in_its_options(run: &Run) -> Option<Diagnosis> {
-    let obstacles = run.obstacles(|own| matches!(own, Cause::StaleRuntime(_)));
+    let obstacles = run.obstacles(|cause| matches!(cause, Cause::StaleRuntime(_)));
     let Cause::StaleRuntime(source) = &obstacles.first()?.cause else { return None };
     let evidence = format!("It mounts {source}, which is not AMD's legacy runtime for WSL");
     run.of_obstacles(&obstacles, Diagnosis::fail(FAULT.title).because(evidence), fix())

@@ -43,8 +43,9 @@ fn not_given(what: &str) -> Diagnosis {
 }
 
 fn in_its_options(run: &Run) -> Option<Diagnosis> {
-    let obstacles = run.obstacles(|own| own.missing_part().is_some() && !run.has_foreign_options());
-    let empty = obstacles.iter().filter_map(|own| match &own.cause {
+    let obstacles =
+        run.obstacles(|cause| cause.missing_part().is_some() && !run.has_foreign_options());
+    let empty = obstacles.iter().filter_map(|obstacle| match &obstacle.cause {
         Cause::EmptyMount(mount) => Some(why_it_is_empty(mount)),
         _ => None,
     });
@@ -74,7 +75,7 @@ fn why_it_is_empty(EmptyMount { source, found, .. }: &EmptyMount) -> String {
 
 /// Such a directory later keeps the real file from being installed.
 fn directories_that_docker_made(run: &Run) -> Vec<Diagnosis> {
-    let mounts = run.facts.container.iter().flat_map(|own| &own.empty_mounts);
+    let mounts = run.facts.container.iter().flat_map(|container| &container.empty_mounts);
     let describe = |EmptyMount { source, .. }: &EmptyMount| {
         let fix = Fix::new("remove-empty-directory", "Remove that directory, if it is empty")
             .run(format!("sudo rmdir {}", source.quoted()));
@@ -82,7 +83,7 @@ fn directories_that_docker_made(run: &Run) -> Vec<Diagnosis> {
             .fixed_by([fix.for_a_container()])
             .under(CheckId::Containers)
     };
-    mounts.filter(|own| own.found == SourceState::Directory).map(describe).collect()
+    mounts.filter(|mount| mount.found == SourceState::Directory).map(describe).collect()
 }
 
 fn no_device(run: &Run) -> Option<Diagnosis> {
@@ -109,12 +110,12 @@ fn no_bridge(target: &Target) -> Option<Diagnosis> {
     let missing = &librocdxg_missing::FAULT;
     let diagnosis = match &target.facts.container {
         Some(container) => {
-            let old = container.in_wsl.bridges.iter().filter(|own| own.is_too_old);
+            let old = container.in_wsl.bridges.iter().filter(|bridge| bridge.is_too_old);
             Diagnosis::fail(format!(
                 "The image's {} needs {NAME}, and WSL has none that suits it",
                 runtime.label()
             ))
-            .because_all(old.map(|own| format!("{} is too old for it", own.path)))
+            .because_all(old.map(|bridge| format!("{} is too old for it", bridge.path)))
         }
         None => not_given(NAME).or_else(missing),
     };
@@ -193,8 +194,9 @@ mod tests {
         let summary = |machine: Machine| machine.assert_has(&FAULT).summary;
         assert!(summary(Machine::recorded("container-no-device")).ends_with("/dev/dxg"));
         assert!(summary(Machine::recorded("container-empty-mount")).ends_with("librocdxg.so"));
-        let without_dxcore =
-            Machine::recorded("container").passive().consumers(|own| own.dxcore = Fact::Absent);
+        let without_dxcore = Machine::recorded("container")
+            .passive()
+            .consumers(|consumer| consumer.dxcore = Fact::Absent);
         without_dxcore.assert_lacks(&libdxcore_missing::FAULT);
         assert!(summary(without_dxcore).ends_with("libdxcore.so"));
     }
@@ -211,7 +213,7 @@ mod tests {
         assert_eq!(placeholder.severity, Severity::Info);
         assert_eq!(fix_ids(&placeholder), ["enable-docker-integration"]);
         let client = Machine::recorded("windows-docker")
-            .install(|own| own.docker = Some("/mnt/c/docker.exe".into()));
+            .install(|install| install.docker = Some("/mnt/c/docker.exe".into()));
         assert!(client.assert_has(&FAULT).summary.contains("mounts empty directories"));
     }
 
@@ -219,7 +221,7 @@ mod tests {
     fn an_image_with_its_own_librocdxg_is_given_no_other() {
         let fetches_one = |rocm| {
             let machine = Machine::recorded("container-no-device")
-                .runtime(|own| own.rocm = Some(Version::new(rocm)));
+                .runtime(|runtime| runtime.rocm = Some(Version::new(rocm)));
             commands(&machine.assert_has(&FAULT)).concat().contains("--for docker")
         };
         assert!(fetches_one([10, 0]) && !fetches_one([10, 1]));

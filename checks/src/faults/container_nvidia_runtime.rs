@@ -24,10 +24,11 @@ pub static FAULT: Fault = Fault::new(
 .fixes(pass_the_gpu_in);
 
 fn in_its_options(run: &Run) -> Option<Diagnosis> {
-    run.obstacles(|own| *own == Cause::Nvidia).first()?;
-    let has_them_all = run.obstacles(|own| *own == Cause::NativeDevices).is_empty();
-    let obstacles =
-        run.obstacles(|own| *own == Cause::Nvidia || has_them_all && own.missing_part().is_some());
+    run.obstacles(|cause| *cause == Cause::Nvidia).first()?;
+    let has_them_all = run.obstacles(|cause| *cause == Cause::NativeDevices).is_empty();
+    let obstacles = run.obstacles(|cause| {
+        *cause == Cause::Nvidia || has_them_all && cause.missing_part().is_some()
+    });
     let lacks = missing_parts(&obstacles).map(|parts| format!("It was not given {parts}"));
     let fix = Fix::new(
         "pass-dxg-to-container",

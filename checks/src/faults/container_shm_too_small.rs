@@ -22,7 +22,7 @@ pub static FAULT: Fault = Fault::new(
 .fixes(fixes);
 
 fn has_the_default(line: &RunLine) -> bool {
-    let has_a_mount = line.mounts().any(|own| own.target.0 == "/dev/shm");
+    let has_a_mount = line.mounts().any(|mount| mount.target.0 == "/dev/shm");
     !has_a_mount
         && !line.has("shm-size")
         && line.value_of("ipc").is_none_or(|mode| mode == "private")
@@ -30,8 +30,9 @@ fn has_the_default(line: &RunLine) -> bool {
 
 fn as_a_risk(run: &Run) -> Option<Diagnosis> {
     let line = &run.facts.container.as_ref()?.options;
-    let output = run.facts.program.as_ref()?.execution.as_ref().map(|own| &own.messages);
-    let has_struck = output.is_some_and(|own| own.shows(FAULT.id));
+    let output =
+        run.facts.program.as_ref()?.execution.as_ref().map(|execution| &execution.messages);
+    let has_struck = output.is_some_and(|log| log.shows(FAULT.id));
     let is_at_risk = has_the_default(line) && run.stack.has_rocm_torch == Some(true) && !has_struck;
     let summary =
         "The container has only 64 MiB of shared memory, which PyTorch's data loaders can exhaust";

@@ -56,7 +56,7 @@ fn while_it_runs(sampled: &Sampled) -> Option<Diagnosis> {
     let Sampled { run, program, activity, .. } = *sampled;
     let has_the_gpu = has_opened_the_gpu(program, run.facts);
     // Some servers poll for requests in Python, with their model on the GPU.
-    let has_nothing_there = activity.memory().map_or(!has_the_gpu, |own| own.vram < LITTLE);
+    let has_nothing_there = activity.memory().map_or(!has_the_gpu, |memory| memory.vram < LITTLE);
     let tasks: &[Task] =
         if has_nothing_there { &[Task::CpuMath, Task::Computing] } else { &[Task::CpuMath] };
     let is_steady = activity.millis >= LONG_MILLIS && activity.share_of(tasks) >= 0.7;
@@ -80,7 +80,7 @@ mod tests {
     fn a_program_that_never_opens_the_gpu_used_the_cpu_unless_it_was_still_idle() {
         let unopened = |end| {
             let machine = Machine::healthy().watching(end, "");
-            machine.execution(|own| own.opened_gpu = Fact::Known(false))
+            machine.execution(|execution| execution.opened_gpu = Fact::Known(false))
         };
         assert!(!unopened(End::Exited(0)).assert_has(&FAULT).inferred);
         unopened(End::Stopped).assert_lacks(&FAULT);

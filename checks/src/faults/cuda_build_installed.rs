@@ -45,7 +45,8 @@ fn torch_on_disk(target: &Target) -> Option<Diagnosis> {
         build.version
     ))
     .because("Its version.py has hip = None");
-    let has_nvidia = target.facts.adapters().iter().any(|own| own.vendor() == Some(PciId::NVIDIA));
+    let has_nvidia =
+        target.facts.adapters().iter().any(|adapter| adapter.vendor() == Some(PciId::NVIDIA));
     Some(match build.cuda.is_some() && has_nvidia && !target.consumer.named {
         true => diagnosis
             .with_severity(Severity::Info)
@@ -75,7 +76,7 @@ fn holds(stack: &Stack) -> Holds {
     // llama.cpp's own scripts use a CPU build of torch, so that is no fault beside llama.cpp.
     let has_another_use = [&GGML, &NVIDIA, &ROCM_WHEEL].iter().any(|clue| clue.is_in(log));
     let is_for_the_gpu = TORCH_HAS_NO_GPU.is_in(log) || (log.gpu.is_some() && !has_another_use);
-    let torch = log.torch.as_ref().map_or("PyTorch".into(), |own| format!("PyTorch {own}"));
+    let torch = log.torch.as_ref().map_or("PyTorch".into(), |version| format!("PyTorch {version}"));
     match stack.has_rocm_torch {
         Some(false) => Holds::Yes(format!("{torch} is not a ROCm build")).only_if(is_for_the_gpu),
         // Its signatures are vLLM's.
@@ -113,7 +114,7 @@ mod tests {
     #[test]
     fn a_cuda_vllm_gets_vllm_and_not_torch() {
         let finding = Machine::recorded("torch")
-            .vllm(|own| own.has_rocm_extension = false)
+            .vllm(|vllm| vllm.has_rocm_extension = false)
             .assert_has(&FAULT);
         assert_eq!(fix_ids(&finding), ["install-rocm-vllm"]);
     }
@@ -125,10 +126,10 @@ mod tests {
         };
         let is_new = |script: String| script.contains("/rocm-10.1.0-venv\n");
         assert!(with(|_| ()).contains(r#"pip() { "$python" -m pip"#) && !is_new(with(|_| ())));
-        assert!(with(|own| own.installer = Installer::Uv).contains("pip() { uv pip"));
-        assert!(is_new(with(|own| own.installer = Installer::ExternallyManaged)));
-        assert!(is_new(with(|own| own.is_shared = true)));
-        assert!(is_new(with(|own| own.python_version = Some(Version::new([3, 9])))));
+        assert!(with(|setup| setup.installer = Installer::Uv).contains("pip() { uv pip"));
+        assert!(is_new(with(|setup| setup.installer = Installer::ExternallyManaged)));
+        assert!(is_new(with(|setup| setup.is_shared = true)));
+        assert!(is_new(with(|setup| setup.python_version = Some(Version::new([3, 9])))));
     }
 
     #[test]

@@ -38,7 +38,7 @@ pub static FAULT: Fault = Fault::new(
 
 fn slow_ones<'a>(value_of: impl Fn(&str) -> Option<&'a str>) -> impl Iterator<Item = &'static str> {
     let is_slow = move |(name, least): &(&str, u32)| {
-        value_of(name).and_then(|own| own.parse().ok()) >= Some(*least)
+        value_of(name).and_then(|value| value.parse().ok()) >= Some(*least)
     };
     SLOW_FROM.into_iter().filter(is_slow).map(|(name, _)| name)
 }
@@ -50,16 +50,18 @@ fn exported(line: &str) -> Option<&'static str> {
 fn detect(run: &Run) -> Vec<Diagnosis> {
     let program = run.facts.program.as_ref();
     // Only HIP reads these, and a program that has not ended may yet load it.
-    let has_ended =
-        |own: &Program| own.execution.as_ref().is_some_and(|own| own.end != End::Running);
-    let is_affected = program.is_none_or(|own| own.has_loaded("libamdhip64") || !has_ended(own));
+    let has_ended = |program: &Program| {
+        program.execution.as_ref().is_some_and(|execution| execution.end != End::Running)
+    };
+    let is_affected =
+        program.is_none_or(|program| program.has_loaded("libamdhip64") || !has_ended(program));
     // It is the way to find the operation that never ends.
     let is_in_use = program
-        .and_then(|own| own.activity.as_ref())
-        .is_some_and(|own| own.state() == State::Waiting);
-    let is_named = program.is_some() || run.targets.iter().any(|own| own.consumer.named);
+        .and_then(|program| program.activity.as_ref())
+        .is_some_and(|activity| activity.state() == State::Waiting);
+    let is_named = program.is_some() || run.targets.iter().any(|target| target.consumer.named);
     let describe = |name| {
-        let whom = program.map_or("your program", |own| own.title());
+        let whom = program.map_or("your program", |program| program.title());
         let diagnosis = match is_named && is_affected && !is_in_use {
             true => Diagnosis::warn(format!("{name} is set for debugging, and slows {whom} down"))
                 .because("With it, ROCm waits for each GPU operation to end, or logs each call"),

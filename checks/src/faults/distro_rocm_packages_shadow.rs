@@ -72,7 +72,8 @@ fn holds(stack: &Stack) -> Holds {
     SNAP.suggests(stack, "shows a rocminfo from a snap")
         .or(packages.only_if(NO_KFD.is_in(&stack.output)))
         .unless(
-            stack.is_measured() && stack.generation.is_some_and(|own| own != Generation::KfdOnly),
+            stack.is_measured()
+                && stack.generation.is_some_and(|generation| generation != Generation::KfdOnly),
         )
 }
 
@@ -85,7 +86,7 @@ mod tests {
     fn amds_rocm_is_installed_only_where_there_is_none_to_uncover() {
         let machine = Machine::recorded("distro-shadow");
         assert_eq!(fix_ids(&machine.assert_has(&FAULT)), ["remove-distro-runtime"]);
-        let alone = machine.install(|own| own.wsl_runtimes_on_disk.clear());
+        let alone = machine.install(|install| install.wsl_runtimes_on_disk.clear());
         let script = crate::testing::script_behind(&alone, &FAULT);
         assert!(script.split_once("apt remove libhsa").unwrap().1.contains("--usecase=rocm"));
     }
@@ -93,7 +94,7 @@ mod tests {
     #[test]
     fn the_same_runtime_from_elsewhere_is_another_fault() {
         Machine::recorded("distro-shadow")
-            .runtime(|own| own.library.package = None)
+            .runtime(|runtime| runtime.library.package = None)
             .assert_lacks(&FAULT);
     }
 

@@ -67,8 +67,9 @@ mod tests {
     #[test]
     fn a_supported_ubuntu_with_the_wrong_repository_is_not_installed_again() {
         let source = AptSource { rocm: None, codename: "jammy".into() };
-        let finding =
-            Machine::healthy().install(|own| own.apt_source = Some(source)).assert_has(&FAULT);
+        let finding = Machine::healthy()
+            .install(|install| install.apt_source = Some(source))
+            .assert_has(&FAULT);
         assert_eq!(fix_ids(&finding), ["correct-apt-source"]);
     }
 }

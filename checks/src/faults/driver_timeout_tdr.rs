@@ -50,7 +50,8 @@ fn during_the_run(run: &Run) -> Vec<Diagnosis> {
     let reset = run.facts.trials.iter().find(|trial| trial.gpu_was_reset);
     Vec::from_iter(reset.map(|trial| {
         let millis = first_reset_millis(&trial.samples).or(trial.observed.soaked_millis);
-        let when = millis.map_or("during".into(), |own| format!("about {} into", elapsed(own)));
+        let when =
+            millis.map_or("during".into(), |millis| format!("about {} into", elapsed(millis)));
         let route = trial.plan.route;
         Diagnosis::warn(format!(
             "Windows reset the GPU {when} the test through {route}, so no more GPU work was \

@@ -45,13 +45,13 @@ fn is_unknown(line: &str) -> bool {
     line.has("dxg")
         && !is_harmless(line)
         && !known.iter().any(|fault| fault.is_shown_by(line))
-        && !TEARDOWN_BLOCKED.signatures.iter().any(|own| own.matches(line))
+        && !TEARDOWN_BLOCKED.signatures.iter().any(|signature| signature.matches(line))
 }
 
 fn meaning(line: &str) -> Option<String> {
     let digits = line.after(FAILED)?.split(|c: char| !c.is_ascii_digit()).next()?;
     let code: u32 = digits.parse().ok()?;
-    Some(match ERRORS.iter().find(|(own, _)| *own == code) {
+    Some(match ERRORS.iter().find(|(known, _)| *known == code) {
         Some((_, meaning)) => format!("-{code} is {meaning}"),
         None if code > 4095 => {
             format!("-{code} is Windows' own status {:#010X}", code.wrapping_neg())

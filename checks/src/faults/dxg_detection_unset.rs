@@ -83,7 +83,7 @@ mod tests {
         let newer = || {
             Machine::healthy()
                 .passive()
-                .runtime(|own| own.hsa_version = Some(Version::new([1, 21])))
+                .runtime(|runtime| runtime.hsa_version = Some(Version::new([1, 21])))
         };
         newer().unset(DETECTION).assert_lacks(&FAULT);
         newer().set(DETECTION, "0").assert_has(&FAULT);
@@ -93,7 +93,7 @@ mod tests {
     fn an_unknown_release_is_not_condemned_but_tested() {
         let unknown = Machine::healthy()
             .unset(DETECTION)
-            .runtime(|own| (own.hsa_version, own.rocm) = (None, None));
+            .runtime(|runtime| (runtime.hsa_version, runtime.rocm) = (None, None));
         let unknown = unknown.passive();
         unknown.assert_lacks(&FAULT);
         let finding = unknown.run(Does::FindNoGpu.until(DETECTION)).assert_has(&FAULT);

@@ -39,9 +39,9 @@ pub static FAULT: Fault = Fault::new(
         }),
         Signature::only_if("build with CUDA support", |line| line.has("xFormers")),
         Signature::only_if(NO_SUCH_PROVIDER, |line| {
-            line.split("is not in")
-                .next()
-                .is_some_and(|own| own.contains("ROCM") || own.contains("MIGraphX"))
+            line.split("is not in").next().is_some_and(|providers| {
+                providers.contains("ROCM") || providers.contains("MIGraphX")
+            })
         }),
         Signature::new("no usable GPU found, --gpu-layers"),
     ],

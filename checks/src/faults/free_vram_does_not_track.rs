@@ -52,8 +52,9 @@ mod tests {
     #[test]
     fn a_figure_must_be_well_above_the_total_to_be_a_warning() {
         let above_by = |mib| {
-            Machine::healthy()
-                .devices(|own| own.free = own.total.map(|total| total.plus(Bytes::mib(mib))))
+            Machine::healthy().devices(|device| {
+                device.free = device.total.map(|total| total.plus(Bytes::mib(mib)))
+            })
         };
         assert_eq!(above_by(600).assert_has(&FAULT).severity, Severity::Warn);
         above_by(500).assert_lacks(&FAULT);

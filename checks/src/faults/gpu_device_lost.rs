@@ -18,7 +18,7 @@ pub static FAULT: Fault = Fault::new(
 
 fn detect(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
     let test =
-        fences::telling_result(run.facts, gpu).filter(|own| *own == FenceTest::DeviceLost)?;
+        fences::telling_result(run.facts, gpu).filter(|test| *test == FenceTest::DeviceLost)?;
     Some(lost(run, gpu, "fence").because(test.describe()))
 }
 

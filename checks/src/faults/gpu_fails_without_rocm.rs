@@ -33,7 +33,10 @@ fn explain(failed: &FailedTrial) -> Option<Diagnosis> {
         ))
         .inferred()
         .because(failure)
-        .because_all(wrong.map(|own| format!("Results are wrong {}", failed.place(Some(own.size)))))
+        .because_all(
+            wrong
+                .map(|mismatch| format!("Results are wrong {}", failed.place(Some(mismatch.size)))),
+        )
     })
 }
 

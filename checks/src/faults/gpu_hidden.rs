@@ -73,7 +73,7 @@ fn skips_the_first_gpu(line: &str) -> bool {
 
 fn holds(stack: &Stack) -> Holds {
     let has_a_mask =
-        HIP_MASKS.iter().chain([&ROCR_MASK]).any(|own| stack.environment.contains_key(*own));
+        HIP_MASKS.iter().chain([&ROCR_MASK]).any(|mask| stack.environment.contains_key(*mask));
     FIRST_GPU_HIDDEN
         .suggests(stack, "hides the first GPU")
         .unless(stack.is_measured() && !has_a_mask)

@@ -102,7 +102,7 @@ mod tests {
     fn on_a_machine_the_known_fault_is_information_until_it_shows() {
         let machine = Machine::healthy()
             .device_id(0x1586)
-            .runtime(|own| own.rocm = Some(Version::new([10, 2, 0])));
+            .runtime(|runtime| runtime.rocm = Some(Version::new([10, 2, 0])));
         assert_eq!(machine.assert_has(&FAULT).severity, Severity::Info);
         assert!(
             machine.watching(End::Exited(1), ERROR).assert_has(&FAULT).summary.contains("fits it")

@@ -69,8 +69,9 @@ fn unlisted(gpu: &Adapter, target: &Target) -> Option<Diagnosis> {
         Diagnosis::warn(format!("{} ({id}) is not on ROCm's list of devices for WSL", gpu.label()))
             .because_all(too_old)
             .because_all(
-                dropped
-                    .map(|own| format!("dids.conf line {} is ignored: {}", own.line, own.reason)),
+                dropped.map(|line| {
+                    format!("dids.conf line {} is ignored: {}", line.line, line.reason)
+                }),
             )
             .fixed_by(newer.into_iter().chain(line));
     // Our table describes standalone releases, and goes out of date.
@@ -111,12 +112,12 @@ fn by_the_table(failed: &FailedTrial) -> Option<Diagnosis> {
 
 fn beside_a_listed_gpu(target: &Target) -> Vec<Diagnosis> {
     let left_out = target.gpus_left_out();
-    let is_listed = |gpu: &&Adapter| left_out.iter().all(|own| own.index != gpu.index);
+    let is_listed = |gpu: &&Adapter| left_out.iter().all(|adapter| adapter.index != gpu.index);
     let lists_a_card = target.facts.gpus().filter(is_listed).any(|gpu| !gpu.is_apu());
     let describe = |gpu: &Adapter| {
         let mut diagnosis = match unlisted(gpu, target) {
             // A newer librocdxg lists it.
-            Some(own) if Support::of(gpu.gfx()) == Support::Supported => own,
+            Some(diagnosis) if Support::of(gpu.gfx()) == Support::Supported => diagnosis,
             Some(Diagnosis { evidence, .. }) => Diagnosis::info(format!(
                 "ROCm does not support {}, and does not use it",
                 gpu.label()
@@ -194,8 +195,10 @@ fn holds(stack: &Stack) -> Holds {
     let model = stack.device_id.and_then(devices::find);
     let is_built_in = model.map_or(
         Support::of(Some(gfx)) == Support::Supported && stack.device_id.is_none(),
-        |own| {
-            own.built_in_since.is_some_and(|since| stack.librocdxg.is_none_or(|own| own >= since))
+        |model| {
+            model
+                .built_in_since
+                .is_some_and(|since| stack.librocdxg.is_none_or(|version| version >= since))
         },
     );
     // Without a release, it may be the first one.
@@ -216,8 +219,10 @@ fn holds(stack: &Stack) -> Holds {
 }
 
 fn by_the_gpu(diagnosis: Diagnosis, log: &LogFacts, stack: &Stack) -> Diagnosis {
-    let reason =
-        holds(stack).reason().map(String::from).filter(|own| !diagnosis.evidence.contains(own));
+    let reason = holds(stack)
+        .reason()
+        .map(String::from)
+        .filter(|reason| !diagnosis.evidence.contains(reason));
     let diagnosis = diagnosis.because_all(reason);
     let upgrade = |summary: &str| [print_the_install(summary), update_driver()];
     match Support::of(stack.gfx) {
@@ -267,7 +272,7 @@ mod tests {
     fn a_bridge_that_reads_no_dids_conf_is_upgraded_first() {
         let old = Machine::recorded("rdna2-working")
             .passive()
-            .bridge(|own| own.version = Some(Version::new([1, 1, 1])));
+            .bridge(|bridge| bridge.version = Some(Version::new([1, 1, 1])));
         assert_eq!(fix_ids(&old.assert_has(&FAULT)), ["install-librocdxg", "add-to-dids-conf"]);
     }
 
@@ -282,9 +287,10 @@ mod tests {
         // This librocdxg's list lacks the first, and has the second.
         for id in [0x1902, 0x1586] {
             let machine = Machine::with_a_second_gpu_left_out(id)
-                .bridge(|own| own.version = Some(Version::new([1, 2, 0])));
+                .bridge(|bridge| bridge.version = Some(Version::new([1, 2, 0])));
             for strict in [false, true] {
-                let finding = machine.clone().request(|own| own.strict = strict).assert_has(&FAULT);
+                let finding =
+                    machine.clone().request(|request| request.strict = strict).assert_has(&FAULT);
                 assert_eq!(!finding.fixes.is_empty(), strict, "{finding:?}");
                 assert!(finding.evidence.concat().contains("instead of the card"));
             }
@@ -302,8 +308,8 @@ mod tests {
 
     #[test]
     fn a_file_in_the_users_own_environment_is_not_written_as_root() {
-        let in_a_venv = Machine::recorded("unlisted-gpu").bridge(|own| {
-            own.library.path = "/home/a/site-packages/_rocm_sdk_core/lib/librocdxg.so".into()
+        let in_a_venv = Machine::recorded("unlisted-gpu").bridge(|bridge| {
+            bridge.library.path = "/home/a/site-packages/_rocm_sdk_core/lib/librocdxg.so".into()
         });
         assert!(!commands(&in_a_venv.assert_has(&FAULT)).concat().contains("sudo"));
     }

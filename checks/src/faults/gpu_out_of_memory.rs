@@ -43,7 +43,7 @@ fn nearly_full(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
     let vram::Vram { total, free } = vram::available(gpu).ok()?;
     // A process that is being diagnosed holds what it needs, and --require-vram has its own rule.
     let is_expected = run.request.require_vram.is_some()
-        || run.facts.program.as_ref().is_some_and(|own| own.pid().is_some())
+        || run.facts.program.as_ref().is_some_and(|program| program.pid().is_some())
         || activity::is_beside_the_program(run.facts);
     (free < LITTLE && free.0 < total.0 / 10 && !is_expected).then(|| {
         Diagnosis::warn(format!(

@@ -40,7 +40,7 @@ fn detect(run: &Run) -> Option<Diagnosis> {
         "{count} {gpus} gave correct results, and --require-gpus asks for {required}"
     ))
     .because_all(passed)
-    .because_all(run.request.gpu.iter().map(|own| format!("--gpu {} limits the test", own.0)))
+    .because_all(run.request.gpu.iter().map(|choice| format!("--gpu {} limits the test", choice.0)))
     .because_all((!offered.is_empty()).then(|| format!("Windows offers: {offered}")));
     Some(diagnosis.blocking_nothing().after_its_causes())
 }
@@ -57,10 +57,12 @@ fn verified<'a>(target: &'a Target) -> Vec<&'a Series<'a>> {
     let highest = routes.find(|route| target.results.on(*route).any(has_answer));
     let all = highest.into_iter().flat_map(|route| target.results.on(route));
     // A fault that was fixed for the test fails the job by itself, unless it is allowed.
-    let mut fixed = target.found.iter().map(|own| &own.finding);
-    let counts_fixed =
-        fixed.any(|own| own.fixes.iter().any(|fix| fix.tested) && !target.request.allows(own.id));
-    all.filter(|own| own.verified() && (counts_fixed || own.last.plan.changes.is_empty())).collect()
+    let mut fixed = target.found.iter().map(|found| &found.finding);
+    let counts_fixed = fixed.any(|finding| {
+        finding.fixes.iter().any(|fix| fix.tested) && !target.request.allows(finding.id)
+    });
+    all.filter(|series| series.verified() && (counts_fixed || series.last.plan.changes.is_empty()))
+        .collect()
 }
 
 #[cfg(test)]
@@ -71,7 +73,7 @@ mod tests {
     use crate::testing::Machine;
 
     fn requiring(count: u32, machine: &str) -> Machine {
-        Machine::recorded(machine).request(|own| own.require_gpus = Some(count))
+        Machine::recorded(machine).request(|request| request.require_gpus = Some(count))
     }
 
     #[test]
@@ -101,7 +103,8 @@ mod tests {
     #[test]
     fn allowing_the_failure_of_one_gpu_does_not_make_it_count() {
         let machine = requiring(2, "second-radeon-wrong");
-        let report = machine.request(|own| own.allow = vec!["wrong-result".into()]).report();
+        let report =
+            machine.request(|request| request.allow = vec!["wrong-result".into()]).report();
         assert_eq!((report.verdict, report.findings[0].id), (Verdict::Broken, FAULT.id));
     }
 
@@ -109,7 +112,7 @@ mod tests {
     fn a_gpu_that_works_only_with_the_fix_of_an_allowed_fault_does_not_count() {
         for machine in ["gpu-hidden", "gpu-hidden-from-hip"] {
             requiring(1, machine)
-                .request(|own| own.allow = vec!["gpu-hidden".into()])
+                .request(|request| request.allow = vec!["gpu-hidden".into()])
                 .assert_has(&FAULT);
         }
     }

@@ -13,8 +13,9 @@ pub static FAULT: Fault = Fault::new(
 pub(crate) fn remarks(log: &LogFacts) -> Vec<Diagnosis> {
     let shown = HARMLESS.iter().filter(|message| log.shows(message.key));
     shown
-        .map(|own| {
-            Diagnosis::info(format!("Harmless: {}", own.why)).because_all(log.quotes(own.key))
+        .map(|harmless| {
+            Diagnosis::info(format!("Harmless: {}", harmless.why))
+                .because_all(log.quotes(harmless.key))
         })
         .collect()
 }

@@ -59,7 +59,7 @@ mod tests {
         let behave =
             |plan: &TrialPlan| if plan.route == Route::Hsa { Does::Pass } else { Does::FindNoGpu };
         let report = Machine::recorded("torch").run(behave).report();
-        assert_eq!(Vec::from_iter(report.findings.iter().map(|own| own.id)), [FAULT.id]);
+        assert_eq!(Vec::from_iter(report.findings.iter().map(|finding| finding.id)), [FAULT.id]);
         assert_eq!(report.verdict, Verdict::Broken);
     }
 }

@@ -28,8 +28,8 @@ fn mismatch(target: &Target) -> Option<Diagnosis> {
         // A lone major number does not tell 6.3 from 6.4.
         false => hip.suffix().filter(|suffix| suffix.parts().len() > 1),
     };
-    let release =
-        release.filter(|own| !is_newer(own) && runtime.rocm.as_ref().is_some_and(is_newer))?;
+    let release = release
+        .filter(|version| !is_newer(version) && runtime.rocm.as_ref().is_some_and(is_newer))?;
     let summary = format!(
         "HIP {} is too old to use the GPUs that {} lists",
         release.truncated(2),
@@ -68,8 +68,9 @@ mod tests {
 
     fn with_hip(suffix: &'static str) -> Machine {
         let file = format!("/usr/lib/x86_64-linux-gnu/libamdhip64.so.{suffix}");
-        Machine::healthy()
-            .consumers(|own: &mut Consumer| known(&mut own.hip).unwrap().file = (&file).into())
+        Machine::healthy().consumers(|consumer: &mut Consumer| {
+            known(&mut consumer.hip).unwrap().file = (&file).into()
+        })
     }
 
     #[test]

@@ -43,7 +43,7 @@ fn fixes(stack: &Stack) -> Vec<Fix> {
         "install-hip-headers",
         "Install the development packages of the ROCm that you have",
     );
-    let (headers, compiler) = match stack.rocm.map(|own| own.truncated(2)) {
+    let (headers, compiler) = match stack.rocm.map(|version| version.truncated(2)) {
         Some(rocm) if rocm >= FIRST_ROCM_WITH_IN_TREE_BRIDGE => {
             let target = stack.gfx.map_or(String::new(), |gfx| format!("-{gfx}"));
             let install = format!("sudo apt install amdrocm-core-dev{rocm}{target}");

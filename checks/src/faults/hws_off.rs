@@ -55,7 +55,7 @@ mod tests {
     #[test]
     fn the_registry_counts_only_where_the_driver_does_not_say() {
         let off_in_the_registry =
-            |name| Machine::recorded(name).windows(|own| own.hw_sch_mode = Fact::Known(1));
+            |name| Machine::recorded(name).windows(|windows| windows.hw_sch_mode = Fact::Known(1));
         assert!(off_in_the_registry("queries-refused").assert_has(&FAULT).inferred);
         off_in_the_registry("rocr-only").assert_lacks(&FAULT);
     }

@@ -23,12 +23,13 @@ pub static FAULT: Fault = Fault::new(
 
 fn detect(run: &Run) -> Vec<Diagnosis> {
     // A process that is stuck, or has two runtimes, has a finding of its own.
-    let spins =
-        |own: &&GpuProcess| own.busy_threads >= 2 && !own.is_stuck() && own.runtime_copies <= 1;
+    let spins = |process: &&GpuProcess| {
+        process.busy_threads >= 2 && !process.is_stuck() && process.runtime_copies <= 1
+    };
     // Where a process was sampled, it is known whether it is idle.
     let state_of = |process: &GpuProcess| {
         let activity = run.facts.program.as_ref()?.activity.as_ref()?;
-        activity.threads.iter().any(|own| own.pid == process.pid).then(|| activity.state())
+        activity.threads.iter().any(|thread| thread.pid == process.pid).then(|| activity.state())
     };
     let describe = |process: &GpuProcess| {
         let (who, cores) = (process.label(), process.busy_threads);

@@ -29,7 +29,7 @@ pub static FAULT: Fault = Fault::new(
 fn holds(stack: &Stack) -> Holds {
     let log = &stack.output;
     match WSLINFO.first_in(log) {
-        Some(own) => Holds::Yes(format!("Line {} shows that command", own.line)),
+        Some(sighting) => Holds::Yes(format!("Line {} shows that command", sighting.line)),
         None => Holds::likely_if(HANG.says("install", log), "It is the install that hangs").unless(
             !INSTALLER.is_in(log) || HANG.says("download|unpack|setting up|dkms build", log),
         ),

@@ -42,8 +42,8 @@ pub static FAULT: Fault = Fault::new(
 
 fn comes_first(target: &Target) -> Option<Diagnosis> {
     let is_apu = |device: &Device| device.device_id.and_then(devices::find).map(|model| model.apu);
-    let agents = target.agents().filter(|own| own.first().and_then(is_apu) == Some(true))?;
-    let card = agents.iter().position(|own| is_apu(own) == Some(false))?;
+    let agents = target.agents().filter(|agents| agents.first().and_then(is_apu) == Some(true))?;
+    let card = agents.iter().position(|device| is_apu(device) == Some(false))?;
     let has_chosen =
         HIP_MASKS.iter().chain([&ROCR_MASK]).any(|mask| !target.facts.variable(mask).is_absent());
     let fix =
@@ -70,7 +70,7 @@ fn holds(stack: &Stack) -> Holds {
         sign.line
     );
     Holds::Yes(reason)
-        .only_if(has_an_apu && stack.gfx.is_some_and(|own| !devices::is_apu_target(own)))
+        .only_if(has_an_apu && stack.gfx.is_some_and(|gfx| !devices::is_apu_target(gfx)))
 }
 
 fn as_the_cause(diagnosis: Diagnosis, log: &LogFacts, _: &Stack) -> Diagnosis {

@@ -161,8 +161,8 @@ mod tests {
     fn the_plugin_is_the_one_for_the_rocm_and_every_package_is_pinned() {
         let commands_on = |rocm, python| {
             let machine = Machine::recorded("old-frameworks")
-                .runtime(|own| own.rocm = Version::leading(rocm))
-                .python_setup(|own| own.python_version = Version::leading(python));
+                .runtime(|runtime| runtime.rocm = Version::leading(rocm))
+                .python_setup(|setup| setup.python_version = Version::leading(python));
             let all = commands(&machine.assert_has(&FAULT));
             all.join("\n").replace("\"$HOME\"/venv/bin/python -m ", "")
         };

@@ -80,9 +80,9 @@ fn on_wsl(target: &Target) -> Option<Diagnosis> {
 }
 
 fn on_native_linux(target: &Target) -> Option<Diagnosis> {
-    let runtime = target
-        .runtime()
-        .filter(|own| own.generation == Generation::LegacyWsl && !target.facts.uses_dxg())?;
+    let runtime = target.runtime().filter(|runtime| {
+        runtime.generation == Generation::LegacyWsl && !target.facts.uses_dxg()
+    })?;
     let summary = "The WSL version of ROCm's runtime is installed on native Linux, where it cannot \
                    load";
     Some(
@@ -136,9 +136,10 @@ mod tests {
             ["extend-ld-library-path", "edit-wsl-conf"]
         );
         assert_eq!(fixes(Machine::recorded("legacy-on-native")), ["use-native-runtime"]);
-        let nowhere = Machine::healthy().passive().consumers(|own| own.dxcore = Fact::Absent);
+        let nowhere =
+            Machine::healthy().passive().consumers(|consumer| consumer.dxcore = Fact::Absent);
         assert_eq!(
-            fixes(nowhere.install(|own| own.dxcore_on_disk = None)),
+            fixes(nowhere.install(|install| install.dxcore_on_disk = None)),
             ["update-wsl", "update-driver"]
         );
     }
@@ -147,7 +148,7 @@ mod tests {
     fn a_bridge_that_does_not_load_it_does_not_miss_it() {
         Machine::recorded("dxcore-off-path")
             .passive()
-            .bridge(|own| own.loads_dxcore = false)
+            .bridge(|bridge| bridge.loads_dxcore = false)
             .assert_lacks(&FAULT);
     }
 

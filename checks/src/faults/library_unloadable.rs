@@ -84,7 +84,7 @@ mod tests {
     fn a_truncated_runtime_is_a_failure_and_goes_back_to_its_owner() {
         let owned_by = |file: &'static str| {
             Machine::recorded("runtime-truncated")
-                .consumers(|own| own.damaged_files = vec![file.into()])
+                .consumers(|consumer| consumer.damaged_files = vec![file.into()])
         };
         let amds = owned_by("/opt/rocm/lib/libhsa-runtime64.so.1");
         assert_eq!(amds.report().verdict, Verdict::Broken);

@@ -25,7 +25,7 @@ pub static FAULT: Fault = Fault::new(
         Signature::only_if("undefined symbol:", lacks_a_function),
         // An editor may have folded the line.
         Signature::only_if("librocdxg.so: undefined symbol:", |text| {
-            text.lines().next().is_some_and(|own| own.trim_end().ends_with(':'))
+            text.lines().next().is_some_and(|line| line.trim_end().ends_with(':'))
                 && lacks_a_function(text)
         })
         .and_next(1),
@@ -42,8 +42,9 @@ pub static FAULT: Fault = Fault::new(
 fn lacks_a_function(text: &str) -> bool {
     let symbol = text
         .after("undefined symbol:")
-        .and_then(|rest| rest.split_whitespace().find(|own| own.has("hsa")));
-    text.has("librocdxg.so") && symbol.is_some_and(|own| own.has("hsaKmt") && !own.has("OpenKFD"))
+        .and_then(|rest| rest.split_whitespace().find(|word| word.has("hsa")));
+    text.has("librocdxg.so")
+        && symbol.is_some_and(|symbol| symbol.has("hsaKmt") && !symbol.has("OpenKFD"))
 }
 
 fn predict(target: &Target) -> Option<Diagnosis> {
@@ -66,7 +67,7 @@ fn predict(target: &Target) -> Option<Diagnosis> {
 
 fn in_a_container(run: &Run) -> Option<Diagnosis> {
     let obstacles =
-        run.obstacles(|own| matches!(own, Cause::BridgeTooOld(_) | Cause::BridgeOverItsOwn(_)));
+        run.obstacles(|cause| matches!(cause, Cause::BridgeTooOld(_) | Cause::BridgeOverItsOwn(_)));
     let (summary, id, fix) = match &obstacles.first()?.cause {
         Cause::BridgeTooOld(source) => (
             format!("The container mounts {source}, which is too old for the image's ROCm"),
@@ -102,8 +103,9 @@ mod tests {
 
     #[test]
     fn only_an_export_that_the_runtime_requires_counts() {
-        let lacking =
-            |name: &str| Machine::healthy().passive().bridge(|own| own.lacks = vec![name.into()]);
+        let lacking = |name: &str| {
+            Machine::healthy().passive().bridge(|bridge| bridge.lacks = vec![name.into()])
+        };
         lacking("hsaKmtCreateQueueExt").assert_has(&FAULT);
         lacking("amdgpu_bo_free").assert_lacks(&FAULT);
     }
@@ -114,13 +116,13 @@ mod tests {
             let machine = Machine::healthy()
                 .passive()
                 .package("rocdxg-roct", "1.1.0")
-                .bridge(|own| {
-                    (own.version, own.lacks) =
+                .bridge(|bridge| {
+                    (bridge.version, bridge.lacks) =
                         (Version::leading("1.1.0"), vec!["hsaKmtHandleImport".into()])
                 })
-                .runtime(|own| {
-                    (own.rocm, own.library.package) = (Some(Version::new(rocm)), None);
-                    own.library.path = "/opt/rocm/lib/libhsa-runtime64.so.1".into();
+                .runtime(|runtime| {
+                    (runtime.rocm, runtime.library.package) = (Some(Version::new(rocm)), None);
+                    runtime.library.path = "/opt/rocm/lib/libhsa-runtime64.so.1".into();
                 });
             commands(&machine.assert_has(&FAULT))
         };

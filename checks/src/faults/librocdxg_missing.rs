@@ -73,9 +73,9 @@ mod tests {
         let core = Package { name: "rocm-sdk-core".into(), version: "10.1.0".into() };
         let machine = Machine::recorded("apu-amd-smi")
             .passive()
-            .python_setup(|own| own.packages = vec![core])
-            .consumers(|own| own.bridge = Fact::Absent)
-            .runtime(|own| own.rocm = Some(Version::new([10, 1, 0])));
+            .python_setup(|setup| setup.packages = vec![core])
+            .consumers(|consumer| consumer.bridge = Fact::Absent)
+            .runtime(|runtime| runtime.rocm = Some(Version::new([10, 1, 0])));
         let commands = commands(&machine.assert_has(&FAULT));
         assert!(
             commands[0].ends_with(" 'rocm-sdk-core==10.1.0'") && commands[1].starts_with("ln -sfn")
@@ -87,7 +87,7 @@ mod tests {
         let machine = Machine::recorded("torch-own-runtime")
             .passive()
             .without_vllm()
-            .consumers(|own| own.bridge = Fact::Absent);
+            .consumers(|consumer| consumer.bridge = Fact::Absent);
         assert_eq!(fix_ids(&machine.assert_has(&FAULT)), ["install-librocdxg"]);
         let beside_10_1 = machine.package("amdrocm-runtime10.1", "10.1.0-1");
         assert_eq!(fix_ids(&beside_10_1.assert_has(&FAULT)), ["install-rocm-torch"]);

@@ -63,7 +63,7 @@ fn fitting_copies<'a>(target: &Target<'a>) -> Vec<&'a FilePath> {
     let is_beside = |file: &FilePath| {
         [&runtime.library.path, &runtime.library.file]
             .iter()
-            .any(|own| own.parent() == file.parent())
+            .any(|copy| copy.parent() == file.parent())
     };
     let is_in_a_wheel = |file| target.stack.owner_of(file) == Owner::SdkWheel;
     let fits = |file: &&'a FilePath| {
@@ -95,8 +95,8 @@ fn changes_to_try(failed: &FailedTrial) -> Vec<EnvChange> {
 fn cured_by(failed: &FailedTrial, change: &EnvChange) -> Option<Diagnosis> {
     // The cure may have needed libdxcore's directory too, which is that other fault's.
     let of_dxcore = failed.target.install()?.dxcore_on_disk.as_ref().map(FilePath::parent);
-    let folder = change.prepended_to(LIBRARY_PATH).filter(|own| {
-        BRIDGE_NOT_LOADED.is_in(&failed.stack.output) && Some(*own) != of_dxcore.as_ref()
+    let folder = change.prepended_to(LIBRARY_PATH).filter(|folder| {
+        BRIDGE_NOT_LOADED.is_in(&failed.stack.output) && Some(*folder) != of_dxcore.as_ref()
     })?;
     let diagnosis = Diagnosis::fail(format!(
         "{} does not find librocdxg, which is in {folder}",
@@ -176,7 +176,7 @@ mod tests {
     #[test]
     fn a_runtime_with_its_own_is_not_pointed_at_the_standalone_copy() {
         let machine = Machine::recorded("bridge-off-path")
-            .runtime(|own| own.rocm = Some(FIRST_ROCM_WITHOUT_STANDALONE_BRIDGE))
+            .runtime(|runtime| runtime.rocm = Some(FIRST_ROCM_WITHOUT_STANDALONE_BRIDGE))
             .run(Does::FindNoGpu.until(LIBRARY_PATH));
         machine.assert_lacks(&FAULT);
         assert_eq!(machine.facts.trials.len(), 1);

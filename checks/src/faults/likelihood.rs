@@ -97,6 +97,6 @@ impl Row {
 
 /// The symptoms that `fault` may cause, each as a sentence.
 pub fn symptoms_of(fault: &Fault) -> impl Iterator<Item = &'static str> {
-    let rows = TABLE.iter().filter(|row| row.causes().any(|own| own.id == fault.id));
+    let rows = TABLE.iter().filter(|row| row.causes().any(|other| other.id == fault.id));
     rows.map(|row| row.symptom.summary)
 }

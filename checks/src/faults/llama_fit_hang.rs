@@ -25,7 +25,8 @@ pub static FAULT: Fault = Fault::new(
 fn holds(stack: &Stack) -> Holds {
     let log = &stack.output;
     let mut clauses = log.showing(HANG.key).flat_map(|line| Words::clauses(&line.text));
-    let is_at_load = clauses.any(|own| own.has("load*|fit*|waiting for llama") && !own.has("fine"));
+    let is_at_load =
+        clauses.any(|words| words.has("load*|fit*|waiting for llama") && !words.has("fine"));
     Holds::likely_if(is_at_load, "It happens while the model is loaded")
         .or(FITS.suggests(stack, "shows that step").only_if(!WORK_WAS_DONE.is_in(log)))
         .unless(!GGML.is_in(log) && !FITS.is_in(log))

@@ -84,7 +84,10 @@ pub(super) fn skip_the_search() -> Fix {
 fn install_headers(stack: &Stack) -> Fix {
     let fix =
         Fix::new("install-cpp-headers", "Install the C++ headers that MIOpen's compiler needs");
-    match (stack.distribution.as_ref().map(|own| &*own.codename), stack.package_manager()) {
+    match (
+        stack.distribution.as_ref().map(|distribution| &*distribution.codename),
+        stack.package_manager(),
+    ) {
         (Some("jammy"), _) => fix
             .run("sudo apt install libstdc++-12-dev")
             .by_user("ROCm/legacy-rocm-build/issues/1889"),

@@ -214,7 +214,7 @@ mod tests {
         let built_for = |name: &str| {
             Machine::recorded("torch")
                 .passive()
-                .consumers(|own| own.blas_targets = Fact::Known(vec![name.into()]))
+                .consumers(|consumer| consumer.blas_targets = Fact::Known(vec![name.into()]))
         };
         built_for("gfx110X").assert_has(&FAULT);
         built_for("gfx120X").assert_lacks(&FAULT);
@@ -265,8 +265,8 @@ mod tests {
 
         let only_jax = Machine::recorded("torch")
             .passive()
-            .install(|own| known(&mut own.python).unwrap().torch = Fact::Absent)
-            .consumers(|own| own.blas_targets = Fact::Known(vec!["gfx110X".into()]));
+            .install(|install| known(&mut install.python).unwrap().torch = Fact::Absent)
+            .consumers(|consumer| consumer.blas_targets = Fact::Known(vec!["gfx110X".into()]));
         assert_eq!(fix_ids(&only_jax.assert_has(&FAULT)), ["install-build-for-gpu"]);
     }
 }

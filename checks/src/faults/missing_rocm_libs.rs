@@ -170,8 +170,9 @@ mod tests {
 
     #[test]
     fn a_copy_off_the_path_is_tried() {
-        let on_disk = |own: &mut Consumer| {
-            own.missing_libraries
+        let on_disk = |consumer: &mut Consumer| {
+            consumer
+                .missing_libraries
                 .iter_mut()
                 .for_each(|need| need.on_disk = Some("/x/libroc.so".into()));
         };

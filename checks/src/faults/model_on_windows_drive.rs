@@ -48,7 +48,7 @@ fn detect(run: &Run) -> Vec<Diagnosis> {
         .map(|name| format!("{name} points to a Windows drive"));
     let script = run.facts.program.as_ref().and_then(|program| program.script.as_ref());
     let by_script = script
-        .filter(|own| is_on_a_drive(&own.0))
+        .filter(|script| is_on_a_drive(&script.0))
         .map(|_| "The program is on a Windows drive, so its models may be there too".into());
     let place = by_variable.or(by_script).filter(|_| run.facts.uses_dxg());
     Vec::from_iter(place.map(|place| Diagnosis::info(FAULT.title).because(place)))

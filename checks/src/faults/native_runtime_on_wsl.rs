@@ -59,7 +59,7 @@ fn holds(stack: &Stack) -> Holds {
             .yes(&[Detail::Rocm], format!("AMD published no build of ROCm {rocm} for WSL"))
             // Ollama does not use the system's.
             .only_if(!OLLAMA.is_in(log)),
-        (Some(own), _) => Holds::no_if(own != Generation::KfdOnly),
+        (Some(generation), _) => Holds::no_if(generation != Generation::KfdOnly),
         (None, _) => Holds::no_if(rocm >= Some(FIRST_ROCM_WITH_BRIDGE)),
     }
     .unless(stack.runtime_has_gpu)
@@ -75,7 +75,7 @@ mod tests {
     fn a_runtime_that_knows_only_kfd_is_a_fault_on_wsl_alone() {
         Machine::recorded("native-runtime").assert_has(&FAULT);
         Machine::recorded("wrong-results")
-            .runtime(|own| own.generation = Generation::KfdOnly)
+            .runtime(|runtime| runtime.generation = Generation::KfdOnly)
             .passive()
             .assert_lacks(&FAULT);
     }

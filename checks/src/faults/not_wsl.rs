@@ -47,7 +47,9 @@ mod tests {
     #[test]
     fn linux_with_no_gpu_device_fails_and_native_rocm_does_not() {
         Machine::recorded("plain-linux").assert_has(&FAULT);
-        Machine::recorded("plain-linux").platform(|own| own.has_kfd = true).assert_lacks(&FAULT);
+        Machine::recorded("plain-linux")
+            .platform(|platform| platform.has_kfd = true)
+            .assert_lacks(&FAULT);
     }
 
     #[test]

@@ -29,11 +29,12 @@ pub static FAULT: Fault = Fault::new(
 fn detect(run: &Run) -> Option<Diagnosis> {
     let app = run.target(ConsumerKind::App).map(|app| app.consumer);
     let is_named = app.is_some_and(|app| app.program.as_ref().is_some_and(FilePath::is_ollama));
-    let ollama = run.facts.install.known()?.ollama.as_ref().filter(|own| own.has_rocm_bundle)?;
+    let ollama =
+        run.facts.install.known()?.ollama.as_ref().filter(|ollama| ollama.has_rocm_bundle)?;
     let has_service = !ollama.service_enables_detection.is_absent();
     let own = match run.facts.variable(OLLAMA_INTEGRATED) {
         Fact::Unknown(_) => return None,
-        own => own.into_known().filter(|_| is_named || !has_service),
+        setting => setting.into_known().filter(|_| is_named || !has_service),
     };
     // The recorded variables are then the server's own, however it is started.
     let is_the_program = is_named && run.facts.program.is_some();
@@ -72,7 +73,7 @@ fn fixes(stack: &Stack) -> Vec<Fix> {
             .then(drop_in(change))
             .run(RESTART);
     let ollama = stack.install.as_ref().and_then(|install| install.ollama.as_ref());
-    match ollama.map(|own| own.service_enables_detection.is_absent()) {
+    match ollama.map(|ollama| ollama.service_enables_detection.is_absent()) {
         Some(true) => vec![in_shell],
         Some(false) => vec![in_service],
         None => vec![in_service, in_shell],
@@ -91,7 +92,7 @@ mod tests {
     fn on_a_890m(change: impl FnOnce(&mut Ollama)) -> Machine {
         Machine::recorded("ollama-igpu")
             .without_program()
-            .install(|own| change(own.ollama.as_mut().unwrap()))
+            .install(|install| change(install.ollama.as_mut().unwrap()))
     }
 
     #[test]
@@ -99,10 +100,10 @@ mod tests {
         let finding = on_a_890m(|_| ()).assert_has(&FAULT);
         assert_eq!(finding.severity, Severity::Warn);
         assert_eq!(fix_ids(&finding), ["enable-igpu-for-ollama"]);
-        let by_hand = on_a_890m(|own| own.service_enables_detection = Fact::Absent);
+        let by_hand = on_a_890m(|ollama| ollama.service_enables_detection = Fact::Absent);
         assert_eq!(commands(&by_hand.assert_has(&FAULT)), ["export OLLAMA_IGPU_ENABLE=1"]);
         by_hand.set(OLLAMA_INTEGRATED, "yes").assert_lacks(&FAULT);
-        on_a_890m(|own| own.service_igpu_enable = Some("1".into())).assert_lacks(&FAULT);
+        on_a_890m(|ollama| ollama.service_igpu_enable = Some("1".into())).assert_lacks(&FAULT);
     }
 
     #[test]
@@ -111,15 +112,16 @@ mod tests {
         assert!(
             commands(&service.assert_has(&FAULT))[1].contains("Environment=\"OLLAMA_IGPU_ENABLE=1")
         );
-        let told = service
-            .install(|own| own.ollama.as_mut().unwrap().service_igpu_enable = Some("1".into()));
+        let told = service.install(|install| {
+            install.ollama.as_mut().unwrap().service_igpu_enable = Some("1".into())
+        });
         let by_hand = told.watching(crate::facts::End::Stopped, "");
         assert_eq!(commands(&by_hand.assert_has(&FAULT)), ["export OLLAMA_IGPU_ENABLE=1"]);
     }
 
     #[test]
     fn unnamed_it_is_information_and_the_shell_does_not_speak_for_the_service() {
-        let unnamed = on_a_890m(|_| ()).install(|own| own.consumers.truncate(1)).passive();
+        let unnamed = on_a_890m(|_| ()).install(|install| install.consumers.truncate(1)).passive();
         assert_eq!(unnamed.set(OLLAMA_INTEGRATED, "1").assert_has(&FAULT).severity, Severity::Info);
     }
 

@@ -32,7 +32,7 @@ mod tests {
 
     #[test]
     fn the_limit_is_8_mib() {
-        let printing = |bytes| Machine::healthy().dxg(|own| own.process.output_bytes = bytes);
+        let printing = |bytes| Machine::healthy().dxg(|dxg| dxg.process.output_bytes = bytes);
         printing(FLOOD.0 + 1).assert_has(&FAULT);
         printing(FLOOD.0).assert_lacks(&FAULT);
     }

@@ -37,8 +37,8 @@ fn holds(stack: &Stack) -> Holds {
     let misses_the_gpu =
         log.shows("harmless:kfd-topology") || log.shows(rocprofiler_agent_abort::FAULT.id);
     match PROFILER.first_in(log) {
-        Some(own) if misses_the_gpu => {
-            Holds::Yes(format!("Line {} runs the profiler, which then finds no GPU", own.line))
+        Some(sighting) if misses_the_gpu => {
+            Holds::Yes(format!("Line {} runs the profiler, which then finds no GPU", sighting.line))
         }
         Some(_) => PROFILER.suggests(stack, "runs the profiler").only_if(CRASH.is_in(log)),
         None => Holds::No,

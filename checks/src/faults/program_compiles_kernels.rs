@@ -22,9 +22,9 @@ fn detect(sampled: &Sampled) -> Option<Diagnosis> {
         return None;
     }
     let (_, place) = activity.busiest(&[Task::Compiling])?;
-    let is_in = |library| place.calls.iter().any(|own| own.library.starts_with(library));
+    let is_in = |library| place.calls.iter().any(|call| call.library.starts_with(library));
     let is_triton =
-        is_in("libtriton") || place.python.iter().any(|own| own.file.0.contains("/triton/"));
+        is_in("libtriton") || place.python.iter().any(|line| line.file.0.contains("/triton/"));
     let who = match () {
         () if is_in("libMIOpen") => "MIOpen",
         () if is_triton => "Triton",

@@ -123,7 +123,7 @@ mod tests {
             Machine::healthy().watching(End::Exited(1), OWN_ERROR).passive(),
             Machine::healthy()
                 .watching(End::Exited(1), OWN_ERROR)
-                .execution(|own| own.handed_to = Some("/usr/bin/docker".into())),
+                .execution(|execution| execution.handed_to = Some("/usr/bin/docker".into())),
         ] {
             assert!(!machine.assert_has(&FAULT).summary.contains("fault is in the program"));
         }
@@ -133,7 +133,7 @@ mod tests {
     fn a_launcher_cannot_hide_a_crash_and_a_helper_that_is_killed_is_none() {
         let hidden = |signal: &str| {
             let machine = Machine::healthy().watching(End::Killed(signal.into()), "");
-            machine.execution(|own| own.end_of_command = End::Exited(0))
+            machine.execution(|execution| execution.end_of_command = End::Exited(0))
         };
         hidden("SIGABRT").assert_has(&FAULT);
         hidden("SIGTERM").assert_lacks(&FAULT);
@@ -142,7 +142,8 @@ mod tests {
     #[test]
     fn a_failure_that_watching_may_have_caused_gives_no_verdict() {
         let machine = Machine::healthy().watching(End::Exited(1), "sudo: effective uid is not 0");
-        let machine = machine.execution(|own| own.unprivileged = Some("/usr/bin/sudo".into()));
+        let machine =
+            machine.execution(|execution| execution.unprivileged = Some("/usr/bin/sudo".into()));
         assert_eq!(machine.report().verdict, Verdict::Inconclusive);
     }
 
@@ -150,7 +151,7 @@ mod tests {
     fn a_program_that_is_left_running_before_it_has_loaded_rocm_has_no_verdict() {
         let mut machine = Machine::healthy()
             .watching(End::LeftRunning, "")
-            .execution(|own| own.left_running = vec![7]);
+            .execution(|execution| execution.left_running = vec![7]);
         machine.facts.program.as_mut().unwrap().libraries = crate::facts::Fact::Known(Vec::new());
         assert_eq!(machine.report().verdict, Verdict::Inconclusive);
     }

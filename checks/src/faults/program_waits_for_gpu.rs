@@ -35,7 +35,7 @@ enum Gpu {
 
 impl Gpu {
     fn of(gpu: &GpuActivity) -> Self {
-        let is_still = |own: &&EngineTime| own.still_millis >= LONG_MILLIS * 3 / 4;
+        let is_still = |time: &&EngineTime| time.still_millis >= LONG_MILLIS * 3 / 4;
         match gpu.own_time.known().or(gpu.all_time.known()).filter(is_still) {
             _ if gpu.new_resets > 0 => Self::WasReset,
             Some(time) if time.has_moved => Self::HasStopped,
@@ -55,16 +55,16 @@ fn detect(sampled: &Sampled) -> Option<Diagnosis> {
     let (thread, wait) = activity.longest_wait().filter(|_| sampled.state == State::Waiting)?;
     let place = thread.places.last()?;
     let gpu = activity.gpu().map_or(Gpu::Unknown, Gpu::of);
-    let line = activity.line_of(thread, place).map(|own| match own.file.file_name() {
-        file if file == program.name() => format!(" at its line {}", own.line),
-        file => format!(" at line {} of {file}", own.line),
+    let line = activity.line_of(thread, place).map(|line| match line.file.file_name() {
+        file if file == program.name() => format!(" at its line {}", line.line),
+        file => format!(" at line {} of {file}", line.line),
     });
     let verb = if program.was_stopped() { "was" } else { "is" };
     let waits =
         format!("{} {verb} waiting for the GPU{}", program.name(), line.unwrap_or_default());
     let resets = activity
         .gpu()
-        .and_then(|own| own.resets.known())
+        .and_then(|activity| activity.resets.known())
         .filter(|count| **count > 0 && gpu != Gpu::WasReset);
     let diagnosis =
         describe(gpu, &waits)
@@ -127,7 +127,11 @@ fn fixes(Sampled { run, program, .. }: &Sampled, gpu: Gpu, pid: u32) -> Vec<Fix>
              the doctor can test the GPU",
         )),
     };
-    let find = match run.facts.environment.get("AMD_SERIALIZE_KERNEL").is_some_and(|own| own == "3")
+    let find = match run
+        .facts
+        .environment
+        .get("AMD_SERIALIZE_KERNEL")
+        .is_some_and(|value| value == "3")
     {
         true => {
             "AMD_SERIALIZE_KERNEL=3 is set, so this line is the one that starts the operation. Try it with smaller data, or report it"
@@ -171,7 +175,7 @@ mod tests {
     fn it_fails_only_after_a_reset_or_where_a_counter_that_moved_stands_still() {
         let time = |has_moved, still_millis| Fact::Known(EngineTime { has_moved, still_millis });
         let unknown = || Fact::unknown("refused");
-        for (own, all, resets, new_resets, severity, words) in [
+        for (time, all, resets, new_resets, severity, words) in [
             (time(false, 4000), time(true, 0), 0, 0, Severity::Warn, "seems idle"),
             (time(true, 0), time(true, 0), 3, 0, Severity::Warn, "busy with its work"),
             (unknown(), time(true, 0), 0, 0, Severity::Warn, "some program's work"),
@@ -184,7 +188,7 @@ mod tests {
             (unknown(), unknown(), 1, 1, Severity::Fail, "has reset"),
         ] {
             let machine = frozen(|gpu| {
-                (gpu.own_time, gpu.all_time) = (own, all);
+                (gpu.own_time, gpu.all_time) = (time, all);
                 (gpu.resets, gpu.new_resets) = (Fact::Known(resets), new_resets);
             });
             let finding = machine.assert_has(&FAULT);

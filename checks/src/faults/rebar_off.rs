@@ -59,7 +59,7 @@ mod tests {
     fn an_apu_needs_it_under_a_bridge_before_1_1_2() {
         let with = |id, version| {
             let machine = Machine::recorded("rebar-off").device_id(id);
-            machine.bridge(|own| own.version = Some(Version::new(version)))
+            machine.bridge(|bridge| bridge.version = Some(Version::new(version)))
         };
         assert_eq!(with(0x1586, [1, 1, 1]).assert_has(&FAULT).fixes.len(), 2);
         with(0x1586, [1, 1, 2]).assert_lacks(&FAULT);

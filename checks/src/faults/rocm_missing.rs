@@ -75,7 +75,9 @@ fn has_none(target: &Target) -> bool {
 fn with_own_rocm<'a>(target: &Target<'a>) -> Option<&'a Discovered> {
     let can_work = |found: &&Discovered| {
         let runtime = found.consumer.runtime.known();
-        runtime.is_some_and(|own| own.generation != Generation::KfdOnly || !target.facts.uses_dxg())
+        runtime.is_some_and(|runtime| {
+            runtime.generation != Generation::KfdOnly || !target.facts.uses_dxg()
+        })
     };
     let is_the_system = target.consumer.kind == ConsumerKind::System;
     target.facts.discovered().iter().find(can_work).filter(|_| is_the_system)
@@ -91,7 +93,7 @@ pub(super) fn install_failed(run: &Run) -> bool {
         |target: &Target| is_missing(target) || native_runtime_on_wsl::FAULT.stops(target);
     // An app's own old copy says nothing of the system's.
     let system_has_one =
-        run.facts.system_runtime().is_some_and(|own| own.generation != Generation::KfdOnly);
+        run.facts.system_runtime().is_some_and(|runtime| runtime.generation != Generation::KfdOnly);
     run.facts.uses_dxg() && !system_has_one && run.targets.iter().any(lacks_one)
 }
 
@@ -119,8 +121,9 @@ mod tests {
             commands(&machine.assert_has(&FAULT)),
             [r#"rocdxg-doctor run --python "$HOME"/ComfyUI/venv"#]
         );
-        let too_old = machine.install(|own| {
-            known(&mut own.discovered[0].consumer.runtime).unwrap().generation = Generation::KfdOnly
+        let too_old = machine.install(|install| {
+            known(&mut install.discovered[0].consumer.runtime).unwrap().generation =
+                Generation::KfdOnly
         });
         assert!(too_old.assert_has(&FAULT).summary.starts_with(FAULT.title));
     }

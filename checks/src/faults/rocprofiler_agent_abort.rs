@@ -51,8 +51,9 @@ fn risks(target: &Target) -> Vec<Diagnosis> {
         Diagnosis::info(summary).because(counts.to_string())
     });
     let is_untried = target.consumer.loads_profiler && !target.torch_was_run();
-    let affected =
-        target.runtime().filter(|own| own.rocm.is_some_and(|rocm| rocm < DETECTION_ON_BY_DEFAULT));
+    let affected = target
+        .runtime()
+        .filter(|runtime| runtime.rocm.is_some_and(|rocm| rocm < DETECTION_ON_BY_DEFAULT));
     let prediction = affected.filter(|_| is_untried && may_differ).map(|runtime| {
         let (who, rocm) = (target.consumer.kind, runtime.label());
         Diagnosis::warn(format!(

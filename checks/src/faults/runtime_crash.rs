@@ -26,12 +26,9 @@ fn explain(failed: &FailedTrial) -> Option<Diagnosis> {
 }
 
 fn dxg_worker(run: &Run) -> Vec<Diagnosis> {
-    let worker = run
-        .facts
-        .dxg
-        .known()
-        .map(|dxg| &dxg.process)
-        .filter(|own| own.crashed() && own.mishap().is_none() && !excuses_a_crash(run.facts));
+    let worker = run.facts.dxg.known().map(|dxg| &dxg.process).filter(|process| {
+        process.crashed() && process.mishap().is_none() && !excuses_a_crash(run.facts)
+    });
     let severity = if run.rocr_starts() { Severity::Info } else { Severity::Fail };
     Vec::from_iter(worker.map(|worker| {
         Diagnosis::new(severity, format!("The test process for /dev/dxg {}", worker.fate()))
@@ -70,7 +67,7 @@ mod tests {
     #[test]
     fn a_crash_of_our_own_query_is_information_where_rocm_starts() {
         let crashed =
-            Machine::healthy().dxg(|own| own.process.ending = Ending::Crashed("SIGBUS".into()));
+            Machine::healthy().dxg(|dxg| dxg.process.ending = Ending::Crashed("SIGBUS".into()));
         assert_eq!(crashed.assert_has(&FAULT).severity, Severity::Info);
         assert_eq!(crashed.passive().assert_has(&FAULT).severity, Severity::Fail);
     }

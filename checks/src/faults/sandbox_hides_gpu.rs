@@ -141,7 +141,8 @@ fn culprits(program: &Program, loosening: &Loosening) -> String {
         loosening.mounts_device && hiders.contains(&&*setting.name)
     };
     // PrivateDevices= implies a device policy, which is then in none of the service's files.
-    let is_implied = program.sandbox.iter().any(|own| hides(own) && own.name == "PrivateDevices");
+    let is_implied =
+        program.sandbox.iter().any(|setting| hides(setting) && setting.name == "PrivateDevices");
     let matters = |setting: &&SandboxSetting| {
         hides(setting)
             || loosening.allows_device && !is_implied && setting.restricts_devices()
@@ -149,10 +150,10 @@ fn culprits(program: &Program, loosening: &Loosening) -> String {
             || loosening.dropped.contains(&setting.name)
     };
     // In systemd 249, ProtectClock= begins a list of allowed devices.
-    let protects_the_clock = program.sandbox.iter().any(|own| own.name == "ProtectClock");
-    let lines = program.sandbox.iter().filter(matters).map(|own| match &*own.value {
+    let protects_the_clock = program.sandbox.iter().any(|setting| setting.name == "ProtectClock");
+    let lines = program.sandbox.iter().filter(matters).map(|setting| match &*setting.value {
         "char-rtc r" if protects_the_clock => "ProtectClock=yes".into(),
-        value => format!("{}={value}", own.name),
+        value => format!("{}={value}", setting.name),
     });
     format!("The service has {}", Vec::from_iter(lines).join(", "))
 }
@@ -161,11 +162,13 @@ fn culprits(program: &Program, loosening: &Loosening) -> String {
 fn loosen(unit: &Unit, loosening: &Loosening) -> Fix {
     let dropped = loosening.dropped.iter().filter_map(|name| Some((name, default_of(name)?)));
     let resets = dropped.clone().map(|(name, default)| format!("{name}={default}"));
-    let additions = loosening.additions().map(|own| format!("{}={}", own.name, own.value));
+    let additions =
+        loosening.additions().map(|setting| format!("{}={}", setting.name, setting.value));
     let names = Vec::from_iter(dropped.map(|(name, _)| format!("{name}="))).join(", ");
     let device = loosening.mounts_device || loosening.allows_device;
     let grants = [(device, "/dev/dxg"), (loosening.gives_tmp, "a /tmp of its own")];
-    let grants = Vec::from_iter(grants.iter().filter(|own| own.0).map(|own| own.1)).join(" and ");
+    let grants =
+        Vec::from_iter(grants.iter().filter(|grant| grant.0).map(|grant| grant.1)).join(" and ");
     let summary = match (grants.is_empty(), names.is_empty()) {
         (_, true) => format!("Let the service use {grants}, and keep the rest of its sandbox"),
         (true, _) => format!("Turn off {names} for the service, which then loses that protection"),
@@ -241,8 +244,9 @@ mod tests {
 
     #[test]
     fn without_root_it_is_inferred_from_settings_that_leave_no_way_to_the_device() {
-        let unentered =
-            |settings: &[_]| confined(settings).program(|own| own.untested = vec![Gap::Sandbox]);
+        let unentered = |settings: &[_]| {
+            confined(settings).program(|program| program.untested = vec![Gap::Sandbox])
+        };
         let allowed = ("DeviceAllow", "/dev/dxg rw");
         for settings in [
             &[("PrivateDevices", "yes"), allowed][..],
@@ -274,7 +278,7 @@ mod tests {
         let machine = holding(blocked_by(confined(&[]), passing_the_device()));
         assert_eq!(machine.assert_has(&FAULT).severity, Severity::Warn);
         let machine = confined(&[("DevicePolicy", "closed")])
-            .program(|own| own.untested = vec![Gap::Sandbox]);
+            .program(|program| program.untested = vec![Gap::Sandbox]);
         assert_eq!(holding(machine).report().verdict, Verdict::Ready);
     }
 
@@ -282,15 +286,17 @@ mod tests {
     fn an_open_device_does_not_excuse_a_library_that_the_process_never_got() {
         let blocked = Blocked::Library("/usr/lib/wsl/lib/libdxcore.so".into());
         let obstacle = Some(Obstacle { blocked, barrier: Barrier::Namespaces });
-        let machine = confined(&[])
-            .program(|own| (own.device, own.obstacle) = (Fact::Known(DeviceUse::Open), obstacle));
+        let machine = confined(&[]).program(|program| {
+            (program.device, program.obstacle) = (Fact::Known(DeviceUse::Open), obstacle)
+        });
         assert_eq!(machine.assert_has(&FAULT).severity, Severity::Fail);
     }
 
     #[test]
     fn a_dev_without_the_device_counts_only_where_the_device_works_outside_it() {
-        let unseen =
-            |machine: Machine| machine.program(|own| own.device = Fact::Known(DeviceUse::Missing));
+        let unseen = |machine: Machine| {
+            machine.program(|program| program.device = Fact::Known(DeviceUse::Missing))
+        };
         let command = |name| unseen(Machine::recorded(name).watching(End::Exited(0), ""));
         assert_eq!(fix_ids(&command("healthy").assert_has(&FAULT)), ["pass-dxg-into-the-sandbox"]);
         command("no-dxg").assert_lacks(&FAULT);

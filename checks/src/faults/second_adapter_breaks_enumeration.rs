@@ -62,7 +62,9 @@ mod tests {
     fn only_that_one_release_is_at_risk() {
         let machine = Machine::recorded("legacy-beside-nvidia");
         assert_eq!(machine.assert_has(&FAULT).severity, Severity::Warn);
-        machine.runtime(|own| own.rocm = Some(Version::new([6, 4, 1]))).assert_lacks(&FAULT);
+        machine
+            .runtime(|runtime| runtime.rocm = Some(Version::new([6, 4, 1])))
+            .assert_lacks(&FAULT);
     }
 
     #[test]

@@ -21,7 +21,7 @@ pub static FAULT: Fault = Fault::new(
 .fixes(|_| vec![one_at_a_time()]);
 
 fn refine(diagnosis: Diagnosis, log: &LogFacts, _: &Stack) -> Diagnosis {
-    if log.other_gpus.iter().filter_map(|own| own.gfx).all(devices::is_apu_target) {
+    if log.other_gpus.iter().filter_map(|gpu| gpu.gfx).all(devices::is_apu_target) {
         // The command would hide a machine's only GPU, and ROCm may not list an integrated one.
         let if_two = Fix::new(
             "show-one-gpu",
@@ -36,7 +36,7 @@ fn refine(diagnosis: Diagnosis, log: &LogFacts, _: &Stack) -> Diagnosis {
         ]);
     }
     let names: Vec<_> =
-        log.gpu.iter().chain(log.other_gpus.iter().map(|own| &own.name)).cloned().collect();
+        log.gpu.iter().chain(log.other_gpus.iter().map(|gpu| &gpu.name)).cloned().collect();
     diagnosis.because(format!("The text mentions {}", names.join(" and ")))
 }
 

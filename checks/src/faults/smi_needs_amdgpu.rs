@@ -117,11 +117,13 @@ mod tests {
         let failed = Machine::recorded("leftovers")
             .watching(End::Exited(255), "ERROR:root:Drivers not loaded (amdgpu, amd_hsmp)");
         assert_eq!(failed.assert_has(&FAULT).severity, Severity::Info);
-        let findings =
-            failed.program(|own| own.script = Some("/bin/amd-smi".into())).report().findings;
-        let counted = findings.iter().filter(|own| own.counts() || own.id == FAULT.id);
+        let findings = failed
+            .program(|program| program.script = Some("/bin/amd-smi".into()))
+            .report()
+            .findings;
+        let counted = findings.iter().filter(|finding| finding.counts() || finding.id == FAULT.id);
         assert_eq!(
-            Vec::from_iter(counted.map(|own| (own.id, own.severity))),
+            Vec::from_iter(counted.map(|finding| (finding.id, finding.severity))),
             [(FAULT.id, Severity::Fail)]
         );
     }
@@ -129,7 +131,7 @@ mod tests {
     #[test]
     fn a_stock_one_behind_the_wsl_build_is_no_matter() {
         Machine::recorded("apu-amd-smi")
-            .install(|own| own.smi_tools.reverse())
+            .install(|install| install.smi_tools.reverse())
             .assert_lacks(&FAULT);
     }
 

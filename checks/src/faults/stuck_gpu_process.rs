@@ -119,7 +119,7 @@ mod tests {
     #[test]
     fn a_worker_left_behind_is_reported_whichever_checks_were_chosen() {
         Machine::recorded("bridge-wedges")
-            .request(|own| own.only = vec![CheckId::HsaAgents])
+            .request(|request| request.only = vec![CheckId::HsaAgents])
             .assert_has(&FAULT);
         Machine::recorded("unpin-hang").assert_lacks(&FAULT);
     }

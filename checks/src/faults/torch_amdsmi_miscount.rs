@@ -76,7 +76,7 @@ mod tests {
 
     fn miscounting(mut machine: Machine) -> Machine {
         let torch =
-            machine.facts.trials.iter_mut().find(|own| own.plan.route == Route::Torch).unwrap();
+            machine.facts.trials.iter_mut().find(|trial| trial.plan.route == Route::Torch).unwrap();
         torch.observed.device_counts = Some(DeviceCounts { amdsmi: 0, hip: 1 });
         machine
     }
@@ -105,7 +105,7 @@ mod tests {
     #[test]
     fn vllm_on_rocm_10_is_not_given_the_wsl_amdsmi() {
         let on_rocm_10 = |machine: Machine| {
-            let machine = machine.runtime(|own| own.rocm = Version::leading("10.1"));
+            let machine = machine.runtime(|runtime| runtime.rocm = Version::leading("10.1"));
             fix_ids(&miscounting(machine).assert_has(&FAULT))
         };
         assert_eq!(on_rocm_10(Machine::recorded("torch")), ["start-gpu-before-counting"]);

@@ -64,7 +64,7 @@ fn explain(failed: &FailedTrial) -> Option<Diagnosis> {
 
 pub(super) fn install_library(name: &str, stack: &Stack) -> Fix {
     let fix = Fix::new("install-system-library", format!("Install the package that has {name}"));
-    let codename = stack.distribution.as_ref().map_or("", |own| &own.codename);
+    let codename = stack.distribution.as_ref().map_or("", |distribution| &distribution.codename);
     let is_listed = ["jammy", "noble"].contains(&codename);
     let package = UBUNTU_PACKAGES.iter().find(|(library, _)| is_listed && *library == name);
     match (package, stack.package_manager()) {

@@ -32,8 +32,9 @@ pub static FAULT: Fault = Fault::new(
 .fixes(fixes);
 
 fn knows_only_kfd(target: &Target) -> Option<Diagnosis> {
-    let runtime =
-        target.runtime_that(Generation::KfdOnly).filter(|own| own.is_inside_a_torch_wheel())?;
+    let runtime = target
+        .runtime_that(Generation::KfdOnly)
+        .filter(|runtime| runtime.is_inside_a_torch_wheel())?;
     let diagnosis = Diagnosis::fail(format!(
         "PyTorch loads its own copy of {}, which does not support WSL",
         runtime.label()
@@ -45,8 +46,9 @@ fn knows_only_kfd(target: &Target) -> Option<Diagnosis> {
 
 /// A legacy install has no librocdxg for a newer wheel to load.
 fn outgrew_the_system(target: &Target) -> Option<Diagnosis> {
-    let runtime =
-        target.runtime_that(Generation::LoadsBridge).filter(|own| own.is_inside_a_torch_wheel())?;
+    let runtime = target
+        .runtime_that(Generation::LoadsBridge)
+        .filter(|runtime| runtime.is_inside_a_torch_wheel())?;
     let is_legacy = target.facts.system_runtime()?.generation == Generation::LegacyWsl;
     (is_legacy && target.consumer.bridge.is_absent()).then(|| {
         Diagnosis::fail(
@@ -93,7 +95,8 @@ fn moving_aside(summary: &str) -> Fix {
 
 /// Only where the wheel then finds a runtime that can reach the GPU, and that its HIP accepts.
 fn move_aside(file: &FilePath, stack: &Stack) -> Option<Fix> {
-    let system = stack.system_runtime().filter(|own| own.generation != Generation::KfdOnly)?;
+    let system =
+        stack.system_runtime().filter(|runtime| runtime.generation != Generation::KfdOnly)?;
     let is_found =
         stack.install.as_ref()?.runtime_under_bare_name.as_ref() == Some(&system.library.file);
     let is_accepted = stack.torch_rocm >= Some(FIRST_ROCM_WITH_GENERIC_ISA)
@@ -158,11 +161,11 @@ mod tests {
     #[test]
     fn the_copy_is_moved_aside_only_for_a_system_runtime_that_the_wheel_finds_and_accepts() {
         let first_fix = |wheel: &str, system: &str, is_found: bool| {
-            let arrange = |own: &mut Install| {
-                let runtime = known(&mut own.consumers[0].runtime).unwrap();
+            let arrange = |install: &mut Install| {
+                let runtime = known(&mut install.consumers[0].runtime).unwrap();
                 runtime.rocm = Version::leading(system);
-                own.runtime_under_bare_name = is_found.then(|| runtime.library.file.clone());
-                known(&mut known(&mut own.python).unwrap().torch).unwrap().version =
+                install.runtime_under_bare_name = is_found.then(|| runtime.library.file.clone());
+                known(&mut known(&mut install.python).unwrap().torch).unwrap().version =
                     format!("2.7.0+rocm{wheel}");
             };
             let machine = Machine::recorded("torch-old-runtime").without_vllm().install(arrange);
@@ -184,11 +187,11 @@ mod tests {
     fn a_new_copy_over_a_legacy_install_is_not_told_to_get_librocdxg() {
         let machine = Machine::recorded("torch-own-runtime")
             .passive()
-            .consumers(|own| own.bridge = Fact::Absent);
+            .consumers(|consumer| consumer.bridge = Fact::Absent);
         machine.assert_lacks(&FAULT);
-        let machine = machine.runtime(|own| {
-            if !own.is_inside_a_torch_wheel() {
-                own.generation = Generation::LegacyWsl;
+        let machine = machine.runtime(|runtime| {
+            if !runtime.is_inside_a_torch_wheel() {
+                runtime.generation = Generation::LegacyWsl;
             }
         });
         machine.assert_has(&FAULT);

@@ -58,7 +58,8 @@ pub static FAULT: Fault = Fault::new(
 fn changes_to_try(failed: &FailedTrial) -> Vec<EnvChange> {
     use TorchOperation::*;
     let stack = &failed.target.stack;
-    let is_experimental = with_experimental_attention().change().is_some_and(|own| stack.has(own));
+    let is_experimental =
+        with_experimental_attention().change().is_some_and(|change| stack.has(change));
     let fixes = match failed.operation() {
         Some(Float16Product | Bfloat16Product) => around_hipblaslt(),
         Some(Backward) => vec![without_hipblaslt(), without_hipblaslt_in_rocblas()],
@@ -70,7 +71,7 @@ fn changes_to_try(failed: &FailedTrial) -> Vec<EnvChange> {
         Some(Attention) => vec![with_experimental_attention()],
         _ => Vec::new(),
     };
-    fixes.iter().filter_map(Fix::change).filter(|own| !stack.has(own)).cloned().collect()
+    fixes.iter().filter_map(Fix::change).filter(|change| !stack.has(change)).cloned().collect()
 }
 
 fn explain(failed: &FailedTrial) -> Option<Diagnosis> {
@@ -189,7 +190,10 @@ mod tests {
             false => Does::Raise(TorchOperation::Normalization, "RuntimeError: HIP error"),
         };
         let findings = Machine::recorded("torch").run(then_another).report().findings;
-        assert_eq!(Vec::from_iter(findings.iter().map(|own| own.fixes[0].tested)), [true, false]);
+        assert_eq!(
+            Vec::from_iter(findings.iter().map(|finding| finding.fixes[0].tested)),
+            [true, false]
+        );
     }
 
     #[test]

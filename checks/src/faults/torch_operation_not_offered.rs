@@ -25,8 +25,12 @@ fn detect(target: &Target) -> Vec<Diagnosis> {
     let all = target.results.deeper_under(CheckId::Torch);
     let of_series = |series: &Series| {
         // Where turning those kernels off was the fix, they must not be offered again.
-        let was_changed =
-            series.last.plan.changes.iter().any(|own| own.variable() == EXPERIMENTAL_ATTENTION);
+        let was_changed = series
+            .last
+            .plan
+            .changes
+            .iter()
+            .any(|change| change.variable() == EXPERIMENTAL_ATTENTION);
         let runs = series.last.observed.operations.iter();
         Vec::from_iter(
             runs.filter(|run| !was_changed || run.operation != TorchOperation::Attention)
@@ -41,7 +45,7 @@ fn describe(run: &OperationRun) -> Option<Diagnosis> {
         let summary = format!("PyTorch does not support the {} on this GPU", run.operation);
         return Some(Diagnosis::info(summary).because(words).fixed_by([]));
     }
-    let warning = run.warnings.iter().find(|own| own.contains(SKIPS_FAST_ATTENTION))?;
+    let warning = run.warnings.iter().find(|warning| warning.contains(SKIPS_FAST_ATTENTION))?;
     Some(Diagnosis::info(SLOWER).because(warning))
 }
 

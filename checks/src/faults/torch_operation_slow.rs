@@ -99,8 +99,10 @@ fn without_miopen() -> Fix {
 }
 
 fn wait_longer(options: &str, stack: &Stack) -> Fix {
-    let python =
-        stack.python.as_ref().map_or(String::new(), |own| format!(" --python {}", own.quoted()));
+    let python = stack
+        .python
+        .as_ref()
+        .map_or(String::new(), |python| format!(" --python {}", python.quoted()));
     Fix::new(
         "wait-for-compilation",
         "Allow each operation 15 minutes, to see whether it is compiling or has hung",

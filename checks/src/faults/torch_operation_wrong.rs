@@ -52,7 +52,7 @@ fn explain(failed: &FailedTrial) -> Option<Diagnosis> {
     let how_often = if *intermittent { "sometimes gives" } else { "gives" };
     let mut count = format!("{wrong_elements} of {elements} values differ from the CPU's result");
     for (number, name) in
-        [(nans, "NaN"), (infinities, "infinite")].into_iter().filter(|own| *own.0 > 0)
+        [(nans, "NaN"), (infinities, "infinite")].into_iter().filter(|tally| *tally.0 > 0)
     {
         count += &format!(", {number} of them {name}");
     }

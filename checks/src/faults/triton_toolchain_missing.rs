@@ -101,7 +101,7 @@ fn without_triton() -> Fix {
 
 fn install(stack: &Stack) -> Fix {
     let setup = stack.python_env().and_then(|python| python.setup.as_ref());
-    let version = setup.and_then(|own| own.python_version);
+    let version = setup.and_then(|setup| setup.python_version);
     prerequisite::compiler(&python::interpreter(stack), version, stack).by_unlinked_user()
 }
 
@@ -136,7 +136,10 @@ mod tests {
     /// Each finding's id, severity and first fix, beside a program that failed with `output`.
     fn beside(machine: Machine, output: &str) -> Vec<(&'static str, Severity, String)> {
         let findings = machine.watching(End::Exited(1), output).report().findings;
-        findings.iter().map(|own| (own.id, own.severity, fix_ids(own).remove(0))).collect()
+        findings
+            .iter()
+            .map(|finding| (finding.id, finding.severity, fix_ids(finding).remove(0)))
+            .collect()
     }
 
     #[test]

@@ -64,9 +64,11 @@ mod tests {
     fn a_fallback_or_the_wsl_amdsmi_is_enough_and_an_unread_source_is_not_condemned() {
         let old = || Machine::recorded("old-frameworks");
         assert_eq!(fix_ids(&old().assert_has(&FAULT)), ["install-rocm-vllm", "use-wsl-amdsmi"]);
-        old().vllm(|own| own.has_rocm_fallback = Fact::Known(true)).assert_lacks(&FAULT);
-        old().vllm(|own| own.has_rocm_fallback = Fact::unknown("unreadable")).assert_lacks(&FAULT);
-        old().vllm(|own| own.has_wsl_amdsmi = true).assert_lacks(&FAULT);
+        old().vllm(|vllm| vllm.has_rocm_fallback = Fact::Known(true)).assert_lacks(&FAULT);
+        old()
+            .vllm(|vllm| vllm.has_rocm_fallback = Fact::unknown("unreadable"))
+            .assert_lacks(&FAULT);
+        old().vllm(|vllm| vllm.has_wsl_amdsmi = true).assert_lacks(&FAULT);
     }
 
     #[test]
@@ -84,11 +86,11 @@ mod tests {
             let machine = Machine::recorded("old-frameworks");
             commands(
                 &machine
-                    .python_setup(|own| own.python_version = Version::leading(python))
+                    .python_setup(|setup| setup.python_version = Version::leading(python))
                     .assert_has(&FAULT),
             )
         };
-        for commands in ["3.12", "3.13"].map(|own| commands_on(own).concat()) {
+        for commands in ["3.12", "3.13"].map(|version| commands_on(version).concat()) {
             assert!(commands.contains("uv venv --python 3.12 ~/vllm-0.29.0-rocm723-venv "));
             assert!(commands.contains("--extra-index-url https://wheels.vllm.ai/rocm/0.29.0/"));
         }
@@ -97,8 +99,8 @@ mod tests {
 
     #[test]
     fn the_wsl_amdsmi_is_not_offered_for_rocm_10() {
-        let machine =
-            Machine::recorded("old-frameworks").runtime(|own| own.rocm = Version::leading("10.1"));
+        let machine = Machine::recorded("old-frameworks")
+            .runtime(|runtime| runtime.rocm = Version::leading("10.1"));
         assert_eq!(fix_ids(&machine.assert_has(&FAULT)), ["install-rocm-vllm"]);
     }
 }

@@ -54,6 +54,6 @@ mod tests {
         let old = || Machine::recorded("old-frameworks");
         old().assert_has(&FAULT);
         old().set(V2_RUNNER, "0").assert_lacks(&FAULT);
-        old().vllm(|own| own.version = "0.29.0".into()).assert_lacks(&FAULT);
+        old().vllm(|vllm| vllm.version = "0.29.0".into()).assert_lacks(&FAULT);
     }
 }

@@ -42,7 +42,7 @@ fn since_boot(run: &Run) -> Vec<Diagnosis> {
     let execution = run.facts.program.as_ref().and_then(|program| program.execution.as_ref());
     let line = FAULT
         .in_kernel_log(run)
-        .filter(|_| !execution.is_some_and(|own| own.was_killed_for_memory()));
+        .filter(|_| !execution.is_some_and(|execution| execution.was_killed_for_memory()));
     let summary = "Since boot, Linux has run out of memory and killed a program";
     Vec::from_iter(
         line.map(|line| Diagnosis::warn(summary).because(line.quote()).under(CheckId::Kernel)),
@@ -71,7 +71,7 @@ mod tests {
 
     fn ending(end: End, kernel_killed: bool) -> Machine {
         let machine = Machine::healthy().watching(end, "");
-        machine.execution(|own| own.ran_out_of_memory = Fact::Known(kernel_killed))
+        machine.execution(|execution| execution.ran_out_of_memory = Fact::Known(kernel_killed))
     }
 
     #[test]

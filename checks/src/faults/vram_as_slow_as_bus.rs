@@ -16,7 +16,11 @@ pub static FAULT: Fault = Fault::new(
      check does not apply to an integrated GPU, which has no such connection to compare with.",
 )
 .rules(&[Rule::EachTarget(|target| {
-    target.results.deeper_under(CheckId::Bandwidth).filter_map(|own| detect(target, own)).collect()
+    target
+        .results
+        .deeper_under(CheckId::Bandwidth)
+        .filter_map(|series| detect(target, series))
+        .collect()
 })])
 .fixes(|stack| vec![close_windows_programs().unconfirmed(), restart(stack), update_driver()]);
 
@@ -24,8 +28,12 @@ fn detect(target: &Target, series: &Series) -> Option<Diagnosis> {
     let gpu = pairing::adapter_of(target.facts, series.last)?;
     let is_a_card = gpu.model().is_some() && !gpu.is_apu();
     // Start-up overhead dominates the time of a smaller copy.
-    let copies =
-        series.last.observed.bandwidth.as_ref().filter(|own| own.size >= Bandwidth::USUAL_SIZE)?;
+    let copies = series
+        .last
+        .observed
+        .bandwidth
+        .as_ref()
+        .filter(|bandwidth| bandwidth.size >= Bandwidth::USUAL_SIZE)?;
     let (within, across) = (copies.on_device_micros?, copies.best_crossing()?);
     (is_a_card && series.verified() && (across as f64) < within as f64 * LEAST_ADVANTAGE).then(
         || {
@@ -53,7 +61,7 @@ mod tests {
     fn with_times(within: u64, across: u64) -> Machine {
         let mut machine = Machine::recorded("deep");
         for copies in
-            machine.facts.trials.iter_mut().filter_map(|own| own.observed.bandwidth.as_mut())
+            machine.facts.trials.iter_mut().filter_map(|trial| trial.observed.bandwidth.as_mut())
         {
             let (on_device_micros, pinned_upload_micros) = (Some(within), Some(across));
             *copies = Bandwidth {

@@ -91,7 +91,7 @@ mod tests {
     fn what_is_physically_free_must_reach_the_requirement() {
         let requiring = |mib| {
             Machine::recorded("missing-vram")
-                .request(|own| own.require_vram = Some(Bytes::mib(mib)))
+                .request(|request| request.require_vram = Some(Bytes::mib(mib)))
         };
         requiring(21616).assert_has(&FAULT);
         requiring(21615).assert_lacks(&FAULT);

@@ -18,7 +18,7 @@ fn explain(failed: &FailedTrial) -> Option<Diagnosis> {
     let seen = &failed.trial.observed;
     let diagnosis =
         Diagnosis::fail(format!("Data is corrupted in the memory of {}", failed.device()?.name));
-    if let Some(copies) = seen.bandwidth.as_ref().filter(|own| own.wrong_words > 0) {
+    if let Some(copies) = seen.bandwidth.as_ref().filter(|bandwidth| bandwidth.wrong_words > 0) {
         return Some(diagnosis.because(format!(
             "In the bandwidth test, {} out of {} came back changed",
             words(copies.wrong_words),
@@ -73,7 +73,7 @@ mod tests {
     fn a_timed_copy_that_changes_data_is_this_too() {
         let mut machine = Machine::recorded("deep");
         let mut copies =
-            machine.facts.trials.iter_mut().filter_map(|own| own.observed.bandwidth.as_mut());
+            machine.facts.trials.iter_mut().filter_map(|trial| trial.observed.bandwidth.as_mut());
         copies.next().unwrap().wrong_words = 3;
         assert!(
             machine.assert_has(&FAULT).evidence[0].starts_with("In the bandwidth test, 3 words")

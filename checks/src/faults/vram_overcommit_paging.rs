@@ -46,8 +46,8 @@ fn while_it_runs(sampled: &Sampled) -> Option<Diagnosis> {
     // Windows rightly pages out what an idle program holds, and an APU's memory is all of one kind.
     let used = activity.gpu().filter(|_| matches!(state, State::OnTheGpu | State::Waiting))?;
     let gpu = run.facts.adapters().get(used.index).filter(|gpu| !gpu.is_apu())?;
-    let is_full = vram::available(gpu).is_ok_and(|own| own.free.0 < own.total.0 / 10);
-    let paged_out = used.memory.known().map(|own| own.paged_out).filter(|size| *size >= MUCH);
+    let is_full = vram::available(gpu).is_ok_and(|vram| vram.free.0 < vram.total.0 / 10);
+    let paged_out = used.memory.known().map(|memory| memory.paged_out).filter(|size| *size >= MUCH);
     let evicted = used.evicted.known().filter(|size| **size >= MUCH && is_full);
     let evidence = Vec::from_iter(
         [

@@ -46,12 +46,12 @@ fn hazard(target: &Target) -> Option<String> {
     let bridge = target.consumer.bridge.known();
     let is_known_to_exit = match runtime.generation {
         Generation::LegacyWsl => runtime.rocm.is_some_and(|rocm| rocm < Version::new([7])),
-        _ => bridge.is_some_and(|own| {
-            own.release().is_some() && !own.predates(BRIDGE_WITH_WINDOWS_10_FIXES)
+        _ => bridge.is_some_and(|bridge| {
+            bridge.release().is_some() && !bridge.predates(BRIDGE_WITH_WINDOWS_10_FIXES)
         }),
     };
     let culprit =
-        bridge.filter(|own| own.release().is_some()).map_or(runtime.label(), Bridge::label);
+        bridge.filter(|bridge| bridge.release().is_some()).map_or(runtime.label(), Bridge::label);
     (!is_known_to_exit).then(|| {
         format!(
             "On Windows 10 with {culprit}, a GPU test may get stuck in the driver. That can stop \
@@ -91,7 +91,7 @@ fn stuck_programs(run: &Run) -> Vec<Diagnosis> {
         .gpu_processes
         .items()
         .iter()
-        .filter(|own| accounts_for(own, run.facts))
+        .filter(|process| accounts_for(process, run.facts))
         .map(describe)
         .collect()
 }

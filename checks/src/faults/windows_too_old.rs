@@ -41,8 +41,8 @@ fn by_driver(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
 
 fn holds(stack: &Stack) -> Holds {
     let name =
-        stack.windows_build.map_or("Windows 10".into(), |own| format!("Windows build {own}"));
-    let is_old = stack.windows_build.map(|own| own < WINDOWS_WITH_SEGMENT_TYPES);
+        stack.windows_build.map_or("Windows 10".into(), |build| format!("Windows build {build}"));
+    let is_old = stack.windows_build.map(|build| build < WINDOWS_WITH_SEGMENT_TYPES);
     let holds = stack.yes(&[Detail::Windows], format!("{name} is older than AMD supports"));
     holds
         .only_if(is_old.unwrap_or(stack.is_windows_10) && stack.origin == Some(Origin::Wsl))
@@ -66,7 +66,7 @@ mod tests {
         machine.assert_lacks(&FAULT);
         assert!(
             machine
-                .windows(|own| own.build = Fact::unknown("no interop"))
+                .windows(|windows| windows.build = Fact::unknown("no interop"))
                 .assert_has(&FAULT)
                 .inferred
         );

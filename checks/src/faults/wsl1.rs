@@ -14,8 +14,9 @@ pub static FAULT: Fault = Fault::new(
 
 fn detect(run: &Run) -> Vec<Diagnosis> {
     let platform = run.facts.platform.known().filter(|platform| platform.host() == Host::Wsl1);
-    Vec::from_iter(platform.map(|own| {
-        Diagnosis::fail(FAULT.title).because(format!("The kernel {} is a WSL1 kernel", own.kernel))
+    Vec::from_iter(platform.map(|platform| {
+        Diagnosis::fail(FAULT.title)
+            .because(format!("The kernel {} is a WSL1 kernel", platform.kernel))
     }))
 }
 
@@ -43,7 +44,7 @@ mod tests {
         let finding = Machine::recorded("wsl1").assert_has(&FAULT);
         assert_eq!(commands(&finding), ["wsl --set-version Ubuntu-24.04 2"]);
         Machine::recorded("wsl1")
-            .platform(|own| own.kernel = "4.19.128-microsoft-standard".into())
+            .platform(|platform| platform.kernel = "4.19.128-microsoft-standard".into())
             .assert_lacks(&FAULT);
     }
 

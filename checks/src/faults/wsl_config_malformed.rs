@@ -24,10 +24,10 @@ fn detect(run: &Run) -> Vec<Diagnosis> {
 
 fn slips(name: &str, file: &ConfigFile) -> Vec<Diagnosis> {
     let (not_reached, wrong): (Vec<_>, Vec<_>) =
-        file.ignored_lines.iter().partition(|own| own.cause == Slip::NotReached);
-    let stop = wrong.iter().position(|own| name == WSL_CONF && own.setting.is_none());
-    let diagnose = |(position, own): (usize, &&IgnoredLine)| {
-        let (line, stops) = (own.line, stop == Some(position));
+        file.ignored_lines.iter().partition(|line| line.cause == Slip::NotReached);
+    let stop = wrong.iter().position(|line| name == WSL_CONF && line.setting.is_none());
+    let diagnose = |(position, ignored): (usize, &&IgnoredLine)| {
+        let (line, stops) = (ignored.line, stop == Some(position));
         let effect = if stops { "stops reading at" } else { "ignores" };
         let lost = not_reached.iter().filter(|_| stops).filter_map(|lost| {
             let ((key, value), line) = (lost.setting.as_ref()?, lost.line);
@@ -36,7 +36,7 @@ fn slips(name: &str, file: &ConfigFile) -> Vec<Diagnosis> {
                  correct the earlier line, so remove it unless you want it"
             ))
         });
-        Diagnosis::info(format!("WSL {effect} line {line} of {name}: {}", advice(name, own)))
+        Diagnosis::info(format!("WSL {effect} line {line} of {name}: {}", advice(name, ignored)))
             .because_all(lost)
             .fixed_by([correct(name, &format!("line {line}"))])
     };

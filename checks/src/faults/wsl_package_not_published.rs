@@ -61,6 +61,8 @@ mod tests {
     fn packages_that_could_not_be_read_are_not_missing() {
         let machine = Machine::recorded("package-not-published");
         machine.assert_has(&FAULT);
-        machine.install(|own| own.packages = Fact::unknown("unreadable")).assert_lacks(&FAULT);
+        machine
+            .install(|install| install.packages = Fact::unknown("unreadable"))
+            .assert_lacks(&FAULT);
     }
 }

@@ -34,12 +34,12 @@ enum Source {
 fn source(stack: &Stack) -> Source {
     let runtime = stack.program_runtime();
     match (runtime, stack.rocm) {
-        (Some(own), _) if own.generation != Generation::LoadsBridge => Source::Nowhere,
+        (Some(runtime), _) if runtime.generation != Generation::LoadsBridge => Source::Nowhere,
         (None, Some(rocm)) if rocm < FIRST_ROCM_WITH_BRIDGE => Source::Nowhere,
         (_, Some(rocm)) if rocm < FIRST_ROCM_WITH_IN_TREE_BRIDGE => Source::Standalone,
         (_, Some(rocm)) => Source::InTree(rocm),
         // The handshake came some months before 7.14.
-        (Some(own), None) if !own.has_abi_handshake => Source::Standalone,
+        (Some(runtime), None) if !runtime.has_abi_handshake => Source::Standalone,
         (_, None) => Source::Unknown,
     }
 }
@@ -84,7 +84,7 @@ pub(crate) fn restore(stack: &Stack, confirm: Confirm) -> Vec<Fix> {
 /// For a librocdxg that loads, but is too old for something. There may be no newer one.
 pub(crate) fn upgrade(stack: &Stack, confirm: Confirm) -> Vec<Fix> {
     let is_a_log = stack.install.is_none();
-    let may_be_older = stack.librocdxg.map_or(is_a_log, |own| own < NEWEST_BRIDGE);
+    let may_be_older = stack.librocdxg.map_or(is_a_log, |version| version < NEWEST_BRIDGE);
     match source(stack) {
         _ if stack.is_native_linux => Vec::new(),
         Source::Nowhere => rocm::replace(stack),
@@ -114,7 +114,7 @@ fn loads_the_newest_release(stack: &Stack) -> bool {
 }
 
 fn install_standalone(stack: &Stack) -> Fix {
-    let in_the_way = stack.bridge.as_ref().filter(|own| stack.owner_of(own) != Owner::Amd);
+    let in_the_way = stack.bridge.as_ref().filter(|bridge| stack.owner_of(bridge) != Owner::Amd);
     let summary = match (in_the_way, standalone::is_installed(stack)) {
         (Some(old), true) => {
             return Fix::new(

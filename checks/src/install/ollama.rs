@@ -15,7 +15,7 @@ pub(crate) fn update(stack: &Stack) -> Fix {
 }
 
 fn by_setup(install: Install, stack: &Stack) -> Fix {
-    if installed(stack).is_some_and(|own| stack.owner_of(&own.folder) == Owner::Snap) {
+    if installed(stack).is_some_and(|ollama| stack.owner_of(&ollama.folder) == Owner::Snap) {
         let summary =
             "Use Ollama from ollama.com instead of the snap, whose files cannot be changed";
         return Fix::new("avoid-snap", summary);

@@ -45,10 +45,10 @@ impl Install {
             ),
             Self::System => (wish(Purpose::System), " --for system".into()),
             Self::Ollama | Self::NewerOllama => {
-                let program = ollama::installed(stack).map(|own| own.program());
-                let unusual = program.filter(|own| own.0 != "/usr/local/bin/ollama");
+                let program = ollama::installed(stack).map(|ollama| ollama.program());
+                let unusual = program.filter(|program| program.0 != "/usr/local/bin/ollama");
                 let option =
-                    unusual.map_or(String::new(), |own| format!(" --app {}", own.quoted()));
+                    unusual.map_or(String::new(), |program| format!(" --app {}", program.quoted()));
                 (wish(Purpose::Ollama), format!(" --for ollama{option}"))
             }
         }
@@ -68,7 +68,7 @@ impl Install {
             return do_without_rocm();
         }
         let route = route::choose(&card, stack, &wish);
-        if support::best(stack.adapters.iter().filter(|own| own.is_amd()))
+        if support::best(stack.adapters.iter().filter(|adapter| adapter.is_amd()))
             .is_some_and(|best| best.index != gpu.index)
         {
             options += &format!(" --gpu {}", gpu.index);
@@ -81,7 +81,7 @@ impl Install {
             }
             Ok(route) => in_a_new_distribution(&route, wish.purpose),
             Err((why, instead)) => {
-                let instead = instead.map_or(do_without_rocm(), |own| *own);
+                let instead = instead.map_or(do_without_rocm(), |fix| *fix);
                 Fix { summary: format!("{why} {}", instead.summary), ..instead }
             }
         }
@@ -90,14 +90,14 @@ impl Install {
 
 /// The GPU that the fix is for, if its machine was seen.
 fn gpu(stack: &Stack) -> Option<&Adapter> {
-    let is_it = |own: &&Adapter| own.is_amd() && own.device_id() == stack.device_id;
+    let is_it = |adapter: &&Adapter| adapter.is_amd() && adapter.device_id() == stack.device_id;
     stack.adapters.iter().find(is_it).filter(|_| stack.install.is_some())
 }
 
 /// The sentences that start a fix which gives the program's ROCm its librocdxg.
 pub(crate) fn driver_first(stack: &Stack) -> String {
     let step = gpu(stack).and_then(|gpu| driver::step(&Card::of_adapter(gpu), stack.rocm));
-    first_steps(step.map(|own| with_caution(own, stack)).as_slice())
+    first_steps(step.map(|fix| with_caution(fix, stack)).as_slice())
 }
 
 fn first_steps(first: &[Fix]) -> String {
@@ -112,7 +112,8 @@ fn first_steps(first: &[Fix]) -> String {
 
 fn summary(route: &Route) -> String {
     let run = if route.first.is_empty() { "Run" } else { "Then run" };
-    let cautions = route.job.cautions.iter().map(|own| format!(". {}", own.trim_end_matches('.')));
+    let cautions =
+        route.job.cautions.iter().map(|caution| format!(". {}", caution.trim_end_matches('.')));
     let (first, effect) = (first_steps(&route.first), &route.outline.effect);
     format!("{first}{run} this script, which {effect}{}", String::from_iter(cautions))
 }

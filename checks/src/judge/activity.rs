@@ -11,28 +11,28 @@ use crate::model::{Found, Rule, Run, Sampled, Severity};
 pub(super) fn add_findings(run: &Run, all: &mut Vec<Found>) {
     let Some(program) = &run.facts.program else { return };
     let Some(activity) = &program.activity else { return };
-    let failures = all.iter().filter(|own| own.finding.severity == Severity::Fail);
-    let cause = failures.min_by_key(|own| own.layer()).map(|own| own.finding.id);
+    let failures = all.iter().filter(|found| found.finding.severity == Severity::Fail);
+    let cause = failures.min_by_key(|found| found.layer()).map(|found| found.finding.id);
     let sampled = Sampled { run, program, activity, state: activity.state(), cause };
     for (fault, rule) in faults::rules() {
         let Rule::Activity(detect) = rule else { continue };
         let Some(diagnosis) = detect(&sampled) else { continue };
         // What was seen of this program takes the place of what was supposed of any.
-        let earlier = all.extract_if(.., |own| own.finding.id == fault.id);
-        let diagnosis = diagnosis.because_all(earlier.flat_map(|own| own.finding.evidence));
+        let earlier = all.extract_if(.., |found| found.finding.id == fault.id);
+        let diagnosis = diagnosis.because_all(earlier.flat_map(|found| found.finding.evidence));
         let diagnosis = diagnosis.under(CheckId::Program).always_shown();
         all.push(found((fault, diagnosis), None, &run.stack, &Tried::default()));
     }
 }
 
 pub(super) fn name_the_holders(facts: &Facts, all: &mut [Found]) {
-    let names_them = |own: &&mut Found| {
-        let mut rules = faults::find(own.finding.id).into_iter().flat_map(|fault| fault.rules);
+    let names_them = |found: &&mut Found| {
+        let mut rules = faults::find(found.finding.id).into_iter().flat_map(|fault| fault.rules);
         rules.any(|rule| matches!(rule, Rule::NamesTheHolders))
     };
     for Found { finding, placement } in all.iter_mut().filter(names_them) {
         let gpus = Vec::from_iter(
-            facts.gpus().filter(|gpu| placement.gpu.is_none_or(|own| own == gpu.index)),
+            facts.gpus().filter(|gpu| placement.gpu.is_none_or(|index| index == gpu.index)),
         );
         finding.evidence.extend(facts.program.iter().filter_map(peak));
         for gpu in &gpus {
@@ -49,8 +49,11 @@ fn peak(program: &Program) -> Option<String> {
 
 /// What the program is doing, where no finding says so, and what was left out for its sake.
 pub(super) fn notes(program: &Program, facts: &Facts, has_a_finding: bool) -> Vec<String> {
-    let doing =
-        program.activity.as_ref().filter(|_| !has_a_finding).and_then(|own| doing(program, own));
+    let doing = program
+        .activity
+        .as_ref()
+        .filter(|_| !has_a_finding)
+        .and_then(|activity| doing(program, activity));
     let spared = halt::reason_of_the_program(facts);
     let spared =
         spared.map(|reason| format!("The doctor ran no GPU test of its own, because {reason}."));
@@ -76,10 +79,10 @@ fn doing(program: &Program, activity: &Activity) -> Option<String> {
         State::Idle => "was idle: it was not seen to compute, or to wait for the GPU",
     };
     let place = activity.busiest(&[Task::CpuMath, Task::Computing, Task::OnADisk, Task::OnADrive]);
-    let main = || activity.threads.iter().find(|own| own.id == own.pid)?.places.last();
+    let main = || activity.threads.iter().find(|thread| thread.id == thread.pid)?.places.last();
     let place =
         place.filter(|_| activity.state() != State::Idle).map(|(_, place)| place).or_else(main);
-    let line = place.filter(|_| activity.state() != State::OnTheGpu).and_then(|own| own.line());
+    let line = place.filter(|_| activity.state() != State::OnTheGpu).and_then(|place| place.line());
     let line = line.map_or(String::new(), |line| format!(" It was at {line}."));
     Some(format!(
         "For the {} that the doctor watched it, {} {what}.{line}",

@@ -20,19 +20,19 @@ pub(super) fn left_untested(run: &Run, rows: &[Row]) -> Option<String> {
         _ => row.is_essential && row.is_blocked,
     };
     let stopped = rows.iter().rfind(is_stopped).filter(|_| !run.request.passive)?.result.id;
-    let found = rows.iter().flat_map(|row| &row.found).map(|own| &own.finding);
-    let mut failures = found.filter(|own| own.severity == Severity::Fail);
-    let id = failures.find(|own| run.request.allows(own.id))?.id;
+    let found = rows.iter().flat_map(|row| &row.found).map(|found| &found.finding);
+    let mut failures = found.filter(|finding| finding.severity == Severity::Fail);
+    let id = failures.find(|finding| run.request.allows(finding.id))?.id;
     Some(format!("--allow accepts {id}, but the {stopped} check cannot pass with that failure"))
 }
 
 /// Keeps a ready verdict from claiming too much, and names the allowed ids that were not found.
 pub(super) fn explain(request: &Request, report: &mut Report) {
-    let has_failure = report.findings.iter().any(|own| own.severity == Severity::Fail);
+    let has_failure = report.findings.iter().any(|finding| finding.severity == Severity::Fail);
     if report.verdict == Verdict::Ready && has_failure {
         report.summary = "Nothing failed, apart from what --allow accepts".into();
     }
-    let is_missing = |id: &&String| report.findings.iter().all(|own| own.id != *id);
+    let is_missing = |id: &&String| report.findings.iter().all(|finding| finding.id != *id);
     let notes = request.allow.iter().filter(is_missing).map(|id| {
         let check = faults::find(id).and_then(|fault| fault.check());
         // A failure may hide the next one under the same check.
@@ -62,7 +62,9 @@ mod tests {
     use crate::testing::Machine;
 
     fn allowing(machine: Machine, ids: &[&str]) -> Report {
-        machine.request(|own| own.allow = ids.iter().map(|id| id.to_string()).collect()).report()
+        machine
+            .request(|request| request.allow = ids.iter().map(|id| id.to_string()).collect())
+            .report()
     }
 
     fn report(machine: &str, ids: &[&str]) -> Report {
@@ -72,7 +74,8 @@ mod tests {
     #[test]
     fn an_allowed_warning_is_listed_and_the_others_still_count() {
         let one = report("win10-working", &["windows-too-old"]);
-        let listed = Vec::from_iter(one.findings.iter().map(|own| (own.id, own.allowed)));
+        let listed =
+            Vec::from_iter(one.findings.iter().map(|finding| (finding.id, finding.allowed)));
         assert_eq!(
             listed,
             [("segment-types-missing", false), ("windows-too-old", true), ("hws-off", false)]
@@ -106,7 +109,7 @@ mod tests {
     fn with_every_finding_allowed_no_machine_is_broken_or_ready_without_verified_work() {
         for name in rig::Machine::names() {
             let plain = Machine::recorded(&name).report();
-            let ids = Vec::from_iter(plain.findings.iter().map(|own| own.id));
+            let ids = Vec::from_iter(plain.findings.iter().map(|finding| finding.id));
             let report = report(&name, &ids);
             assert_eq!(
                 (report.findings.len(), &report.checks.len()),

@@ -128,7 +128,7 @@ fn first_fault(run: &Run, found: &Discovered) -> Option<(&'static str, String, b
 fn about_a_script(run: &Run) -> Option<String> {
     let app = run.target(ConsumerKind::App)?.consumer;
     // Ollama's libraries are found by its folder, whatever starts it.
-    let script = app.program.as_ref().filter(|own| !own.is_ollama())?;
+    let script = app.program.as_ref().filter(|program| !program.is_ollama())?;
     app.is_script.then(|| {
         format!(
             "{} is a script, so what it starts was not tested. To start it and test that: \
@@ -230,8 +230,8 @@ mod tests {
     #[test]
     fn a_script_points_to_running_it_unless_it_is_ollama() {
         let notes = |path: &str, is_script| {
-            let change = |own: &mut Install| {
-                (own.consumers[1].program, own.consumers[1].is_script) =
+            let change = |install: &mut Install| {
+                (install.consumers[1].program, install.consumers[1].is_script) =
                     (Some(path.into()), is_script)
             };
             let mut notes =

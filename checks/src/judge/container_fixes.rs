@@ -32,7 +32,7 @@ pub(super) fn place(facts: &Facts, text_has_one: bool, report: &mut Report) {
         }
         None => return,
     };
-    let fixes = report.findings.iter().flat_map(|own| &own.fixes);
+    let fixes = report.findings.iter().flat_map(|finding| &finding.fixes);
     let cures =
         BTreeSet::from_iter(fixes.filter(|fix| fix.tested).filter_map(|fix| fix.change().cloned()));
     for finding in &mut report.findings {
@@ -42,32 +42,37 @@ pub(super) fn place(facts: &Facts, text_has_one: bool, report: &mut Report) {
     }
     // One command has all the corrections, since none of them helps alone.
     let gather = |is_wanted: fn(&Finding, &Fix) -> bool| {
-        let counted = report.findings.iter().filter(|own| own.severity != Severity::Info);
-        let fixes = counted.flat_map(|own| own.fixes.iter().filter(move |fix| is_wanted(own, fix)));
+        let counted = report.findings.iter().filter(|finding| finding.severity != Severity::Info);
+        let fixes = counted
+            .flat_map(|finding| finding.fixes.iter().filter(move |fix| is_wanted(finding, fix)));
         Vec::from_iter(fixes.flat_map(corrections_of))
     };
     let tested = gather(|_, fix| fix.tested);
     let needed = gather(|finding, fix| {
-        let first = finding.fixes.iter().find(|own| corrections_of(own).next().is_some());
+        let first = finding.fixes.iter().find(|fix| corrections_of(fix).next().is_some());
         fix.tested || first == Some(fix) && finding.severity == Severity::Fail && !finding.likeliest
     });
-    for fix in report.findings.iter_mut().flat_map(|own| &mut own.fixes) {
+    for fix in report.findings.iter_mut().flat_map(|finding| &mut finding.fixes) {
         let others = if fix.tested { &tested } else { &needed };
         start.write_out(fix, others);
     }
-    let mut fixes = report.findings.iter().filter(|own| own.counts()).flat_map(|own| &own.fixes);
+    let mut fixes = report
+        .findings
+        .iter()
+        .filter(|finding| finding.counts())
+        .flat_map(|finding| &finding.fixes);
     let block = fixes.find(|fix| fix.tested && !fix.commands.is_empty());
     let has_a_line = report
         .findings
         .iter()
-        .flat_map(|own| &own.fixes)
+        .flat_map(|finding| &finding.fixes)
         .any(|fix| corrections_of(fix).next().is_some());
     if has_a_line && matches!(start, Start::Seen(Container { typed: None, compose: None, .. }, _)) {
         let note =
             "The new command is rebuilt from the engine's record, and may lack a rare option.";
         report.notes.insert(0, note.into());
     }
-    let changes = tested.iter().filter_map(|own| match own {
+    let changes = tested.iter().filter_map(|correction| match correction {
         Correction::Variable { change, .. } => Some(change.clone()),
         _ => None,
     });
@@ -116,13 +121,13 @@ impl Start<'_> {
         }
         let mut fixes: Vec<Fix> = Vec::new();
         for fix in finding.fixes.iter().map(|fix| self.for_the_image(fix)) {
-            fixes.extend(fixes.iter().all(|own| own.id != fix.id).then_some(fix));
+            fixes.extend(fixes.iter().all(|other| other.id != fix.id).then_some(fix));
         }
         finding.fixes = fixes;
     }
 
     fn for_the_image(&self, fix: &Fix) -> Fix {
-        let starts_so = |start: &str| fix.commands.iter().any(|own| own.starts_with(start));
+        let starts_so = |start: &str| fix.commands.iter().any(|command| command.starts_with(start));
         let is_ours = |id: &str| fix.id.to_string() == id;
         match &fix.commands[..] {
             _ if fix.suits_a_container || fix.place != Place::Wsl || fix.change().is_some() => {
@@ -135,16 +140,18 @@ impl Start<'_> {
             [] => fix.clone(),
             [command] if starts_so("rocdxg-doctor run") => {
                 let targets = [" -- ", " --app ", " --python ", " --unit ", " --pid "];
-                let end = targets.iter().filter_map(|own| command.find(own)).min();
+                let end = targets.iter().filter_map(|prefix| command.find(prefix)).min();
                 let tests = &command[..end.unwrap_or(command.len())];
                 bare(fix, fix.summary.clone()).run(format!("{tests} {}", self.target()))
             }
-            commands if commands.iter().any(|own| own.contains("rocdxg-doctor setup")) => Fix::new(
-                "use-another-image",
-                "Use an image that is built for AMD GPUs, with ROCm 7.1 or later. Its tag usually has \
+            commands if commands.iter().any(|command| command.contains("rocdxg-doctor setup")) => {
+                Fix::new(
+                    "use-another-image",
+                    "Use an image that is built for AMD GPUs, with ROCm 7.1 or later. Its tag usually has \
                  rocm in it, as in ollama/ollama:rocm. Installing ROCm in WSL would not change the \
                  container",
-            ),
+                )
+            }
             _ => bare(fix, format!("In the container's image, and not in WSL: {}", fix.summary)),
         }
     }
@@ -159,10 +166,11 @@ impl Start<'_> {
         };
         let extends = matches!(change.operation(), Operation::Prepend(_));
         // Several cures may each put a path on the same list.
-        let others = cures.iter().filter(|own| own.variable() == name && (fix.tested || extends));
-        let changes = others.chain(Some(&change).filter(|own| !cures.contains(own)));
-        let now = now.filter(|own| !own.is_empty()).cloned();
-        let whole = change.with_value(changes.fold(now, |value, own| own.applied_to(value)));
+        let others =
+            cures.iter().filter(|change| change.variable() == name && (fix.tested || extends));
+        let changes = others.chain(Some(&change).filter(|change| !cures.contains(change)));
+        let now = now.filter(|commands| !commands.is_empty()).cloned();
+        let whole = change.with_value(changes.fold(now, |value, change| change.applied_to(value)));
         *fix = match self {
             Self::Seen(_, program) if let Some(line) = program.assignment(name) => {
                 by_hand(format!("Make the change inside the container, in {}", line.place()))

@@ -17,7 +17,7 @@ fn block(report: &Report) -> Vec<String> {
 }
 
 fn ids(report: &Report) -> Vec<&str> {
-    report.findings.iter().filter(|own| own.counts()).map(|own| own.id).collect()
+    report.findings.iter().filter(|finding| finding.counts()).map(|finding| finding.id).collect()
 }
 
 #[test]
@@ -31,7 +31,7 @@ fn one_line_has_the_corrections_of_every_fault() {
         removes_itself: false,
     };
     let report = (Machine::recorded("detection-unset").in_a_container(line))
-        .its_container(|own| own.instance = Some(instance))
+        .its_container(|container| container.instance = Some(instance))
         .refused(NO_KFD)
         .closed()
         .found(Machine::recorded("bridge-missing"))
@@ -60,7 +60,7 @@ fn a_container_that_would_remove_itself_is_not_stopped() {
         removes_itself: true,
     };
     let machine = Machine::container("docker run --rm app")
-        .its_container(|own| own.instance = Some(instance));
+        .its_container(|container| container.instance = Some(instance));
     let block = block(&machine.closed().report());
     assert!(block[0].starts_with("# Stopping dev deletes") && block[1].starts_with("docker run"));
 }
@@ -72,7 +72,7 @@ fn a_container_that_never_ran_is_kept_too() {
         let (name, id) = ("dev".into(), "0a1b".into());
         let instance = Instance { name, id, is_running: false, has_run: false, removes_itself };
         let machine = Machine::container("docker run --name dev app")
-            .its_container(|own| own.instance = Some(instance));
+            .its_container(|container| container.instance = Some(instance));
         let block = block(&machine.closed().report());
         assert_eq!(block[..block.len() - 1], ["docker rename 0a1b dev-old-0a1b"]);
     }
@@ -97,18 +97,19 @@ fn no_fix_for_an_image_is_a_command_that_would_change_wsl() {
         rewritten += on_the_host
             .findings
             .iter()
-            .filter(|own| commands(own).concat().contains("install"))
+            .filter(|finding| commands(finding).concat().contains("install"))
             .count();
         let of_the_image = report
             .findings
             .iter()
-            .filter(|own| !super::container::is_of_the_host(faults::find(own.id).unwrap()));
+            .filter(|finding| !super::container::is_of_the_host(faults::find(finding.id).unwrap()));
         for fix in of_the_image
-            .flat_map(|own| &own.fixes)
+            .flat_map(|finding| &finding.fixes)
             .filter(|fix| fix.place == crate::advice::Place::Wsl)
         {
             let allowed = ["docker run ", "rocdxg-doctor run ", "rocdxg-doctor setup --for docker"];
-            let is_allowed = |command: &String| allowed.iter().any(|own| command.starts_with(own));
+            let is_allowed =
+                |command: &String| allowed.iter().any(|prefix| command.starts_with(prefix));
             assert!(fix.commands.iter().all(is_allowed), "{name}: {fix:?}");
         }
     }
@@ -118,10 +119,12 @@ fn no_fix_for_an_image_is_a_command_that_would_change_wsl() {
 #[test]
 fn a_container_that_differs_from_its_image_gets_neither_verdict() {
     let with_a_file = |machine: Machine| {
-        machine.its_container(|own| own.own_files = vec!["/usr/lib/librocdxg.so".into()])
+        machine
+            .its_container(|container| container.own_files = vec!["/usr/lib/librocdxg.so".into()])
     };
-    let with_a_script =
-        |machine: Machine| machine.its_container(|own| own.start_script = Some("/start.sh".into()));
+    let with_a_script = |machine: Machine| {
+        machine.its_container(|container| container.start_script = Some("/start.sh".into()))
+    };
     for name in ["healthy", "bridge-missing", "detection-unset"] {
         for (change, named) in
             [(&with_a_file as &dyn Fn(_) -> Machine, "librocdxg.so"), (&with_a_script, "/start.sh")]
@@ -158,15 +161,15 @@ fn the_legacy_runtime_is_mounted_only_into_an_image_of_its_own_release() {
     let mounts_it = |release| {
         let legacy =
             Some(("/opt/rocm/lib/libhsa-runtime64.so.1".into(), Some(Version::new(release))));
-        let machine =
-            Machine::container(DXG).its_container(|own| own.in_wsl.legacy_runtime = legacy);
+        let machine = Machine::container(DXG)
+            .its_container(|container| container.in_wsl.legacy_runtime = legacy);
         let image = Machine::recorded("native-runtime")
-            .runtime(|own| own.rocm = Some(Version::new([6, 3, 3])));
+            .runtime(|runtime| runtime.rocm = Some(Version::new([6, 3, 3])));
         let obstacles = machine.found(image).facts.container.unwrap().obstacles;
         obstacles
             .iter()
-            .flat_map(|own| &own.corrections)
-            .any(|own| matches!(own, Correction::Mount { .. }))
+            .flat_map(|obstacle| &obstacle.corrections)
+            .any(|correction| matches!(correction, Correction::Mount { .. }))
     };
     assert!(mounts_it([6, 3, 4]) && !mounts_it([6, 1, 3]));
 }
@@ -180,7 +183,7 @@ fn a_compose_that_cannot_override_gets_the_change_to_make_by_hand() {
             command: Vec::new(),
         };
         let machine = Machine::container("docker run --device /dev/kfd app")
-            .its_container(|own| own.compose = Some(service));
+            .its_container(|container| container.compose = Some(service));
         machine.refused(NO_KFD).closed().report()
     };
     assert!(block(&with([2, 24, 4]))[0].starts_with("rocdxg-doctor fix"));
@@ -202,7 +205,8 @@ fn no_override_repeats_the_users_volumes_to_remove_one() {
     };
     let line =
         "docker run --device /dev/dxg -v /x/libhsa-runtime64.so.1:/lib/libhsa-runtime64.so.1 app";
-    let machine = Machine::container(line).its_container(|own| own.compose = Some(service));
+    let machine =
+        Machine::container(line).its_container(|container| container.compose = Some(service));
     let report = machine.found(Machine::recorded("bridge-missing")).report();
     assert!(report.tested_fixes.is_none());
     assert!(report.findings[0].fixes[0].summary.contains("take out the volume at /lib/libhsa"));
@@ -281,7 +285,8 @@ fn a_failure_in_a_pasted_container_gets_no_command_for_wsl() {
         let report = Machine::log(&format!("{line}\n{failure}")).report();
         let all = Vec::from_iter(report.findings.iter().flat_map(commands));
         assert!(
-            !ids(&report).is_empty() && all.iter().all(|own| own.starts_with("docker run ")),
+            !ids(&report).is_empty()
+                && all.iter().all(|command| command.starts_with("docker run ")),
             "{all:?}"
         );
     }

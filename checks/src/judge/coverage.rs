@@ -8,13 +8,17 @@ use crate::report::{Note, Report, Status, Verdict};
 const ADVICE: &str = "If your app still fails, start it this way: rocdxg-doctor run -- COMMAND";
 
 pub(super) fn notes(run: &Run, report: &Report) -> Vec<Note> {
-    let has_failure =
-        report.findings.iter().any(|own| own.counts() && own.severity == Severity::Fail);
+    let has_failure = report
+        .findings
+        .iter()
+        .any(|finding| finding.counts() && finding.severity == Severity::Fail);
     if report.verdict != Verdict::Ready || has_failure {
         return Vec::new();
     }
-    let has_program =
-        report.checks.iter().any(|own| own.id == CheckId::Program && own.status != Status::Skip);
+    let has_program = report
+        .checks
+        .iter()
+        .any(|check| check.id == CheckId::Program && check.status != Status::Skip);
     let mut untested = gpus_left_out(run);
     untested.extend(routes_left_out(run).map(|route| route.to_string()));
     untested.extend((!has_program).then(|| "your own app".into()));
@@ -48,10 +52,10 @@ fn tested(target: &Target) -> Vec<String> {
     let mut gpus: Vec<(&Device, Vec<String>)> = Vec::new();
     for series in verified() {
         let (Some(device), route) = (series.device(), series.route().to_string()) else { continue };
-        let lacks_it = |(own, routes): &&mut (&Device, Vec<String>)| {
-            own.is(device) && !routes.contains(&route)
+        let lacks_it = |(other, routes): &&mut (&Device, Vec<String>)| {
+            other.is(device) && !routes.contains(&route)
         };
-        let is_known = gpus.iter().any(|(own, _)| *own == device);
+        let is_known = gpus.iter().any(|(other, _)| *other == device);
         match gpus.iter_mut().find(lacks_it) {
             Some((_, routes)) => routes.push(route),
             None if is_known => {}
@@ -96,7 +100,8 @@ fn routes_left_out(run: &Run) -> impl Iterator<Item = Route> {
 /// The AMD GPUs that were given no work, beside one that was.
 fn gpus_left_out(run: &Run) -> Vec<String> {
     let adapter = |series: &Series| Some(pairing::adapter_of(run.facts, series.last)?.index);
-    let worked = run.series().filter(|own| own.route() == Route::Hsa && own.device().is_some());
+    let worked =
+        run.series().filter(|series| series.route() == Route::Hsa && series.device().is_some());
     // With a device that we could not pair, we cannot tell which adapters are left.
     let worked: Vec<_> = worked.map(adapter).collect::<Option<_>>().unwrap_or_default();
     let is_left_out = |gpu: &&Adapter| !worked.is_empty() && !worked.contains(&gpu.index);

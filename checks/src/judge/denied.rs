@@ -76,7 +76,8 @@ mod tests {
     #[test]
     fn a_denied_finding_is_not_made_the_cause_of_a_programs_failure() {
         let machine = Machine::recorded("hws-off").watching(End::Exited(1), "KeyError: 'model'");
-        let ids = Vec::from_iter(denying(machine, "hws-off").findings.iter().map(|own| own.id));
+        let ids =
+            Vec::from_iter(denying(machine, "hws-off").findings.iter().map(|finding| finding.id));
         assert_eq!(ids, ["hws-off", "program-failed"]);
     }
 

@@ -13,8 +13,8 @@ use crate::{faults, logs};
 /// The failure of ROCr's very first trial, if that listed no GPU and it was no passing mishap.
 pub(super) fn at_startup<'a>(target: &'a Target) -> Option<&'a Failure<'a>> {
     let first = target.results.on(Route::Hsa).next()?.failures.first();
-    first.filter(|own| {
-        own.health == Health::NoGpu && matches!(own.proof, Proof::Stands | Proof::Cured)
+    first.filter(|failure| {
+        failure.health == Health::NoGpu && matches!(failure.proof, Proof::Stands | Proof::Cured)
     })
 }
 
@@ -23,8 +23,8 @@ pub(super) fn findings(target: &Target) -> Vec<Found> {
     let at_startup = at_startup(target);
     let each = target.results.series.iter().chain(&target.results.deeper).flat_map(|series| {
         let later = series.failures.iter();
-        let later =
-            later.filter(move |own| at_startup.is_none_or(|first| !std::ptr::eq(*own, first)));
+        let later = later
+            .filter(move |failure| at_startup.is_none_or(|first| !std::ptr::eq(*failure, first)));
         later.filter_map(move |failure| finding(target, series, failure))
     });
     each.collect()
@@ -102,10 +102,10 @@ pub(super) fn claim_by_cure(failed: &FailedTrial, change: &EnvChange) -> Option<
 /// The explanation with the strongest basis. Each route has a fault of last resort.
 pub(super) fn explain(failed: &FailedTrial) -> Option<Claim> {
     let mut explanations = Vec::new();
-    for fault in faults::all().filter(|own| !own.is_excluded(&failed.stack)) {
+    for fault in faults::all().filter(|fault| !fault.is_excluded(&failed.stack)) {
         for rule in fault.rules {
             if let Rule::Explains(basis, explain) = rule {
-                explanations.extend(explain(failed).map(|own| (*basis, fault, own)));
+                explanations.extend(explain(failed).map(|diagnosis| (*basis, fault, diagnosis)));
             }
         }
         let is_fatal = fault.kind.is_some() && !fault.has_incidental_output();
@@ -116,7 +116,7 @@ pub(super) fn explain(failed: &FailedTrial) -> Option<Claim> {
     explanations.sort_by_key(|(basis, ..)| Reverse(*basis));
     let mut explanations = explanations.into_iter();
     let (basis, fault, mut diagnosis) = explanations.next()?;
-    for (_, other, suspicion) in explanations.filter(|(own, ..)| *own == Basis::Suspicion) {
+    for (_, other, suspicion) in explanations.filter(|(basis, ..)| *basis == Basis::Suspicion) {
         if basis == Basis::Ending {
             diagnosis = diagnosis.because(suspicion.summary).or_else(other);
         }
@@ -127,7 +127,7 @@ pub(super) fn explain(failed: &FailedTrial) -> Option<Claim> {
 /// The user's own program outranks our worker.
 fn is_overruled_by_torch(target: &Target, series: &Series) -> bool {
     let is_on_the_same_gpu = |torch: &Series| match series.device() {
-        Some(own) => torch.device().is_some_and(|other| other.is(own)),
+        Some(device) => torch.device().is_some_and(|other| other.is(device)),
         None => true,
     };
     let mut passed = target.results.on(Route::Torch).filter(|torch| torch.health == Health::Passed);
@@ -187,7 +187,7 @@ pub(super) fn evidence_of(trial: &Trial) -> Vec<String> {
     );
     if !seen.is_wrong() || !process.succeeded() {
         let is_incidental = |line: &str| {
-            faults::all().any(|own| own.has_incidental_output() && own.is_shown_by(line))
+            faults::all().any(|fault| fault.has_incidental_output() && fault.is_shown_by(line))
         };
         lines.extend(logs::quote_output(&process.output).filter(|line| !is_incidental(line)));
     }

@@ -65,7 +65,7 @@ fn with_trials(fault: &Fault, diagnosis: Diagnosis, stack: &Stack, tried: &Tried
         .into_iter()
         .filter(says_more)
         .chain(logs::quote_output(&diagnosis.output));
-    let is_possible = |id: &&str| faults::find(id).is_some_and(|own| !own.is_excluded(stack));
+    let is_possible = |id: &&str| faults::find(id).is_some_and(|fault| !fault.is_excluded(stack));
     let others = chosen.iter().filter(is_open).map(|fix| with_caution(fix.clone(), stack));
     Finding {
         id: fault.id,
@@ -85,11 +85,11 @@ fn with_trials(fault: &Fault, diagnosis: Diagnosis, stack: &Stack, tried: &Tried
 
 /// Mending the system's ROCm would not help a program that is meant to bring its own.
 pub(super) fn follow_from_a_missing_runtime(all: &mut [Found]) {
-    let Some(cause) = all.iter().find(|own| own.placement.explains_the_runtime) else { return };
+    let Some(cause) = all.iter().find(|found| found.placement.explains_the_runtime) else { return };
     let (cause, checks) =
         (cause.finding.id, [CheckId::Runtime, CheckId::Bridge, CheckId::HsaAgents]);
     for Found { finding, placement } in all {
-        if finding.counts() && placement.check.is_some_and(|own| checks.contains(&own)) {
+        if finding.counts() && placement.check.is_some_and(|check| checks.contains(&check)) {
             (finding.caused_by, placement.is_a_consequence) = (Some(cause), true);
             finding.fixes.clear();
         }
@@ -102,7 +102,7 @@ pub(super) fn unhidden(mut claims: Vec<Claim>) -> Vec<Claim> {
         .iter()
         .flat_map(|(_, hider)| hider.hides.iter().map(|id| (*id, hider.placement.gpu)));
     let hidden: Vec<_> = hidden.collect();
-    claims.retain(|(fault, own)| !hidden.contains(&(fault.id, own.placement.gpu)));
+    claims.retain(|(fault, diagnosis)| !hidden.contains(&(fault.id, diagnosis.placement.gpu)));
     claims
 }
 

@@ -56,9 +56,9 @@ pub fn judge(facts: Facts) -> Report {
     report.symptoms.extend(reading.symptoms);
     for new in reading.findings {
         // Of a message's several causes, the one that the run found is the right one.
-        let explains = |own: &&mut Finding| {
-            own.severity <= new.severity
-                && (own.id == new.id || new.also_possible.contains(&own.id))
+        let explains = |finding: &&mut Finding| {
+            finding.severity <= new.severity
+                && (finding.id == new.id || new.also_possible.contains(&finding.id))
         };
         match report.findings.iter_mut().take(of_the_run).find(explains) {
             Some(known) => known.evidence.extend(new.evidence),
@@ -66,7 +66,11 @@ pub fn judge(facts: Facts) -> Report {
         }
     }
     if let Some(request) = &facts.request {
-        report.findings.iter_mut().skip(of_the_run).for_each(|own| denied::raise(request, own));
+        report
+            .findings
+            .iter_mut()
+            .skip(of_the_run)
+            .for_each(|finding| denied::raise(request, finding));
         allowed::mark(request, &mut report.findings);
     }
     report.findings.sort_by_key(|finding| (!finding.counts(), finding.severity));
@@ -92,12 +96,12 @@ fn give_the_verdict(facts: &Facts, excuse: Option<String>, report: &mut Report) 
         }
         _ if !is_a_log => {}
         _ if let Some(excuse) = excuse => report.summary = excuse,
-        (_, Some(own)) if open.is_some() => {
+        (_, Some(symptom)) if open.is_some() => {
             report.summary =
-                format!("{}, and the doctor cannot tell why from the text", own.summary)
+                format!("{}, and the doctor cannot tell why from the text", symptom.summary)
         }
-        (_, Some(own)) => {
-            report.summary = format!("{}, but the text is not from ROCm on WSL", own.summary)
+        (_, Some(symptom)) => {
+            report.summary = format!("{}, but the text is not from ROCm on WSL", symptom.summary)
         }
         _ if gravest.is_some() => {
             report.summary = "Nothing in the text shows that ROCm on WSL is failing".into()
@@ -131,16 +135,17 @@ pub fn changes_to_retry(facts: &Facts) -> BTreeSet<EnvChange> {
         return BTreeSet::new();
     };
     let found = all_found(&diagnosed_run(facts, request));
-    program::changes_to_retry(&Vec::from_iter(found.into_iter().map(|own| own.finding)))
+    program::changes_to_retry(&Vec::from_iter(found.into_iter().map(|found| found.finding)))
 }
 
 /// The variables that have a value which a fix would replace, and that the program does not decide.
 pub fn variables_to_trace(facts: &Facts) -> BTreeSet<String> {
     let findings = unplaced_findings(facts);
-    let changes = findings.iter().flat_map(|own| &own.fixes).filter_map(|fix| fix.change());
+    let changes = findings.iter().flat_map(|finding| &finding.fixes).filter_map(|fix| fix.change());
     let is_inherited = |change: &&EnvChange| {
         let name = change.variable();
-        let is_its_own = facts.program.as_ref().is_some_and(|own| own.assignment(name).is_some());
+        let is_its_own =
+            facts.program.as_ref().is_some_and(|program| program.assignment(name).is_some());
         let replaces = !matches!(change.operation(), Operation::Prepend(_));
         facts.environment.contains_key(name) && replaces && !is_its_own
     };
@@ -158,9 +163,9 @@ pub(crate) fn unplaced_findings(facts: &Facts) -> Vec<Finding> {
 
 fn findings_of(rows: &[Row]) -> Vec<Finding> {
     let mut shown = Vec::from_iter(rows.iter().flat_map(|row| &row.found));
-    shown.sort_by_key(|own| own.placement.is_a_consequence);
+    shown.sort_by_key(|found| found.placement.is_a_consequence);
     let mut findings = Vec::new();
-    shown.into_iter().for_each(|own| merge(&mut findings, own.finding.clone()));
+    shown.into_iter().for_each(|found| merge(&mut findings, found.finding.clone()));
     findings
 }
 
@@ -181,14 +186,14 @@ fn all_found(run: &Run) -> Vec<Found> {
 fn judge_run(run: &Run, report: &mut Report) {
     let mut found = all_found(run);
     denied::raise_all(run.request, &mut found);
-    let excuse = found.iter().find(|own| own.placement.leaves_no_verdict);
+    let excuse = found.iter().find(|found| found.placement.leaves_no_verdict);
     let rows = rows::shown(run, &found);
     let missing = rows.iter().find(|row| row.is_essential && row.result.status == Status::Unknown);
     let missing = missing.map(|Row { result, .. }| {
         format!("The {} check has no answer: {}", result.id, result.summary)
     });
-    report.headline = excuse.map(|own| own.finding.id);
-    let unanswered = excuse.map(|own| own.finding.summary.clone());
+    report.headline = excuse.map(|found| found.finding.id);
+    let unanswered = excuse.map(|found| found.finding.summary.clone());
     let unanswered = unanswered.or(missing).or_else(|| allowed::left_untested(run, &rows));
     let unanswered = unanswered.or_else(|| denied::left_untested(run, &rows));
     report.findings = findings_of(&rows);
@@ -209,10 +214,13 @@ fn judge_run(run: &Run, report: &mut Report) {
     let advice = program::weigh_good_news(run, report);
     let has_a_finding = found
         .iter()
-        .any(|own| own.is_under(CheckId::Program) && own.finding.severity != Severity::Info);
-    let of_the_program = |own| {
-        [activity::notes(own, run.facts, has_a_finding), program::first_notes(own, run.facts)]
-            .concat()
+        .any(|found| found.is_under(CheckId::Program) && found.finding.severity != Severity::Info);
+    let of_the_program = |program| {
+        [
+            activity::notes(program, run.facts, has_a_finding),
+            program::first_notes(program, run.facts),
+        ]
+        .concat()
     };
     let first = run.facts.program.iter().flat_map(of_the_program).chain(advice);
     let first = first.chain(coverage::of_the_start(run.facts));
@@ -245,12 +253,12 @@ fn notes(run: &Run) -> Vec<String> {
             notes.push(format!("{} was not tested on {}: {reason}.", series.route(), gpu.name));
         }
     }
-    notes.extend(run.facts.python_startup.iter().map(|own| {
-        let names = BTreeSet::from_iter(own.changes.iter().map(EnvChange::variable));
+    notes.extend(run.facts.python_startup.iter().map(|startup| {
+        let names = BTreeSet::from_iter(startup.changes.iter().map(EnvChange::variable));
         format!(
             "This Python environment has a fix for {}, in {}. Other programs do not get it.",
             Vec::from_iter(names).join(", "),
-            own.file
+            startup.file
         )
     }));
     notes.extend(checks::notes(run));
@@ -270,7 +278,9 @@ fn notes(run: &Run) -> Vec<String> {
 }
 
 fn tested_fixes(findings: &[Finding], facts: &Facts) -> Option<TestedFixes> {
-    findings.iter().find(|own| own.counts() && own.fixes.iter().any(|fix| fix.tested))?;
+    findings
+        .iter()
+        .find(|finding| finding.counts() && finding.fixes.iter().any(|fix| fix.tested))?;
     // That of an allowed finding stays, since the others were tested on top of it.
     let offered = findings.iter().filter(|f| f.severity != Severity::Info).flat_map(|f| &f.fixes);
     let (of_variables, others): (Vec<_>, Vec<_>) =

@@ -15,20 +15,23 @@ use crate::model::{Finding, Found, Placement, Rule, Run, Severity, Watched};
 use crate::report::{Report, Verdict};
 use crate::{faults, logs};
 
-fn is_a_failure(own: &Found) -> bool {
-    own.finding.severity == Severity::Fail
+fn is_a_failure(found: &Found) -> bool {
+    found.finding.severity == Severity::Fail
 }
 
 /// `all` has the machine's findings. Those decide what the program's messages mean.
 pub(super) fn add_findings(run: &Run, all: &mut Vec<Found>) {
     let Some(program) = &run.facts.program else { return };
     let Some(execution) = &program.execution else { return };
-    let only_work_fails =
-        program.obstacle.as_ref().is_some_and(|own| matches!(own.blocked, Blocked::Work(_)));
-    let has_no_gpu = |own: &Found| {
-        let stops_startup = own.layer() <= Some(Layer::Agents);
-        is_a_failure(own)
-            && (stops_startup || own.finding.id == sandbox_hides_gpu::FAULT.id && !only_work_fails)
+    let only_work_fails = program
+        .obstacle
+        .as_ref()
+        .is_some_and(|obstacle| matches!(obstacle.blocked, Blocked::Work(_)));
+    let has_no_gpu = |found: &Found| {
+        let stops_startup = found.layer() <= Some(Layer::Agents);
+        is_a_failure(found)
+            && (stops_startup
+                || found.finding.id == sandbox_hides_gpu::FAULT.id && !only_work_fails)
     };
     let has_no_gpu = all.iter().any(has_no_gpu);
     let messages = messages(run, execution);
@@ -38,9 +41,9 @@ pub(super) fn add_findings(run: &Run, all: &mut Vec<Found>) {
     operations::weigh(all, execution, &messages, has_rocm_message);
     // A program that works outranks its own complaints.
     if execution.failure().is_some() {
-        let is_another = |own: &Found| messages.iter().all(|said| said.id != own.finding.id);
-        let failures = all.iter_mut().filter(|own| is_a_failure(own));
-        match failures.min_by_key(|own| (is_another(own), own.layer())) {
+        let is_another = |found: &Found| messages.iter().all(|said| said.id != found.finding.id);
+        let failures = all.iter_mut().filter(|found| is_a_failure(found));
+        match failures.min_by_key(|found| (is_another(found), found.layer())) {
             Some(cause) => {
                 let fate = format!("{} {}", program.name(), execution.fate());
                 let last = logs::quote_output(&execution.output).last();
@@ -49,9 +52,10 @@ pub(super) fn add_findings(run: &Run, all: &mut Vec<Found>) {
                 evidence.splice(0..0, [fate].into_iter().chain(said));
             }
             None => {
-                let open = Vec::from_iter(messages.into_iter().filter(|own| is_open(own, run)));
+                let open =
+                    Vec::from_iter(messages.into_iter().filter(|finding| is_open(finding, run)));
                 // The program met that fault elsewhere, so the cure of our operation is not its.
-                all.retain(|own| !open.iter().any(|said| operations::has_shown(own, said)));
+                all.retain(|found| !open.iter().any(|said| operations::has_shown(found, said)));
                 all.extend(open.into_iter().map(place));
             }
         }
@@ -62,14 +66,14 @@ pub(super) fn add_findings(run: &Run, all: &mut Vec<Found>) {
         let of_jobs = Vec::from_iter(messages.into_iter().filter(may_go_on));
         // As above, the cure of our operation would not help code that it compiles itself.
         if is_from_other_code(&execution.messages) {
-            all.retain(|own| !of_jobs.iter().any(|said| operations::has_shown(own, said)));
+            all.retain(|found| !of_jobs.iter().any(|said| operations::has_shown(found, said)));
         }
-        let is_new = |said: &Finding| !all.iter().any(|own| operations::has_shown(own, said));
+        let is_new = |said: &Finding| !all.iter().any(|found| operations::has_shown(found, said));
         let new = Vec::from_iter(of_jobs.into_iter().filter(is_new));
-        all.extend(new.into_iter().map(|own| place(Finding { severity, ..own })));
+        all.extend(new.into_iter().map(|finding| place(Finding { severity, ..finding })));
     }
-    let failures = all.iter().filter(|own| is_a_failure(own));
-    let cause = failures.min_by_key(|own| own.layer()).map(|own| own.finding.id);
+    let failures = all.iter().filter(|found| is_a_failure(found));
+    let cause = failures.min_by_key(|found| found.layer()).map(|found| found.finding.id);
     let watched = Watched { run, program, execution, cause, has_no_gpu, has_rocm_message };
     let claim = faults::rules().find_map(|(fault, rule)| match rule {
         Rule::Program(detect) => Some((fault, detect(&watched)?.always_shown())),
@@ -81,8 +85,8 @@ pub(super) fn add_findings(run: &Run, all: &mut Vec<Found>) {
 /// The faults that its output would show to a reader who knew nothing else.
 fn messages(run: &Run, execution: &Execution) -> Vec<Finding> {
     let mut findings = text::of_output(&run.stack.with_output(execution.messages.clone())).findings;
-    findings.retain(|own| {
-        own.severity != Severity::Info && faults::check_of(own) != Some(CheckId::Platform)
+    findings.retain(|finding| {
+        finding.severity != Severity::Info && faults::check_of(finding) != Some(CheckId::Platform)
     });
     findings
 }
@@ -91,8 +95,8 @@ fn messages(run: &Run, execution: &Execution) -> Vec<Finding> {
 /// starting, and every guess at a message with several causes.
 fn is_open(finding: &Finding, run: &Run) -> bool {
     let check = faults::check_of(finding).filter(|_| !may_go_on(finding));
-    let stops_startup =
-        check.is_some_and(|own| own.layer() <= Layer::Agents || own == CheckId::RocprofilerAgents);
+    let stops_startup = check
+        .is_some_and(|check| check.layer() <= Layer::Agents || check == CheckId::RocprofilerAgents);
     !run.compute_verified() || !(stops_startup || finding.decide_with.is_some())
 }
 
@@ -108,9 +112,9 @@ fn place(finding: Finding) -> Found {
 
 /// For each failure, the changes that cured it, or else the first that its fault suggests.
 pub(super) fn changes_to_retry(findings: &[Finding]) -> BTreeSet<EnvChange> {
-    let failures = findings.iter().filter(|own| own.severity == Severity::Fail);
-    let fixes = failures.flat_map(|own| {
-        own.fixes.iter().enumerate().filter(|(index, fix)| fix.tested || *index == 0)
+    let failures = findings.iter().filter(|finding| finding.severity == Severity::Fail);
+    let fixes = failures.flat_map(|finding| {
+        finding.fixes.iter().enumerate().filter(|(index, fix)| fix.tested || *index == 0)
     });
     fixes.filter_map(|(_, fix)| fix.change().cloned()).collect()
 }
@@ -124,7 +128,7 @@ pub(super) fn credit_retry(program: &Program, findings: &mut [Finding]) {
             && program.execution.as_ref().is_some_and(|first| first.failure().is_some())
     });
     let Some(retry) = cured else { return };
-    let fixes = findings.iter_mut().flat_map(|own| &mut own.fixes);
+    let fixes = findings.iter_mut().flat_map(|finding| &mut finding.fixes);
     let was_tried = |change: &EnvChange| retry.changes.contains(change);
     fixes.filter(|fix| fix.change().is_some_and(was_tried)).for_each(|fix| fix.tested = true);
 }
@@ -153,11 +157,11 @@ pub(super) fn weigh_good_news(run: &Run, report: &mut Report) -> Option<String> 
         report.summary = run.good_news(program);
         return None;
     };
-    let is_news = |own: &Finding| {
+    let is_news = |finding: &Finding| {
         let of_the_program = [&faults::cpu_fallback::FAULT, &faults::program_waits_for_gpu::FAULT];
-        own.counts()
-            && (own.severity == Severity::Fail
-                || of_the_program.iter().any(|fault| fault.id == own.id))
+        finding.counts()
+            && (finding.severity == Severity::Fail
+                || of_the_program.iter().any(|fault| fault.id == finding.id))
     };
     if report.findings.iter().any(is_news) {
         return None;
@@ -168,7 +172,7 @@ pub(super) fn weigh_good_news(run: &Run, report: &mut Report) -> Option<String> 
 
 /// The notes that the reader needs beside the verdict.
 pub(super) fn first_notes(program: &Program, facts: &Facts) -> Vec<String> {
-    let by_files = facts.container.iter().flat_map(|own| &own.cannot_run_tests).map(|reason| {
+    let by_files = facts.container.iter().flat_map(|container| &container.cannot_run_tests).map(|reason| {
         format!("The doctor's tests cannot run in this image ({reason}), so it judged from the image's files.")
     });
     let stopped = program.was_stopped().then(|| match (&facts.container, &program.activity) {
@@ -197,9 +201,9 @@ fn sources(unit: &Unit, program: &Program, findings: &[Finding]) -> Vec<String> 
         };
         format!("The doctor read the service's {files} itself, because {reason}.")
     });
-    let is_from_the_journal = |own: &Finding| {
+    let is_from_the_journal = |finding: &Finding| {
         let ids = [faults::cpu_fallback::FAULT.id, faults::program_failed::FAULT.id];
-        program.execution.is_some() && own.caused_by.is_none() && ids.contains(&own.id)
+        program.execution.is_some() && finding.caused_by.is_none() && ids.contains(&finding.id)
     };
     let journal = findings.iter().any(is_from_the_journal).then(|| {
         format!(
@@ -212,7 +216,7 @@ fn sources(unit: &Unit, program: &Program, findings: &[Finding]) -> Vec<String> 
 
 pub(super) fn notes(program: &Program, findings: &[Finding]) -> Vec<String> {
     let mut notes = program.unit().map_or(Vec::new(), |unit| sources(unit, program, findings));
-    let left = program.execution.iter().filter_map(|own| own.left_running.first());
+    let left = program.execution.iter().filter_map(|execution| execution.left_running.first());
     notes.extend(left.map(|pid| {
         format!("The command left a process running. To look at it later, run: rocdxg-doctor run --pid {pid}")
     }));
@@ -243,7 +247,7 @@ mod tests {
     const NO_KERNEL: &str = "RuntimeError: HIP error: invalid device function";
 
     fn ids(machine: &Machine) -> Vec<&'static str> {
-        machine.report().findings.iter().map(|own| own.id).collect()
+        machine.report().findings.iter().map(|finding| finding.id).collect()
     }
 
     #[test]

@@ -25,8 +25,9 @@ struct Judged<'a> {
 
 impl Judged<'_> {
     fn blocks_others(&self) -> bool {
-        let blocks =
-            |own: &&Found| own.finding.severity == Severity::Fail && !own.placement.blocks_nothing;
+        let blocks = |found: &&Found| {
+            found.finding.severity == Severity::Fail && !found.placement.blocks_nothing
+        };
         self.found.iter().any(blocks)
     }
 }
@@ -41,9 +42,9 @@ pub(super) fn shown(run: &Run, found: &[Found]) -> Vec<Row> {
     let blockers: Vec<_> = chosen().filter_map(|check| check.blocked_by).collect();
     let needed_a_fix = chosen().any(|check| check.outcome.needed_a_fix);
     let row = |Judged { id, outcome, found, blocked_by }| {
-        let must_show = |own: &&Found| {
-            own.placement.always_shown
-                || (needed_a_fix && own.finding.fixes.iter().any(|fix| fix.tested))
+        let must_show = |found: &&Found| {
+            found.placement.always_shown
+                || (needed_a_fix && found.finding.fixes.iter().any(|fix| fix.tested))
         };
         let is_shown =
             run.request.wants(id) || blockers.contains(&id) || found.iter().any(must_show);
@@ -53,7 +54,7 @@ pub(super) fn shown(run: &Run, found: &[Found]) -> Vec<Row> {
             (Outcome::skip(why_left_out(id, run)), vec![])
         };
         let Outcome { status, summary, evidence, is_essential, needed_a_fix, .. } = outcome;
-        let ids = BTreeSet::from_iter(found.iter().map(|own| own.finding.id));
+        let ids = BTreeSet::from_iter(found.iter().map(|found| found.finding.id));
         Row {
             result: CheckResult { id, status, summary, evidence, findings: Vec::from_iter(ids) },
             found: found.into_iter().cloned().collect(),
@@ -80,7 +81,7 @@ fn judge<'a>(id: CheckId, run: &Run, found: &'a [Found], earlier: &[Judged]) -> 
     let mut blocked_by = failed(check.needs);
     let (mut outcome, found) = match blocked_by {
         None if !check.wsl_only || run.facts.uses_dxg() => {
-            let found: Vec<_> = found.iter().filter(|own| own.is_under(id)).collect();
+            let found: Vec<_> = found.iter().filter(|found| found.is_under(id)).collect();
             (Outcome::combine((check.outcomes)(run), &found), found)
         }
         _ => (Outcome::skip("only for WSL"), Vec::new()),

@@ -20,7 +20,9 @@ pub(super) fn findings(target: &Target) -> Vec<Found> {
                 _ => None,
             });
             let claims = predictions.into_iter().chain(risks);
-            claims.map(|(fault, own)| untried((fault, own.inferred()), target)).collect()
+            claims
+                .map(|(fault, diagnosis)| untried((fault, diagnosis.inferred()), target))
+                .collect()
         }
     }
 }
@@ -32,7 +34,7 @@ pub(super) fn of_unused_consumers(run: &Run) -> Vec<Found> {
     // A copy that a target shares is already judged, by a trial if there was one.
     let is_unused = |consumer: &&Consumer| {
         file(consumer).is_some()
-            && run.targets.iter().all(|own| file(own.consumer) != file(consumer))
+            && run.targets.iter().all(|target| file(target.consumer) != file(consumer))
     };
     let first_fault = |consumer| {
         let target = Target::new(run.facts, run.request, consumer, |_| false);
@@ -52,7 +54,9 @@ pub(super) fn predictions(target: &Target) -> Vec<Claim> {
         _ => None,
     });
     let mut claims = unhidden(claims.collect());
-    claims.sort_by_key(|(fault, own)| own.placement.check.or(fault.check()).map(CheckId::layer));
+    claims.sort_by_key(|(fault, diagnosis)| {
+        diagnosis.placement.check.or(fault.check()).map(CheckId::layer)
+    });
     claims
 }
 
@@ -66,23 +70,28 @@ fn cured(target: &Target, failure: &Failure, mut predictions: Vec<Claim>) -> Vec
     let failed = logs::failed_trial(target, failure, failure.trial);
     let (mut claims, mut unclaimed) = (Vec::new(), Vec::new());
     for change in failure.cure() {
-        let is_expected = |(_, own): &Claim| own.expected_cure.as_ref() == Some(change);
+        let is_expected = |(_, diagnosis): &Claim| diagnosis.expected_cure.as_ref() == Some(change);
         let claim = match predictions.iter().position(is_expected) {
             Some(at) => Some((predictions.remove(at), None)),
             None => failures::claim_by_cure(&failed, change)
                 .map(|claim| (claim, Some(CheckId::HsaAgents))),
         };
         match claim {
-            Some(((fault, own), check)) => {
-                let own = own.because_all(evidence_of(nearest_without(change, failure)));
-                claims.push(((fault, own), check, vec![change.clone()]));
+            Some(((fault, diagnosis), check)) => {
+                let diagnosis =
+                    diagnosis.because_all(evidence_of(nearest_without(change, failure)));
+                claims.push(((fault, diagnosis), check, vec![change.clone()]));
             }
             None => unclaimed.push(change.clone()),
         }
     }
     if claims.is_empty() {
-        claims.extend(failures::explain(&failed).map(|(fault, own)| {
-            ((fault, own.because_all(evidence_of(failure.trial))), Some(CheckId::HsaAgents), vec![])
+        claims.extend(failures::explain(&failed).map(|(fault, diagnosis)| {
+            (
+                (fault, diagnosis.because_all(evidence_of(failure.trial))),
+                Some(CheckId::HsaAgents),
+                vec![],
+            )
         }));
     }
     // The first finding takes what belongs to no fault in particular.
@@ -104,32 +113,33 @@ fn nearest_without<'a>(change: &EnvChange, failure: &Failure<'a>) -> &'a Trial {
 /// made, the best explanation of that failure is added.
 fn uncured(target: &Target, failure: &Failure, mut predictions: Vec<Claim>) -> Vec<Found> {
     let needed: Vec<_> =
-        predictions.iter().filter_map(|(_, own)| own.expected_cure.clone()).collect();
+        predictions.iter().filter_map(|(_, diagnosis)| diagnosis.expected_cure.clone()).collect();
     let has_them = |trial: &&Trial| needed.iter().all(|change| trial.plan.changes.contains(change));
     let deepest = failure.shown_in.iter().copied().find(has_them);
-    for (_, own) in &mut predictions {
-        if own.expected_cure.as_ref().is_some_and(|change| failure.ruled_out.contains(change)) {
-            own.evidence.push(
+    for (_, diagnosis) in &mut predictions {
+        if diagnosis.expected_cure.as_ref().is_some_and(|change| failure.ruled_out.contains(change))
+        {
+            diagnosis.evidence.push(
                 "The fix for this is needed, but a test showed that it is not enough by itself"
                     .into(),
             );
         }
     }
-    let to_blame = predictions.iter().position(|(_, own)| own.expected_cure.is_none());
+    let to_blame = predictions.iter().position(|(_, diagnosis)| diagnosis.expected_cure.is_none());
     let evidence = evidence_of(deepest.unwrap_or(failure.trial));
     let remainder = match (to_blame, deepest) {
-        (None, Some(trial)) => {
-            failures::explain(&logs::failed_trial(target, failure, trial)).map(|(fault, own)| {
+        (None, Some(trial)) => failures::explain(&logs::failed_trial(target, failure, trial)).map(
+            |(fault, diagnosis)| {
                 let ruled_out = failure.ruled_out.iter().filter(|change| !needed.contains(change));
                 let tried = Tried { cure: Vec::new(), ruled_out: ruled_out.cloned().collect() };
                 found(
-                    (fault, own.because_all(evidence)),
+                    (fault, diagnosis.because_all(evidence)),
                     Some(CheckId::HsaAgents),
                     &target.stack,
                     &tried,
                 )
-            })
-        }
+            },
+        ),
         _ => {
             predictions[to_blame.unwrap_or(0)].1.evidence.extend(evidence);
             None

@@ -149,13 +149,15 @@ fn a_precaution_is_not_listed_as_tried_against_a_crash() {
 
 #[test]
 fn the_headline_is_about_the_software_in_use_where_an_unused_copy_has_the_same_fault() {
-    let both_lack_it =
-        || Machine::recorded("torch-own-runtime").consumers(|own| own.bridge = Fact::Absent);
+    let both_lack_it = || {
+        Machine::recorded("torch-own-runtime").consumers(|consumer| consumer.bridge = Fact::Absent)
+    };
     let report = both_lack_it().run(|_| Does::Crash("Cannot load librocdxg.so")).report();
     assert!(report.summary.starts_with("ROCm 7.2 is installed") && !report.findings[0].inferred);
     let report = Machine::recorded("torch-own-runtime").passive().unset(DETECTION).report();
     assert!(report.summary.starts_with("ROCm 7.2 is not looking"), "{}", report.summary);
-    let unused = report.findings.iter().find(|own| own.summary.contains("not using")).unwrap();
+    let unused =
+        report.findings.iter().find(|finding| finding.summary.contains("not using")).unwrap();
     assert_eq!((unused.severity, unused.fixes.len()), (Severity::Info, 0));
 }
 
@@ -239,7 +241,7 @@ fn ready_names_what_the_doctor_could_not_test() {
 #[test]
 fn strict_does_not_pass_with_a_supported_gpu_that_cannot_be_used() {
     let with_second = Machine::with_a_second_gpu_left_out;
-    let old_bridge = |own: &mut Bridge| own.version = Some(Version::new([1, 2, 0]));
+    let old_bridge = |bridge: &mut Bridge| bridge.version = Some(Version::new([1, 2, 0]));
     let (ready, degraded) = (Verdict::Ready, Verdict::Degraded);
     for (case, machine, verdicts) in [
         ("an unlisted card", with_second(0x744C), [degraded, degraded]),
@@ -254,7 +256,8 @@ fn strict_does_not_pass_with_a_supported_gpu_that_cannot_be_used() {
         ("an unsupported APU", Machine::recorded("mixed-adapters"), [ready, ready]),
         ("two that work", Machine::recorded("two-radeons"), [ready, ready]),
     ] {
-        let verdict = |strict| machine.clone().request(|own| own.strict = strict).report().verdict;
+        let verdict =
+            |strict| machine.clone().request(|request| request.strict = strict).report().verdict;
         assert_eq!([false, true].map(verdict), verdicts, "{case}");
     }
 }

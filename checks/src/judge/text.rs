@@ -51,7 +51,7 @@ pub(super) fn of_text(log: &LogFacts) -> Reading {
     let mut reading = read(&stack, reported);
     let solved = log.sightings.iter_mut().filter_map(|line| line.solved_at.take()).max();
     // A plain statement outweighs a message that programs can get past.
-    let has_an_end = |own: &SeenSymptom| ![NoGpu, MissingLibrary].contains(&own.kind);
+    let has_an_end = |symptom: &SeenSymptom| ![NoGpu, MissingLibrary].contains(&symptom.kind);
     let works = SAID_TO_WORK
         .first_in(&log)
         .filter(|_| !reading.symptoms.iter().any(has_an_end) && !no_gpu::is_shown(&stack));
@@ -65,7 +65,7 @@ pub(super) fn of_text(log: &LogFacts) -> Reading {
         }
         _ => return reading,
     };
-    for finding in reading.findings.iter_mut().filter(|own| own.counts()) {
+    for finding in reading.findings.iter_mut().filter(|finding| finding.counts()) {
         (finding.severity, finding.decide_with, finding.fixes) = (Severity::Info, None, Vec::new());
     }
     let excuse = Some(excuse).filter(|_| !reading.symptoms.is_empty());
@@ -81,7 +81,7 @@ fn read(stack: &Stack, reported: Vec<Shown>) -> Reading {
     // A machine's own facts, or a table of them, outrank what a text suggests.
     let is_measured = stack.is_measured() || !reported.is_empty();
     let mut engine = Engine { stack, shown: reported, symptoms: Vec::new() };
-    faults::all().filter(|fault| fault.is_shown(stack)).for_each(|own| engine.add_shown(own));
+    faults::all().filter(|fault| fault.is_shown(stack)).for_each(|fault| engine.add_shown(fault));
     TABLE.iter().filter(|row| row.symptom.is_shown(stack)).for_each(|row| engine.explain(row));
     faults::all().filter(|_| !is_measured).for_each(|fault| engine.add_risk(fault));
     engine.finish(is_measured)
@@ -89,7 +89,7 @@ fn read(stack: &Stack, reported: Vec<Shown>) -> Reading {
 
 impl Engine<'_> {
     fn has(&self, fault: &Fault) -> bool {
-        self.shown.iter().any(|own| own.fault.id == fault.id)
+        self.shown.iter().any(|shown| shown.fault.id == fault.id)
     }
 
     fn add(&mut self, fault: &'static Fault, diagnosis: Diagnosis) -> &mut Shown {
@@ -115,7 +115,7 @@ impl Engine<'_> {
     fn explain(&mut self, row: &Row) {
         let (stack, symptom) = (self.stack, row.symptom);
         let Some(line) = stack.output.first(symptom.key) else { return };
-        let is_elsewhere = stack.origin.is_some_and(|own| own != Origin::Wsl);
+        let is_elsewhere = stack.origin.is_some_and(|origin| origin != Origin::Wsl);
         let is_needless = symptom.key == ERROR.key && !self.symptoms.is_empty();
         if is_needless || (line.in_words && is_elsewhere) {
             return;
@@ -124,12 +124,16 @@ impl Engine<'_> {
         let (lines, causes) = (stack.output.quotes(symptom.key), ranked(row, stack));
         seen.possible_causes = causes.iter().map(|(fault, _)| fault.id).collect();
         let is_spoken_for = causes.first().is_some_and(|(_, holds)| holds.reason().is_some());
-        let accounts = |own: &&mut Shown| own.accounts_for(row, line, is_spoken_for);
+        let accounts = |shown: &&mut Shown| shown.accounts_for(row, line, is_spoken_for);
         if let Some(cause) = self.shown.iter_mut().find(accounts) {
             let evidence = &mut cause.diagnosis.evidence;
-            if !stack.output.showing(cause.fault.id).any(|own| own.place() == line.place()) {
+            if !stack
+                .output
+                .showing(cause.fault.id)
+                .any(|sighting| sighting.place() == line.place())
+            {
                 evidence.extend(Vec::from_iter(
-                    lines.into_iter().filter(|own| !evidence.contains(own)),
+                    lines.into_iter().filter(|line| !evidence.contains(line)),
                 ));
             }
             seen.cause = Some(cause.fault.id);
@@ -143,17 +147,19 @@ impl Engine<'_> {
             command => command,
         };
         seen.decide_with = Some(decide_with);
-        if let Some((fault, holds)) = causes.first().filter(|own| self.may_name(row, line, own)) {
+        if let Some((fault, holds)) = causes.first().filter(|cause| self.may_name(row, line, cause))
+        {
             // Beside a cause that the facts show, only one that they also speak for is a rival.
             let is_certain = matches!(holds, Holds::Yes(_));
-            let rivals = causes[1..].iter().filter(|own| !is_certain || own.1.reason().is_some());
+            let rivals =
+                causes[1..].iter().filter(|cause| !is_certain || cause.1.reason().is_some());
             let mut diagnosis = Diagnosis::fail(fault.title).inferred().because_all(lines);
             diagnosis.evidence.extend(holds.reason().map(String::from));
             diagnosis.also_possible = rivals.map(|(rival, _)| rival.id).collect();
             diagnosis.is_likeliest = !diagnosis.also_possible.is_empty();
             // A remark on the same fault is now part of the failure.
-            let remarks = self.shown.extract_if(.., |own| own.fault.id == fault.id);
-            diagnosis.evidence.extend(remarks.flat_map(|own| own.diagnosis.evidence));
+            let remarks = self.shown.extract_if(.., |shown| shown.fault.id == fault.id);
+            diagnosis.evidence.extend(remarks.flat_map(|shown| shown.diagnosis.evidence));
             let shown = self.add(fault, diagnosis);
             (shown.explains, shown.decide_with) =
                 (Some((symptom.kind, line.clone())), Some(decide_with));
@@ -166,8 +172,8 @@ impl Engine<'_> {
     /// WSL too, and gives way to what a program has printed.
     fn may_name(&self, row: &Row, line: &Sighting, (fault, holds): &(&Fault, Holds)) -> bool {
         let (stack, is_wsl) = (self.stack, self.stack.origin == Some(Origin::Wsl));
-        let is_outweighed = line.in_words && self.symptoms.iter().any(|own| !own.in_words);
-        let is_usual = row.usual.iter().any(|own| own.id == fault.id) && !is_outweighed;
+        let is_outweighed = line.in_words && self.symptoms.iter().any(|symptom| !symptom.in_words);
+        let is_usual = row.usual.iter().any(|other| other.id == fault.id) && !is_outweighed;
         let is_ours = match line.in_words || row.symptom.is_vague {
             true => stack.is_amd && (is_wsl || !line.in_words),
             false => stack.is_amd || (is_wsl && stack.has_rocm_torch != Some(false)),
@@ -194,41 +200,52 @@ impl Engine<'_> {
         let remark =
             |fault, diagnosis| Shown { fault, diagnosis, explains: None, decide_with: None };
         let harmless = harmless_message::remarks(&stack.output).into_iter();
-        shown.extend(harmless.map(|own| remark(&harmless_message::FAULT, own)));
-        let hidden = Vec::from_iter(shown.iter().flat_map(|own| own.diagnosis.hides.clone()));
-        shown.retain(|own| !hidden.contains(&own.fault.id));
+        shown.extend(harmless.map(|diagnosis| remark(&harmless_message::FAULT, diagnosis)));
+        let hidden = Vec::from_iter(shown.iter().flat_map(|shown| shown.diagnosis.hides.clone()));
+        shown.retain(|shown| !hidden.contains(&shown.fault.id));
         let sign = logs::stack::origin(&stack.output).map(|(_, sign)| sign);
         match stack.origin {
             Some(Origin::Wsl) => {}
             _ if is_measured && !stack.is_measured() => {}
             Some(origin) => {
-                shown.retain_mut(|own| own.applies_to(origin));
+                shown.retain_mut(|shown| shown.applies_to(origin));
                 shown.extend(
-                    sign.map(|own| remark(&not_wsl::FAULT, not_wsl::in_a_text(origin, own))),
+                    sign.map(|sighting| {
+                        remark(&not_wsl::FAULT, not_wsl::in_a_text(origin, sighting))
+                    }),
                 );
-                symptoms
-                    .iter_mut()
-                    .for_each(|own| (own.possible_causes, own.decide_with) = (vec![], None));
+                symptoms.iter_mut().for_each(|symptom| {
+                    (symptom.possible_causes, symptom.decide_with) = (vec![], None)
+                });
             }
             None => {
                 let counted =
-                    shown.iter_mut().filter(|own| own.diagnosis.severity != Severity::Info);
-                counted.for_each(|own| own.diagnosis.summary += ", assuming that this is WSL");
+                    shown.iter_mut().filter(|shown| shown.diagnosis.severity != Severity::Info);
+                counted.for_each(|shown| shown.diagnosis.summary += ", assuming that this is WSL");
             }
         }
-        let is_named = |id: &&str| shown.iter().any(|own| own.fault.id == *id);
-        symptoms.iter_mut().for_each(|own| own.cause = own.cause.filter(is_named));
+        let is_named = |id: &&str| shown.iter().any(|shown| shown.fault.id == *id);
+        symptoms.iter_mut().for_each(|symptom| symptom.cause = symptom.cause.filter(is_named));
         let mut listed = HashSet::new();
-        symptoms.retain(|own| {
-            listed.insert((own.kind, own.cause, own.cause.map_or(own.line, |_| None)))
+        symptoms.retain(|symptom| {
+            listed.insert((
+                symptom.kind,
+                symptom.cause,
+                symptom.cause.map_or(symptom.line, |_| None),
+            ))
         });
         // An install that a program then ran on was got past.
-        let at_work =
-            shown.iter().flat_map(|own| &own.explains).filter(|own| own.0 != InstallFailed);
-        let last = at_work.filter(|own| !own.1.in_words).map(|own| own.1.line).max();
+        let at_work = shown
+            .iter()
+            .flat_map(|shown| &shown.explains)
+            .filter(|explained| explained.0 != InstallFailed);
+        let last = at_work
+            .filter(|explained| !explained.1.in_words)
+            .map(|explained| explained.1.line)
+            .max();
         shown.sort_by_key(|Shown { fault, diagnosis, explains, .. }| {
             let is_past = matches!(explains, Some((InstallFailed, at)) if Some(at.line) < last);
-            (!diagnosis.comes_first, is_past, faults::all().position(|own| own.id == fault.id))
+            (!diagnosis.comes_first, is_past, faults::all().position(|other| other.id == fault.id))
         });
         // A container's options are quickly tried, and one that did not start has no name to give.
         let decides = |fault: &Fault| {
@@ -248,13 +265,13 @@ impl Engine<'_> {
 /// The causes that the facts leave: those that they speak for, and then the others.
 fn ranked(row: &Row, stack: &Stack) -> Vec<(&'static Fault, Holds)> {
     let judged = |faults: [&[&'static Fault]; 2]| {
-        faults.concat().into_iter().map(|own| (own, own.holds(stack)))
+        faults.concat().into_iter().map(|fault| (fault, fault.holds(stack)))
     };
-    let sure = judged([row.rare, row.usual]).filter(|own| matches!(own.1, Holds::Yes(_)));
-    let likely = judged([row.rare, row.usual]).filter(|own| matches!(own.1, Holds::Likely(_)));
-    let open = judged([row.usual, row.rare]).filter(|own| own.1 == Holds::Unknown);
+    let sure = judged([row.rare, row.usual]).filter(|cause| matches!(cause.1, Holds::Yes(_)));
+    let likely = judged([row.rare, row.usual]).filter(|cause| matches!(cause.1, Holds::Likely(_)));
+    let open = judged([row.usual, row.rare]).filter(|cause| cause.1 == Holds::Unknown);
     let mut listed = HashSet::new();
-    sure.chain(likely).chain(open).filter(|own| listed.insert(own.0.id)).collect()
+    sure.chain(likely).chain(open).filter(|cause| listed.insert(cause.0.id)).collect()
 }
 
 impl Shown {
@@ -264,14 +281,14 @@ impl Shown {
             return false;
         }
         let Some((kind, first)) = &self.explains else { return true };
-        let stops_startup = self.fault.check().is_some_and(|own| own.layer() <= Layer::Agents)
+        let stops_startup = self.fault.check().is_some_and(|check| check.layer() <= Layer::Agents)
             && [NoGpu, MissingLibrary, Crash].contains(kind);
         // A framework's own way of missing the GPU does not explain ROCm's.
         let is_alike = match row.symptom.kind {
             NoGpu => stops_startup || (*kind == NoGpu && self.decide_with.is_some()),
-            own => own == *kind && !is_spoken_for,
+            shown => shown == *kind && !is_spoken_for,
         };
-        let is_its_cause = row.causes().any(|own| own.id == self.fault.id);
+        let is_its_cause = row.causes().any(|fault| fault.id == self.fault.id);
         let is_the_same_line = first.place() == line.place();
         is_alike || is_its_cause || is_the_same_line || row.symptom.is_vague || line.in_words
     }

@@ -210,7 +210,9 @@ fn the_verdict_says_when_wsl_is_only_assumed() {
     assert!(!on_wsl("hsa_init Failed").summary.contains("assuming"));
     let native = Machine::log("Fedora 42 on bare metal\nhsa_init Failed").report();
     assert_eq!((native.verdict, native.symptoms[0].kind), (Verdict::Inconclusive, NoGpu));
-    assert!(possible(&native).is_empty() && native.findings.iter().all(|own| !own.counts()));
+    assert!(
+        possible(&native).is_empty() && native.findings.iter().all(|finding| !finding.counts())
+    );
 }
 
 #[test]

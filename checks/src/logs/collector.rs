@@ -87,7 +87,7 @@ impl Collector {
     /// Reads the lines whose phrases end `within` the text. `at` is where that part starts.
     pub fn search(&mut self, text: &[u8], within: Range<usize>, mut at: Position) {
         let mut counted = within.start;
-        self.progress.iter_mut().for_each(|own| own.last = (0, 0));
+        self.progress.iter_mut().for_each(|progress| progress.last = (0, 0));
         for (phrase, place) in matches(&PHRASES, text, within) {
             let Progress { is_settled: false, last, .. } = &mut self.progress[phrase] else {
                 continue;
@@ -110,7 +110,7 @@ impl Collector {
         progress.readings += u32::from(is_limited);
         progress.is_settled = progress.readings >= MOST_READINGS;
         let is_only_quoted = || {
-            let has_failed = self.sightings.iter().any(|own| own.shows == TRACEBACK.key);
+            let has_failed = self.sightings.iter().any(|sighting| sighting.shows == TRACEBACK.key);
             // A sentence is read as a whole, whichever of its words led here.
             let at = line
                 .position_of(signature.phrase)
@@ -131,29 +131,29 @@ impl Collector {
                 self.note(clue.key, phrase, line, at);
             }
             Handling::Error
-                if faults::all().any(|own| own.kind.is_none() && own.is_shown_by(line)) => {}
+                if faults::all().any(|fault| fault.kind.is_none() && fault.is_shown_by(line)) => {}
             Handling::Error => {
                 progress.is_settled = true;
                 self.note(ERROR.key, phrase, line, at);
             }
             Handling::GpuError => gpu_errors::symptom_of(line)
                 .iter()
-                .for_each(|own| self.note(own.key, phrase, line, at)),
+                .for_each(|symptom| self.note(symptom.key, phrase, line, at)),
             Handling::Sentence => {
                 let said = sentences::symptoms_of(line);
                 let is_known =
                     || is_harmless(line) || is_telling(line) || gpu_error_in(line).is_some();
                 if !said.is_empty() && !is_known() {
-                    said.iter().for_each(|own| self.note(own.key, phrase, line, at));
+                    said.iter().for_each(|symptom| self.note(symptom.key, phrase, line, at));
                 }
             }
             Handling::Solved => self.solve(at),
             Handling::Relapse => {
-                let last = self.sightings.iter().map(|own| own.solved_at).max().flatten();
+                let last = self.sightings.iter().map(|sighting| sighting.solved_at).max().flatten();
                 self.sightings
                     .iter_mut()
-                    .filter(|own| own.solved_at == last)
-                    .for_each(|own| own.solved_at = None);
+                    .filter(|sighting| sighting.solved_at == last)
+                    .for_each(|sighting| sighting.solved_at = None);
             }
             Handling::Change => self.last_change = (at.file.0, at.line),
             Handling::NewTopic => self.last_change = (0, 0),
@@ -161,7 +161,9 @@ impl Collector {
                 let (file, changed) = self.last_change;
                 for ((key, ..), slot) in &self.slots {
                     let is_before = slot.last_line.0 == file && slot.last_line.1 < changed;
-                    if is_before && file == at.file.0 && symptoms.iter().any(|own| own.key == *key)
+                    if is_before
+                        && file == at.file.0
+                        && symptoms.iter().any(|symptom| symptom.key == *key)
                     {
                         self.sightings[slot.index].solved_at.get_or_insert(at.line);
                     }
@@ -214,7 +216,8 @@ impl Collector {
 
     /// What this input has shown so far is over, unless it shows again.
     fn solve(&mut self, at: Position) {
-        for slot in self.slots.values().filter(|own| own.is_passing && own.last_line.0 == at.file.0)
+        for slot in
+            self.slots.values().filter(|slot| slot.is_passing && slot.last_line.0 == at.file.0)
         {
             self.sightings[slot.index].solved_at.get_or_insert(at.line);
         }
@@ -225,7 +228,7 @@ impl Collector {
     /// For the next input, or for what follows a cure.
     pub fn look_afresh(&mut self) {
         let limited = self.progress.iter_mut();
-        limited.for_each(|own| own.is_settled = own.readings >= MOST_READINGS);
+        limited.for_each(|progress| progress.is_settled = progress.readings >= MOST_READINGS);
     }
 
     fn note_reported(&mut self, phrase: &str, text: &str, at: Position) {

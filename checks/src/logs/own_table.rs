@@ -70,7 +70,7 @@ fn start_of(line: &str) -> Option<Start> {
 /// What the line that begins with `phrase` shows.
 pub(super) fn key_in(phrase: &str, text: &str) -> Option<String> {
     let starts_another = |line: &&str| {
-        STARTS.iter().any(|own| line.contains(own.phrase)) || line.contains("Next step")
+        STARTS.iter().any(|start| line.contains(start.phrase)) || line.contains("Next step")
     };
     let mut lines = text[text.find(phrase)?..].lines();
     let own = lines.next().into_iter().chain(lines.take_while(|line| !starts_another(line)));
@@ -87,39 +87,53 @@ pub(super) fn key_in(phrase: &str, text: &str) -> Option<String> {
 
 /// The line of a table that names `fault`, and how grave the table says that it is.
 pub(crate) fn reported<'a>(fault: &Fault, log: &'a LogFacts) -> Option<(&'a Sighting, Severity)> {
-    let lines = || log.sightings.iter().filter(|own| own.shows.strip_prefix(KEY) == Some(fault.id));
+    let lines = || {
+        log.sightings.iter().filter(|sighting| sighting.shows.strip_prefix(KEY) == Some(fault.id))
+    };
     let stated = lines().find_map(|line| Some((line, start_of(&line.text)?.severity?)));
     stated.or(lines().next().map(|line| (line, Severity::Fail)))
 }
 
 /// `log` without what a table quotes, and without the doctor's own sentences around that.
 pub(crate) fn outside_tables(log: &LogFacts, has_a_table: bool) -> LogFacts {
-    let is_a_clue = |line: &Sighting| clues().any(|own| own.key == line.shows);
-    let is_vague = |line: &Sighting| symptoms().any(|own| own.is_vague && own.key == line.shows);
+    let is_a_clue = |line: &Sighting| clues().any(|clue| clue.key == line.shows);
+    let is_vague =
+        |line: &Sighting| symptoms().any(|symptom| symptom.is_vague && symptom.key == line.shows);
     let is_in_a_verdict = |line: &Sighting| {
-        let is_above =
-            |own: &Sighting| (own.line..=own.line + WRAPPED_LINES as u64).contains(&line.line);
-        log.showing(KEY)
-            .any(|own| own.file == line.file && is_above(own) && own.text.ends_with(':'))
+        let is_above = |sighting: &Sighting| {
+            (sighting.line..=sighting.line + WRAPPED_LINES as u64).contains(&line.line)
+        };
+        log.showing(KEY).any(|sighting| {
+            sighting.file == line.file && is_above(sighting) && sighting.text.ends_with(':')
+        })
     };
-    let is_prose = |own: &Sighting| own.in_words || is_vague(own) || is_in_a_verdict(own);
-    let is_ours = |own: &Sighting| is_in_a_table(own, log) || (has_a_table && is_prose(own));
+    let is_prose =
+        |sighting: &Sighting| sighting.in_words || is_vague(sighting) || is_in_a_verdict(sighting);
+    let is_ours =
+        |sighting: &Sighting| is_in_a_table(sighting, log) || (has_a_table && is_prose(sighting));
     let others = log.sightings.iter().filter(|line| is_a_clue(line) || !is_ours(line));
     LogFacts { sightings: others.cloned().collect(), ..log.clone() }
 }
 
 /// Whether `line` lies within a table, whose evidence quotes what its findings rest on.
 fn is_in_a_table(line: &Sighting, log: &LogFacts) -> bool {
-    let rows =
-        log.sightings.iter().filter(|own| own.shows.starts_with(KEY) && own.file == line.file);
-    let Some(above) = rows.clone().filter(|own| own.line <= line.line).max_by_key(|own| own.line)
+    let rows = log
+        .sightings
+        .iter()
+        .filter(|sighting| sighting.shows.starts_with(KEY) && sighting.file == line.file);
+    let Some(above) = rows
+        .clone()
+        .filter(|sighting| sighting.line <= line.line)
+        .max_by_key(|sighting| sighting.line)
     else {
         return false;
     };
     let is_in_its_summary = above.shows != KEY && line.line <= above.line + WRAPPED_LINES as u64;
     let is_open = start_of(&above.text).is_some_and(|start| start.part != Part::End);
-    let goes_on =
-        || rows.clone().any(|own| (line.line..above.line + MOST_LINES_APART).contains(&own.line));
+    let goes_on = || {
+        rows.clone()
+            .any(|sighting| (line.line..above.line + MOST_LINES_APART).contains(&sighting.line))
+    };
     let is_a_check = above.text == MARKDOWN_CHECKS && line.text.starts_with('|');
     is_in_its_summary || is_a_check || (is_open && goes_on())
 }

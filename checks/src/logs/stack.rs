@@ -20,21 +20,21 @@ pub(crate) fn of_text(log: &LogFacts) -> Stack {
     let is_said = GPU_SAID_TO_BE_SEEN.is_in(&log) || SAID_TO_WORK.is_in(&log);
     let mut mentioned = log.only_mentioned.clone();
     mentioned.extend(log.windows_build.is_none().then_some(Detail::Windows));
-    let ubuntu = UBUNTUS.iter().find(|own| log.ubuntu.as_deref() == Some(own.version));
+    let ubuntu = UBUNTUS.iter().find(|ubuntu| log.ubuntu.as_deref() == Some(ubuntu.version));
     Stack {
         origin: log.origin,
         is_native_linux: log.origin == Some(Origin::NativeLinux),
         is_in_a_container: CONTAINER.is_in(&log) || log.container.is_some(),
-        container: log.container.as_ref().map(|own| own.options.clone()),
+        container: log.container.as_ref().map(|container| container.options.clone()),
         is_amd: AMD.is_in(&log) || log.gfx.is_some(),
         windows_build: log.windows_build,
-        is_windows_10: log.windows_build.map_or(WINDOWS_10.is_in(&log), |own| own < WINDOWS_11),
+        is_windows_10: log.windows_build.map_or(WINDOWS_10.is_in(&log), |build| build < WINDOWS_11),
         adrenalin: log.adrenalin,
-        distribution: ubuntu.map(|own| Distribution {
+        distribution: ubuntu.map(|ubuntu| Distribution {
             id: "ubuntu".into(),
-            name: format!("Ubuntu {}", own.version),
-            version: own.version.into(),
-            codename: own.codename.into(),
+            name: format!("Ubuntu {}", ubuntu.version),
+            version: ubuntu.version.into(),
+            codename: ubuntu.codename.into(),
             like: String::new(),
         }),
         device_id: log.device_id,
@@ -74,7 +74,9 @@ fn generation(log: &LogFacts) -> Option<Generation> {
 /// A value that follows the failure in the same file is somebody's advice, not the setting.
 fn detects_dxg(log: &LogFacts, wheel: Option<Version>) -> Option<bool> {
     let printed = || {
-        symptoms().filter(|own| own.kind == SymptomKind::NoGpu).flat_map(|own| log.showing(own.key))
+        symptoms()
+            .filter(|symptom| symptom.kind == SymptomKind::NoGpu)
+            .flat_map(|symptom| log.showing(symptom.key))
     };
     let settings =
         [(&DETECTION_ON, Some(true)), (&DETECTION_OFF, Some(false)), (&DETECTION_UNSET, None)]
@@ -122,12 +124,14 @@ pub(crate) fn origin(log: &LogFacts) -> Option<(Origin, &Sighting)> {
 pub(super) fn keep_one_error(log: &mut LogFacts) {
     let stack = of_text(log);
     let is_printed = |key| stack.output.showing(key).any(|line| !line.in_words);
-    let is_known = faults::all().any(|own| own.kind.is_some() && own.is_shown(&stack))
-        || symptoms()
-            .any(|own| own.key != ERROR.key && own.is_shown(&stack) && is_printed(own.key));
+    let is_known = faults::all().any(|fault| fault.kind.is_some() && fault.is_shown(&stack))
+        || symptoms().any(|symptom| {
+            symptom.key != ERROR.key && symptom.is_shown(&stack) && is_printed(symptom.key)
+        });
     let errors = log.showing(ERROR.key).filter(|_| !is_known);
-    let rank =
-        |own: &&Sighting| (own.solved_at, own.in_words, own.text.has(TRACEBACK_STARTS), own.line);
+    let rank = |sighting: &&Sighting| {
+        (sighting.solved_at, sighting.in_words, sighting.text.has(TRACEBACK_STARTS), sighting.line)
+    };
     let first = errors.min_by_key(rank).cloned();
     log.sightings.retain(|line| line.shows != ERROR.key || first.as_ref() == Some(line));
 }

@@ -16,18 +16,26 @@ pub(super) fn symptoms() -> impl Iterator<Item = &'static Symptom> {
 pub fn signatures() -> impl Iterator<Item = (&'static str, Signature)> {
     let groups = faults::all()
         .map(|fault| (fault.id, fault.signatures))
-        .chain(symptoms().filter(|own| !own.is_vague).map(|own| (own.key, own.signatures)))
+        .chain(
+            symptoms()
+                .filter(|symptom| !symptom.is_vague)
+                .map(|symptom| (symptom.key, symptom.signatures)),
+        )
         .chain(HARMLESS.iter().map(|message| (message.key, message.signatures)));
-    groups.flat_map(|(key, all)| all.iter().flat_map(Signature::each).map(move |own| (key, own)))
+    groups.flat_map(|(key, all)| {
+        all.iter().flat_map(Signature::each).map(move |signature| (key, signature))
+    })
 }
 
 /// Whether `line` is a sign of some fault.
 pub fn is_telling(line: &str) -> bool {
     let lower = line.to_ascii_lowercase();
-    let has =
-        |own: Signature| lower.contains(&own.phrase.to_ascii_lowercase()) && (own.accepts)(line);
+    let has = |signature: Signature| {
+        lower.contains(&signature.phrase.to_ascii_lowercase()) && (signature.accepts)(line)
+    };
     let is_known = || signatures().any(|(_, signature)| has(signature));
-    !is_harmless(line) && (gpu_error_in(line).is_some_and(|own| !own.is_vague) || is_known())
+    !is_harmless(line)
+        && (gpu_error_in(line).is_some_and(|symptom| !symptom.is_vague) || is_known())
 }
 
 pub(crate) fn gpu_error_in(line: &str) -> Option<&'static Symptom> {

@@ -47,12 +47,14 @@ impl Handling {
 
 pub(super) static WATCHES: LazyLock<Vec<(Signature, Handling)>> = LazyLock::new(|| {
     use Handling::*;
-    let mut all = Vec::from_iter(signatures().map(|(key, own)| (own, Count(key))));
+    let mut all = Vec::from_iter(signatures().map(|(key, signature)| (signature, Count(key))));
     let mut watch = |signatures: &[Signature], handling| {
-        all.extend(signatures.iter().flat_map(Signature::each).map(|own| (own, handling)))
+        all.extend(
+            signatures.iter().flat_map(Signature::each).map(|signature| (signature, handling)),
+        )
     };
     watch(ERROR.signatures, Error);
-    for symptom in symptoms().filter(|own| own.is_vague && own.key != ERROR.key) {
+    for symptom in symptoms().filter(|symptom| symptom.is_vague && symptom.key != ERROR.key) {
         watch(symptom.signatures, Count(symptom.key));
     }
     watch(&[Signature::new(gpu_errors::PHRASES)], GpuError);

@@ -61,7 +61,9 @@ impl<'p> Run<'p> {
         if let Some(difference) = self.difference() {
             return Some(difference);
         }
-        if let Some(client) = program.execution.as_ref().and_then(|own| own.handed_to.as_ref()) {
+        if let Some(client) =
+            program.execution.as_ref().and_then(|execution| execution.handed_to.as_ref())
+        {
             return Some(Doubt::HandedTo(client));
         }
         // With no execution, it is a command as it will next start.
@@ -95,8 +97,9 @@ impl<'p> Run<'p> {
             return Some(Doubt::WithoutTheGpu);
         }
         // PyTorch's test is run by the program's own Python, which finds its libraries by itself.
-        let leads_to_rocm = |own: &Target| own.consumer.links_rocm || own.torch_was_run();
-        let is_a_guess = self.facts.container.as_ref().is_some_and(|own| own.has_unknown_program);
+        let leads_to_rocm = |target: &Target| target.consumer.links_rocm || target.torch_was_run();
+        let is_a_guess =
+            self.facts.container.as_ref().is_some_and(|container| container.has_unknown_program);
         if !program.has_loaded_rocm() && (is_a_guess || !self.targets.iter().any(leads_to_rocm)) {
             return Some(Doubt::UnknownRocm);
         }
@@ -161,7 +164,8 @@ impl<'p> Run<'p> {
 
 impl Doubt<'_> {
     pub fn summary(&self, program: &Program) -> String {
-        let (name, end) = (program.title(), program.execution.as_ref().map(|own| &own.end));
+        let (name, end) =
+            (program.title(), program.execution.as_ref().map(|execution| &execution.end));
         match (self, end) {
             (Self::HandedTo(client), _) => format!(
                 "The command hands its work to {}, and the doctor cannot see what that runs",
@@ -298,7 +302,10 @@ pub(crate) fn gaps(program: &Program) -> Vec<String> {
         (_, true, _) => Some(format!("run the tests in the sandbox of {name}")),
         (.., Some(Hidden::Process)) => Some(format!("read the process of {name}")),
         // The verdict has the same advice.
-        _ if program.activity.as_ref().is_some_and(|own| own.state() == State::Unseen)
+        _ if program
+            .activity
+            .as_ref()
+            .is_some_and(|activity| activity.state() == State::Unseen)
             && program.device == Fact::Known(DeviceUse::Open) =>
         {
             None
@@ -335,7 +342,7 @@ mod tests {
     }
 
     fn without_rocm(machine: Machine) -> Machine {
-        machine.program(|own| own.libraries = Fact::Known(Vec::new()))
+        machine.program(|program| program.libraries = Fact::Known(Vec::new()))
     }
 
     #[track_caller]
@@ -364,8 +371,8 @@ mod tests {
         let no = Verdict::Inconclusive;
         assert_says(&without_rocm(ended(End::Exited(0))), no, "never loaded ROCm");
         assert_says(&without_rocm(ended(End::Stopped)), no, "stopped before it had loaded");
-        let docker =
-            ended(End::Exited(0)).execution(|own| own.handed_to = Some("/bin/docker".into()));
+        let docker = ended(End::Exited(0))
+            .execution(|execution| execution.handed_to = Some("/bin/docker".into()));
         assert_says(&docker, no, "hands its work to docker");
         assert!(!docker.report().note_texts().concat().contains("was tested"));
     }
@@ -381,25 +388,27 @@ mod tests {
 
     #[test]
     fn tests_that_ran_elsewhere_count_only_beside_a_program_that_has_the_gpu() {
-        let outside = Machine::healthy().service().program(|own| own.untested = vec![Gap::Account]);
+        let outside =
+            Machine::healthy().service().program(|program| program.untested = vec![Gap::Account]);
         assert_says(&outside, Verdict::Inconclusive, "could not be tested as app.service runs");
         assert!(outside.report().note_texts()[0].ends_with("run --unit app.service"));
         assert_says(&outside.with_the_gpu_open(), Verdict::Ready, "opened the GPU");
-        let through_cuda = Machine::healthy().service().with_the_gpu_open().program(|own| {
-            own.libraries = Fact::Known(vec!["/usr/lib/wsl/lib/libdxcore.so".into()]);
-            own.untested = vec![Gap::Account];
+        let through_cuda = Machine::healthy().service().with_the_gpu_open().program(|program| {
+            program.libraries = Fact::Known(vec!["/usr/lib/wsl/lib/libdxcore.so".into()]);
+            program.untested = vec![Gap::Account];
         });
         assert_says(&through_cuda, Verdict::Inconclusive, "could not be tested");
-        let hidden = Machine::healthy().service().program(|own| own.hidden = Some(Hidden::Process));
+        let hidden =
+            Machine::healthy().service().program(|program| program.hidden = Some(Hidden::Process));
         assert_eq!(hidden.report().verdict, Verdict::Inconclusive);
     }
 
     #[test]
     fn a_process_that_has_rocm_and_not_the_gpu_has_no_verdict() {
         let loaded = |device| {
-            Machine::healthy().service().with_the_gpu_open().program(|own| {
-                known(&mut own.libraries).unwrap().retain(|file| !file.0.contains("libdxcore"));
-                own.device = Fact::Known(device);
+            Machine::healthy().service().with_the_gpu_open().program(|program| {
+                known(&mut program.libraries).unwrap().retain(|file| !file.0.contains("libdxcore"));
+                program.device = Fact::Known(device);
             })
         };
         for device in [DeviceUse::Visible, DeviceUse::Open] {
@@ -409,8 +418,8 @@ mod tests {
 
     #[test]
     fn tests_of_another_copy_of_hip_do_not_count() {
-        let machine = ended(End::Exited(0)).with_the_gpu_open().program(|own| {
-            let libraries = known(&mut own.libraries).unwrap();
+        let machine = ended(End::Exited(0)).with_the_gpu_open().program(|program| {
+            let libraries = known(&mut program.libraries).unwrap();
             libraries.retain(|file| !file.file_name().starts_with("libamdhip64"));
             libraries.push("/lib/libamdhip64.so.6".into());
         });
@@ -428,7 +437,7 @@ mod tests {
 
     #[test]
     fn a_service_in_a_report_from_before_sandboxes_were_entered_has_no_verdict() {
-        let old = Machine::healthy().service().program(|own| own.device = Fact::default());
+        let old = Machine::healthy().service().program(|program| program.device = Fact::default());
         assert_says(
             &Machine { facts: Facts::upgraded(old.facts) },
             Verdict::Inconclusive,

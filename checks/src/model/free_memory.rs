@@ -30,11 +30,13 @@ impl<'a> FreeMemory<'a> {
 
     fn add_the_libraries(&mut self, run: &Run<'a>) -> Option<()> {
         let mut results = run.targets.iter().map(|target| &target.results);
-        let (results, hsa) = results.find_map(|own| Some((own, own.listing(Route::Hsa)?)))?;
+        let (results, hsa) =
+            results.find_map(|results| Some((results, results.listing(Route::Hsa)?)))?;
         let agents = &hsa.observed.devices;
         let adapters = pairing::adapters_of(run.facts, agents);
-        let index =
-            adapters.iter().position(|own| own.is_some_and(|own| own.index == self.gpu.index))?;
+        let index = adapters
+            .iter()
+            .position(|adapter| adapter.is_some_and(|adapter| adapter.index == self.gpu.index))?;
         let agent = &agents[index];
         self.agent = Some((agent, &hsa.process));
         let from_bridge = agent.bridge_free.map(|size| ("librocdxg", size));

@@ -9,13 +9,13 @@ use crate::model::evidence::has_opened_the_gpu;
 impl Run<'_> {
     pub fn obstacles(&self, is_wanted: impl Fn(&Cause) -> bool) -> Vec<&ContainerObstacle> {
         let all = self.facts.container.iter().flat_map(|container| &container.obstacles);
-        all.filter(|own| is_wanted(&own.cause)).collect()
+        all.filter(|obstacle| is_wanted(&obstacle.cause)).collect()
     }
 
     /// Whether the options were written for another kind of machine. All that they lack is then
     /// part of that one fault.
     pub fn has_foreign_options(&self) -> bool {
-        !self.obstacles(|own| matches!(own, Cause::NativeDevices | Cause::Nvidia)).is_empty()
+        !self.obstacles(|cause| matches!(cause, Cause::NativeDevices | Cause::Nvidia)).is_empty()
     }
 
     /// `fix` gets the corrections of `obstacles`. There is no diagnosis without any.
@@ -27,16 +27,17 @@ impl Run<'_> {
     ) -> Option<Diagnosis> {
         let (container, program) =
             self.facts.container.as_ref().zip(self.facts.program.as_ref())?;
-        let seen = obstacles.iter().find_map(|own| own.seen.clone());
-        let corrections = obstacles.iter().flat_map(|own| own.corrections.clone());
+        let seen = obstacles.iter().find_map(|obstacle| obstacle.seen.clone());
+        let corrections = obstacles.iter().flat_map(|obstacle| obstacle.corrections.clone());
         let fix =
             Fix { tested: seen.is_some() && self.rocr_starts(), ..fix.correcting(corrections) };
-        let lacks_a_bridge = self.targets.iter().any(|own| {
-            own.runtime_that(Generation::LoadsBridge).is_some() && own.consumer.bridge.is_absent()
+        let lacks_a_bridge = self.targets.iter().any(|target| {
+            target.runtime_that(Generation::LoadsBridge).is_some()
+                && target.consumer.bridge.is_absent()
         });
         let first = (lacks_a_bridge && !fix.tested).then(|| fetch_the_bridge(&container.options));
         // The user's own container was refused in the same words, which are quoted too.
-        let output = program.execution.iter().flat_map(|own| &own.output);
+        let output = program.execution.iter().flat_map(|execution| &execution.output);
         let is_new =
             |seen: &String| !output.clone().any(|line| seen.contains(line.trim_end_matches('.')));
         let mut diagnosis = diagnosis.inferred_if(seen.is_none()).because_all(seen.filter(is_new));
@@ -72,7 +73,7 @@ impl Cause {
 /// Such as "/dev/dxg or libdxcore.so".
 pub(crate) fn missing_parts(obstacles: &[&ContainerObstacle]) -> Option<String> {
     let mut parts: Vec<&str> = Vec::new();
-    for part in obstacles.iter().filter_map(|own| own.cause.missing_part()) {
+    for part in obstacles.iter().filter_map(|obstacle| obstacle.cause.missing_part()) {
         parts.extend((!parts.contains(&part)).then_some(part));
     }
     let (last, most) = parts.split_last()?;

@@ -120,7 +120,10 @@ impl<'a> Target<'a> {
         else {
             return Vec::new();
         };
-        self.facts.gpus().filter(|gpu| listed.iter().all(|own| own.index != gpu.index)).collect()
+        self.facts
+            .gpus()
+            .filter(|gpu| listed.iter().all(|adapter| adapter.index != gpu.index))
+            .collect()
     }
 
     pub fn has_finding_under(&self, check: CheckId) -> bool {

@@ -46,7 +46,8 @@ pub(crate) fn why_no_paging(
     gpu: &Adapter,
 ) -> Option<&'static str> {
     // Windows 10 has crashed during a guest's allocations, and can hang in releasing them.
-    let is_safe = !facts.is_windows_10() && gpu.wddm.known().is_some_and(|own| *own >= Wddm::V3_0);
+    let is_safe =
+        !facts.is_windows_10() && gpu.wddm.known().is_some_and(|wddm| *wddm >= Wddm::V3_0);
     // Where ROCm works, this request would be a risk with nothing to gain.
     let has_a_reason = request.depth == Depth::Deep
         || facts.trials.iter().any(|trial| trial.process.hung())
@@ -62,7 +63,7 @@ pub(crate) fn why_no_paging(
     } else {
         let fence = gpu.fence.clone().into_known();
         fence
-            .is_some_and(|own| own != FenceTest::Passed)
+            .is_some_and(|test| test != FenceTest::Passed)
             .then_some("the GPU did not pass the dxg-device check")
     }
 }
@@ -73,7 +74,8 @@ pub(crate) fn why_no_d3d12(
     gpu: &Adapter,
 ) -> Option<&'static str> {
     let targets = facts.targets().into_iter();
-    let targets: Vec<_> = targets.map(|own| Target::new(facts, request, own, |_| true)).collect();
+    let targets: Vec<_> =
+        targets.map(|consumer| Target::new(facts, request, consumer, |_| true)).collect();
     let all = || targets.iter().flat_map(|target| &target.results.series);
     let is_on_it = |series: &&Series| pairing::adapter_of(facts, series.last) == Some(gpu);
     let has_rocm = targets.iter().any(|target| target.runtime().is_some());

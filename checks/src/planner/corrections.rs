@@ -29,7 +29,7 @@ pub fn after_a_refusal(facts: &mut Facts, error: &str) -> bool {
     let groups =
         (Cause::NativeGroups, groups.map(|name| Correction::RemoveGroup { name }).collect());
     let is_named =
-        |own: &&EmptyMount| error.contains(&own.source.0) || error.contains(&own.target.0);
+        |mount: &&EmptyMount| error.contains(&mount.source.0) || error.contains(&mount.target.0);
     let mounts = container.empty_mounts.iter().filter(is_named).map(unmounting);
     let steps = Vec::from_iter(native.into_iter().chain(nvidia).chain([groups]).chain(mounts));
     record(container, steps, Some(error.into()))
@@ -39,8 +39,8 @@ pub fn after_a_refusal(facts: &mut Facts, error: &str) -> bool {
 pub fn after_a_closed_device(facts: &mut Facts, error: &str) -> bool {
     let Some(container) = to_correct(facts) else { return false };
     // A device that is mounted like a file is there, and may not be opened.
-    let as_a_file = container.corrected().mounts().find(|own| own.target.0 == DEVICE);
-    let unmount = as_a_file.map(|own| Correction::Unmount { target: own.target });
+    let as_a_file = container.corrected().mounts().find(|mount| mount.target.0 == DEVICE);
+    let unmount = as_a_file.map(|mount| Correction::Unmount { target: mount.target });
     let corrections = unmount.into_iter().chain([Correction::AddDevice { path: DEVICE.into() }]);
     let seen = format!("In a test container, {DEVICE} could not be opened ({error})");
     record(container, vec![(Cause::NoDevice, corrections.collect())], Some(seen))
@@ -49,12 +49,15 @@ pub fn after_a_closed_device(facts: &mut Facts, error: &str) -> bool {
 /// The trials are over, or there were none. A runtime that lists a GPU needs nothing more.
 pub fn after_the_trials(facts: &mut Facts) -> bool {
     let Some((consumer, seen)) = without_a_gpu(facts) else { return false };
-    let has_a_copy = facts.install.known().is_some_and(|own| !own.bridges_on_disk.is_empty());
-    let has_dxcore = facts.install.known().is_some_and(|own| own.dxcore_on_disk.is_some());
-    let Some(container) = to_correct(facts).filter(|own| own.own_files.is_empty()) else {
+    let has_a_copy =
+        facts.install.known().is_some_and(|install| !install.bridges_on_disk.is_empty());
+    let has_dxcore = facts.install.known().is_some_and(|install| install.dxcore_on_disk.is_some());
+    let Some(container) = to_correct(facts).filter(|container| container.own_files.is_empty())
+    else {
         return false;
     };
-    let empty = container.empty_mounts.iter().filter(|own| own.target.file_name() != "dids.conf");
+    let empty =
+        container.empty_mounts.iter().filter(|mount| mount.target.file_name() != "dids.conf");
     let empty = Vec::from_iter(empty.map(unmounting));
     if record(container, empty, seen.clone()) {
         return true;
@@ -66,7 +69,7 @@ pub fn after_the_trials(facts: &mut Facts) -> bool {
     if runtime.generation == Generation::KfdOnly {
         return false;
     }
-    let has_withdrawn = consumer.bridge.known().is_some_and(|own| withdraw(container, own));
+    let has_withdrawn = consumer.bridge.known().is_some_and(|bridge| withdraw(container, bridge));
     let dxcore =
         container.in_wsl.dxcore.as_ref().filter(|_| consumer.dxcore.is_absent() && !has_dxcore);
     let dxcore = dxcore.map(|file| (Cause::NoDxcore, vec![mounting(file, DXCORE[1])]));
@@ -107,7 +110,7 @@ fn without_a_gpu(facts: &Facts) -> Option<(Consumer, Option<String>)> {
 fn record(container: &mut Container, mut steps: Vec<Step>, seen: Option<String>) -> bool {
     let (line, known) = (container.corrected(), &container.obstacles);
     steps.retain(|(cause, corrections)| {
-        line.corrected(corrections) != line && known.iter().all(|own| own.cause != *cause)
+        line.corrected(corrections) != line && known.iter().all(|obstacle| obstacle.cause != *cause)
     });
     let is_new = !steps.is_empty();
     let obstacle =
@@ -124,7 +127,7 @@ fn record(container: &mut Container, mut steps: Vec<Step>, seen: Option<String>)
 /// Only those that are absent, since WSL may have a /dev/dri that serves for video.
 fn native_devices(container: &Container) -> Step {
     let line = container.corrected();
-    let absent = line.native_devices().filter(|own| container.absent_devices.contains(own));
+    let absent = line.native_devices().filter(|device| container.absent_devices.contains(device));
     (Cause::NativeDevices, absent.map(|path| Correction::RemoveDevice { path }).collect())
 }
 
@@ -144,8 +147,8 @@ fn mounting(source: &FilePath, target: &str) -> Correction {
 fn mount_of(container: &Container, library: &Library) -> Option<Mount> {
     let stem = library.path.file_name().split(".so").next()?;
     let line = container.corrected();
-    let mounts = Vec::from_iter(line.mounts().filter(|own| own.is_of(stem)));
-    let is_it = |own: &&Mount| [&library.path, &library.file].contains(&&own.target);
+    let mounts = Vec::from_iter(line.mounts().filter(|mount| mount.is_of(stem)));
+    let is_it = |mount: &&Mount| [&library.path, &library.file].contains(&&mount.target);
     mounts.iter().find(is_it).or(mounts.first()).cloned()
 }
 
@@ -154,7 +157,7 @@ fn is_too_old(bridge: &Bridge) -> bool {
 }
 
 fn of_the_runtime(container: &Container, runtime: &Runtime, consumer: &Consumer) -> Option<Step> {
-    let release = |rocm: Option<Version>| rocm.map(|own| own.truncated(2));
+    let release = |rocm: Option<Version>| rocm.map(|version| version.truncated(2));
     match (mount_of(container, &runtime.library), runtime.generation) {
         (_, Generation::LegacyWsl) => None,
         (Some(mount), _) => consumer.bridge.is_absent().then(|| {
@@ -179,15 +182,16 @@ fn withdraw(container: &mut Container, bridge: &Bridge) -> bool {
     };
     let (source, before) = (FilePath::from(mount.source), container.obstacles.len());
     let copies = container.in_wsl.bridges.iter_mut();
-    copies.filter(|own| own.path == source).for_each(|own| own.is_too_old = true);
+    copies.filter(|bridge| bridge.path == source).for_each(|bridge| bridge.is_too_old = true);
     let ours = Correction::Mount { source, target: mount.target };
-    container.obstacles.retain(|own| !own.corrections.contains(&ours));
+    container.obstacles.retain(|obstacle| !obstacle.corrections.contains(&ours));
     container.obstacles.len() < before
 }
 
 fn of_the_bridge(container: &Container, runtime: &Runtime, consumer: &Consumer) -> Option<Step> {
     let has_its_own = runtime.rocm >= Some(FIRST_ROCM_WITHOUT_STANDALONE_BRIDGE);
-    let best = container.in_wsl.bridges.iter().find(|own| !own.is_too_old).filter(|_| !has_its_own);
+    let best =
+        container.in_wsl.bridges.iter().find(|bridge| !bridge.is_too_old).filter(|_| !has_its_own);
     let Some(bridge) = consumer.bridge.known() else {
         let best = best.filter(|_| consumer.bridge.is_absent())?;
         return Some((Cause::NoBridge, vec![mounting(&best.path, BRIDGE_IN_CONTAINER)]));
@@ -202,13 +206,14 @@ fn of_the_bridge(container: &Container, runtime: &Runtime, consumer: &Consumer) 
 
 /// The user has added their GPU to librocdxg's list in WSL, and the container's copy needs that too.
 fn of_the_device_list(container: &Container, bridge: &Bridge) -> Option<Step> {
-    let has_one = bridge.dids_conf.known().is_some_and(|own| !own.entries.is_empty());
-    let list = container.in_wsl.bridges.iter().find_map(|own| own.device_list.as_ref())?;
+    let has_one = bridge.dids_conf.known().is_some_and(|conf| !conf.entries.is_empty());
+    let list = container.in_wsl.bridges.iter().find_map(|bridge| bridge.device_list.as_ref())?;
     let place = DidsConf::path_for(&bridge.library.path);
     let places = match DEVICE_LISTS.contains(&&*place.0) {
         true => DEVICE_LISTS.to_vec(),
         false => vec![&*place.0],
     };
-    (bridge.reads_dids_conf && !has_one)
-        .then(|| (Cause::NoDeviceList, places.into_iter().map(|own| mounting(list, own)).collect()))
+    (bridge.reads_dids_conf && !has_one).then(|| {
+        (Cause::NoDeviceList, places.into_iter().map(|place| mounting(list, place)).collect())
+    })
 }

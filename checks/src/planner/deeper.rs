@@ -20,7 +20,7 @@ impl Planner<'_> {
         }
         self.every_route()?;
         let ladders_cures = self.carried.clone();
-        let has_passed = |own: &&Series| own.health == Health::Passed && own.verified();
+        let has_passed = |series: &&Series| series.health == Health::Passed && series.verified();
         let torch_ladders = || results.on(Route::Torch).filter(has_passed);
         for ladder in torch_ladders() {
             self.every_operation(ladder)?;
@@ -78,10 +78,12 @@ impl Planner<'_> {
             let workload = Workload::Operations { operations: operations.clone() };
             let series =
                 self.follow(self.plan(Route::Torch, ladder.last.plan.device, Some(workload)))?;
-            let failed =
-                series.filter(|own| own.health == Health::Failed && !own.last.process.hung());
-            let Some(failed) = failed.and_then(|own| own.last.failed_operation()) else { break };
-            operations.retain(|own| *own > failed);
+            let failed = series
+                .filter(|series| series.health == Health::Failed && !series.last.process.hung());
+            let Some(failed) = failed.and_then(|series| series.last.failed_operation()) else {
+                break;
+            };
+            operations.retain(|operation| *operation > failed);
         }
         Continue(())
     }

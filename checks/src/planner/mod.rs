@@ -30,7 +30,8 @@ pub enum Probe {
 pub fn next(facts: &Facts) -> Option<Probe> {
     let request = facts.request.as_ref().filter(|_| halt::reason(facts).is_none())?;
     let targets = facts.targets().into_iter();
-    let targets: Vec<_> = targets.map(|own| Target::new(facts, request, own, |_| true)).collect();
+    let targets: Vec<_> =
+        targets.map(|consumer| Target::new(facts, request, consumer, |_| true)).collect();
     // Counting starts no GPU work, so it goes before anything that could get stuck.
     targets.iter().find_map(profiler_count).or_else(|| {
         let careful = targets.iter().find_map(with_precautions);
@@ -259,10 +260,11 @@ impl<'a> Planner<'a> {
         changes: &BTreeSet<EnvChange>,
     ) -> Planned<&'a Trial> {
         let (facts, wanted) = (self.target.facts, effective(self.target, plan, changes));
-        let is_it = |own: &TrialPlan| {
-            (own.consumer, own.route, own.device) == (wanted.consumer, wanted.route, wanted.device)
-                && own.changes == wanted.changes
-                && own.workload == wanted.workload
+        let is_it = |plan: &TrialPlan| {
+            (plan.consumer, plan.route, plan.device)
+                == (wanted.consumer, wanted.route, wanted.device)
+                && plan.changes == wanted.changes
+                && plan.workload == wanted.workload
         };
         let stored = facts.trials.iter().filter(|trial| is_it(&trial.plan)).nth(index);
         stored.map_or(Break(wanted), Continue)

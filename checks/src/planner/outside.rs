@@ -27,8 +27,9 @@ pub fn lost_library(outside: &Install, inside: &Install) -> Option<FilePath> {
             consumer.dxcore.clone(),
         ]
     };
-    let named =
-        |install: &'_ Install| install.consumers.iter().find(|own| own.named).map(libraries);
+    let named = |install: &'_ Install| {
+        install.consumers.iter().find(|consumer| consumer.named).map(libraries)
+    };
     let mut pairs = named(outside)?.into_iter().zip(named(inside)?);
     pairs.find_map(|pair| match pair {
         (Fact::Known(library), Fact::Absent | Fact::Unknown(_)) => Some(library.path),
@@ -44,8 +45,9 @@ pub fn trial_to_repeat(facts: &Facts) -> Option<(TrialPlan, String)> {
         let target = Target::new(facts, request, consumer, |_| true);
         let failures = target.results.series.iter().flat_map(|series| &series.failures);
         let uncured = failures.filter(|failure| failure.proof == Proof::Stands);
-        let mut trials = uncured
-            .filter_map(|own| own.shown_in.iter().max_by_key(|trial| trial.plan.changes.len()));
+        let mut trials = uncured.filter_map(|failure| {
+            failure.shown_in.iter().max_by_key(|trial| trial.plan.changes.len())
+        });
         let trial = trials.find(|trial| !trial.process.hung() && !trial.observed.is_wrong())?;
         Some((trial.plan.clone(), how_it_failed(trial)))
     })

@@ -13,8 +13,9 @@ fn steps(machine: &Machine) -> Vec<String> {
     let step = |Trial { plan, .. }: &Trial| {
         let device = plan.device.map_or("list".into(), |index| index.to_string());
         let changes: String =
-            plan.changes.iter().map(|own| format!(" {}", own.variable())).collect();
-        let deeper = plan.deeper().map_or(String::new(), |own| format!(" {}", own.check()));
+            plan.changes.iter().map(|change| format!(" {}", change.variable())).collect();
+        let deeper =
+            plan.deeper().map_or(String::new(), |workload| format!(" {}", workload.check()));
         format!("{:?} {device}{deeper}{changes}", plan.route)
     };
     machine.facts.trials.iter().map(step).collect()
@@ -48,8 +49,8 @@ fn a_healthy_machine_runs_each_route_once_on_each_gpu() {
 
 #[test]
 fn a_named_gpu_is_picked_from_the_list() {
-    let machine =
-        Machine::recorded("two-radeons").request(|own| own.gpu = Some(GpuChoice("7900".into())));
+    let machine = Machine::recorded("two-radeons")
+        .request(|request| request.gpu = Some(GpuChoice("7900".into())));
     assert_eq!(steps(&machine.run(|_| Does::Pass)), ["Hsa list", "Hsa 1", "Hip list", "Hip 1"]);
 }
 
@@ -89,8 +90,9 @@ fn a_hang_that_a_change_seems_to_cure_is_run_again_without_it() {
 #[test]
 fn on_windows_10_a_hang_in_a_pinned_copy_is_not_risked_twice() {
     let hang = || Does::Hang(Step::Upload, 513).through(Route::Hip).until(PINNING_THRESHOLD);
-    let pinned =
-        |machine: Machine| steps(&machine.run(hang())).iter().filter(|own| *own == "Hip 0").count();
+    let pinned = |machine: Machine| {
+        steps(&machine.run(hang())).iter().filter(|step_name| *step_name == "Hip 0").count()
+    };
     assert_eq!(
         [pinned(Machine::healthy()), pinned(Machine::healthy().windows_build(19045))],
         [2, 1]
@@ -117,7 +119,7 @@ fn on_windows_10_everything_runs_with_the_workaround_before_anything_is_pinned()
 fn nothing_starts_beside_a_stuck_process_or_without_a_runtime() {
     for machine in [
         Machine::healthy().process(stuck_process("python")),
-        Machine::healthy().consumers(|own| own.runtime = Fact::Absent),
+        Machine::healthy().consumers(|consumer| consumer.runtime = Fact::Absent),
     ] {
         assert_eq!(machine.run(|_| Does::Pass).facts.trials, []);
     }
@@ -159,9 +161,9 @@ proptest! {
         let steps = steps(&machine);
         for (step, trial) in steps.iter().zip(&machine.facts.trials) {
             let has_failed = !trial.process.succeeded() || trial.observed.mismatch.is_some();
-            prop_assert!(steps.iter().filter(|own| *own == step).count() <= 1 + usize::from(has_failed));
+            prop_assert!(steps.iter().filter(|step_name| *step_name == step).count() <= 1 + usize::from(has_failed));
         }
-        let mut unchanged = machine.facts.trials.iter().filter(|own| own.plan.changes.is_empty());
+        let mut unchanged = machine.facts.trials.iter().filter(|trial| trial.plan.changes.is_empty());
         if unchanged.any(|trial| !trial.process.succeeded() || trial.observed.mismatch.is_some()) {
             prop_assert_eq!(machine.report().verdict, Verdict::Broken, "{:?}", steps);
         }

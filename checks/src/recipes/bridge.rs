@@ -19,9 +19,9 @@ impl Job<'_> {
         let is_demanding = self.stack.is_windows_10 || !self.card.dids_lines().is_empty();
         let oldest = Some(BRIDGE_WITH_WINDOWS_10_FIXES).filter(|_| is_demanding);
         let loaded = self.stack.system().and_then(|system| system.bridge.known());
-        loaded.is_some_and(|own| {
-            own.release().is_some_and(|release| Some(release) >= oldest)
-                && !own.lacks.iter().any(|name| is_required(name))
+        loaded.is_some_and(|bridge| {
+            bridge.release().is_some_and(|release| Some(release) >= oldest)
+                && !bridge.lacks.iter().any(|name| is_required(name))
         })
     }
 

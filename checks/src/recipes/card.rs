@@ -87,7 +87,8 @@ impl Card {
 
     /// The lines that the standalone librocdxg needs in dids.conf to take it.
     pub(crate) fn dids_lines(&self) -> Vec<String> {
-        let is_built_in = |id| devices::find(id).is_some_and(|own| own.built_in_since.is_some());
+        let is_built_in =
+            |id| devices::find(id).is_some_and(|model| model.built_in_since.is_some());
         let ids = self.device_ids.iter().filter(|id| !is_built_in(**id));
         ids.filter_map(|id| Some(devices::dids_line(*id, self.gfx?))).collect()
     }
@@ -101,7 +102,7 @@ pub(crate) fn choose(facts: &Facts, typed: Option<&str>) -> Result<Choice, Strin
         return Ok(choice.unwrap_or(Choice::NoneInSight));
     };
     let choice = GpuChoice(typed.into());
-    let here: Vec<_> = facts.adapters().iter().filter(|own| choice.names(own)).collect();
+    let here: Vec<_> = facts.adapters().iter().filter(|adapter| choice.names(adapter)).collect();
     let card = match names::read(typed) {
         Name::OfAnother(vendor) => return Ok(Choice::Other(typed.into(), vendor)),
         Name::Ancient => Card { support: Support::NoKnownPath, ..Card::new(typed.into(), &[]) },
@@ -146,7 +147,7 @@ enum Unclear {
 
 /// Several products will do where they have one chip, since the answer is then the same.
 fn of_products(products: &[Product]) -> Result<Card, Unclear> {
-    let is_used = |model: &&Model| products.iter().any(|own| own.ids.contains(&model.id.0));
+    let is_used = |model: &&Model| products.iter().any(|product| product.ids.contains(&model.id.0));
     let models: Vec<_> = devices::all().filter(is_used).collect();
     match products {
         [] => Err(Unclear::Unknown),
@@ -159,11 +160,12 @@ fn of_products(products: &[Product]) -> Result<Card, Unclear> {
 }
 
 fn are_inferred(products: &[Product]) -> bool {
-    products.iter().any(|own| own.is_supported_by_inference())
+    products.iter().any(|product| product.is_supported_by_inference())
 }
 
 fn listed(products: &[Product]) -> String {
-    let mut names: Vec<_> = products.iter().take(MOST_LISTED).map(|own| own.label()).collect();
+    let mut names: Vec<_> =
+        products.iter().take(MOST_LISTED).map(|product| product.label()).collect();
     names.extend((products.len() > MOST_LISTED).then(|| "another".into()));
     match &names[..] {
         [most @ .., last] if !most.is_empty() => format!("{} or {last}", most.join(", ")),

@@ -69,18 +69,18 @@ impl Image {
 
     /// `name` has been checked. PyTorch's own ROCm counts before the system's, and that before an app's.
     pub fn by_its_files(name: &str, install: &Install) -> Self {
-        let usual = install.consumers.iter().rev().map(|own| (own, String::new()));
-        let found = install.discovered.iter().map(|own| {
+        let usual = install.consumers.iter().rev().map(|consumer| (consumer, String::new()));
+        let found = install.discovered.iter().map(|found| {
             let option =
-                if own.consumer.kind == ConsumerKind::Python { "--python" } else { "--app" };
+                if found.consumer.kind == ConsumerKind::Python { "--python" } else { "--app" };
             let program =
-                own.consumer.program.as_ref().map(|file| format!(" {option} {}", file.quoted()));
-            (&own.consumer, program.unwrap_or_default())
+                found.consumer.program.as_ref().map(|file| format!(" {option} {}", file.quoted()));
+            (&found.consumer, program.unwrap_or_default())
         });
         let mut each =
-            usual.chain(found).map(|(own, target)| (ImageRocm::of_consumer(own), target));
+            usual.chain(found).map(|(consumer, target)| (ImageRocm::of_consumer(consumer), target));
         let (rocm, target) = each
-            .find(|own| own.0 != ImageRocm::Missing)
+            .find(|found| found.0 != ImageRocm::Missing)
             .unwrap_or((ImageRocm::Missing, String::new()));
         Self { name: name.into(), rocm, target }
     }
@@ -91,7 +91,7 @@ pub(super) fn recipe(job: &mut Job, image: Option<&Image>) -> Result<Outline, Ob
     // Only the standalone librocdxg is known to read dids.conf, and to work on Windows 10.
     let suits_older = job.card.known_target().is_some_and(|gfx| !needs_a_later_rocm(gfx));
     let (name, rocm) = match image {
-        Some(own) => (&*own.name, own.rocm),
+        Some(image) => (&*image.name, image.rocm),
         None if is_rdna2 || (job.stack.is_windows_10 && suits_older) => {
             (STANDALONE_IMAGE, ImageRocm::of_release(STANDALONE_ROCM))
         }
@@ -104,7 +104,7 @@ pub(super) fn recipe(job: &mut Job, image: Option<&Image>) -> Result<Outline, Ob
         )
     };
     let out_of_reach = |rocm: Option<Version>| {
-        let rocm = rocm.map_or("that ROCm".into(), |own| format!("ROCm {own}"));
+        let rocm = rocm.map_or("that ROCm".into(), |version| format!("ROCm {version}"));
         unsuitable(format!(
             "An image with {rocm} is not known to reach the {} on WSL.",
             job.card.name
@@ -125,7 +125,7 @@ pub(super) fn recipe(job: &mut Job, image: Option<&Image>) -> Result<Outline, Ob
         ImageRocm::Complete(rocm) => (rocm, true),
         ImageRocm::NeedsBridge(rocm) => (rocm, false),
     };
-    let target = image.map_or("", |own| &own.target);
+    let target = image.map_or("", |image| &image.target);
     get_docker(job);
     let mut mounts = vec![DXCORE];
     if !has_own_bridge {
@@ -169,7 +169,7 @@ fn get_docker(job: &mut Job) {
     let is_there = quietly("command -v docker");
     let found = job.stack.install.as_ref().and_then(|install| install.docker.as_ref());
     match found {
-        Some(own) if own.0.ends_with(".exe") || own.0.contains("/Program Files/") => {
+        Some(docker) if docker.0.ends_with(".exe") || docker.0.contains("/Program Files/") => {
             let summary = "Start Docker Desktop, and turn on its WSL integration for this \
                            distribution. Its Windows client cannot mount the GPU's libraries";
             job.first.push(Fix::new("enable-docker-integration", summary).at(Place::Windows));

@@ -12,10 +12,10 @@ pub(crate) fn step(card: &Card, rocm: Option<Version>) -> Option<Fix> {
     let is_new = rocm >= Some(FIRST_ROCM_WITHOUT_STANDALONE_BRIDGE);
     let oldest = if is_new { OLDEST_FOR_ROCM_10_1 } else { OLDEST_FOR_BRIDGE };
     match card.adrenalin {
-        Some(own) if own >= oldest => None,
-        Some(own) => Some(Fix {
+        Some(version) if version >= oldest => None,
+        Some(version) => Some(Fix {
             summary: format!(
-                "Update AMD's Adrenalin driver from {own} to {oldest} or later, and restart Windows"
+                "Update AMD's Adrenalin driver from {version} to {oldest} or later, and restart Windows"
             ),
             ..update_driver()
         }),

@@ -42,7 +42,7 @@ impl Environment {
     ) -> Self {
         let examined = job.stack.python_env().cloned();
         let setup = examined.as_ref().and_then(|python| python.setup.clone());
-        let has_uv = setup.as_ref().is_some_and(|own| own.installer == Installer::Uv);
+        let has_uv = setup.as_ref().is_some_and(|setup| setup.installer == Installer::Uv);
         let new = Self {
             folder: match destination {
                 Destination::Project(folder) if job.stack.install.is_some() => folder.join("venv"),
@@ -93,7 +93,10 @@ impl Environment {
 
     /// The folder, as people write it.
     pub fn name(&self) -> String {
-        self.folder.0.strip_prefix("$HOME/").map_or(self.folder.0.clone(), |own| format!("~/{own}"))
+        self.folder
+            .0
+            .strip_prefix("$HOME/")
+            .map_or(self.folder.0.clone(), |folder| format!("~/{folder}"))
     }
 
     /// Defines `pip` as this environment's installer. It needs `$python`.

@@ -72,7 +72,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn system_runtime(&self, generation: Generation) -> Option<&Runtime> {
-        self.stack.system_runtime().filter(|own| own.generation == generation)
+        self.stack.system_runtime().filter(|runtime| runtime.generation == generation)
     }
 
     /// A script that takes AMD's packages for one release of Ubuntu must run on no other.

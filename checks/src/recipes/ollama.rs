@@ -42,8 +42,8 @@ struct Prefix {
 impl Prefix {
     fn of(stack: &Stack) -> Self {
         let folder = match ollama::installed(stack) {
-            Some(own) if own.belongs_to_a_package() => BESIDE.into(),
-            Some(own) => own.folder.parent().parent(),
+            Some(ollama) if ollama.belongs_to_a_package() => BESIDE.into(),
+            Some(ollama) => ollama.folder.parent().parent(),
             None => FilePath::from("/usr/local"),
         };
         Self { sudo: if needs_root(&folder.join("lib")) { "sudo " } else { "" }, folder }
@@ -67,8 +67,9 @@ pub(super) fn recipe(job: &mut Job) -> Result<Outline, Obstacle> {
         ));
     }
     let (prefix, installed) = (Prefix::of(&job.stack), ollama::installed(&job.stack).cloned());
-    let is_beside = installed.as_ref().is_some_and(|own| own.belongs_to_a_package());
-    let has_a_bundle = !is_beside && installed.as_ref().is_some_and(|own| own.has_rocm_bundle);
+    let is_beside = installed.as_ref().is_some_and(|ollama| ollama.belongs_to_a_package());
+    let has_a_bundle =
+        !is_beside && installed.as_ref().is_some_and(|ollama| ollama.has_rocm_bundle);
     prepare(&prefix, installed.is_none(), job);
     let effect = match &installed {
         None => {
@@ -219,7 +220,8 @@ fn give_it_a_bridge(prefix: &Prefix, job: &mut Job) {
 }
 
 pub(super) fn can_be_given_a_bridge(stack: &Stack) -> bool {
-    ollama::installed(stack).is_some_and(|own| own.has_rocm_bundle && !own.belongs_to_a_package())
+    ollama::installed(stack)
+        .is_some_and(|ollama| ollama.has_rocm_bundle && !ollama.belongs_to_a_package())
 }
 
 /// Copies the system's librocdxg for an Ollama that has been using it. Says whether there is one.

@@ -56,8 +56,9 @@ impl Release {
 fn has_lasting_users_of_the_bridge(job: &Job) -> bool {
     let can_be_given = ollama::can_be_given_a_bridge(&job.stack);
     job.stack.has_package(BRIDGE_PACKAGE)
-        && job.stack.bundles().any(|(own, is_ollama)| {
-            let bridge = own.bridge.known().filter(|own| own.library.file.0.starts_with("/opt/"));
+        && job.stack.bundles().any(|(consumer, is_ollama)| {
+            let bridge =
+                consumer.bridge.known().filter(|bridge| bridge.library.file.0.starts_with("/opt/"));
             bridge.is_some() && !(is_ollama && can_be_given)
         })
 }

@@ -54,8 +54,8 @@ pub(super) fn recipe(job: &mut Job, destination: &Destination) -> Result<Outline
     let step = Fix::new("install-rocm-torch", format!("Install PyTorch {torch} for ROCm {rocm}"));
     let step = install(step, build, &environment, job);
     job.step(step);
-    let old = environment.own.as_ref().and_then(|own| own.torch.known());
-    if old.is_some_and(|own| !own.version.starts_with(&version)) {
+    let old = environment.own.as_ref().and_then(|python| python.torch.known());
+    if old.is_some_and(|build| !build.version.starts_with(&version)) {
         job.step(going_back::set_extensions_aside());
     }
     job.step(constraints::keep_torch(&environment));
@@ -107,9 +107,9 @@ fn choose(job: &mut Job, destination: &Destination) -> Result<Build, Obstacle> {
 /// The ROCm that the older wheels take their libraries from. With an obstacle, nothing is added.
 fn give_the_system_rocm(job: &mut Job) -> Result<(), Obstacle> {
     let line = |rocm: Version| rocm.truncated(2);
-    let suits = job.system_runtime(Generation::LoadsBridge).map(|own| {
-        own.rocm.map(line) == Some(line(STANDALONE_ROCM))
-            && job.stack.owner_of(&own.library.path) == Owner::Amd
+    let suits = job.system_runtime(Generation::LoadsBridge).map(|runtime| {
+        runtime.rocm.map(line) == Some(line(STANDALONE_ROCM))
+            && job.stack.owner_of(&runtime.library.path) == Owner::Amd
     });
     match (suits, Release::choose(&job.stack)) {
         _ if suits == Some(false) || would_harm_the_system(&job.stack) => Err(Obstacle::CLASH),
@@ -125,25 +125,27 @@ fn give_the_system_rocm(job: &mut Job) -> Result<(), Obstacle> {
 
 fn found<'a>(job: &'a Job) -> impl Iterator<Item = &'a PythonEnv> {
     let discovered = job.stack.install.iter().flat_map(|install| &install.discovered);
-    job.stack.python_env().into_iter().chain(discovered.flat_map(|own| &own.python))
+    job.stack.python_env().into_iter().chain(discovered.flat_map(|found| &found.python))
 }
 
 /// A build for the CPU, or for an NVIDIA card that is not here, is what the user asked to replace.
 fn keep_one_that_works(environment: &Environment, version: &str, job: &mut Job) {
     let from_home = environment.folder.0.trim_start_matches("$HOME");
-    let is_there = |own: &&PythonEnv| own.interpreter.parent().parent().0.ends_with(from_home);
-    let torch = found(job).find(is_there).and_then(|own| own.torch.known());
-    let has_nvidia = job.stack.adapters.iter().any(|own| own.vendor() == Some(PciId::NVIDIA));
+    let is_there =
+        |python: &&PythonEnv| python.interpreter.parent().parent().0.ends_with(from_home);
+    let torch = found(job).find(is_there).and_then(|python| python.torch.known());
+    let has_nvidia =
+        job.stack.adapters.iter().any(|adapter| adapter.vendor() == Some(PciId::NVIDIA));
     let is_another = quietly(&format!(r#"! ls "$venv"/lib/*/site-packages/torch-{version}*"#));
-    match torch.filter(|own| !own.version.starts_with(version)) {
-        Some(own) if own.hip.is_some() => {
+    match torch.filter(|build| !build.version.starts_with(version)) {
+        Some(build) if build.hip.is_some() => {
             // Its activation may set what it needs.
             let activate = r#"bash -c '. "$0"; exec "$@"' "$venv/bin/activate" "#;
             let activate = if environment.is_conda { "" } else { activate };
             let run = format!(r#"{activate}rocdxg-doctor run --python "$venv""#);
             job.keep_if_it_works("this PyTorch", &is_another, &run)
         }
-        Some(own) if own.cuda.is_some() && has_nvidia => {
+        Some(build) if build.cuda.is_some() && has_nvidia => {
             let test = r#""$python" -c 'import torch; torch.ones(1, device="cuda")'"#;
             job.keep_unless_it_fails("this PyTorch", &is_another, test, None)
         }
@@ -166,8 +168,8 @@ fn install(step: Fix, build: Build, environment: &Environment, job: &mut Job) ->
     };
     // The constraints of an earlier install would refuse this one.
     let mut step = step.run("export PIP_CONSTRAINT=/dev/null").run("unset UV_CONSTRAINT");
-    let torch = environment.own.as_ref().and_then(|own| own.torch.known());
-    if torch.is_some_and(|own| own.hip.is_some()) {
+    let torch = environment.own.as_ref().and_then(|python| python.torch.known());
+    if torch.is_some_and(|build| build.hip.is_some()) {
         // These have the files of AMD's triton, under other names.
         let has_one = r#"ls "$venv"/lib/*/site-packages/*triton_rocm-*"#;
         let remove = format!("{} pytorch-triton-rocm triton-rocm", environment.uninstall());
@@ -189,11 +191,11 @@ fn from_the_index(wheels: &Wheels, environment: &Environment, job: &mut Job) -> 
         job.first.push(Fix::new("install-prerequisites", summary));
     }
     // The torch that it replaces may have had the kernels of every GPU here.
-    let others = job.stack.adapters.iter().filter_map(|own| own.gfx());
+    let others = job.stack.adapters.iter().filter_map(|adapter| adapter.gfx());
     let others = others.filter(|gfx| {
         environment.own.is_some() && Support::of(Some(*gfx)) <= Support::WorksByReport
     });
-    let targets = job.card.known_target().map(|own| [own].into_iter().chain(others));
+    let targets = job.card.known_target().map(|gfx| [gfx].into_iter().chain(others));
     let pins = wheels.pins(targets.into_iter().flatten()).map(|(_, pin)| pin);
     python::from_amds_index(&pins, environment.uses_uv)
 }

@@ -35,7 +35,8 @@ pub(super) fn make_room(job: &mut Job) {
 
 fn legacy(job: &mut Job) {
     let is_there = has_package(LEGACY_PACKAGE);
-    let folder = job.system_runtime(Generation::LegacyWsl).map(|own| own.library.file.parent());
+    let folder =
+        job.system_runtime(Generation::LegacyWsl).map(|runtime| runtime.library.file.parent());
     let rocminfo = folder.unwrap_or("/opt/rocm/lib".into()).parent().join("bin/rocminfo");
     let test = format!("rocdxg-doctor run --app {}", rocminfo.quoted());
     job.keep_if_it_works("the old ROCm", &is_there, &test);
@@ -57,7 +58,7 @@ fn native(old: &Runtime, job: &mut Job) {
     let Runtime { library, .. } = old;
     let is_on_disk = quietly(&format!("ls {}", library.file.quoted()));
     let (is_there, commands) = match job.stack.owner_of(&library.path) {
-        _ if library.package.as_ref().is_some_and(|own| own.name == DISTRO_RUNTIME) => {
+        _ if library.package.as_ref().is_some_and(|package| package.name == DISTRO_RUNTIME) => {
             (has_package(DISTRO_RUNTIME), system::remove_distributions().commands)
         }
         Owner::Amd if job.stack.has_package(INSTALLER) => (is_on_disk, vec![UNINSTALL.into()]),

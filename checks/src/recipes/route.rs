@@ -62,8 +62,8 @@ fn steps(
     wish: &Wish,
     doctors_folder: Option<&FilePath>,
 ) -> Result<Outline, Obstacle> {
-    let ubuntu = job.stack.distribution.as_ref().filter(|own| own.id == "ubuntu");
-    let release = ubuntu.and_then(|own| Version::leading(&own.version));
+    let ubuntu = job.stack.distribution.as_ref().filter(|distribution| distribution.id == "ubuntu");
+    let release = ubuntu.and_then(|distribution| Version::leading(&distribution.version));
     if release.is_some() && release < Version::leading(UBUNTUS[0].version) {
         return Err(Obstacle::Distribution("this distribution is too old for ROCm"));
     }

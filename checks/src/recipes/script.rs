@@ -121,7 +121,7 @@ impl Script {
             Some(manager) => Some(step.run(format!(
                 "sudo {manager} install -y {}",
                 names(|need| {
-                    need.program.map_or(need.dnf.clone(), |own| format!("/usr/bin/{own}"))
+                    need.program.map_or(need.dnf.clone(), |program| format!("/usr/bin/{program}"))
                 })
             ))),
             None => None,
@@ -143,7 +143,7 @@ impl Script {
         let mut commands =
             Vec::from([&start, "exec 3<&-", "set -euo pipefail", stop].map(String::from));
         commands.extend(self.guards.iter().cloned().chain(more_guards));
-        if steps.iter().flat_map(|step| &step.commands).any(|own| own.contains("sudo")) {
+        if steps.iter().flat_map(|step| &step.commands).any(|command| command.contains("sudo")) {
             commands.push(r#"[ "$(id -u)" != 0 ] || sudo() { env "$@"; }"#.into());
         }
         if self.uses_scratch {

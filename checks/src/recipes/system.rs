@@ -89,7 +89,7 @@ fn complete(runtime: &Runtime, job: &mut Job) -> Result<(), Obstacle> {
         return Err(Obstacle::CLASH);
     }
     let loaded = job.stack.system().and_then(|system| system.bridge.known());
-    let lacks_one = loaded.is_none_or(|own| own.lacks.iter().any(|name| is_required(name)));
+    let lacks_one = loaded.is_none_or(|bridge| bridge.lacks.iter().any(|name| is_required(name)));
     if lacks_one && job.stack.owner_of(&runtime.library.path) == Owner::Amd {
         let fix = match runtime.rocm.filter(|_| has_its_own) {
             Some(release) => bridge::from_amds_packages(release, &job.stack),

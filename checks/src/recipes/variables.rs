@@ -14,7 +14,7 @@ impl Job<'_> {
     /// The command that sets `variables` for `target`, which is options of `fix`.
     pub fn set_variables(&mut self, target: &str, variables: &[EnvChange]) -> Option<String> {
         let options = variables.iter().map(|change| format!(" --set {}", assignment(change)));
-        let options = Some(String::from_iter(options)).filter(|own| !own.is_empty())?;
+        let options = Some(String::from_iter(options)).filter(|options| !options.is_empty())?;
         self.needs_the_doctor = true;
         self.refuse_sudo();
         Some(format!("rocdxg-doctor fix --yes{target}{options}"))
@@ -29,8 +29,10 @@ impl Job<'_> {
     ) -> (Option<String>, String) {
         let has_others = self.has_a_gpu_of_another_series()
             || self.stack.bundles().any(|(_, is_ollama)| !(is_ollama && is_for_ollama));
-        let (own, shared): (Vec<_>, Vec<_>) =
-            variables.iter().cloned().partition(|own| has_others && own.variable() == GFX_OVERRIDE);
+        let (own, shared): (Vec<_>, Vec<_>) = variables
+            .iter()
+            .cloned()
+            .partition(|change| has_others && change.variable() == GFX_OVERRIDE);
         let given = String::from_iter(own.iter().map(|change| assignment(change) + " "));
         (self.set_variables("", &shared), given)
     }
@@ -41,6 +43,6 @@ impl Job<'_> {
             Support::of(gpu.gfx()) <= Support::Unknown
                 && gpu.gfx().map(series) != self.card.gfx.map(series)
         };
-        self.stack.adapters.iter().filter(|own| own.is_amd()).any(is_one)
+        self.stack.adapters.iter().filter(|adapter| adapter.is_amd()).any(is_one)
     }
 }

@@ -145,15 +145,15 @@ fn restore_command(note: &mut String, real: &str, home: &str) -> bool {
 fn conclusions(report: &Report) -> impl PartialEq {
     let ids =
         |fixes: &[Fix]| fixes.iter().map(|fix| (fix.id.clone(), fix.tested)).collect::<Vec<_>>();
-    let findings = report.findings.iter().map(|own| {
+    let findings = report.findings.iter().map(|finding| {
         (
-            own.id,
-            own.severity,
-            own.inferred,
-            own.allowed,
-            &own.also_possible,
-            ids(&own.fixes),
-            ids(&own.ruled_out),
+            finding.id,
+            finding.severity,
+            finding.inferred,
+            finding.allowed,
+            &finding.also_possible,
+            ids(&finding.fixes),
+            ids(&finding.ruled_out),
         )
     });
     let checks = report.checks.iter().map(|check| (check.id, check.status));
@@ -162,11 +162,14 @@ fn conclusions(report: &Report) -> impl PartialEq {
 }
 
 fn fixes_in(report: &Report) -> impl Iterator<Item = &Fix> {
-    report.findings.iter().flat_map(|own| own.fixes.iter().chain(&own.ruled_out))
+    report.findings.iter().flat_map(|finding| finding.fixes.iter().chain(&finding.ruled_out))
 }
 
 fn fixes_of(report: &mut Report) -> impl Iterator<Item = &mut Fix> {
-    report.findings.iter_mut().flat_map(|own| own.fixes.iter_mut().chain(&mut own.ruled_out))
+    report
+        .findings
+        .iter_mut()
+        .flat_map(|finding| finding.fixes.iter_mut().chain(&mut finding.ruled_out))
 }
 
 /// Whether a shell whose `$HOME` is `home` gets the same words from both.
@@ -209,15 +212,17 @@ fn scrubbed(mut report: Report, identity: &Identity, names: &[Name]) -> Report {
         withhold(&mut lines);
         app.command = lines.concat();
     }
-    let findings = report.findings.iter_mut().map(|own| (&mut own.summary, &mut own.evidence));
-    let checks = report.checks.iter_mut().map(|own| (&mut own.summary, &mut own.evidence));
+    let findings =
+        report.findings.iter_mut().map(|finding| (&mut finding.summary, &mut finding.evidence));
+    let checks = report.checks.iter_mut().map(|check| (&mut check.summary, &mut check.evidence));
     for (summary, lines) in findings.chain(checks) {
         lines.iter_mut().chain([summary]).for_each(hide);
     }
     let notes = report.notes.iter_mut().map(|note| &mut note.text);
     let symptoms = report.symptoms.iter_mut();
-    let quoted =
-        symptoms.flat_map(|own| own.text.iter_mut().chain(&mut own.file).chain([&mut own.summary]));
+    let quoted = symptoms.flat_map(|symptom| {
+        symptom.text.iter_mut().chain(&mut symptom.file).chain([&mut symptom.summary])
+    });
     notes.chain(quoted).chain([&mut report.summary]).for_each(hide);
     report.notes.push(NOT_REPEATABLE.into());
     report

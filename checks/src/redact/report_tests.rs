@@ -26,8 +26,8 @@ fn at_home(facts: &Facts, home: &str) -> Facts {
 /// A machine that is cured by putting `folder` on the library path.
 fn with_bridge_in(folder: &str) -> Report {
     let bridge = FilePath::from(folder).join("librocdxg.so");
-    let machine =
-        Machine::recorded("bridge-off-path").install(|own| own.bridges_on_disk = vec![bridge]);
+    let machine = Machine::recorded("bridge-off-path")
+        .install(|install| install.bridges_on_disk = vec![bridge]);
     machine.run(Does::FindNoGpu.until(LIBRARY_PATH)).report()
 }
 
@@ -39,7 +39,8 @@ fn library_path_after(commands: &[String]) -> String {
 }
 
 pub(super) fn outline(report: &Report) -> String {
-    let findings: Vec<_> = report.findings.iter().map(|own| (own.id, own.severity)).collect();
+    let findings: Vec<_> =
+        report.findings.iter().map(|finding| (finding.id, finding.severity)).collect();
     format!("{} {findings:?}", report.verdict)
 }
 

@@ -43,8 +43,9 @@ impl<'a> Redactor<'a> {
         }
         // Where a name or a secret ends is a guess, which must not take a fault's message with it.
         let phrases = logs::signatures().map(|(_, signature)| signature.phrase);
-        let mut lost =
-            phrases.filter(|own| text.contains(own) && own.contains(' ') && !hidden.contains(own));
+        let mut lost = phrases.filter(|phrase| {
+            text.contains(phrase) && phrase.contains(' ') && !hidden.contains(phrase)
+        });
         match lost.find_map(|phrase| Some((phrase, text.split_once(phrase)?))) {
             Some((phrase, (before, after))) => {
                 self.by_shape_and_name(before, kind) + phrase + &self.by_shape_and_name(after, kind)
@@ -101,7 +102,7 @@ impl<'a> Redactor<'a> {
 
     /// With no name of our own to go by, whichever home appears is taken for the reporter's.
     fn mark_of_home(&self, root: Root, name: &str) -> Option<&'static str> {
-        let is_own = self.identity.windows_user.as_ref().is_none_or(|own| own == name);
+        let is_own = self.identity.windows_user.as_ref().is_none_or(|user| user == name);
         match root {
             Root::Linux => self.identity.homes.is_empty().then_some(HOME),
             Root::Mounted => is_own.then_some(WINDOWS_HOME),

@@ -31,12 +31,12 @@ fn what_works(sandbox: &Sandbox, machine: &Machine, calls: &str) -> BTreeSet<Wor
     let exists = |name: &str| sandbox.path(name).exists();
     let has_standalone = sandbox.read(STANDALONE) == "standalone\n";
     let sets_for_all = |call: &str| call.contains("HSA_OVERRIDE") && !call.contains("--python");
-    let is_overridden = calls.lines().filter(|own| own.contains(" fix ")).any(sets_for_all);
+    let is_overridden = calls.lines().filter(|line| line.contains(" fix ")).any(sets_for_all);
     let lists_the_gpu = |file: &str| sandbox.read(file).contains("0x1234,");
     let systems_will_do = has_standalone && lists_the_gpu("system/opt/rocm/share/rocdxg/dids.conf");
 
     let ollama = machine.facts.install.known().unwrap().ollama.as_ref();
-    let lib = ollama.map_or("none".into(), |own| Sandbox::inside(&own.folder));
+    let lib = ollama.map_or("none".into(), |ollama| Sandbox::inside(&ollama.folder));
     let version = sandbox.read(&format!("{lib}/libggml-cpu.so"));
     let runs =
         !version.is_empty() && sandbox.read(&format!("{lib}/../../bin/ollama")).ends_with(&version);
@@ -46,14 +46,16 @@ fn what_works(sandbox: &Sandbox, machine: &Machine, calls: &str) -> BTreeSet<Wor
     };
     let bundle = sandbox.read(&format!("{lib}/rocm_v7_2/libhsa-runtime64.so.1"));
     let drop_ins = std::fs::read_dir(sandbox.path(&format!("{UNIT}.d"))).into_iter().flatten();
-    let mut drop_ins = drop_ins.map(|own| std::fs::read_to_string(own.unwrap().path()).unwrap());
+    let mut drop_ins =
+        drop_ins.map(|entry| std::fs::read_to_string(entry.unwrap().path()).unwrap());
 
     let wheels = "home/second/_rocm_sdk_core/lib/librocdxg.so";
     let second = match exists(&format!("{wheels}.1")) {
         true => exists(wheels) || !has_standalone,
         false => exists("home/second") && systems_will_do,
     };
-    let system = machine.facts.system_runtime().map(|own| Sandbox::inside(&own.library.file));
+    let system =
+        machine.facts.system_runtime().map(|runtime| Sandbox::inside(&runtime.library.file));
     let has_its_rocm = system.is_some_and(|file| exists(&file));
     [
         (Works::LegacyRocm, has_its_rocm && exists("has-legacy-driver")),
@@ -61,7 +63,7 @@ fn what_works(sandbox: &Sandbox, machine: &Machine, calls: &str) -> BTreeSet<Wor
         (
             Works::OllamasSettings,
             sandbox.read(UNIT).contains("OLLAMA_MODELS")
-                && drop_ins.all(|own| !own.contains("HSA_OVERRIDE")),
+                && drop_ins.all(|drop_in| !drop_in.contains("HSA_OVERRIDE")),
         ),
         (Works::OllamaOnTheCpu, runs),
         (Works::OllamaOnTheGpu, runs && bundle.ends_with(&version) && has_a_bridge),
@@ -78,7 +80,7 @@ fn check(machine: &Machine, script: &str, failure: Index) -> Result<(), TestCase
     let whole = like().run(script);
     let can_fail = ["curl ", "apt ", "dnf ", "amdgpu-install ", "tar ", "uv ", "python -m pip i"];
     let can_fail =
-        whole.calls.lines().filter(|call| can_fail.iter().any(|own| call.starts_with(own)));
+        whole.calls.lines().filter(|call| can_fail.iter().any(|prefix| call.starts_with(prefix)));
     let pattern = |call: &str| {
         let words = call.split(' ').take(3).take_while(|word| !word.starts_with('/'));
         Vec::from_iter(words).join(" ").replace(['?', '['], "*") + "*"
@@ -128,8 +130,8 @@ proptest! {
         failure in any::<Index>(),
     ) {
         let Some(machine) = state.on(on(distribution)) else { return Ok(()) };
-        let machine = ollama.into_iter().fold(machine, |machine, own| own.on(machine));
-        let machine = second.into_iter().fold(machine, |machine, own| own.on(machine));
+        let machine = ollama.into_iter().fold(machine, |machine, state| state.on(machine));
+        let machine = second.into_iter().fold(machine, |machine, second| second.on(machine));
         let machine = machine.device_id(device).windows_build(windows);
         let plan = plan_for(&machine, purpose);
         // One for a new distribution is run here too, as a hasty user would.

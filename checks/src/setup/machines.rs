@@ -77,7 +77,8 @@ impl State {
         use Generation::{KfdOnly, LegacyWsl, LoadsBridge};
         let has_apt = !Stack::of(&machine.facts).without_apt;
         let installer = |machine: Machine| machine.package("amdgpu-install", "6.3.60304-1");
-        let without_bridge = |machine: Machine| machine.consumers(|own| own.bridge = Fact::Absent);
+        let without_bridge =
+            |machine: Machine| machine.consumers(|consumer| consumer.bridge = Fact::Absent);
         let machine = match self {
             Self::Nothing => machine,
             Self::Legacy => installer(Self::LegacyWithoutInstaller.on(machine)?),
@@ -89,26 +90,31 @@ impl State {
                 let package = Package { name: "libhsa-runtime64-1".into(), version: "5.7".into() };
                 Self::NativeWithoutInstaller
                     .on(machine.package(&package.name, "5.7"))?
-                    .runtime(|own| own.library.package = Some(package.clone()))
+                    .runtime(|runtime| runtime.library.package = Some(package.clone()))
             }
-            Self::Hidden => Self::Distributions.on(machine)?.install(|own| {
-                own.wsl_runtimes_on_disk = vec!["/opt/rocm-7.2.4/lib/libhsa-runtime64.so".into()]
+            Self::Hidden => Self::Distributions.on(machine)?.install(|install| {
+                install.wsl_runtimes_on_disk =
+                    vec!["/opt/rocm-7.2.4/lib/libhsa-runtime64.so".into()]
             }),
             Self::BridgeAlone => {
                 let bridge = Machine::healthy().facts.consumers()[0].bridge.clone();
-                machine.package("rocdxg-roct", "1.2.2").consumers(|own| own.bridge = bridge.clone())
+                machine
+                    .package("rocdxg-roct", "1.2.2")
+                    .consumers(|consumer| consumer.bridge = bridge.clone())
             }
             Self::Rocm7 => with_rocm(machine, "7.2.4", LoadsBridge).package("rocdxg-roct", "1.2.2"),
             Self::Rocm7WithoutBridge => without_bridge(with_rocm(machine, "7.2.4", LoadsBridge)),
             Self::Rocm10 => {
-                with_rocm(machine, "10.1.0", LoadsBridge).bridge(|own| own.version = None)
+                with_rocm(machine, "10.1.0", LoadsBridge).bridge(|bridge| bridge.version = None)
             }
             Self::Rocm10WithoutBridge => without_bridge(Self::Rocm10.on(machine)?),
-            Self::Docker => machine.install(|own| own.docker = Some("/usr/bin/docker".into())),
-            Self::Uv => with_an_app(machine, |own| own.installer = Installer::Uv),
+            Self::Docker => {
+                machine.install(|install| install.docker = Some("/usr/bin/docker".into()))
+            }
+            Self::Uv => with_an_app(machine, |setup| setup.installer = Installer::Uv),
         };
         let packages = machine.facts.install.known()?.packages.items();
-        (has_apt || packages.iter().all(|own| own.name == "libstdc++6")).then_some(machine)
+        (has_apt || packages.iter().all(|package| package.name == "libstdc++6")).then_some(machine)
     }
 }
 
@@ -198,15 +204,16 @@ pub fn with_an_app(machine: Machine, change: impl FnOnce(&mut PythonSetup)) -> M
         jax_rocm_plugin: None,
         setup: None,
     };
-    machine.install(|own| own.python = Fact::Known(python)).python_setup(change)
+    machine.install(|install| install.python = Fact::Known(python)).python_setup(change)
 }
 
 fn with_rocm(machine: Machine, release: &str, generation: Generation) -> Machine {
     let system = Machine::healthy().facts.consumers()[0].clone();
-    machine.consumers(|own| *own = system.clone()).runtime(|own| {
+    machine.consumers(|consumer| *consumer = system.clone()).runtime(|runtime| {
         let path = FilePath::from(format!("/opt/rocm-{release}/lib/libhsa-runtime64.so.1"));
-        (own.library.path, own.library.file, own.library.package) = (path.clone(), path, None);
-        (own.rocm, own.generation) = (Version::leading(release), generation);
+        (runtime.library.path, runtime.library.file, runtime.library.package) =
+            (path.clone(), path, None);
+        (runtime.rocm, runtime.generation) = (Version::leading(release), generation);
     })
 }
 

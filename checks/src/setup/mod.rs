@@ -154,14 +154,16 @@ fn add_recipe(plan: &mut Plan, card: &Card, facts: &Facts, wish: &Wish) {
             Ok(route) => route,
             Err((why, instead)) => {
                 plan.summary = why;
-                return plan.first.extend(instead.map(|own| *own));
+                return plan.first.extend(instead.map(|fix| *fix));
             }
         };
     plan.first = [windows::repairs(facts, &[]), first].concat();
     plan.notes =
         [caveats(&job, outline.rocm, facts), job.cautions.clone(), job.notes.clone()].concat();
     let system = job.stack.distribution.as_ref();
-    let system = system.map_or(format!("Ubuntu {}", USUAL_UBUNTU.version), |own| own.name.clone());
+    let system = system.map_or(format!("Ubuntu {}", USUAL_UBUNTU.version), |distribution| {
+        distribution.name.clone()
+    });
     let doubt = match card.support {
         Support::Supported => "",
         _ => " That applies to supported GPUs. For this one, some steps are inferred.",
@@ -188,7 +190,7 @@ fn caveats(job: &Job, rocm: Option<Version>, facts: &Facts) -> Vec<String> {
         (
             job.card.support == Support::Supported
                 && job.card.gfx.is_some_and(needs_a_later_rocm)
-                && rocm.is_some_and(|own| own <= STANDALONE_ROCM),
+                && rocm.is_some_and(|version| version <= STANDALONE_ROCM),
             "AMD supports this GPU only with a later ROCm, so the script's ROCm may have no code \
              for it.",
         ),

@@ -68,22 +68,25 @@ impl Sandbox {
             sandbox.write("system/opt/rocm/lib/librocdxg.so", "standalone\n");
             sandbox.write("system/opt/rocm/share/rocdxg/dids.conf", "0x1234,11,0,0\n");
         }
-        install.ollama.iter().for_each(|own| sandbox.add_ollama(own, install));
+        install.ollama.iter().for_each(|ollama| sandbox.add_ollama(ollama, install));
         sandbox.add_environments(install);
         sandbox
     }
 
     /// Where a path of the facts is in a sandbox.
     pub fn inside(path: &FilePath) -> String {
-        path.0.strip_prefix("$HOME").map_or(format!("system{path}"), |own| format!("home{own}"))
+        path.0
+            .strip_prefix("$HOME")
+            .map_or(format!("system{path}"), |relative| format!("home{relative}"))
     }
 
     fn add_ollama(&self, ollama: &Ollama, install: &Install) {
         let lib = Self::inside(&ollama.folder);
-        let runtimes = install.discovered.iter().filter_map(|own| own.consumer.runtime.known());
-        let bundle =
-            runtimes.map(|own| Self::inside(&own.library.path)).find(|own| own.starts_with(&lib));
-        let is_old = bundle.as_ref().is_some_and(|own| own.contains("/rocm/"));
+        let runtimes = install.discovered.iter().filter_map(|found| found.consumer.runtime.known());
+        let bundle = runtimes
+            .map(|runtime| Self::inside(&runtime.library.path))
+            .find(|path| path.starts_with(&lib));
+        let is_old = bundle.as_ref().is_some_and(|path| path.contains("/rocm/"));
         let version = if is_old { "0.12.3\n" } else { "0.33.0\n" };
         self.write(&format!("{lib}/libggml-cpu.so"), version);
         let program = Self::inside(&ollama.program());
@@ -105,8 +108,9 @@ impl Sandbox {
     }
 
     fn add_environments(&self, install: &Install) {
-        for own in install.discovered.iter().filter_map(|own| own.consumer.runtime.known()) {
-            let folder = Self::inside(&own.library.path.parent());
+        for runtime in install.discovered.iter().filter_map(|found| found.consumer.runtime.known())
+        {
+            let folder = Self::inside(&runtime.library.path.parent());
             if folder.starts_with("home/second") {
                 let has_a_bridge = folder.contains("_rocm_sdk_core");
                 self.write(
@@ -116,7 +120,7 @@ impl Sandbox {
             }
         }
         if let Some(python) =
-            install.python.known().filter(|own| own.interpreter.0.starts_with('$'))
+            install.python.known().filter(|python| python.interpreter.0.starts_with('$'))
         {
             for file in
                 [".venv/bin/activate", ".venv/conda-meta/history", "pyproject.toml", "uv.lock"]
@@ -130,7 +134,7 @@ impl Sandbox {
     /// With the Windows driver that a legacy ROCm needs, if `machine` has such a ROCm.
     pub fn with_a_legacy_driver(self, machine: &Machine) -> Self {
         let system = machine.facts.system_runtime();
-        if system.is_some_and(|own| own.generation == Generation::LegacyWsl) {
+        if system.is_some_and(|runtime| runtime.generation == Generation::LegacyWsl) {
             self.write("has-legacy-driver", "");
         }
         self
@@ -170,7 +174,7 @@ impl Sandbox {
     pub fn run(&self, script: &str) -> Ran {
         self.write("calls", "");
         let folders = [("ROOT", ""), ("HOME", "home"), ("PATH", "bin"), ("TMPDIR", "tmp")];
-        let folders = folders.map(|(name, own)| (name, PathBuf::from_iter(&self.path(own))));
+        let folders = folders.map(|(name, folder)| (name, PathBuf::from_iter(&self.path(folder))));
         let mut bash = Command::new("/bin/bash")
             .arg("--norc")
             .current_dir(self.path("home"))

@@ -38,13 +38,15 @@ fn machines(distribution: [&str; 3]) -> Vec<(Machine, State)> {
     let in_state = |state: &State| Some((state.on(on(distribution))?, *state));
     let mut all = Vec::from_iter(State::ALL.iter().filter_map(in_state));
     for (machine, state) in [State::Nothing, State::BridgeAlone].iter().filter_map(in_state) {
-        let ollamas = OllamaState::ALL.map(|own| own.on(machine.clone()));
+        let ollamas = OllamaState::ALL.map(|state| state.on(machine.clone()));
         let apps = [
             with_an_app(machine.clone(), |_| ()),
-            with_an_app(machine.clone(), |own| own.is_conda = true),
-            with_an_app(machine, |own| (own.installer, own.has_uv_lock) = (Installer::Uv, true)),
+            with_an_app(machine.clone(), |setup| setup.is_conda = true),
+            with_an_app(machine, |setup| {
+                (setup.installer, setup.has_uv_lock) = (Installer::Uv, true)
+            }),
         ];
-        all.extend(ollamas.into_iter().chain(apps).map(|own| (own, state)));
+        all.extend(ollamas.into_iter().chain(apps).map(|machine| (machine, state)));
     }
     all
 }
@@ -55,7 +57,7 @@ static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
                    jammy|noble|resolute|2[246][.]?04";
     let numbers = Regex::new(numbers).unwrap();
     // The id matters only where librocdxg lacks it.
-    let kinds = devices::all().map(|own| ((own.gfx, own.built_in_since.is_some()), own.id));
+    let kinds = devices::all().map(|model| ((model.gfx, model.built_in_since.is_some()), model.id));
     let ids = BTreeMap::from_iter(kinds).into_values().map(|id| id.to_string());
     let names = ids.chain(["0x1234", "gfx1102", "780M"].map(String::from));
     let cards = names.filter_map(|name| match card::choose(&Facts::default(), Some(&name)) {
@@ -66,7 +68,8 @@ static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
     for (machine, state) in DISTRIBUTIONS.into_iter().flat_map(machines) {
         for machine in [machine.clone(), machine.windows_build(19045)] {
             let stack = Stack::of(&machine.facts);
-            for (card, wish) in cards.iter().flat_map(|own| wishes.iter().map(move |it| (own, it)))
+            for (card, wish) in
+                cards.iter().flat_map(|card| wishes.iter().map(move |it| (card, it)))
             {
                 let Ok(route::Route { job, runs_here, .. }) = route::choose(card, &stack, wish)
                 else {
@@ -156,7 +159,7 @@ fn broken_rule(case: &Case, calls: &str) -> Option<&'static str> {
     let is_rdna2 = case.gfx.is_some_and(Gfx::is_rdna2);
     let target = case.gfx.map_or("all".into(), String::from);
     let is_after_it =
-        |call: &str| ["rm ", "ls ", "systemctl "].iter().any(|own| call.starts_with(own));
+        |call: &str| ["rm ", "ls ", "systemctl "].iter().any(|prefix| call.starts_with(prefix));
     let last = calls.lines().rfind(|call| !is_after_it(call)).unwrap();
     let removes = has("purge") || has("apt remove") || has("--uninstall");
     let wheels: &[&str] = match has("whl-next") {
@@ -174,7 +177,9 @@ fn broken_rule(case: &Case, calls: &str) -> Option<&'static str> {
             "leaves the legacy runtime before another is installed",
             !(case.state.is_legacy() && installs_rocm)
                 || removes
-                    && [rocm_7, rocm_10].iter().all(|own| precedes("dpkg -s hsa-runtime", own)),
+                    && [rocm_7, rocm_10]
+                        .iter()
+                        .all(|removal| precedes("dpkg -s hsa-runtime", removal)),
         ),
         (
             "removes only what is in the way",
@@ -247,7 +252,7 @@ fn broken_rule(case: &Case, calls: &str) -> Option<&'static str> {
 #[track_caller]
 fn assert_changed_nothing(ran: &Ran) {
     let only_looks = |call: &str| {
-        ["bash /", "ls ", "id ", "grep ", "dpkg -S "].iter().any(|own| call.starts_with(own))
+        ["bash /", "ls ", "id ", "grep ", "dpkg -S "].iter().any(|prefix| call.starts_with(prefix))
     };
     assert!(!ran.succeeded && ran.calls.lines().all(only_looks), "{ran:#?}");
 }
@@ -365,7 +370,7 @@ fn a_package_managers_ollama_gets_another_beside_it() {
     );
     assert!(!ran.calls.contains("/system/") && !ran.calls.contains("systemctl"), "{ran:#?}");
 
-    let unseen = machine.install(|own| own.ollama.as_mut().unwrap().is_packaged = false);
+    let unseen = machine.install(|install| install.ollama.as_mut().unwrap().is_packaged = false);
     let ran = sandbox.run(&script_for(&unseen, Purpose::Ollama));
     assert_changed_nothing(&ran);
     assert!(ran.stderr.contains("belongs to a package manager"));
@@ -378,14 +383,15 @@ fn the_compose_service_has_the_mounts_and_variables_of_the_flags() {
     let ran = sandbox.run(&script_for(&machine, Purpose::Docker));
     let (run, compose) = (sandbox.read("calls"), ran.stdout);
     let words: Vec<_> =
-        run.lines().rfind(|own| own.starts_with("docker run")).unwrap().split(' ').collect();
+        run.lines().rfind(|line| line.starts_with("docker run")).unwrap().split(' ').collect();
     let given = words.windows(2).filter(|pair| ["--mount", "-e"].contains(&pair[0]));
-    let given = given.map(|pair| pair[1]).filter(|own| !own.contains("rocdxg-doctor"));
+    let given = given.map(|pair| pair[1]).filter(|mount| !mount.contains("rocdxg-doctor"));
     let volume = Regex::new(r#"source: "(.*)"\s+target: (.*)\s+read_only: true"#).unwrap();
     let volumes = volume.captures_iter(&compose);
-    let volumes = volumes.map(|own| format!("type=bind,src={},dst={},ro", &own[1], &own[2]));
+    let volumes =
+        volumes.map(|captures| format!("type=bind,src={},dst={},ro", &captures[1], &captures[2]));
     let variables = compose.lines().filter_map(|line| line.strip_prefix("      - \""));
-    let listed = Vec::from_iter(volumes.chain(variables.map(|own| own.replace('"', ""))));
+    let listed = Vec::from_iter(volumes.chain(variables.map(|variable| variable.replace('"', ""))));
     assert_eq!(listed, Vec::from_iter(given));
     assert_eq!(listed.len(), 6);
 }

@@ -111,7 +111,8 @@ fn other_makers_and_old_cards_are_told_so_and_newer_ones_are_tried() {
         let plan = named(&fresh(), typed).unwrap();
         assert!(plan.recipe.is_none() && plan.summary.contains(answer), "{plan:?}");
     }
-    let unlisted = fresh().device_id(0x7600).gpu(|own| own.name = Fact::Known("RX 10070".into()));
+    let unlisted =
+        fresh().device_id(0x7600).gpu(|adapter| adapter.name = Fact::Known("RX 10070".into()));
     let plans = ["gfx1300", "gfx1170", "0x7600"].map(|typed| named(&fresh(), typed).unwrap());
     for plan in plans.into_iter().chain([plan_for(&unlisted, Purpose::Pytorch)]) {
         assert!(plan.summary.contains("may well work"));
@@ -138,8 +139,10 @@ fn the_likeliest_of_several_gpus_is_chosen_and_another_can_be_named() {
 
     let with = |card: u16, apu: u16| {
         let machine = mixed.clone().dxg(|dxg| {
-            for gpu in
-                known(&mut dxg.answers.adapters).unwrap().iter_mut().filter(|own| own.is_amd())
+            for gpu in known(&mut dxg.answers.adapters)
+                .unwrap()
+                .iter_mut()
+                .filter(|adapter| adapter.is_amd())
             {
                 known(&mut gpu.ids).unwrap().device =
                     PciId(if gpu.index == igpu { apu } else { card });
@@ -154,7 +157,8 @@ fn the_likeliest_of_several_gpus_is_chosen_and_another_can_be_named() {
 
 #[test]
 fn what_windows_lacks_comes_first() {
-    let driver = |parts: [u32; 4]| fresh().gpu(|own| own.driver = Fact::Known(Version::new(parts)));
+    let driver =
+        |parts: [u32; 4]| fresh().gpu(|adapter| adapter.driver = Fact::Known(Version::new(parts)));
     let first = |machine: &Machine, purpose| first_ids(&plan_for(machine, purpose));
     let of_may = driver([32, 0, 31007, 1017]);
     assert_eq!(first(&of_may, Purpose::Pytorch), ["update-driver"]);
@@ -213,7 +217,7 @@ fn an_image_gets_the_flags_of_its_generation() {
     let script = |name: &str| {
         let wish = Wish { image: Some(Image::by_its_tag(name).unwrap()), ..wish(Purpose::Docker) };
         let script = plan(&fresh().facts, &wish).unwrap().recipe?.script;
-        Some(["dst=/usr/lib/librocdxg.so", "DXG_DETECTION"].map(|own| script.contains(own)))
+        Some(["dst=/usr/lib/librocdxg.so", "DXG_DETECTION"].map(|phrase| script.contains(phrase)))
     };
     assert_eq!(script("rocm/dev-ubuntu-24.04:7.2.4-complete"), Some([true, true]));
     assert_eq!(script("host:5000/vllm:0.29.0-rocm-7.14.1"), Some([true, false]));

@@ -16,7 +16,7 @@ pub(super) fn repairs(facts: &Facts, others: &[&str]) -> Vec<Fix> {
     // Every check is judged, and none that needs ROCm's trials misses them.
     let request = Request { passive: true, depth: Depth::Usual, ..Request::default() };
     let mut findings = judge(Facts { request: Some(request), ..facts.clone() }).findings;
-    findings.retain(|own| FAULTS.iter().chain(others).any(|id| own.id == *id));
+    findings.retain(|finding| FAULTS.iter().chain(others).any(|id| finding.id == *id));
     let with_reason = |finding: crate::model::Finding| {
         let mut fixes = finding.fixes;
         if let Some(first) = fixes.first_mut() {

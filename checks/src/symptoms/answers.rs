@@ -8,7 +8,7 @@ fn answer(text: &str, question: &str, answers: &str) -> Option<String> {
     let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
     let (before, after) = (&first[..first.position_of(question)?], first.after(question)?);
     let is_code = Words::of(before).has("if|assert|not") || after.contains("==");
-    let is_an_answer = |word: &&str| answers.split('|').any(|own| own == *word);
+    let is_an_answer = |word: &&str| answers.split('|').any(|item| item == *word);
     let said = Words::of(after).first(5).0.split(' ').find(is_an_answer).map(String::from);
     let printed = rest.lines().filter(|line| !line.has("=|(|return")).find_map(|line| {
         Words::of(line).0.split_whitespace().last().filter(is_an_answer).map(String::from)
@@ -17,11 +17,11 @@ fn answer(text: &str, question: &str, answers: &str) -> Option<String> {
 }
 
 pub(super) fn answers_false(text: &str) -> bool {
-    answer(text, "cuda.is_available", "true|false").is_some_and(|own| own == "false")
+    answer(text, "cuda.is_available", "true|false").is_some_and(|value| value == "false")
 }
 
 pub(super) fn answers_true(text: &str) -> bool {
-    answer(text, "cuda.is_available", "true|false").is_some_and(|own| own == "true")
+    answer(text, "cuda.is_available", "true|false").is_some_and(|value| value == "true")
         && !text.lines().next().is_some_and(|line| line.has("should|expect|want|to return|to be"))
 }
 
@@ -36,7 +36,7 @@ pub(super) fn echoes_one(text: &str) -> bool {
 /// Whether a count or a list of GPUs is empty.
 pub(super) fn answers_none(text: &str) -> bool {
     let lists_none = text.lines().any(|line| line.trim_end().ends_with("[]"));
-    answer(text, "cuda.device_count", "0|1|2|3|4").is_some_and(|own| own == "0")
+    answer(text, "cuda.device_count", "0|1|2|3|4").is_some_and(|value| value == "0")
         || (lists_none && text.has("GPU"))
         || (text.has("[CpuDevice") && !text.has("RocmDevice"))
 }
@@ -44,8 +44,10 @@ pub(super) fn answers_none(text: &str) -> bool {
 /// Whether the first name that AMD's issue script prints under "GPU:" is a processor's.
 pub(super) fn lists_a_processor(text: &str) -> bool {
     let mut lines = text.lines().filter(|line| line.contains(char::is_alphanumeric));
-    lines.next().is_some_and(|line| line.after("GPU:").is_some_and(|own| own.trim().is_empty()))
-        && lines.next().is_some_and(|own| own.has("Name:") && own.has("Ryzen|Intel|EPYC|Processor"))
+    lines.next().is_some_and(|line| line.after("GPU:").is_some_and(|gpu| gpu.trim().is_empty()))
+        && lines
+            .next()
+            .is_some_and(|next| next.has("Name:") && next.has("Ryzen|Intel|EPYC|Processor"))
 }
 
 #[cfg(test)]

@@ -37,7 +37,7 @@ impl Clue {
 
     /// Likely, if there is such a line. `what` is the rest of a sentence about it.
     pub fn suggests(&self, stack: &Stack, what: &str) -> Holds {
-        let line = self.first_in(&stack.output).map(|own| own.line);
+        let line = self.first_in(&stack.output).map(|sighting| sighting.line);
         line.map_or(Holds::Unknown, |line| Holds::Likely(format!("Line {line} {what}")))
     }
 }
@@ -67,7 +67,7 @@ pub(crate) static WSL_MENTIONED: Clue = Clue::new(
     &[
         Signature::only_if("WSL", |line| {
             let before = Words::of(line).around("wsl*").map(|(before, _)| before.last(2));
-            before.is_none_or(|own| !own.has("not on|not using|not in|no|without|unlike"))
+            before.is_none_or(|words| !words.has("not on|not using|not in|no|without|unlike"))
                 && !line.has("not WSL")
         }),
         Signature::new("/dev/dxg|Subsystem for Linux|Docker Desktop"),
@@ -153,7 +153,9 @@ pub(crate) static CONTAINER: Clue = Clue::new(
         Signature::only_if("container|docker", |line| {
             let found = Words::of(line).around("container|docker");
             let before = found.map(|(before, _)| before.last(6));
-            before.is_some_and(|own| own.has("in|inside|my") && !own.has("no|not|without|outside"))
+            before.is_some_and(|words| {
+                words.has("in|inside|my") && !words.has("no|not|without|outside")
+            })
         }),
     ],
 );

@@ -68,7 +68,7 @@ pub(crate) fn symptom_of(line: &str) -> Option<&'static Symptom> {
     }
     let is_it = |(_, names, hips, runtimes): &&(_, &str, &[u32], &[u32])| {
         let numbers = if is_the_runtimes { runtimes } else { hips };
-        joined.has(names) || number.is_some_and(|own| numbers.contains(&own))
+        joined.has(names) || number.is_some_and(|code_given| numbers.contains(&code_given))
     };
     Some(match FAMILIES.iter().find(is_it) {
         Some((symptom, ..)) => symptom,
@@ -106,7 +106,11 @@ mod tests {
         ] {
             for line in lines {
                 assert!(line.has(PHRASES), "{line}");
-                assert_eq!(symptom_of(line).map(|own| own.key), Some(symptom.key), "{line}");
+                assert_eq!(
+                    symptom_of(line).map(|symptom| symptom.key),
+                    Some(symptom.key),
+                    "{line}"
+                );
             }
         }
     }

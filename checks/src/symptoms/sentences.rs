@@ -53,7 +53,8 @@ pub(crate) fn symptoms_of(line: &str) -> Vec<&'static Symptom> {
     let (clauses, is_a_remark) = (assertions(line), line.has(NO_COMPLAINT));
     let complaints = clauses.iter().filter(|_| !is_a_remark).flat_map(complaints);
     let mut found = Vec::from_iter(clauses.iter().filter_map(no_gpu).chain(complaints));
-    let fails = |own: &Words| is_stated(own, "fails|not work|not working|stopped working", "tests");
+    let fails =
+        |words: &Words| is_stated(words, "fails|not work|not working|stopped working", "tests");
     let is_failing = found.is_empty() && !is_a_remark && clauses.iter().any(fails);
     found.extend(is_failing.then_some(&ERROR));
     found

@@ -45,7 +45,7 @@ pub fn adrenalin(driver: Version) -> Option<Version> {
 }
 
 pub fn paired_with_legacy(rocm: Version) -> Option<Version> {
-    let pair = LEGACY_PAIRS.iter().find(|(own, _)| Version::new(*own) == rocm.truncated(3));
+    let pair = LEGACY_PAIRS.iter().find(|(known, _)| Version::new(*known) == rocm.truncated(3));
     pair.map(|(_, adrenalin)| Version::new(*adrenalin))
 }
 

@@ -40,12 +40,14 @@ pub(crate) fn read(text: &str) -> Name {
         return Name::Target(gfx);
     }
     let typed = words(&text);
-    let has = |list: &str| list.split(' ').any(|word| typed.iter().any(|own| own == word));
+    let has = |list: &str| list.split(' ').any(|word| typed.iter().any(|given| given == word));
     match () {
         () if has(NVIDIA) => Name::OfAnother(Vendor::Nvidia),
         () if has(INTEL) => Name::OfAnother(Vendor::Intel),
         // People also write R7 for Ryzen 7, whose numbers are longer.
-        () if has(ANCIENT) && (has("hd firepro") || numbers(&text).all(|own| own.len() < 4)) => {
+        () if has(ANCIENT)
+            && (has("hd firepro") || numbers(&text).all(|number| number.len() < 4)) =>
+        {
             Name::Ancient
         }
         () if RADEON.iter().any(|mark| text.contains(mark)) && !has("ryzen max hx") => {
@@ -58,8 +60,8 @@ pub(crate) fn read(text: &str) -> Name {
 /// A shop's name has words of the board's own, as in "Nitro+" and "MERC 310". One or two letters
 /// may mean another chip, so they stay.
 fn fitting_radeons(mut typed: Vec<String>) -> Vec<Product> {
-    let radeons = || products::all().filter(|own| !own.is_processor());
-    let known: Vec<_> = radeons().flat_map(|own| words(own.name)).collect();
+    let radeons = || products::all().filter(|product| !product.is_processor());
+    let known: Vec<_> = radeons().flat_map(|product| words(product.name)).collect();
     let is_model = |word: &String| word.len() > 2 && word.contains(|c: char| c.is_ascii_digit());
     if typed.iter().any(|word| is_model(word) && known.contains(word)) {
         typed.retain(|word| word.len() < 3 || known.contains(word));
@@ -74,13 +76,13 @@ fn fitting(typed: &[String], all: impl Iterator<Item = Product>) -> Vec<Product>
     }
     let has_all = |product: &Product| typed.iter().all(|word| words(product.name).contains(word));
     let (whole, partial): (Vec<_>, Vec<_>) =
-        all.filter(has_all).partition(|own| words(own.name).len() == typed.len());
+        all.filter(has_all).partition(|product| words(product.name).len() == typed.len());
     if whole.is_empty() { partial } else { whole }
 }
 
 /// The products with a number that is also in `text`.
 pub(crate) fn similar(text: &str) -> Vec<Product> {
-    let is_typed = |number: &str| number.len() > 2 && numbers(text).any(|own| own == number);
+    let is_typed = |number: &str| number.len() > 2 && numbers(text).any(|given| given == number);
     products::all().filter(|product| numbers(product.name).any(is_typed)).collect()
 }
 

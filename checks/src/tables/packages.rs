@@ -36,7 +36,9 @@ impl Wheels {
             ("torchvision", &kernels, self.torchvision),
             ("torchaudio", "", self.torchaudio),
         ];
-        all.map(|(name, extra, own)| (name, format!("{name}{extra}=={own}+rocm{}", self.rocm)))
+        all.map(|(name, extra, wheel_version)| {
+            (name, format!("{name}{extra}=={wheel_version}+rocm{}", self.rocm))
+        })
     }
 }
 

@@ -54,5 +54,5 @@ pub const SETTINGS: [(&str, &str); 47] = [
 ];
 
 pub(crate) fn default_of(name: &str) -> Option<&'static str> {
-    SETTINGS.iter().find_map(|(own, default)| (*own == name).then_some(*default))
+    SETTINGS.iter().find_map(|(known, default)| (*known == name).then_some(*default))
 }

@@ -68,7 +68,8 @@ mod tests {
 
     fn is_blamed(name: &str) -> bool {
         let lacks = vec![format!("hsaKmt{name}")];
-        let report = Machine::healthy().passive().bridge(|own| own.lacks = lacks.clone()).report();
+        let report =
+            Machine::healthy().passive().bridge(|bridge| bridge.lacks = lacks.clone()).report();
         report.findings.iter().any(|finding| finding.id == "librocdxg-abi-mismatch")
     }
 

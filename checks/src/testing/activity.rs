@@ -13,8 +13,9 @@ impl Machine {
 
     /// Its tests are those that the planner then allows.
     pub fn with_activity(self, activity: Activity) -> Self {
-        let mut machine = self.watching(End::Running, "").with_the_gpu_open().program(|own| {
-            (own.source, own.execution, own.activity) = (Source::Process(7), None, Some(activity));
+        let mut machine = self.watching(End::Running, "").with_the_gpu_open().program(|program| {
+            (program.source, program.execution, program.activity) =
+                (Source::Process(7), None, Some(activity));
         });
         let trials = std::mem::take(&mut machine.facts.trials);
         machine.facts.trials.extend(crate::next(&machine.facts).map_or(Vec::new(), |_| trials));

@@ -64,8 +64,8 @@ impl Machine {
 
     pub fn logging(self, end: End, output: &str) -> Self {
         let (lines, messages) = (output.lines().map(String::from), Self::log(output).facts.log);
-        self.program(|own| {
-            own.execution = Some(Execution::unwatched(end, lines.collect(), messages.unwrap()))
+        self.program(|program| {
+            program.execution = Some(Execution::unwatched(end, lines.collect(), messages.unwrap()))
         })
     }
 }

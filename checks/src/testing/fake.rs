@@ -117,7 +117,8 @@ fn trial(does: Does, plan: TrialPlan, facts: &Facts) -> Trial {
     };
     // What it has seen when it comes to `size`. Without that size, it finishes.
     let up_to = |size: u32| {
-        let sizes_verified: Vec<_> = sizes.iter().copied().take_while(|own| *own != size).collect();
+        let sizes_verified: Vec<_> =
+            sizes.iter().copied().take_while(|passed| *passed != size).collect();
         let (rungs_passed, finished) = (sizes_verified.len() as u32, !sizes.contains(&size));
         Observed {
             devices: devices.clone().collect(),
@@ -137,8 +138,9 @@ fn trial(does: Does, plan: TrialPlan, facts: &Facts) -> Trial {
     let run =
         |operation, result| OperationRun { operation, result, warnings: Vec::new(), timing: None };
     let before = |stop: Option<TorchOperation>| {
-        let passed = operations.iter().take_while(|own| Some(**own) != stop);
-        let operations: Vec<_> = passed.map(|own| run(*own, OperationResult::Passed)).collect();
+        let passed = operations.iter().take_while(|operation| Some(**operation) != stop);
+        let operations: Vec<_> =
+            passed.map(|operation| run(*operation, OperationResult::Passed)).collect();
         Observed {
             rungs_passed: operations.len() as u32,
             operations,

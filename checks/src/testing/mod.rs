@@ -316,9 +316,9 @@ pub fn commands(finding: &Finding) -> Vec<String> {
 
 /// What `setup` answers on `machine` if it is run as `fix` says. `None` if `fix` does not run it.
 pub fn plan_behind(fix: &Fix, machine: &Machine) -> Option<Plan> {
-    let command = fix.commands.iter().find(|own| own.starts_with("rocdxg-doctor setup"))?;
+    let command = fix.commands.iter().find(|command| command.starts_with("rocdxg-doctor setup"))?;
     let words = shlex::split(command).unwrap();
-    let value = |option| Some(words[words.iter().position(|own| own == option)? + 1].clone());
+    let value = |option| Some(words[words.iter().position(|word| word == option)? + 1].clone());
     let purpose = match value("--for").as_deref() {
         None => Purpose::Pytorch,
         Some("system") => Purpose::System,

@@ -171,11 +171,11 @@ impl Setting {
         let machine = machine
             .windows_build(self.windows_build)
             .device_id(self.device_id)
-            .python_setup(|own| {
-                own.installer = self.installer;
-                own.packages = wheels.map(|(name, version)| package(name, version)).collect();
+            .python_setup(|setup| {
+                setup.installer = self.installer;
+                setup.packages = wheels.map(|(name, version)| package(name, version)).collect();
             })
-            .platform(|own| own.distribution = Fact::Known(distribution));
+            .platform(|platform| platform.distribution = Fact::Known(distribution));
         let machine = if self.has_vllm { machine } else { machine.without_vllm() };
         let machine = machine.install(|install| {
             let usual = install.consumers[0].clone();
@@ -198,9 +198,9 @@ impl Setting {
         if !self.is_native {
             return machine;
         }
-        let mut machine = machine.platform(|own| {
-            (own.kernel, own.wsl_signs) = ("6.8.0-52-generic".into(), Vec::new());
-            (own.dxg_node, own.has_kfd) = (Fact::<NodeKind>::Absent, true);
+        let mut machine = machine.platform(|platform| {
+            (platform.kernel, platform.wsl_signs) = ("6.8.0-52-generic".into(), Vec::new());
+            (platform.dxg_node, platform.has_kfd) = (Fact::<NodeKind>::Absent, true);
         });
         machine.facts.windows = Fact::default();
         machine

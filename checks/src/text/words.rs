@@ -4,7 +4,8 @@ pub(crate) struct Words(pub String);
 impl Words {
     pub fn of(text: &str) -> Self {
         let text = text.to_ascii_lowercase().replace("n't", " not").replace("cannot", "can not");
-        let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|own| !own.is_empty());
+        let words =
+            text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         Self(words.fold(" ".into(), |all, word| all + word + " "))
     }
 

@@ -62,9 +62,9 @@ impl Draft {
         heading: Option<&str>,
     ) -> Result<()> {
         self.edit(path, |lines| {
-            let is_it = |own: &Vec<u8>| own.trim_ascii_end() == line.as_bytes();
-            let mentions = |own: &Vec<u8>| memmem::find(own, subject.as_bytes()).is_some();
-            if lines.iter().rfind(|own| is_it(own) || mentions(own)).is_some_and(is_it) {
+            let is_it = |text: &Vec<u8>| text.trim_ascii_end() == line.as_bytes();
+            let mentions = |text: &Vec<u8>| memmem::find(text, subject.as_bytes()).is_some();
+            if lines.iter().rfind(|text| is_it(text) || mentions(text)).is_some_and(is_it) {
                 return Ok(());
             }
             match lines.last_mut() {
@@ -84,8 +84,9 @@ impl Draft {
     /// Puts `line` before a script's first command. Its first comments may be read by other programs.
     pub fn start_with(&mut self, path: &Path, line: &str) -> Result<()> {
         self.edit(path, |lines| {
-            let is_a_comment =
-                |own: &&Vec<u8>| own.strip_prefix(BYTE_ORDER_MARK).unwrap_or(own).starts_with(b"#");
+            let is_a_comment = |text: &&Vec<u8>| {
+                text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).starts_with(b"#")
+            };
             insert(lines, lines.iter().take_while(is_a_comment).count(), line);
             Ok(())
         })
@@ -96,7 +97,7 @@ impl Draft {
             let at = anchor
                 .find(lines)
                 .with_context(|| format!("its line {} has changed", anchor.number))?;
-            let ours_above = lines[..at].iter().rev().take_while(|own| is_ours(own)).count();
+            let ours_above = lines[..at].iter().rev().take_while(|text| is_ours(text)).count();
             let indent = indent_of(&lines[at]);
             insert(
                 lines,
@@ -129,12 +130,12 @@ fn indent_of(line: &[u8]) -> String {
 
 /// It goes after our lines that are at that index already, unless it is one of them.
 fn insert(lines: &mut Lines, at: usize, line: &str) {
-    let ours = Vec::from_iter(lines[at..].iter().take_while(|own| is_ours(own)));
-    if ours.iter().any(|own| own.trim_ascii() == line.trim().as_bytes()) {
+    let ours = Vec::from_iter(lines[at..].iter().take_while(|text| is_ours(text)));
+    if ours.iter().any(|text| text.trim_ascii() == line.trim().as_bytes()) {
         return;
     }
     let end = at + ours.len();
-    if let Some(above) = lines[..end].last_mut().filter(|own| !own.ends_with(b"\n")) {
+    if let Some(above) = lines[..end].last_mut().filter(|text| !text.ends_with(b"\n")) {
         above.push(b'\n');
     }
     lines.insert(end, ended(line));

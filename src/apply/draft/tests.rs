@@ -96,9 +96,9 @@ fn a_new_line_goes_below_the_header_or_below_its_anchor_wherever_that_has_moved(
     let anchor = |line| Anchor::below(&LineOfFile { file: home.at("start").into(), line }).unwrap();
     let (inner, last) = (anchor(4), anchor(5));
     let add = |draft: &mut Draft| {
-        ["one", "two"]
-            .iter()
-            .try_for_each(|own| draft.start_with(&home.at("start"), &format!("{own} {MARK}")))?;
+        ["one", "two"].iter().try_for_each(|owner| {
+            draft.start_with(&home.at("start"), &format!("{owner} {MARK}"))
+        })?;
         draft.add_at(&home.at("start"), &inner, &format!("three {MARK}"))?;
         draft.add_at(&home.at("start"), &last, &format!("four {MARK}"))
     };

@@ -26,7 +26,7 @@ fn lines(contents: &Contents) -> Vec<&[u8]> {
 fn take_out(old: Option<&Contents>, new: &Contents, text: &Contents) -> Option<Contents> {
     let (new, mut text) = (lines(new), lines(text));
     // A file that we made keeps its heading for as long as it has other lines.
-    let heading = || Vec::from_iter(new.first().copied().filter(|own| own.starts_with(b"#")));
+    let heading = || Vec::from_iter(new.first().copied().filter(|text| text.starts_with(b"#")));
     let old = old.map_or_else(heading, lines);
     for step in capture_diff_slices(Algorithm::Myers, &old, &new).iter().rev() {
         let (tag, removed, added) = step.as_tag_tuple();
@@ -34,7 +34,7 @@ fn take_out(old: Option<&Contents>, new: &Contents, text: &Contents) -> Option<C
             continue;
         }
         let block = Some(&new[added.clone()]).filter(|block| !block.is_empty())?;
-        let places = text.windows(block.len()).enumerate().filter(|(_, own)| *own == block);
+        let places = text.windows(block.len()).enumerate().filter(|(_, window)| *window == block);
         let (at, _) = places.min_by_key(|(at, _)| at.abs_diff(added.start))?;
         text.splice(at..at + block.len(), old[removed].iter().copied());
     }

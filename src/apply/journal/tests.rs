@@ -49,7 +49,7 @@ proptest! {
  draft.changes().iter().for_each(|change| journal.make(&Scope::Shell, change).unwrap());
             }
         }
-        prop_assert!(outcomes(home.journal().undo(ALL)).iter().all(|own| *own == Outcome::TakenBack));
+        prop_assert!(outcomes(home.journal().undo(ALL)).iter().all(|outcome| *outcome == Outcome::TakenBack));
         prop_assert_eq!(home.tree(), before);
         prop_assert!(home.journal().undo(ALL).is_empty());
     }
@@ -70,10 +70,10 @@ proptest! {
         for (turn, owner) in order.iter().enumerate() {
             let foreseen = outcomes(home.journal().foresee_undo(Which::For(&program(*owner))));
             let done = outcomes(home.journal().undo(Which::For(&program(*owner))));
-            prop_assert!(foreseen.iter().chain(&done).all(|own| *own == Outcome::TakenBack));
+            prop_assert!(foreseen.iter().chain(&done).all(|outcome| *outcome == Outcome::TakenBack));
             for (number, (owner, file)) in steps.iter().enumerate() {
                 let text = fs::read_to_string(home.at(files[*file])).unwrap_or_default();
-                let is_there = text.lines().any(|own| own == format!("line {number} of {owner}"));
+                let is_there = text.lines().any(|line| line == format!("line {number} of {owner}"));
                 prop_assert_eq!(is_there, order[turn + 1..].contains(owner), "{}", text);
             }
         }

@@ -101,7 +101,7 @@ impl Journal {
         let mut results: Vec<(Change, Outcome)> = Vec::new();
         for (index, entry) in self.saved.entries.iter().enumerate().rev() {
             let change = &entry.change;
-            let later = results.iter().rfind(|(own, _)| own.path() == change.path());
+            let later = results.iter().rfind(|(other, _)| other.path() == change.path());
             let is_shared = !self.built_on(index, which).is_empty();
             let outcome = match later {
                 _ if !which.has(index, entry) || is_held_up(change, &results) => None,
@@ -120,20 +120,25 @@ impl Journal {
     }
 
     fn others(&self, which: Which) -> impl Iterator<Item = (usize, &Entry)> {
-        self.saved.entries.iter().enumerate().filter(move |(index, own)| !which.has(*index, own))
+        self.saved
+            .entries
+            .iter()
+            .enumerate()
+            .filter(move |(index, entry)| !which.has(*index, entry))
     }
 
     /// The other program that needs this change too, and takes it over.
     fn heir(&self, index: usize, which: Which) -> Option<Scope> {
         let change = &self.saved.entries[index].change;
         let mut others = self.others(which).filter(|_| matches!(which, Which::For(_)));
-        others.find(|(_, other)| change.serves(&other.change)).map(|(_, own)| own.scope.clone())
+        others.find(|(_, other)| change.serves(&other.change)).map(|(_, entry)| entry.scope.clone())
     }
 
     /// The later changes to the same path that are to stay.
     fn built_on(&self, index: usize, which: Which) -> Vec<usize> {
         let path = self.saved.entries[index].change.path();
-        let later = self.others(which).filter(|(at, own)| *at > index && own.change.path() == path);
+        let later =
+            self.others(which).filter(|(at, entry)| *at > index && entry.change.path() == path);
         later.map(|(at, _)| at).collect()
     }
 
@@ -180,7 +185,7 @@ impl Journal {
 
 /// Whether a later change to the same path, or inside the same folder, has to stay.
 fn is_held_up(change: &Change, later: &[(Change, Outcome)]) -> bool {
-    later.iter().any(|(own, outcome)| outcome.is_unfinished() && own.touches(change.path()))
+    later.iter().any(|(other, outcome)| outcome.is_unfinished() && other.touches(change.path()))
 }
 
 /// Whether taking `later` back leaves its path as `earlier` made it.

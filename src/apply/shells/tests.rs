@@ -18,7 +18,7 @@ fn files_of(user: &User) -> Vec<StartupFile> {
 
 fn names(files: &[StartupFile], home: &Home) -> String {
     Vec::from_iter(
-        files.iter().map(|own| own.path.strip_prefix(&home.path).unwrap().to_str().unwrap()),
+        files.iter().map(|file| file.path.strip_prefix(&home.path).unwrap().to_str().unwrap()),
     )
     .join(" ")
 }
@@ -37,7 +37,7 @@ fn assert_gets_the_variables(shell: &str, files: &[(&str, &[u8])]) {
     ];
     let add_all = |draft: &mut Draft| {
         let files = files_of(&user);
-        changes.iter().try_for_each(|own| add(own, &files, &user, draft))?;
+        changes.iter().try_for_each(|setting| add(setting, &files, &user, draft))?;
         draft.check_syntax(None)
     };
     home.change(add_all);
@@ -53,7 +53,7 @@ fn assert_gets_the_variables(shell: &str, files: &[(&str, &[u8])]) {
     }
     for variables in all {
         let get =
-            |name: &str| variables.get(std::ffi::OsStr::new(name)).and_then(|own| own.to_str());
+            |name: &str| variables.get(std::ffi::OsStr::new(name)).and_then(|value| value.to_str());
         assert_ne!(get("SHELL"), Some("/elsewhere"));
         let list = format!("{AWKWARD}:/mine");
         assert_eq!(

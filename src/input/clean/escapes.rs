@@ -89,7 +89,8 @@ fn without_its_last_entity(text: &str) -> Cow<'_, str> {
         return text.into();
     };
     let named = |name: &str| if name == "nbsp" { Some(" ") } else { resolve_xml_entity(name) };
-    unescape_with(entity, named).map_or(text.into(), |own| format!("{before}{own}").into())
+    unescape_with(entity, named)
+        .map_or(text.into(), |character| format!("{before}{character}").into())
 }
 
 fn push_unescaped(mut line: &[u8], is_thorough: bool, text: &mut Vec<u8>) {

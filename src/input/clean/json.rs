@@ -102,9 +102,9 @@ pub fn document(mut input: impl Read) -> io::Result<impl Read> {
 
 fn write_texts(value: &Value, text: &mut Vec<u8>) {
     match value {
-        Value::String(own) => {
-            text.extend_from_slice(own.as_bytes());
-            text.extend((!own.ends_with('\n')).then_some(b'\n'));
+        Value::String(string) => {
+            text.extend_from_slice(string.as_bytes());
+            text.extend((!string.ends_with('\n')).then_some(b'\n'));
         }
         Value::Array(items) => items.iter().for_each(|item| write_texts(item, text)),
         Value::Object(entries) => {

@@ -47,8 +47,10 @@ pub fn joined<'a>(clean: &'a [u8], raw: &[u8]) -> Cow<'a, [u8]> {
     }
     let has_tabs = memchr(b'\t', raw).is_some();
     let raw_lines = lines_of(raw).chain(std::iter::repeat(&[][..]));
-    let lines: Vec<_> =
-        lines_of(clean).zip(raw_lines).map(|(own, raw)| Line::new(own, raw, has_tabs)).collect();
+    let lines: Vec<_> = lines_of(clean)
+        .zip(raw_lines)
+        .map(|(cleaned, raw)| Line::new(cleaned, raw, has_tabs))
+        .collect();
     let whole = Wrap::of(&lines, 0);
     let paragraphs = lines.chunk_by(|one, next| {
         one.box_columns == next.box_columns && !one.ends_a_paragraph() && !next.ends_a_paragraph()
@@ -153,16 +155,18 @@ impl Wrap {
             return None;
         }
         let usual = MAIL_WIDTHS.into_iter().chain(TERMINAL_WIDTHS).find(|usual| *usual >= widest);
-        let usual = Some(lines[0].box_columns as usize).filter(|own| *own >= widest).or(usual);
+        let usual =
+            Some(lines[0].box_columns as usize).filter(|columns| *columns >= widest).or(usual);
         let is_a_terminals = TERMINAL_WIDTHS.contains(&widest);
         let hard = Self { width: widest, is_by_words: false };
         let by_words = |width| Self { width, is_by_words: true };
         let is_wrapped = |wrap: &Self, needed: i32| wrap.evidence(lines) >= Some(needed);
         let cut =
-            Some(hard).filter(|own| is_wrapped(own, if is_a_terminals { doubt } else { PROOF }));
-        let at_widest = Some(by_words(widest)).filter(|own| widest >= 56 && is_wrapped(own, PROOF));
-        let broken =
-            at_widest.or_else(|| usual.map(by_words).filter(|own| is_wrapped(own, 1 + 2 * doubt)));
+            Some(hard).filter(|wrap| is_wrapped(wrap, if is_a_terminals { doubt } else { PROOF }));
+        let at_widest =
+            Some(by_words(widest)).filter(|wrap| widest >= 56 && is_wrapped(wrap, PROOF));
+        let broken = at_widest
+            .or_else(|| usual.map(by_words).filter(|wrap| is_wrapped(wrap, 1 + 2 * doubt)));
         let folded = || {
             let widest = lines.iter().map(|line| line.bytes as usize).max()?;
             let wrap = Self { width: widest, is_by_words: false };
@@ -253,8 +257,8 @@ fn longest_across(before: &[u8], gap: &[u8], after: &[u8]) -> usize {
     let before = &before[before.len().saturating_sub(LONGEST_PHRASE)..];
     let joined = [before, gap, &after[..after.len().min(LONGEST_PHRASE)]].concat();
     let is_across =
-        |own: &Range<usize>| own.start < before.len() && own.end > before.len() + gap.len();
-    known_phrases_in(&joined).filter(is_across).map(|own| own.len()).max().unwrap_or(0)
+        |range: &Range<usize>| range.start < before.len() && range.end > before.len() + gap.len();
+    known_phrases_in(&joined).filter(is_across).map(|range| range.len()).max().unwrap_or(0)
 }
 
 /// The first few bytes, whatever their numbers are.
@@ -298,7 +302,7 @@ fn vote(line: &[u8], next: &[u8]) -> i32 {
     let is_a_date = shape(start).starts_with(b"0000-") || shape(start).starts_with(b"00:00");
     let is_a_label = start.split(|byte| *byte == b' ').take(2).any(|word| word.ends_with(b":"));
     let opens = OPENINGS.iter().any(|opening| start.starts_with(opening.as_bytes()));
-    let dangles = DANGLING.iter().any(|own| own.as_bytes() == last_word(line.trim_ascii_end()));
+    let dangles = DANGLING.iter().any(|word| word.as_bytes() == last_word(line.trim_ascii_end()));
     if opens || is_a_date || (next.starts_with(b"  ") && !start[0].is_ascii_lowercase()) {
         -1
     } else if dangles || word == b":" || matches!(line, [.., b':' | b','] | [.., b'!'..=b'~', b' '])

@@ -160,7 +160,7 @@ fn opens_a_report(text: &[u8]) -> bool {
     let mut pieces = text[..text.len().min(200)].split(|byte| *byte == b'"');
     // After an empty object, the next key is its parent's.
     pieces.next().is_some_and(|opening| opening.starts_with(b"{") && !opening.contains(&b'}'))
-        && pieces.next().is_some_and(|key| TOP_KEYS.iter().any(|own| own.as_bytes() == key))
+        && pieces.next().is_some_and(|key| TOP_KEYS.iter().any(|known| known.as_bytes() == key))
 }
 
 /// Whether `text` starts with a whole JSON value. The limit on a `Value`'s depth bounds the rereading.

@@ -62,8 +62,8 @@ impl Thread {
                 self.list(posted.line, Other::SetAside(state));
             }
             Saved::Damaged(place) => {
-                let is_outdated = |own: &mut Judged| {
-                    own.verdict == Verdict::Ready && posted.says_trouble && !posted.is_quoted
+                let is_outdated = |judged: &mut Judged| {
+                    judged.verdict == Verdict::Ready && posted.says_trouble && !posted.is_quoted
                 };
                 if let Some(earlier) = self.judged.take_if(is_outdated) {
                     self.set_aside(&earlier, ", but the later one is not");
@@ -77,15 +77,18 @@ impl Thread {
     fn add_sound(&mut self, posted: Posted, report: Sound) -> Role {
         let judged = judge((*report.facts).clone());
         let later = Judged { posted, report, verdict: judged.verdict, causes: fault_ids(&judged) };
-        if posted.is_quoted && self.judged.as_ref().is_some_and(|own| !own.posted.is_quoted) {
+        if posted.is_quoted && self.judged.as_ref().is_some_and(|judged| !judged.posted.is_quoted) {
             self.set_aside(&later, ", and is quoted from an older message");
             return Role::SetAside;
         }
         self.too_new = None;
         let is_cured =
             |cause| later.verdict != Verdict::Inconclusive && !later.causes.contains(cause);
-        let cured =
-            self.judged.as_ref().and_then(|own| own.causes.first()).filter(|id| is_cured(*id));
+        let cured = self
+            .judged
+            .as_ref()
+            .and_then(|judged| judged.causes.first())
+            .filter(|id| is_cured(*id));
         let (role, remark) = match cured {
             Some(id) => (
                 Role::ShowsACure,

@@ -61,7 +61,9 @@ fn the_line_is_the_one_that_the_real_value_bears_out_even_in_a_sourced_file() {
     last.set(sdma, "0");
     let found = assignments(&[&start], &last, &[]);
     let found =
-        Vec::from_iter(found.iter().map(|own| (&*own.variable, own.file.file_name(), own.line)));
+        Vec::from_iter(found.iter().map(|assignment| {
+            (&*assignment.variable, assignment.file.file_name(), assignment.line)
+        }));
     assert_eq!(found, [(sdma, "webui.sh", None), (mask, "user.sh", Some(2))]);
 }
 
@@ -86,7 +88,11 @@ fn means(files: &[(&str, &str)], inherits: bool) -> String {
     };
     let script = Some(home.path().join(files[0].0).into());
     let shell = start("/bin/bash", script, if inherits { &last } else { &launch });
-    let describe = |own: Assignment| match (own.line, own.text, own.overruled_below) {
+    let describe = |assignment: Assignment| match (
+        assignment.line,
+        assignment.text,
+        assignment.overruled_below,
+    ) {
         (Some(line), Some((syntax, _)), _) => format!("edit {line} as {syntax:?}"),
         (_, _, Some(below)) => format!("add below {}", below.line),
         (line, ..) => format!("name {}", line.unwrap_or(0)),

@@ -38,17 +38,17 @@ impl Script<'_> {
             line.file == self.file && commands(&line.text).iter().any(is_it)
         };
         let joined = self.lines.iter().filter(starts_it).take(MOST_STATEMENTS).map(Joined::around);
-        let has_room = |own: &Joined| {
-            let above = own.lines[..own.range.start]
+        let has_room = |joined: &Joined| {
+            let above = joined.lines[..joined.range.start]
                 .iter()
                 .rfind(|line| !commands(&line.text)[0].is_empty());
             above.is_none_or(|line| {
                 !line.text.trim_end().ends_with(['&', '|']) || line.text.trim_end().ends_with(" &")
-            }) && own.role(&self.shell).is_a_command()
+            }) && joined.role(&self.shell).is_a_command()
         };
         joined
             .filter(has_room)
-            .map(|own| LineOfFile { file: self.file.clone(), line: own.range.start + 1 })
+            .map(|joined| LineOfFile { file: self.file.clone(), line: joined.range.start + 1 })
             .collect()
     }
 }
@@ -74,7 +74,8 @@ fn plain_words(command: &[impl AsRef<str>]) -> Vec<OsString> {
 
 /// Whether one of `starts` was given all of these words.
 fn is_among(words: &[OsString], starts: &[&Start]) -> bool {
-    let has =
-        |start: &Start, word: &OsString| start.words.iter().any(|own| last_part(own) == *word);
+    let has = |start: &Start, word: &OsString| {
+        start.words.iter().any(|argument| last_part(argument) == *word)
+    };
     starts.iter().any(|start| words.iter().all(|word| has(start, word)))
 }

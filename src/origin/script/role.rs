@@ -35,7 +35,7 @@ impl Joined {
     pub fn around(line: &Line) -> Self {
         let lines = read_lines(&line.file);
         let goes_on =
-            |own: &&Line| own.text.ends_with('\\') && !own.text.trim_start().starts_with('#');
+            |line: &&Line| line.text.ends_with('\\') && !line.text.trim_start().starts_with('#');
         let at = (line.number - 1).min(lines.len());
         let start = at - lines[..at].iter().rev().take_while(goes_on).count();
         let end = at + 1 + lines[at..].iter().take_while(goes_on).count();
@@ -43,12 +43,12 @@ impl Joined {
     }
 
     pub fn text(&self) -> String {
-        self.lines[self.range.clone()].iter().map(|own| own.text.trim_end_matches('\\')).collect()
+        self.lines[self.range.clone()].iter().map(|line| line.text.trim_end_matches('\\')).collect()
     }
 
     pub fn role(&self, shell: &Path) -> Role {
         let text =
-            |lines: &[Line]| String::from_iter(lines.iter().flat_map(|own| [&*own.text, "\n"]));
+            |lines: &[Line]| String::from_iter(lines.iter().flat_map(|line| [&*line.text, "\n"]));
         let (above, below) =
             (text(&self.lines[..self.range.start]), text(&self.lines[self.range.end..]));
         let parses = |text: &str| syntax::check(shell, None, text.as_bytes()).is_ok();

@@ -69,7 +69,7 @@ pub fn ending(outcome: &Outcome, reports: &[Report], mut page: Page) -> String {
                 .into(),
         ),
         (Outcome::Unchanged, true) => (Status::Pass, "There is nothing to fix.".into()),
-        (Outcome::Unchanged, false) if reports.iter().any(|own| own.tested_fixes.is_some()) => (
+        (Outcome::Unchanged, false) if reports.iter().any(|report| report.tested_fixes.is_some()) => (
             Status::Fail,
             "NOT FIXED: A container's options cannot be changed, and fix does not replace your container.".into(),
         ),
@@ -94,9 +94,9 @@ pub fn ending(outcome: &Outcome, reports: &[Report], mut page: Page) -> String {
             (false, _) => " From now on, always give Compose the last -f in this command.".into(),
         };
         next_up(command, &how, &mut page);
-        undo_command(scope)
-            .into_iter()
-            .for_each(|own| page.note(&format!("To undo the change, run: {own}")));
+        undo_command(scope).into_iter().for_each(|command_line| {
+            page.note(&format!("To undo the change, run: {command_line}"))
+        });
     }
     for report in reports.iter().filter(|_| !matches!(outcome, Outcome::Stopped(_))) {
         what_is_left(report, &mut page);

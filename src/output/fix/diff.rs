@@ -33,7 +33,7 @@ pub fn write_reversed(changes: &[Change], page: &mut Page) {
 }
 
 fn file(path: &Path, old: Option<&Contents>, new: Option<&Contents>, page: &mut Page) {
-    if old.into_iter().chain(new).any(|own| own.0.contains(&0)) {
+    if old.into_iter().chain(new).any(|contents| contents.0.contains(&0)) {
         let verb = if new.is_some() { "write" } else { "remove" };
         return page.verbatim(0, &format!("{verb} the binary file {}", path.display()));
     }
@@ -42,15 +42,16 @@ fn file(path: &Path, old: Option<&Contents>, new: Option<&Contents>, page: &mut 
             0,
             &format!("{mark} {}", contents.map_or("/dev/null".as_ref(), |_| path).display()),
         );
-        String::from_utf8_lossy(contents.map_or(&[], |own| &own.0))
+        String::from_utf8_lossy(contents.map_or(&[], |contents| &contents.0))
     });
     let diff = TextDiff::from_lines(&*old, &*new);
-    diff.unified_diff().context_radius(0).to_string().lines().for_each(|own| line(own, page));
+    diff.unified_diff().context_radius(0).to_string().lines().for_each(|text| line(text, page));
 }
 
 fn link(path: &Path, old: Option<&PathBuf>, new: Option<&PathBuf>, page: &mut Page) {
     page.verbatim(0, &format!("symbolic link {}", path.display()));
-    let targets = [('-', old), ('+', new)].into_iter().filter_map(|(mark, own)| Some((mark, own?)));
+    let targets =
+        [('-', old), ('+', new)].into_iter().filter_map(|(mark, path)| Some((mark, path?)));
     targets.for_each(|(mark, target)| line(&format!("{mark}{}", target.display()), page));
 }
 

@@ -9,7 +9,7 @@ use crate::output::table::style::instruction;
 
 pub fn list(entries: &[Entry], mut page: Page) -> String {
     let mut scopes: Vec<&Scope> = Vec::new();
-    for entry in entries.iter().filter(|own| !matches!(own.change, Change::MakeFolder { .. })) {
+    for entry in entries.iter().filter(|entry| !matches!(entry.change, Change::MakeFolder { .. })) {
         scopes.extend((!scopes.contains(&&entry.scope)).then_some(&entry.scope));
     }
     for scope in &scopes {
@@ -32,7 +32,7 @@ pub fn list(entries: &[Entry], mut page: Page) -> String {
 fn merged<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<Change> {
     let mut all: Vec<Change> = Vec::new();
     for change in changes {
-        match (all.iter_mut().rfind(|own| own.path() == change.path()), change) {
+        match (all.iter_mut().rfind(|other| other.path() == change.path()), change) {
             (
                 Some(Change::Write { after: old, .. }),
                 Change::Write { before: Some(before), after, .. },

@@ -52,7 +52,10 @@ fn findings<'a>(findings: impl Iterator<Item = &'a Finding>, page: &mut Page) {
 /// Why there is another round, after the check that gave `now`.
 pub fn sequel(first: &Facts, now: &Report, plans: &[Plan], mut page: Page) -> String {
     page.paragraph("", "That check found this fault, which has a fix that has not been tried yet:");
-    findings(causes(now).filter(|own| plans.iter().any(|plan| plan.repair.is_for(own))), &mut page);
+    findings(
+        causes(now).filter(|finding| plans.iter().any(|plan| plan.repair.is_for(finding))),
+        &mut page,
+    );
     for change in plans.iter().flat_map(|plan| plan.repair.variable_changes()) {
         if change.holds_in(&first.environment) {
             let name = change.variable();

@@ -19,13 +19,14 @@ pub fn undo(
     let has_other_changes = journal.position() > 0;
     let with = |is_it: fn(&Outcome) -> bool| {
         let changes =
-            results.iter().filter(|(_, outcome)| is_it(outcome)).map(|(own, _)| own.clone());
+            results.iter().filter(|(_, outcome)| is_it(outcome)).map(|(change, _)| change.clone());
         Vec::from_iter(changes)
     };
     let (mut taken_back, left) =
-        (with(|own| *own == Outcome::TakenBack), with(Outcome::is_unfinished));
+        (with(|outcome| *outcome == Outcome::TakenBack), with(Outcome::is_unfinished));
     // A file can lose a later fix and keep an earlier one.
-    taken_back.retain(|own| is_a_dry_run || left.iter().all(|other| other.path() != own.path()));
+    taken_back
+        .retain(|change| is_a_dry_run || left.iter().all(|other| other.path() != change.path()));
     if results.is_empty() {
         page.note(match has_other_changes {
             true => {
@@ -49,7 +50,7 @@ pub fn undo(
             page.paragraph("", rest);
         }
         let is_in = |folder: &str| {
-            taken_back.iter().any(|own| own.path().to_string_lossy().contains(folder))
+            taken_back.iter().any(|change| change.path().to_string_lossy().contains(folder))
         };
         for (folder, systemctl) in
             [("/systemd/system/", "sudo systemctl"), ("/systemd/user/", "systemctl --user")]
@@ -61,13 +62,13 @@ pub fn undo(
         }
     }
 
-    let overwritten = with(|own| *own == Outcome::Overwritten);
+    let overwritten = with(|outcome| *outcome == Outcome::Overwritten);
     list(
         "These were left alone, because they have since changed and no longer contain the fix:",
         &overwritten,
         &mut page,
     );
-    for change in with(|own| *own == Outcome::Outdated) {
+    for change in with(|outcome| *outcome == Outcome::Outdated) {
         let Change::Move { to, .. } = change else { continue };
         page.blank();
         page.paragraph(
@@ -81,11 +82,11 @@ pub fn undo(
     }
     let built_on =
         "These were left alone, because a later fix for another program changed the same line:";
-    if list(built_on, &with(|own| *own == Outcome::BuiltOn), &mut page) {
+    if list(built_on, &with(|outcome| *outcome == Outcome::BuiltOn), &mut page) {
         page.note("Undo that fix first. To find it, run: rocdxg-doctor fix --list");
     }
-    let mut edited = with(|own| *own == Outcome::Edited);
-    for moved in edited.extract_if(.., |own| matches!(own, Change::Move { .. })) {
+    let mut edited = with(|outcome| *outcome == Outcome::Edited);
+    for moved in edited.extract_if(.., |change| matches!(change, Change::Move { .. })) {
         let Change::Move { path, to } = moved else { continue };
         page.blank();
         let path = path.display();
@@ -115,7 +116,11 @@ pub fn undo(
             );
         }
     }
-    if list("Only root can put these back:", &with(|own| *own == Outcome::NeedsRoot), &mut page) {
+    if list(
+        "Only root can put these back:",
+        &with(|outcome| *outcome == Outcome::NeedsRoot),
+        &mut page,
+    ) {
         page.styled("", "To do that, run:", instruction());
         page.command(4, with_sudo);
     }
@@ -124,12 +129,13 @@ pub fn undo(
 
 /// Says whether there was anything to list.
 fn list(lead: &str, changes: &[Change], page: &mut Page) -> bool {
-    let is_told_by_another = |own: &&Change| {
-        let mut others = changes.iter().filter(|other| other.path() != own.path());
-        matches!(own, Change::MakeFolder { .. }) && others.any(|other| other.touches(own.path()))
+    let is_told_by_another = |change: &&Change| {
+        let mut others = changes.iter().filter(|other| other.path() != change.path());
+        matches!(change, Change::MakeFolder { .. })
+            && others.any(|other| other.touches(change.path()))
     };
     let paths: BTreeSet<_> =
-        changes.iter().filter(|own| !is_told_by_another(own)).map(Change::path).collect();
+        changes.iter().filter(|change| !is_told_by_another(change)).map(Change::path).collect();
     if !paths.is_empty() {
         page.blank();
         page.paragraph("", lead);

@@ -15,7 +15,7 @@ pub fn line(gpu: &Gpu, samples: &[Listing], width: usize) -> String {
     let length = length(width);
     let graph = |percent: fn(&Gpu) -> Option<f64>| {
         let shown = samples[samples.len().saturating_sub(length)..].iter().map(|sample| {
-            let then = sample.gpus.iter().find(|own| own.index == gpu.index);
+            let then = sample.gpus.iter().find(|other| other.index == gpu.index);
             then.and_then(percent).map_or(' ', level)
         });
         format!("{:length$}", String::from_iter(shown))
@@ -30,7 +30,7 @@ pub fn line(gpu: &Gpu, samples: &[Listing], width: usize) -> String {
 }
 
 fn figure(percent: Option<f64>) -> String {
-    percent.map_or("-".into(), |own| format!("{own:.0}%"))
+    percent.map_or("-".into(), |percent| format!("{percent:.0}%"))
 }
 
 pub fn load(load: &Load) -> String {

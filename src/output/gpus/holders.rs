@@ -16,14 +16,15 @@ pub fn lines(gpu: &Gpu, width: usize, most_lines: Option<usize>) -> Vec<String> 
     let Some(all) = &gpu.processes else { return Vec::new() };
     let most = most_lines.map_or(all.len(), |most| most.saturating_sub(1));
     let (shown, more) = all.split_at(most.min(all.len()));
-    let row = |own: &Holder| {
-        let load = most_lines.map(|_| format!("  {:>6} load", graph::load(&own.load)));
-        let rest = format!("  {} shared{}", size(own.shared_bytes), load.unwrap_or_default());
-        (format!("pid {} {}", own.pid, printable(own.title())), own.vram_bytes, rest)
+    let row = |holder: &Holder| {
+        let load = most_lines.map(|_| format!("  {:>6} load", graph::load(&holder.load)));
+        let rest = format!("  {} shared{}", size(holder.shared_bytes), load.unwrap_or_default());
+        (format!("pid {} {}", holder.pid, printable(holder.title())), holder.vram_bytes, rest)
     };
     let others =
         if more.is_empty() { OTHERS.into() } else { format!("{} more, {OTHERS}", more.len()) };
-    let of_others = more.iter().map(|own| own.vram_bytes).chain([gpu.vram_others_bytes]).sum();
+    let of_others =
+        more.iter().map(|holder| holder.vram_bytes).chain([gpu.vram_others_bytes]).sum();
     let rows = Vec::from_iter(shown.iter().map(row).chain([(others, of_others, String::new())]));
 
     let room = width.saturating_sub(format!("  {} VRAM", size(None)).len());
@@ -54,6 +55,6 @@ fn size(bytes: Option<u64>) -> String {
 fn fitted(name: &str, width: usize) -> String {
     let heads = name.char_indices().rev().map(|(at, _)| format!("{}...", &name[..at]));
     let mut forms = [name.to_owned()].into_iter().chain(heads);
-    let name = forms.find(|own| display_width(own) <= width).unwrap_or_default();
+    let name = forms.find(|form| display_width(form) <= width).unwrap_or_default();
     format!("{name}{}", " ".repeat(width - display_width(&name)))
 }

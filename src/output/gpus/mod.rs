@@ -67,13 +67,13 @@ pub fn render(samples: &[Listing], view: &View, mut page: Page) -> String {
 
 fn notes(gpus: &[Gpu], view: &View) -> impl Iterator<Item = &'static str> {
     let holders = || gpus.iter().flat_map(|gpu| gpu.processes.iter().flatten());
-    let mut loads = gpus.iter().map(|gpu| &gpu.load).chain(holders().map(|own| &own.load));
+    let mut loads = gpus.iter().map(|gpu| &gpu.load).chain(holders().map(|holder| &holder.load));
     let lacks_a_figure = gpus
         .iter()
         .any(|gpu| figures(gpu, true).contains(&MISSING.into()) || gpu.vram_others_bytes.is_none());
     let notes = [
         (
-            loads.any(|own| own.load_percent != own.load_percent_at_least),
+            loads.any(|load| load.load_percent != load.load_percent_at_least),
             "A load with >= may be ten times as high: the unit in which Windows counts GPU time \
              is not known until one load passes 15%.",
         ),
@@ -94,7 +94,7 @@ fn rows(gpus: &[Gpu], width: usize) -> Vec<String> {
         let each = gpus.iter().map(|gpu| figures(gpu, has_bar));
         let cells = Vec::from_iter([heading].into_iter().chain(each));
         let [a, b, c] =
-            [0, 1, 2].map(|at| cells.iter().fold(0, |most, own| most.max(own[at].len())));
+            [0, 1, 2].map(|at| cells.iter().fold(0, |most, row| most.max(row[at].len())));
         let lines = cells.iter().map(|[x, y, z]| format!("  {x:a$}  {y:>b$}  {z:>c$}"));
         Vec::from_iter(lines)
     };

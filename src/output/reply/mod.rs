@@ -80,7 +80,8 @@ fn unexplained(report: &Report, symptom: &SeenSymptom) -> Vec<String> {
     let mut parts = vec![format!("**The cause is not known yet.** {}.", plain(&report.summary))];
     parts.extend(symptom.quote().map(|line| fenced("text", &[line])));
     let causes = symptom.possible_causes.iter().filter_map(|id| faults::find(id)).take(MOST_OTHERS);
-    let causes = Vec::from_iter(causes.map(|own| format!("- `{}`: {}.", own.id, plain(own.title))));
+    let causes =
+        Vec::from_iter(causes.map(|fault| format!("- `{}`: {}.", fault.id, plain(fault.title))));
     parts.extend(
         (!causes.is_empty()).then(|| format!("**Possible causes:**\n\n{}", causes.join("\n"))),
     );
@@ -123,9 +124,9 @@ fn undecided(report: &Report) -> Vec<String> {
     }
     parts.extend(notes(report));
     let origin = report.facts.log.as_ref().and_then(|log| log.origin);
-    let is_from_elsewhere = lead.is_some() && origin.is_some_and(|own| own != Origin::Wsl);
-    let fix = lead.and_then(|own| own.fixes.first());
-    match (lead.and_then(|own| own.decide_with), fix) {
+    let is_from_elsewhere = lead.is_some() && origin.is_some_and(|origin| origin != Origin::Wsl);
+    let fix = lead.and_then(|finding| finding.fixes.first());
+    match (lead.and_then(|finding| finding.decide_with), fix) {
         (Some(command), _) => parts.extend(to_decide(command)),
         (None, Some(fix)) => {
             parts.extend(instruction("Next step", fix));
@@ -147,8 +148,9 @@ fn evidence(finding: &Finding) -> Option<String> {
 
 fn others(report: &Report, cause: Option<&Finding>) -> Option<String> {
     let others = causes(report).filter(|other| Some(*other) != cause);
-    let mut lines =
-        Vec::from_iter(others.map(|own| format!("- `{}`: {}.", own.id, plain(&claim(own)))));
+    let mut lines = Vec::from_iter(
+        others.map(|finding| format!("- `{}`: {}.", finding.id, plain(&claim(finding)))),
+    );
     if lines.len() > MOST_OTHERS {
         let rest = lines.split_off(MOST_OTHERS - 1).len();
         lines.push(format!("- And {rest} more."));
@@ -157,16 +159,19 @@ fn others(report: &Report, cause: Option<&Finding>) -> Option<String> {
 }
 
 fn allowed(report: &Report) -> Option<String> {
-    let allowed = report.findings.iter().filter(|own| own.allowed);
-    let lines =
-        Vec::from_iter(allowed.map(|own| format!("- `{}`: {}.", own.id, plain(&claim(own)))));
+    let allowed = report.findings.iter().filter(|finding| finding.allowed);
+    let lines = Vec::from_iter(
+        allowed.map(|finding| format!("- `{}`: {}.", finding.id, plain(&claim(finding)))),
+    );
     (!lines.is_empty())
         .then(|| format!("**Found, and accepted by `--allow`:**\n\n{}", lines.join("\n")))
 }
 
 fn tested_fixes(tested: &TestedFixes, report: &Report) -> [String; 3] {
     let (form, lines) = suitable_form(tested);
-    let cured = causes(report).filter(|own| is_cured(own)).map(|own| format!("`{}`", own.id));
+    let cured = causes(report)
+        .filter(|finding| is_cured(finding))
+        .map(|finding| format!("`{}`", finding.id));
     let place = match tested.for_program.is_empty() {
         true => "Paste this into your shell, and start your program from that shell",
         false => "Paste this into your shell, and start your program again",
@@ -191,7 +196,7 @@ fn next_step(step: &NextStep, cause: &Finding) -> Vec<String> {
         parts
     };
     match step.action {
-        Action::Apply(own) => fix(&format!("Fix{about}"), own),
+        Action::Apply(offered) => fix(&format!("Fix{about}"), offered),
         Action::Decide(command) => {
             let mut parts = vec![
                 format!(
@@ -202,10 +207,10 @@ fn next_step(step: &NextStep, cause: &Finding) -> Vec<String> {
             ];
             // A fix that only asks for another look at the machine would ask twice.
             let is_a_cure =
-                |own: &&Fix| !own.commands.iter().any(|c| c.starts_with("rocdxg-doctor"));
+                |fix: &&Fix| !fix.commands.iter().any(|c| c.starts_with("rocdxg-doctor"));
             let cure = step.finding.fixes.first().filter(is_a_cure);
             parts.extend(
-                cure.iter().flat_map(|own| fix(&format!("If it names `{id}`, the fix"), own)),
+                cure.iter().flat_map(|cure| fix(&format!("If it names `{id}`, the fix"), cure)),
             );
             parts
         }
@@ -231,11 +236,11 @@ fn notes(report: &Report) -> impl Iterator<Item = String> {
 
 /// Asks for the run that would tell more than this report does.
 fn ask(lead: &str, report: &Report) -> Vec<String> {
-    let is_whole = report.facts.request.as_ref().is_some_and(|own| !own.is_partial());
+    let is_whole = report.facts.request.as_ref().is_some_and(|request| !request.is_partial());
     let is_testable = report.verdict != Verdict::Inconclusive;
     let has_a_container = report.facts.container.is_some()
         || report.facts.log.as_ref().is_some_and(|log| log.container.is_some());
-    let (target, hint) = match report.facts.program.as_ref().map(|own| &own.source) {
+    let (target, hint) = match report.facts.program.as_ref().map(|program| &program.source) {
         Some(Source::Unit(_)) => (" --unit NAME", " with your service in place of `NAME`,"),
         _ if has_a_container => (" --container NAME", " with your container in place of `NAME`,"),
         None if !(is_whole && is_testable) => ("", ""),

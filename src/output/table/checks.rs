@@ -13,7 +13,7 @@ type Row = ([String; 3], Style);
 
 pub fn rows(report: &Report, verbose: bool) -> Vec<Row> {
     let has_failure =
-        report.checks.iter().any(|own| own.status == Status::Fail && !report.allows(own));
+        report.checks.iter().any(|check| check.status == Status::Fail && !report.allows(check));
     let is_named =
         |id| report.facts.request.as_ref().is_some_and(|request| request.only.contains(&id));
     let has_own_row = |check: &&CheckResult| match check.status {
@@ -41,7 +41,7 @@ pub fn rows(report: &Report, verbose: bool) -> Vec<Row> {
         None => false,
     };
     let listed =
-        report.checks.iter().filter(|own| own.status != Status::Skip || is_asked_for(own.id));
+        report.checks.iter().filter(|check| check.status != Status::Skip || is_asked_for(check.id));
     let (own, grouped): (Vec<_>, Vec<_>) =
         listed.partition(|check| has_own_row(check) && is_chosen(check));
     let mut rows = Vec::new();

@@ -188,7 +188,7 @@ impl Ending<'_> {
     fn has_no_lead(&self) -> bool {
         let Report { verdict, checks, facts, .. } = self.report;
         let is_of_the_program =
-            |own: &CheckResult| own.id == CheckId::Program && own.status == Status::Unknown;
+            |check: &CheckResult| check.id == CheckId::Program && check.status == Status::Unknown;
         let has_a_note =
             facts.cutoff.is_some() || facts.could_not_ask || checks.iter().any(is_of_the_program);
         let is_explained = self.block.is_some() || has_a_note || self.verbose;

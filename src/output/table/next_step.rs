@@ -33,7 +33,8 @@ pub fn roots(report: &Report) -> impl Iterator<Item = &Finding> {
 }
 
 pub fn is_gravest(report: &Report, finding: &Finding) -> bool {
-    finding.counts() && causes(report).next().is_some_and(|own| own.severity == finding.severity)
+    finding.counts()
+        && causes(report).next().is_some_and(|cause| cause.severity == finding.severity)
 }
 
 pub fn is_cured(finding: &Finding) -> bool {
@@ -42,7 +43,8 @@ pub fn is_cured(finding: &Finding) -> bool {
 
 impl<'a> NextStep<'a> {
     pub fn of(report: &'a Report) -> Option<Self> {
-        let finding = roots(report).find(|own| report.tested_fixes.is_none() || !is_cured(own))?;
+        let finding =
+            roots(report).find(|finding| report.tested_fixes.is_none() || !is_cured(finding))?;
         let action = match (finding.fixes.first(), finding.decide_with) {
             (Some(fix), None) => Action::Apply(fix),
             (Some(fix), _) if finding.also_possible.is_empty() => Action::Apply(fix),

@@ -27,11 +27,14 @@ impl<'a> Block<'a> {
         let (form, commands) = suitable_form(tested);
         let is_redacted = tested.redacted.contains(&form);
         let is_in_a_container = report.facts.host() == Some(Host::Wsl2Container);
-        let is_a_service =
-            report.facts.program.as_ref().is_some_and(|own| matches!(own.source, Source::Unit(_)));
+        let is_a_service = report
+            .facts
+            .program
+            .as_ref()
+            .is_some_and(|program| matches!(program.source, Source::Unit(_)));
         let container = report.facts.container.as_ref();
         let lead = match (form, is_in_a_container, is_redacted) {
-            _ if container.is_some_and(|own| own.compose.is_some()) => {
+            _ if container.is_some_and(|container| container.compose.is_some()) => {
                 "Run this, to put the fixes in an override file for Compose, with an undo"
             }
             _ if container.is_some() => "Paste this, to start the container with the fixes",

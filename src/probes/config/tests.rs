@@ -7,7 +7,7 @@ use super::*;
 fn outcome(file: File, bytes: impl AsRef<[u8]>) -> (String, Vec<(usize, Slip)>) {
     let config = parse(file, bytes.as_ref());
     let settings: Vec<_> = config.settings.iter().map(|(k, v)| format!("{k}={v}")).collect();
-    (settings.join(" "), config.ignored_lines.iter().map(|own| (own.line, own.cause)).collect())
+    (settings.join(" "), config.ignored_lines.iter().map(|line| (line.line, line.cause)).collect())
 }
 
 fn utf16(text: &str) -> Vec<u8> {

@@ -89,7 +89,8 @@ impl<'a> Resolver<'a> {
         let copies_of = |stem| self.seen.iter().filter(move |file| is(file, stem));
         let modelled = model(&[]);
         let agrees = |stem, library: Option<&Library>| {
-            let is_it = |file: &PathBuf| library.is_some_and(|own| own.file.as_path() == file);
+            let is_it =
+                |file: &PathBuf| library.is_some_and(|library| library.file.as_path() == file);
             copies_of(stem).next().is_none() || copies_of(stem).any(is_it)
         };
         let runtime = modelled.runtime.known().map(|runtime| &runtime.library);
@@ -215,7 +216,9 @@ impl<'a> Resolver<'a> {
         let runtimes = self.rocm_folders.iter().filter_map(|folder| self.runtime_in(folder));
         runtimes
             .filter(|runtime| runtime.generation != Generation::KfdOnly)
-            .filter(|runtime| legacy.is_none_or(|own| own.library.file != runtime.library.file))
+            .filter(|runtime| {
+                legacy.is_none_or(|legacy| legacy.library.file != runtime.library.file)
+            })
             .map(|runtime| runtime.library.path)
             .take(1)
             .collect()

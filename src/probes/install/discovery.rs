@@ -34,15 +34,16 @@ const CONDAS: [&str; 6] =
 pub fn interpreter_of(folder: &Path) -> Option<PathBuf> {
     let inner = ENVIRONMENTS_OF_A_PROJECT.map(|name| folder.join(name));
     python::interpreter_in(folder)
-        .or_else(|| inner.iter().find_map(|own| python::interpreter_in(own)))
+        .or_else(|| inner.iter().find_map(|folder| python::interpreter_in(folder)))
 }
 
 /// The app that is unpacked or built in `folder`.
 pub fn app_in(folder: &Path) -> Option<PathBuf> {
     let folders = ["", "bin", "build/bin"].map(|inner| folder.join(inner));
     let names = ["ollama", "llama-server", "llama-cli"];
-    let mut programs = names.iter().flat_map(|name| folders.iter().map(move |own| own.join(name)));
-    programs.find(|own| files::is_program(own)).or_else(|| lemonade::server_in(folder))
+    let mut programs =
+        names.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
+    programs.find(|program| files::is_program(program)).or_else(|| lemonade::server_in(folder))
 }
 
 /// What `python3` and `python` would start.
@@ -62,22 +63,28 @@ pub fn evident(launch: &Launch) -> Option<Environment> {
 pub fn others(launch: &Launch, tested: Option<&Environment>) -> Vec<(Software, Environment)> {
     // Many interpreters can lead to one copy of torch.
     let mut seen: HashSet<_> = tested.and_then(Environment::framework).into_iter().collect();
-    let mut tried: HashSet<_> = tested.map(|own| own.interpreter.clone()).into_iter().collect();
+    let mut tried: HashSet<_> =
+        tested.map(|environment| environment.interpreter.clone()).into_iter().collect();
     candidates(launch)
         .into_iter()
         .filter(|(_, interpreter)| tried.insert(interpreter.clone()))
         .map(|(software, interpreter)| (software, Environment::of(interpreter, launch)))
-        .filter(|(_, own)| own.framework().is_some_and(|framework| seen.insert(framework)))
+        .filter(|(_, environment)| {
+            environment.framework().is_some_and(|framework| seen.insert(framework))
+        })
         .take(MOST_ENVIRONMENTS)
         .collect()
 }
 
 fn candidates(launch: &Launch) -> Vec<(Software, PathBuf)> {
     let home = places::home(launch);
-    let in_home = |name: &str| Some(home.as_ref()?.join(name)).filter(|own| places::is_local(own));
+    let in_home =
+        |name: &str| Some(home.as_ref()?.join(name)).filter(|folder| places::is_local(folder));
     let in_prefixes = |software, prefixes: Vec<PathBuf>| {
         let first = |prefix: PathBuf| {
-            python::interpreters_in(&prefix).into_iter().find(|own| places::is_local_program(own))
+            python::interpreters_in(&prefix)
+                .into_iter()
+                .find(|program| places::is_local_program(program))
         };
         prefixes.into_iter().filter_map(first).map(move |interpreter| (software, interpreter))
     };
@@ -90,7 +97,9 @@ fn candidates(launch: &Launch) -> Vec<(Software, PathBuf)> {
     });
     let projects = PROJECTS.iter().filter_map(|(software, name)| Some((*software, in_home(name)?)));
     let mut found: Vec<_> = here.into_iter().chain(projects).flat_map(in_project).collect();
-    found.extend(on_path(launch).chain(of_user_site(launch)).map(|own| (Software::Python, own)));
+    found.extend(
+        on_path(launch).chain(of_user_site(launch)).map(|program| (Software::Python, program)),
+    );
 
     let roots = CONDAS.iter().filter_map(|name| in_home(name)).chain(["/opt/conda".into()]);
     let mut condas: Vec<_> =
@@ -143,12 +152,14 @@ mod tests {
     }
 
     fn listed(home: &Path, launch: &Launch) -> Vec<(Software, String)> {
-        let prefix = |own: Environment| {
-            let inner = own.interpreter.strip_prefix(home).ok()?;
+        let prefix = |environment: Environment| {
+            let inner = environment.interpreter.strip_prefix(home).ok()?;
             Some(inner.ancestors().nth(2)?.display().to_string())
         };
         let others = others(launch, evident(launch).as_ref()).into_iter();
-        others.filter_map(|(software, own)| Some((software, prefix(own)?))).collect()
+        others
+            .filter_map(|(software, environment)| Some((software, prefix(environment)?)))
+            .collect()
     }
 
     #[test]
@@ -179,7 +190,10 @@ mod tests {
         );
         let list = format!("{0}/registered\r\n{0}/miniforge3/envs/ml\r\n", home.path().display());
         std::fs::write(home.path().join(".conda/environments.txt"), list).unwrap();
-        assert_eq!(listed(home.path(), &launch), expected.map(|(own, at)| (own, at.to_owned())));
+        assert_eq!(
+            listed(home.path(), &launch),
+            expected.map(|(software, at)| (software, at.to_owned()))
+        );
     }
 
     #[test]
@@ -195,7 +209,8 @@ mod tests {
     #[test]
     fn the_list_is_bounded() {
         let prefixes: Vec<_> = (0..50).map(|number| format!(".conda/envs/{number}")).collect();
-        let (_home, launch) = with(&Vec::from_iter(prefixes.iter().map(|own| (&**own, CPU))), &[]);
+        let (_home, launch) =
+            with(&Vec::from_iter(prefixes.iter().map(|prefix| (&**prefix, CPU))), &[]);
         assert_eq!(others(&launch, None).len(), MOST_ENVIRONMENTS);
     }
 }

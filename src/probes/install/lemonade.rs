@@ -34,7 +34,9 @@ pub fn server_in(cache: &Path) -> Option<PathBuf> {
         // An archive may unpack into a folder of its own.
         let top = back_ends.join(name);
         let folders = [top.clone(), top.join("build/bin")].into_iter().chain(places::entries(&top));
-        folders.map(|own| own.join("llama-server")).find(|own| places::is_local_program(own))
+        folders
+            .map(|folder| folder.join("llama-server"))
+            .find(|program| places::is_local_program(program))
     })
 }
 

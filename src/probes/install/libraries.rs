@@ -160,7 +160,9 @@ impl<'a> Inspector<'a> {
             rocm: self
                 .releases
                 .of(library.file.as_path(), |_| rocm_release(&library))
-                .filter(|rocm| built_for.is_none_or(|own| own.truncated(2) == rocm.truncated(2)))
+                .filter(|rocm| {
+                    built_for.is_none_or(|version| version.truncated(2) == rocm.truncated(2))
+                })
                 .or(built_for),
             has_abi_handshake: strings.has(HANDSHAKE),
             asserts_on_override: strings.has(OVERRIDE_ASSERTION)
@@ -172,7 +174,8 @@ impl<'a> Inspector<'a> {
 
     pub fn bridge(&self, object: &Object, runtime: Option<&InspectedRuntime>) -> Bridge {
         let library = self.library(object);
-        let pair = (library.path.clone(), runtime.map(|own| own.runtime.library.file.clone()));
+        let pair =
+            (library.path.clone(), runtime.map(|runtime| runtime.runtime.library.file.clone()));
         let mut bridges = self.bridges.borrow_mut();
         let known =
             bridges.entry(pair).or_insert_with(|| self.read_bridge(library.clone(), runtime));
@@ -223,7 +226,8 @@ impl<'a> Inspector<'a> {
                 .flatten()
                 .filter(|name| name.starts_with("GLIBCXX_") && !defined.contains(name));
             let name = missing.max_by_key(|name| Version::after("GLIBCXX_", name))?.clone();
-            let has_it = |file: &PathBuf| defined_in(file).iter().flatten().any(|own| *own == name);
+            let has_it =
+                |file: &PathBuf| defined_in(file).iter().flatten().any(|listed| *listed == name);
             let on_disk = systems_libstdcxx().filter(has_it).map(FilePath::from);
             Some(Need { name, needed_by: tidy(&user.path).into(), on_disk })
         };
@@ -277,7 +281,7 @@ pub fn targets_of_blas(library: &Path) -> Fact<Vec<String>> {
     let (folder, name) = (library.parent().unwrap_or(library), FilePath::from(library));
     let major = name.file_name().split('.').nth(2).unwrap_or_default();
     let mut numbered = files::starting_with(folder.join("rocblas"), major).into_iter();
-    let known = numbered.find_map(|own| targets_in(&own.join("library")).known().cloned());
+    let known = numbered.find_map(|folder| targets_in(&folder.join("library")).known().cloned());
     known.map_or_else(|| blas_targets(folder), Fact::Known)
 }
 

@@ -59,7 +59,7 @@ impl Programs {
         python::active_interpreter(launch)
             .into_iter()
             .chain(on_path)
-            .find_map(|own| Startup::of(&own))?;
+            .find_map(|file| Startup::of(&file))?;
         Startup::of(&discovery::evident(launch)?.interpreter)
     }
 
@@ -143,9 +143,10 @@ fn discovered(
         bridges_on_disk: bridges_for(std::slice::from_ref(&consumer), environment, resolver),
         consumer: Consumer { named: false, ..consumer },
     };
-    let environments = discovery::others(launch, tested)
-        .into_iter()
-        .map(|(software, own)| describe(software, resolver.python(&own, false), Some(&own)));
+    let environments =
+        discovery::others(launch, tested).into_iter().map(|(software, environment)| {
+            describe(software, resolver.python(&environment, false), Some(&environment))
+        });
     let apps = [(Software::Ollama, ollama), (Software::Lemonade, lemonade::server(launch))]
         .into_iter()
         .filter_map(|(software, program)| Some(describe(software, resolver.app(&program?), None)));
@@ -170,7 +171,10 @@ fn bridges_for(
     resolver: &Resolver,
 ) -> Vec<FilePath> {
     let has_a_bridge = |consumer: &Consumer| {
-        consumer.bridge.known().is_some_and(|own| !own.lacks.iter().any(|name| is_required(name)))
+        consumer
+            .bridge
+            .known()
+            .is_some_and(|bridge| !bridge.lacks.iter().any(|name| is_required(name)))
     };
     if consumers.iter().all(has_a_bridge) {
         return Vec::new();

@@ -18,7 +18,7 @@ pub fn find(launch: &Launch) -> Option<PathBuf> {
     let prefixes = ["/usr/local", "/usr", "/opt/ollama", "/snap"].map(PathBuf::from);
     let usual = prefixes.into_iter().chain(own).map(|prefix| prefix.join("bin/ollama"));
     places::on_path("ollama", launch)
-        .chain(usual.filter(|own| places::is_local_program(own)))
+        .chain(usual.filter(|program| places::is_local_program(program)))
         .next()
 }
 
@@ -47,14 +47,18 @@ pub fn describe(program: &Path) -> Option<Ollama> {
     let unit = units.iter().find_map(|unit| files::text(unit).known().cloned());
     let settings = unit.map(|unit| {
         let overrides = files::starting_with("/etc/systemd/system/ollama.service.d", "");
-        let read =
-            overrides.iter().filter(|file| file.extension().is_some_and(|own| own == "conf"));
+        let read = overrides
+            .iter()
+            .filter(|file| file.extension().is_some_and(|extension| extension == "conf"));
         Vec::from_iter(std::iter::once(unit).chain(read.map(files::text_or_empty))).join("\n")
     });
     let enables_detection = |unit: &String| value_in(unit, DETECTION).as_deref() == Some("1");
     Some(Ollama {
         has_rocm_bundle: !files::starting_with(&folder, "rocm").is_empty(),
-        is_from_conda: folder.ancestors().nth(2).is_some_and(|own| own.join("conda-meta").is_dir()),
+        is_from_conda: folder
+            .ancestors()
+            .nth(2)
+            .is_some_and(|folder| folder.join("conda-meta").is_dir()),
         is_packaged: is_packaged(&folder),
         folder: folder.into(),
         service_enables_detection: Fact::from(settings.as_ref().map(enables_detection)),

@@ -105,7 +105,9 @@ fn site_folders(interpreter: &Path, real: &Path, launch: &Launch) -> Vec<PathBuf
         }
     }
     let mut seen = std::collections::HashSet::new();
-    folders.retain(|folder| folder.metadata().is_ok_and(|own| seen.insert((own.dev(), own.ino()))));
+    folders.retain(|folder| {
+        folder.metadata().is_ok_and(|metadata| seen.insert((metadata.dev(), metadata.ino())))
+    });
     folders
 }
 
@@ -152,7 +154,7 @@ impl Environment {
 
     pub fn is_built_for_rocm(&self) -> bool {
         match self.torch() {
-            Fact::Absent => self.framework().is_some_and(|own| !own.ends_with("vllm")),
+            Fact::Absent => self.framework().is_some_and(|framework| !framework.ends_with("vllm")),
             torch => torch.known().is_some_and(|build| build.hip.is_some()),
         }
     }
@@ -209,7 +211,7 @@ impl Environment {
             .torch()
             .known()
             .cloned()
-            .filter(|_| self.torch_folder().is_some_and(|own| file.starts_with(own)))?;
+            .filter(|_| self.torch_folder().is_some_and(|folder| file.starts_with(folder)))?;
         Version::after("+rocm", &torch.version)
     }
 
@@ -269,7 +271,8 @@ impl Environment {
         let companions = ["torchvision-", "torchaudio-", "rocm_sdk_core-"];
         let prefix = prefix_of(&self.interpreter);
         PythonSetup {
-            is_shared: Prefix::of_program(&self.interpreter).is_none_or(|own| own.is_shared()),
+            is_shared: Prefix::of_program(&self.interpreter)
+                .is_none_or(|prefix| prefix.is_shared()),
             has_uv_lock: prefix.ends_with(".venv") && prefix.with_file_name("uv.lock").exists(),
             python_version,
             installer,

@@ -19,7 +19,7 @@ fn manager_of(program: &Path) -> Option<&Path> {
 /// `program` itself, unless it is a shim. The error says why a shim leads nowhere.
 pub fn resolve(program: &Path, launch: &Launch) -> Result<PathBuf, String> {
     let real = program.canonicalize().unwrap_or(program.into());
-    let shim = [program, &real].into_iter().find_map(|own| Some((own, manager_of(own)?)));
+    let shim = [program, &real].into_iter().find_map(|file| Some((file, manager_of(file)?)));
     let Some((shim, root)) = shim else { return Ok(program.into()) };
     let name = shim.file_name().unwrap_or_default().to_string_lossy();
     let script = files::text_or_empty(shim);
@@ -29,10 +29,10 @@ pub fn resolve(program: &Path, launch: &Launch) -> Result<PathBuf, String> {
         () => return Err("it is a shim, but not one of pyenv or asdf".into()),
     };
     let in_version = |version: &String| match &**version {
-        SYSTEM => places::on_path(&name, launch).find(|own| manager_of(own).is_none()),
+        SYSTEM => places::on_path(&name, launch).find(|program| manager_of(program).is_none()),
         _ => Some(installed(&installs, version)?.join("bin").join(&*name)),
     };
-    let found = versions.iter().filter_map(in_version).find(|own| files::is_program(own));
+    let found = versions.iter().filter_map(in_version).find(|program| files::is_program(program));
     found.ok_or_else(|| match versions.first() {
         Some(version) => format!("it is a shim for Python {version:?}, which has no {name} here"),
         None => "it is a shim, and no version of Python is chosen for this directory".into(),

@@ -108,7 +108,9 @@ impl Remote {
         T: DeserializeOwned + Default,
     {
         let mut launch = launch.clone();
-        self.container.iter().for_each(|own| own.throwaway.redirect_caches(&mut launch));
+        self.container
+            .iter()
+            .for_each(|container| container.throwaway.redirect_caches(&mut launch));
         let order = Order::Work(job.clone(), launch, supervisor.pace());
         let mut progress = Progress::new();
         let show = |stage| progress.show(job.label(), stage, job.duration());
@@ -173,7 +175,10 @@ impl Remote {
     fn fate(&self) -> anyhow::Error {
         let Some(status) = self.wait() else { return anyhow!("it stopped answering") };
         let mut said = vec![0; LONGEST_COMPLAINT];
-        let length = self.container.as_ref().and_then(|own| own.errors.read_at(&mut said, 0).ok());
+        let length = self
+            .container
+            .as_ref()
+            .and_then(|container| container.errors.read_at(&mut said, 0).ok());
         match complaint(&String::from_utf8_lossy(&said[..length.unwrap_or_default()])) {
             said if said.is_empty() => anyhow!("it ended with {status}"),
             said => anyhow!(said),
@@ -187,7 +192,7 @@ impl Drop for Remote {
         // systemd-run waits for the whole unit, which a worker that is stuck keeps alive.
         if self.wait().is_none_or(|status| status.code().is_none()) {
             let _ = self.child.get_mut().kill();
-            self.container.take().into_iter().for_each(|own| own.leftover.remove());
+            self.container.take().into_iter().for_each(|container| container.leftover.remove());
         }
     }
 }

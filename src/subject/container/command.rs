@@ -34,7 +34,7 @@ fn plain_words(command: &[OsString]) -> Option<Vec<Word>> {
 pub fn run(command: &[OsString], deadline: Option<Duration>) -> Result<Option<Containers>> {
     let Some(words) = plain_words(command) else { return Ok(None) };
     let (line, up) = (run_line(&words), Up::of_words(&words));
-    let client = line.as_ref().map(|(own, _)| &own.client).or(up.as_ref().map(|own| &own.client));
+    let client = line.as_ref().map(|(line, _)| &line.client).or(up.as_ref().map(|up| &up.client));
     let Some(client) = client.filter(|_| processes::first_stuck().is_none()) else {
         return Ok(None);
     };
@@ -59,7 +59,7 @@ fn connect(client: &EngineClient, program: &Word) -> Result<Engine> {
     );
     // The client may be off the PATH.
     let file = Some(PathBuf::from(&program.text))
-        .filter(|own| own.ends_with(client.engine.program()) && program.text.contains('/'));
+        .filter(|path| path.ends_with(client.engine.program()) && program.text.contains('/'));
     Engine::connect(client.clone(), file)
 }
 
@@ -89,12 +89,15 @@ fn run_one(
 
     let id = Some(files::text_or_empty(id_file).trim().to_owned()).filter(|id| !id.is_empty());
     let record = id.as_ref().map(|id| Record::find(&engine, id)).transpose()?.flatten();
-    let mut found =
-        match record.map(|own| settled(&engine, own, Instant::now())).transpose()?.flatten() {
-            Some(record) => Found::of_record(&engine, record)?.after(&run),
-            // Podman removes that file with the container.
-            None => without_a_record(&engine, &typed, run, id.is_some() || engine.is_podman())?,
-        };
+    let mut found = match record
+        .map(|record| settled(&engine, record, Instant::now()))
+        .transpose()?
+        .flatten()
+    {
+        Some(record) => Found::of_record(&engine, record)?.after(&run),
+        // Podman removes that file with the container.
+        None => without_a_record(&engine, &typed, run, id.is_some() || engine.is_podman())?,
+    };
     found.typed = Some(typed);
     let each = vec![Description { was_terminated, ..found.describe(&engine)? }];
     Ok(Containers { engine, up: None, each })
@@ -119,7 +122,7 @@ fn without_a_record(
     Ok(Found {
         execution: Some(Execution { end_of_command: end.clone(), end, ..run })
             .filter(|_| !is_unseen),
-        instance: earlier.transpose()?.flatten().map(|own| own.instance()),
+        instance: earlier.transpose()?.flatten().map(|record| record.instance()),
         gaps: Vec::from_iter(
             is_unseen.then(|| "it ended at once, and --rm removed it with its log".into()),
         ),
@@ -152,7 +155,7 @@ fn run_project(
     let config = up.config(&engine)?;
     let names = gpu_services(&config)?;
     if stderr().is_terminal()
-        && !words.iter().any(|own| ["-d", "--detach", "--wait"].contains(&&**own))
+        && !words.iter().any(|word| ["-d", "--detach", "--wait"].contains(&&**word))
     {
         let _ = writeln!(
             stderr(),
@@ -163,10 +166,10 @@ fn run_project(
     let (run, was_terminated) = start(&words, deadline)?;
     let (since, mut each) = (Instant::now(), Vec::new());
     for name in names {
-        let record = up.container_of(&engine, &name)?.map(|own| settled(&engine, own, since));
+        let record = up.container_of(&engine, &name)?.map(|record| settled(&engine, record, since));
         // Where Compose could not make a new one, the old one's options are not those in the files.
-        let is_old = |own: &Record| run.end.is_a_failure() && !own.is_as_recent_as(before);
-        let found = match record.transpose()?.flatten().filter(|own| !is_old(own)) {
+        let is_old = |record: &Record| run.end.is_a_failure() && !record.is_as_recent_as(before);
+        let found = match record.transpose()?.flatten().filter(|record| !is_old(record)) {
             Some(record) => Found::of_record(&engine, record)?,
             None => of_config(&engine, &config, &name)?,
         };
@@ -182,7 +185,7 @@ fn run_project(
 fn line_of(config: &Value, name: &str) -> RunLine {
     let service = &config["services"][name];
     let built = format!("{}-{name}", config["name"].as_str().unwrap_or_default());
-    let volume = |own: &str| Some(config["volumes"][own]["name"].as_str()?.into());
+    let volume = |name: &str| Some(config["volumes"][name]["name"].as_str()?.into());
     service_line(service, service["image"].as_str().unwrap_or(&built), volume)
 }
 
@@ -197,7 +200,7 @@ fn of_config(engine: &Engine, config: &Value, name: &str) -> Result<Found> {
 /// Those whose settings show that they are meant to use a GPU, or else the only one.
 fn gpu_services(config: &Value) -> Result<Vec<String>> {
     let all = Vec::from_iter(
-        config["services"].as_object().into_iter().flat_map(|own| own.keys().cloned()),
+        config["services"].as_object().into_iter().flat_map(|services| services.keys().cloned()),
     );
     let for_a_gpu =
         Vec::from_iter(all.iter().filter(|name| line_of(config, name).is_for_a_gpu()).cloned());
@@ -216,8 +219,8 @@ fn gpu_services(config: &Value) -> Result<Vec<String>> {
 /// The services `names` as the next `up` would make them. Nothing is started.
 pub fn services(engine: &Engine, up: &Up, names: &[ComposeService]) -> Result<Vec<Description>> {
     let config = up.config(engine)?;
-    let describe = |own: &ComposeService| {
-        Found { compose: Some(own.clone()), ..of_config(engine, &config, &own.name)? }
+    let describe = |service: &ComposeService| {
+        Found { compose: Some(service.clone()), ..of_config(engine, &config, &service.name)? }
             .describe(engine)
     };
     names.iter().map(describe).collect()
@@ -231,5 +234,5 @@ pub fn compose_file(named: &Named) -> Result<Option<PathBuf>> {
         }
         None => plain_words(&named.command).and_then(|words| Up::of_words(&words)),
     };
-    Ok(up.and_then(|own| own.files_in_use().into_iter().next()))
+    Ok(up.and_then(|up| up.files_in_use().into_iter().next()))
 }

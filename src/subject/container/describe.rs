@@ -86,40 +86,45 @@ impl Found {
         let of_the_command = |end| Execution { end, ..run.clone() };
         self.execution = match self.execution.take() {
             // Nobody has asked it to stop.
-            Some(own) if own.end == End::Stopped && run.end != End::Stopped => {
+            Some(execution) if execution.end == End::Stopped && run.end != End::Stopped => {
                 let end = End::Killed("SIGKILL".into());
                 Some(Execution { end_of_command: end.clone(), ..of_the_command(end) })
             }
-            Some(own)
-                if own.end.is_a_failure() && (run.end != End::Stopped || own.end.is_a_crash()) =>
+            Some(execution)
+                if execution.end.is_a_failure()
+                    && (run.end != End::Stopped || execution.end.is_a_crash()) =>
             {
-                Some(own)
+                Some(execution)
             }
-            Some(own) if run.end == End::Stopped && own.end != End::Running => {
-                Some(Execution { end: End::Stopped, end_of_command: End::Stopped, ..own })
+            Some(execution) if run.end == End::Stopped && execution.end != End::Running => {
+                Some(Execution { end: End::Stopped, end_of_command: End::Stopped, ..execution })
             }
             // With `run`, the client only passes on the status with which it was stopped.
-            Some(own) if run.end.is_a_failure() && !matches!(run.end, End::Exited(130 | 143)) => {
-                Some(of_the_command(own.end))
+            Some(execution)
+                if run.end.is_a_failure() && !matches!(run.end, End::Exited(130 | 143)) =>
+            {
+                Some(of_the_command(execution.end))
             }
             None if run.end.is_a_failure() => Some(Execution {
                 end_of_command: End::NotStarted,
                 ..of_the_command(End::NotStarted)
             }),
-            own => own,
+            execution => execution,
         };
         self
     }
 
     pub fn describe(mut self, engine: &Engine) -> Result<Description> {
         let empty_mounts =
-            Vec::from_iter(self.options.mounts().filter_map(|own| self.if_empty(engine, own)));
+            Vec::from_iter(self.options.mounts().filter_map(|mount| self.if_empty(engine, mount)));
         let mut throwaway =
             Throwaway::new(engine, self.image.id(), self.options.clone(), &empty_mounts)?;
         let early = self.start_early(&throwaway);
         let own_files = || {
-            let record = self.record.as_ref().filter(|own| own.instance().has_run);
-            record.map_or(Ok(Vec::new()), |own| container::own_files(engine, own, &self.options))
+            let record = self.record.as_ref().filter(|record| record.instance().has_run);
+            record.map_or(Ok(Vec::new()), |record| {
+                container::own_files(engine, record, &self.options)
+            })
         };
         let (answer, own_files) = side_by_side(|| self.read(&mut throwaway), own_files);
         let mut answer = answer.or_else(|error| {
@@ -130,7 +135,8 @@ impl Found {
             let is_for_that = error.root_cause().is::<NoMountPoint>();
             if is_for_that { self.read(&mut throwaway) } else { Err(error) }
         })?;
-        let is_running = self.execution.as_ref().is_some_and(|own| own.end == End::Running);
+        let is_running =
+            self.execution.as_ref().is_some_and(|execution| execution.end == End::Running);
         if is_running && !answer.has_read_a_process {
             let reason = "its processes could not be read";
             answer.program.libraries = Fact::unknown(reason);
@@ -144,8 +150,8 @@ impl Found {
         }));
         throwaway.borrows_libc = answer.cannot_run_tests.is_some();
 
-        let name = (self.instance.as_ref().map(|own| &own.name))
-            .or(self.compose.as_ref().map(|own| &own.name))
+        let name = (self.instance.as_ref().map(|instance| &instance.name))
+            .or(self.compose.as_ref().map(|service| &service.name))
             .unwrap_or(&self.options.image.text);
         let program = Program {
             source: Source::Container(name.clone()),
@@ -194,7 +200,7 @@ impl Found {
 
     fn if_empty(&self, engine: &Engine, mount: Mount) -> Option<EmptyMount> {
         if !matches!(mount.kind, MountKind::Bind { .. })
-            || !GPU_FILES.iter().any(|own| mount.is_of(own))
+            || !GPU_FILES.iter().any(|gpu_file| mount.is_of(gpu_file))
         {
             return None;
         }
@@ -221,7 +227,7 @@ impl Found {
             first_pid: None,
         };
         if let Some((record, pid)) =
-            self.record.as_ref().and_then(|own| Some((own, own.first_pid()?)))
+            self.record.as_ref().and_then(|record| Some((record, record.first_pid()?)))
         {
             question.first_pid = Some(pid);
             let flags = [

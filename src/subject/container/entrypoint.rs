@@ -40,7 +40,7 @@ fn name_of(word: &str) -> &str {
 }
 
 pub fn is_a_wrapper(name: &str) -> bool {
-    WRAPPERS.iter().any(|(own, _)| *own == name)
+    WRAPPERS.iter().any(|(known, _)| *known == name)
 }
 
 pub fn is_idle(words: &[String]) -> bool {
@@ -51,7 +51,7 @@ pub fn is_idle(words: &[String]) -> bool {
 
 /// The file under `root` with which an interactive shell may set ROCm's variables.
 pub fn startup_file(root: &str, launch: &Launch) -> Option<FilePath> {
-    let home = launch.get("HOME").map_or("/root".into(), |own| own.display().to_string());
+    let home = launch.get("HOME").map_or("/root".into(), |value| value.display().to_string());
     let files = [format!("{home}/.bashrc"), "/etc/bash.bashrc".into()];
     files
         .into_iter()
@@ -62,12 +62,12 @@ pub fn startup_file(root: &str, launch: &Launch) -> Option<FilePath> {
 /// Whether the file names a variable that can give a program its GPU, or hide it.
 fn may_decide_on_the_gpu(file: impl AsRef<Path>) -> bool {
     let text = files::text_or_empty(file);
-    ["HSA_", "_VISIBLE_DEVICES"].iter().any(|own| text.contains(own))
+    ["HSA_", "_VISIBLE_DEVICES"].iter().any(|part| text.contains(part))
 }
 
 fn after_wrappers(mut words: &[String]) -> &[String] {
     while let Some((_, count)) =
-        words.first().and_then(|first| WRAPPERS.iter().find(|(own, _)| *own == name_of(first)))
+        words.first().and_then(|first| WRAPPERS.iter().find(|(known, _)| *known == name_of(first)))
     {
         let options = words[1..].iter().take_while(|word| word.starts_with('-')).count();
         words = words.get(1 + options + count..).unwrap_or_default();
@@ -85,7 +85,8 @@ fn last_command(code: &str, arguments: &[String]) -> Vec<String> {
         Vec::from_iter(words.map(|word| word.trim_matches(['"', '\'']).to_owned()))
     };
     let mut all = code.lines().flat_map(commands).map(without_assignments);
-    let words = all.rfind(|words| words.first().is_some_and(|own| !NO_PROGRAMS.contains(&&**own)));
+    let words =
+        all.rfind(|words| words.first().is_some_and(|word| !NO_PROGRAMS.contains(&&**word)));
     words
         .into_iter()
         .flatten()
@@ -95,11 +96,11 @@ fn last_command(code: &str, arguments: &[String]) -> Vec<String> {
 
 fn sets_up(code: &str) -> bool {
     let mut lines = code.lines().filter(|line| !line.trim_start().starts_with('#'));
-    lines.any(|line| SETS_UP.iter().any(|own| format!(" {line}").contains(own)))
+    lines.any(|line| SETS_UP.iter().any(|phrase| format!(" {line}").contains(phrase)))
 }
 
 pub fn follow(command: &[String], launch: Launch) -> Followed {
-    let named = |words: &[String]| FilePath::from(words.first().map_or("", |own| own));
+    let named = |words: &[String]| FilePath::from(words.first().map_or("", |word| word));
     let program = Program::new(Source::Command, named(command));
     let mut own = Followed { program, launch, is_idle: false, start_script: None };
     let mut words = command.to_vec();
@@ -145,7 +146,7 @@ impl Followed {
             // The last word on a variable comes first.
             self.program.assignments.splice(0..0, started.assignments);
         }
-        let Some(script) = script.filter(|own| !own.is_ollama()) else {
+        let Some(script) = script.filter(|script| !script.is_ollama()) else {
             // Python can set the variables before it loads ROCm.
             let file = self.program.script.clone().unwrap_or(self.program.executable.clone());
             let sets_one = self.program.script.is_some() && may_decide_on_the_gpu(file.as_path());

@@ -89,14 +89,18 @@ fn describe(command: &[String], given: Launch, first_pid: Option<u32>) -> Answer
     let root = first_pid.map_or(String::new(), |pid| format!("/proc/{pid}/root"));
     let start_script =
         start_script.or_else(|| entrypoint::startup_file(&root, &seen.launch).filter(|_| is_idle));
-    let account = seen.launch.account.clone().map(|own| (own.user, own.group, own.other_groups));
+    let account = seen
+        .launch
+        .account
+        .clone()
+        .map(|account| (account.user, account.group, account.other_groups));
     let Description { mut programs, python_startup, .. } = seen.describe();
     let mut install = install::probe(&programs);
-    let named = install.consumers.iter().find(|own| own.named);
+    let named = install.consumers.iter().find(|consumer| consumer.named);
     let is_known = has_rocm
         || programs.python.is_some()
         || seen.program.executable.is_ollama()
-        || named.is_some_and(|own| own.links_rocm);
+        || named.is_some_and(|consumer| consumer.links_rocm);
     if !is_known {
         (programs, install) = the_images_own(programs.launch);
     }
@@ -104,7 +108,7 @@ fn describe(command: &[String], given: Launch, first_pid: Option<u32>) -> Answer
     // Last, since the GPUs are read from outside as soon as this answer is there.
     let pids = pids.filter(|_| snapshot.as_ref().is_some_and(Snapshot::is_worth_sampling));
     seen.program.activity =
-        pids.and_then(|own| activity::without_the_gpus(activity::with_descendants(own)));
+        pids.and_then(|pids| activity::without_the_gpus(activity::with_descendants(pids)));
     Answer {
         program: seen.program,
         programs,
@@ -135,10 +139,10 @@ fn main_process(first: u32) -> Option<(Vec<u32>, Snapshot)> {
         Reading::Read(snapshot) => Some((pid, *snapshot)),
         _ => None,
     });
-    let best = read.min_by_key(|(pid, own)| {
-        let only_starts =
-            is_a_shell(&own.start.executable) || entrypoint::is_a_wrapper(own.start.name());
-        (Reverse(own.use_of_the_gpu()), is_idle(own), only_starts, *pid)
+    let best = read.min_by_key(|(pid, snapshot)| {
+        let only_starts = is_a_shell(&snapshot.start.executable)
+            || entrypoint::is_a_wrapper(snapshot.start.name());
+        (Reverse(snapshot.use_of_the_gpu()), is_idle(snapshot), only_starts, *pid)
     });
     let (best, snapshot) = best?;
     pids.sort_by_key(|pid| *pid != best);
@@ -168,19 +172,19 @@ fn as_it_runs(snapshot: &Snapshot, followed: &Followed, given: &Launch) -> Seen 
 fn the_images_own(launch: Launch) -> (Programs, Install) {
     let mut programs = Programs { launch, ..Programs::default() };
     let install = install::probe(&programs);
-    let has_one = install.consumers.iter().any(|own| own.runtime.known().is_some());
+    let has_one = install.consumers.iter().any(|consumer| consumer.runtime.known().is_some());
     let found = install
         .discovered
         .iter()
-        .map(|own| &own.consumer)
-        .find(|own| own.runtime.known().is_some());
+        .map(|found| &found.consumer)
+        .find(|consumer| consumer.runtime.known().is_some());
     if let Some(consumer) = found.filter(|_| !has_one) {
         let place = if consumer.kind == ConsumerKind::Python {
             &mut programs.python
         } else {
             &mut programs.app
         };
-        *place = consumer.program.as_ref().map(|own| own.as_path().into());
+        *place = consumer.program.as_ref().map(|program| program.as_path().into());
     }
     (programs, install)
 }
@@ -189,7 +193,7 @@ fn the_images_own(launch: Launch) -> (Programs, Install) {
 fn why_we_cannot_run() -> Option<String> {
     match Command::new(OWN_FILE).arg("--version").output() {
         Ok(output) if output.status.success() => None,
-        Ok(output) if output.stderr.windows(6).any(|own| own == b"GLIBC_") => {
+        Ok(output) if output.stderr.windows(6).any(|bytes| bytes == b"GLIBC_") => {
             Some("its C library is too old".into())
         }
         Ok(_) => Some("it lacks a library that they need".into()),

@@ -35,7 +35,7 @@ fn in_any_engine<T>(look: impl Fn(&Engine) -> Result<Option<T>>) -> Result<Optio
     let mut outcome = None;
     for client in Engine::installed() {
         let found = Engine::connect(client, None)
-            .and_then(|engine| Ok(look(&engine)?.map(|own| (engine, own))));
+            .and_then(|engine| Ok(look(&engine)?.map(|found| (engine, found))));
         match found {
             Ok(Some(found)) => return Ok(Some(found)),
             // The one that could not be asked may be the one that has it.

@@ -100,16 +100,17 @@ impl UnitFile {
         // A link to another unit is an alias. One that leads out of these folders keeps its name.
         let real = unit.canonicalize()?;
         let is_an_alias =
-            folders.iter().any(|own| own.canonicalize().ok().as_deref() == real.parent());
-        let name = match real.file_name().and_then(|own| own.to_str()).filter(|_| is_an_alias) {
+            folders.iter().any(|folder| folder.canonicalize().ok().as_deref() == real.parent());
+        let name = match real.file_name().and_then(|name| name.to_str()).filter(|_| is_an_alias) {
             Some(real) => real.replace("@.", &format!("@{}.", parts(asked).1)),
             None => asked.into(),
         };
         let stem = parts(&name).0;
         let prefixes = stem.rmatch_indices('-').map(|(at, _)| format!("{}.service", &stem[..=at]));
         let links = folders.iter().flat_map(|folder| files::starting_with(folder, ""));
-        let aliases = links
-            .filter(|link| link.is_symlink() && link.canonicalize().is_ok_and(|own| own == real));
+        let aliases = links.filter(|link| {
+            link.is_symlink() && link.canonicalize().is_ok_and(|real_path| real_path == real)
+        });
         let aliases = aliases.filter_map(|link| Some(link.file_name()?.to_str()?.to_owned()));
         let names = with_template(&name).chain(prefixes).chain(aliases).chain(["service".into()]);
         let drop_ins = drop_ins(names.flat_map(|name| within(format!("{name}.d"))));
@@ -120,7 +121,7 @@ impl UnitFile {
             all.extend(
                 entries(&file, "[Manager]")?
                     .into_iter()
-                    .filter(|own| own.key == "DefaultEnvironment"),
+                    .filter(|entry| entry.key == "DefaultEnvironment"),
             );
         }
         for file in &files {
@@ -131,20 +132,20 @@ impl UnitFile {
 
     /// The entries for `key` since the last empty one, which starts its list afresh.
     fn list<'a>(&'a self, key: &str) -> Vec<&'a Entry> {
-        let own = Vec::from_iter(self.entries.iter().filter(|own| own.key == key));
-        own.rsplit(|own| own.value.is_empty()).next().unwrap_or_default().into()
+        let own = Vec::from_iter(self.entries.iter().filter(|entry| entry.key == key));
+        own.rsplit(|entry| entry.value.is_empty()).next().unwrap_or_default().into()
     }
 
     /// One with a specifier that we do not know stays as it is: without its `User=`, a unit is root's.
     pub fn values(&self, key: &str) -> Vec<String> {
-        let expanded = |own: &Entry| self.expand(&own.value).unwrap_or(own.value.clone());
+        let expanded = |entry: &Entry| self.expand(&entry.value).unwrap_or(entry.value.clone());
         self.list(key).into_iter().map(expanded).collect()
     }
 
     /// The lines that give a setting a value other than `default`, a boolean as systemd shows it.
     pub fn settings(&self, name: &str, default: &str) -> Vec<SandboxSetting> {
         let values = self.values(name);
-        let last = values.last().map_or(default.into(), |own| own.to_lowercase());
+        let last = values.last().map_or(default.into(), |value| value.to_lowercase());
         match &*last {
             _ if last == default => Vec::new(),
             _ if default == "no" && is_off(&last) => Vec::new(),
@@ -165,16 +166,16 @@ impl UnitFile {
             "PrivateTmp" => is_on("DynamicUser").then_some("yes"),
             // Here an empty list means none, and not the default.
             "CapabilityBoundingSet" => {
-                let last = self.entries.iter().rfind(|own| own.key == name);
-                last.filter(|own| own.value.is_empty()).map(|_| "")
+                let last = self.entries.iter().rfind(|entry| entry.key == name);
+                last.filter(|entry| entry.value.is_empty()).map(|_| "")
             }
             _ => None,
         };
         let read = |(name, default)| match self.settings(name, default) {
-            own if own.is_empty() => {
+            settings if settings.is_empty() => {
                 implied(name).map(|value| SandboxSetting::new(name, value)).into_iter().collect()
             }
-            own => own,
+            settings => settings,
         };
         SETTINGS.into_iter().flat_map(read).collect()
     }
@@ -237,9 +238,9 @@ impl UnitFile {
 
     fn environment_files(&self) -> Vec<(String, bool)> {
         let patterns =
-            self.list("EnvironmentFile").into_iter().filter_map(|own| self.expand(&own.value));
-        let read =
-            patterns.map(|own| (own.trim_start_matches('-').to_owned(), own.starts_with('-')));
+            self.list("EnvironmentFile").into_iter().filter_map(|entry| self.expand(&entry.value));
+        let read = patterns
+            .map(|pattern| (pattern.trim_start_matches('-').to_owned(), pattern.starts_with('-')));
         read.filter(|(pattern, _)| pattern.starts_with('/')).collect()
     }
 
@@ -258,7 +259,8 @@ impl UnitFile {
                 |word: &String| word.split_once('=').is_some_and(|(name, _)| is_a_name(name));
             Vec::from_iter(self.all_words(key).into_iter().filter(is_one))
         };
-        let mut command = self.list("ExecStart").last().map_or(Vec::new(), |own| self.words(own));
+        let mut command =
+            self.list("ExecStart").last().map_or(Vec::new(), |entry| self.words(entry));
         let first = command.first().cloned().unwrap_or_default();
         let program = first.trim_start_matches(['-', '@', ':', '+', '!', '|']);
         let marks = &first[..first.len() - program.len()];
@@ -323,12 +325,15 @@ impl UnitFile {
         let beside =
             Vec::from_iter(folders.iter().flat_map(|folder| files::starting_with(folder, "")));
         let in_drop_ins =
-            beside.iter().filter(|own| own.extension().is_some_and(|kind| kind == "d"));
+            beside.iter().filter(|path| path.extension().is_some_and(|kind| kind == "d"));
         let in_drop_ins = in_drop_ins.flat_map(|folder| files::starting_with(folder, ""));
         let is_own = |other: &PathBuf| {
             let is_for_one = !other.to_string_lossy().contains("@.");
             is_for_one
-                && self.files.iter().any(|own| own.canonicalize().ok() == other.canonicalize().ok())
+                && self
+                    .files
+                    .iter()
+                    .any(|path| path.canonicalize().ok() == other.canonicalize().ok())
         };
         let names_it = |other: &PathBuf| {
             let line = format!("{}\n", file.display());
@@ -346,7 +351,8 @@ impl UnitFile {
     fn place(&self, name: &str, entry: &Entry) -> Assignment {
         let Line { file, number, text } = &entry.line;
         let is_a_drop_in = file.parent().file_name() == format!("{}.d", self.name);
-        let is_the_users = !["/usr/", "/lib/", "/run/"].iter().any(|own| file.0.starts_with(own));
+        let is_the_users =
+            !["/usr/", "/lib/", "/run/"].iter().any(|prefix| file.0.starts_with(prefix));
         let is_editable = is_a_drop_in
             && is_the_users
             && self.words(entry).len() == 1
@@ -373,7 +379,9 @@ fn settings_of(manager: &Manager) -> Vec<PathBuf> {
     let folders =
         of_user.chain(["/etc/systemd", "/run/systemd", "/usr/lib/systemd"].map(PathBuf::from));
     let main = folders.clone().map(|folder| folder.join(name)).find(|file| file.exists());
-    main.into_iter().chain(drop_ins(folders.map(|own| own.join(format!("{name}.d"))))).collect()
+    main.into_iter()
+        .chain(drop_ins(folders.map(|folder| folder.join(format!("{name}.d")))))
+        .collect()
 }
 
 #[cfg(test)]

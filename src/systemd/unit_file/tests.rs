@@ -48,7 +48,7 @@ fn drop_ins_environment_files_and_removals_have_systemds_order_and_their_lines()
     let place = |name: &str, value: Option<&str>| {
         let mut places = unit.places().into_iter();
         let (_, own) =
-            places.rfind(|own| own.1.variable == name && own.0.as_deref() == value).unwrap();
+            places.rfind(|place| place.1.variable == name && place.0.as_deref() == value).unwrap();
         (own.file.file_name().to_owned(), own.line.unwrap(), own.text.is_some())
     };
     assert_eq!(place("A", Some("0 5%")), ("20.conf".into(), 2, true));

@@ -128,8 +128,8 @@ def public_indexes() -> None:
     needs = ["triton==3.5.1", "sympy"]
     for version in ("2.9.1", "2.15.0"):
         wheel("pypi", "torch", version, needs, cuda_torch(f"{version}+cu128"))
-    own = "2.9.1+cu128"
-    wheel("download.pytorch.org/whl/cu128", "torch", own, needs, cuda_torch(own))
+    version = "2.9.1+cu128"
+    wheel("download.pytorch.org/whl/cu128", "torch", version, needs, cuda_torch(version))
     wheel("pypi", "torchvision", "0.24.1", ["torch==2.9.1"])
     wheel("pypi", "xformers", "0.0.33", files={"xformers/__init__.py": b""})
     wheel("pypi", "triton", "3.5.1")

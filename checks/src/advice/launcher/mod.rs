@@ -33,7 +33,7 @@ pub(crate) fn origin(change: &EnvChange, facts: &Facts) -> Option<String> {
             ),
         });
     }
-    Some(match &facts.inherited.iter().find(|own| own.variable == name)?.origin {
+    Some(match &facts.inherited.iter().find(|variable| variable.variable == name)?.origin {
         Some(origin) => format!("{name} gets its value from {}", origin.place()),
         None => format!("The doctor could not find where {name} is set"),
     })
@@ -42,14 +42,17 @@ pub(crate) fn origin(change: &EnvChange, facts: &Facts) -> Option<String> {
 /// `fix`, as it must be made for the program, if a command in the shell is not enough.
 pub(crate) fn for_program(fix: &Fix, facts: &Facts) -> Option<Fix> {
     let change = fix.change()?;
-    let assignment = facts.program.as_ref().and_then(|own| own.assignment(change.variable()));
+    let assignment =
+        facts.program.as_ref().and_then(|program| program.assignment(change.variable()));
     let proof = if fix.tested { ", which fixed the fault in a test" } else { "" };
     let (place, actions) = match way(&[change], facts) {
         Way::Actions(actions) => {
             let actions =
                 Vec::from_iter(in_the_shells_conda(change, facts).into_iter().chain(actions));
             let place = match (&actions[0], assignment) {
-                (Action::EditLine { .. }, Some(own)) => format!(", by editing {}", own.place()),
+                (Action::EditLine { .. }, Some(assignment)) => {
+                    format!(", by editing {}", assignment.place())
+                }
                 (Action::WriteFile { .. }, _) => {
                     ", in a systemd drop-in file for the service".into()
                 }
@@ -58,9 +61,9 @@ pub(crate) fn for_program(fix: &Fix, facts: &Facts) -> Option<Fix> {
             };
             (place, actions)
         }
-        Way::ByHand(own) => {
-            let search = search(own);
-            let rest = match (&own.overruled_below, &search) {
+        Way::ByHand(assignment) => {
+            let search = search(assignment);
+            let rest = match (&assignment.overruled_below, &search) {
                 (Some(_), _) => {
                     ", or let rocdxg-doctor fix make it. This command shows where it is used"
                 }
@@ -70,12 +73,13 @@ pub(crate) fn for_program(fix: &Fix, facts: &Facts) -> Option<Fix> {
                 _ => "",
             };
             (
-                format!("{proof}. Make the change by hand, in {}{rest}", own.place()),
+                format!("{proof}. Make the change by hand, in {}{rest}", assignment.place()),
                 Vec::from_iter(search),
             )
         }
         Way::Needed(Reader { at, .. }) => {
-            let place = assignment.map_or(String::new(), |own| format!(", in {}", own.place()));
+            let place = assignment
+                .map_or(String::new(), |assignment| format!(", in {}", assignment.place()));
             let rest = format!("Also change {at}, which needs the variable to be set");
             (format!("{proof}. Make the change by hand{place}. {rest}"), Vec::new())
         }
@@ -103,8 +107,10 @@ pub(crate) fn commands(
     facts: &Facts,
 ) -> Vec<String> {
     let restart = restart(facts);
-    let others =
-        others.iter().flat_map(|fix| &fix.actions).filter(|own| Some(*own) != restart.as_ref());
+    let others = others
+        .iter()
+        .flat_map(|fix| &fix.actions)
+        .filter(|action| Some(*action) != restart.as_ref());
     let in_conda = changes.iter().filter_map(|change| in_the_shells_conda(change, facts));
     let actions = Vec::from_iter(others.cloned().chain(in_conda).chain(placed(changes, facts)));
     if actions.iter().all(|action| matches!(action, Action::ChangeVariable(_))) {
@@ -158,11 +164,11 @@ fn way<'a>(changes: &[&EnvChange], facts: &'a Facts) -> Way<'a> {
         Some(unit) => vec![drop_in(unit, whole.clone())],
         None => as_they_are(changes),
     };
-    if let Some(reader) = program.and_then(|own| own.reader(&whole)) {
+    if let Some(reader) = program.and_then(|program| program.reader(&whole)) {
         return Way::Needed(reader);
     }
     let all = program.iter().flat_map(|program| &program.assignments);
-    let mut lines = all.filter(|own| own.variable == name);
+    let mut lines = all.filter(|assignment| assignment.variable == name);
     let Some(first) = lines.next() else { return Way::Actions(where_it_starts()) };
     // Of several lines, we do not know which is the source.
     let edit = edit(first, changes, &whole, current.is_some()).filter(|_| lines.next().is_none());
@@ -186,7 +192,8 @@ fn search(assignment: &Assignment) -> Option<Action> {
 
 /// conda would otherwise bring the variable back when the environment is next activated.
 fn in_the_shells_conda(change: &EnvChange, facts: &Facts) -> Option<Action> {
-    let inherited = facts.inherited.iter().find(|own| own.variable == change.variable())?;
+    let inherited =
+        facts.inherited.iter().find(|variable| variable.variable == change.variable())?;
     in_conda(inherited.origin.as_ref()?, change)
 }
 
@@ -216,7 +223,8 @@ fn edit(
         return in_conda(assignment, whole);
     }
     let ((syntax, text), name) = (assignment.text.as_ref()?, whole.variable());
-    let only_extends = changes.iter().all(|own| matches!(own.operation(), Operation::Prepend(_)));
+    let only_extends =
+        changes.iter().all(|change| matches!(change.operation(), Operation::Prepend(_)));
     let (from, to) = match (syntax, whole.operation()) {
         // The rest of the list may be worked out each time that the script runs.
         (Syntax::ShellCommand | Syntax::ShellWord, _) if only_extends && has_a_value => {

@@ -54,13 +54,13 @@ impl Activity {
         let is_still = |gpu: &GpuActivity| {
             gpu.own_time
                 .known()
-                .is_some_and(|own| own.still_millis >= 1500.max(self.millis / 4 * 3))
+                .is_some_and(|time| time.still_millis >= 1500.max(self.millis / 4 * 3))
         };
         let gpu_does_nothing =
             self.gpus.iter().any(is_still) && !self.gpus.iter().any(|gpu| is_moving(&gpu.own_time));
-        let is_suspended = |own: &SampledThread| {
-            own.id == own.pid
-                && own.places.last().is_some_and(|place| own.task_at(place) == Suspended)
+        let is_suspended = |thread: &SampledThread| {
+            thread.id == thread.pid
+                && thread.places.last().is_some_and(|place| thread.task_at(place) == Suspended)
         };
         let wait = self.longest_wait().map(|(_, wait)| wait);
         let may_spin = self.cpu_millis > self.millis / 20 || self.share_of(&[Unseen]) > 0.1;
@@ -107,43 +107,44 @@ impl Activity {
     /// Keeps the threads that the judge or a reader could need.
     pub fn trim(&mut self) {
         use Task::*;
-        self.threads.sort_by_cached_key(|own| {
-            let samples = |tasks: &[Task]| Reverse(own.samples_of(tasks));
+        self.threads.sort_by_cached_key(|thread| {
+            let samples = |tasks: &[Task]| Reverse(thread.samples_of(tasks));
             let is_busy =
                 samples(&[Compiling, Loading, CpuMath, Computing, OnADrive, OnADisk, Unseen]);
-            let is_on_the_gpu = own.samples_of(&[InRocm, Launching]) > 0;
+            let is_on_the_gpu = thread.samples_of(&[InRocm, Launching]) > 0;
             (
-                Reverse(own.wait.map(|wait| wait.millis)),
+                Reverse(thread.wait.map(|wait| wait.millis)),
                 !is_on_the_gpu,
-                own.id != own.pid,
+                thread.id != thread.pid,
                 is_busy,
-                own.id,
+                thread.id,
             )
         });
-        let is_of_note = |own: &SampledThread| {
+        let is_of_note = |thread: &SampledThread| {
             let is_quiet = |place: &ThreadPlace| {
                 place.state == ThreadState::Sleeping
-                    && [Asleep, Background].contains(&own.task_at(place))
+                    && [Asleep, Background].contains(&thread.task_at(place))
             };
-            own.id == own.pid || !own.places.iter().all(is_quiet)
+            thread.id == thread.pid || !thread.places.iter().all(is_quiet)
         };
         self.threads.retain(is_of_note);
         // Many processes, such as a data loader's, must not crowd out the busiest thread of each kind.
         let busiest = [Compiling, Loading, CpuMath, Computing, OnADrive, OnADisk, Unseen];
-        let busiest = busiest.map(|task| self.busiest(&[task]).map(|(own, _)| own.id));
+        let busiest = busiest.map(|task| self.busiest(&[task]).map(|(thread, _)| thread.id));
         let mut position = 0..;
-        self.threads
-            .retain(|own| position.next() < Some(MOST_THREADS) || busiest.contains(&Some(own.id)));
+        self.threads.retain(|thread| {
+            position.next() < Some(MOST_THREADS) || busiest.contains(&Some(thread.id))
+        });
     }
 
     pub(crate) fn longest_wait(&self) -> Option<(&SampledThread, Wait)> {
-        let waits = self.threads.iter().filter_map(|own| Some((own, own.wait?)));
+        let waits = self.threads.iter().filter_map(|thread| Some((thread, thread.wait?)));
         waits.min_by_key(|(_, wait)| Reverse(wait.millis))
     }
 
     /// The thread that was most often at one of `tasks`, and where it was then.
     pub(crate) fn busiest(&self, tasks: &[Task]) -> Option<(&SampledThread, &ThreadPlace)> {
-        let thread = self.threads.iter().min_by_key(|own| Reverse(own.samples_of(tasks)))?;
+        let thread = self.threads.iter().min_by_key(|thread| Reverse(thread.samples_of(tasks)))?;
         let places = thread.places.iter().filter(|place| tasks.contains(&thread.task_at(place)));
         Some((thread, places.max_by_key(|place| place.samples)?))
     }
@@ -151,7 +152,7 @@ impl Activity {
     /// The part of the time that such a thread was. Samples count, and not CPU time, since a loaded
     /// machine gives a busy thread little of that. Compilers are short processes, so theirs add up.
     pub(crate) fn share_of(&self, tasks: &[Task]) -> f64 {
-        let each = self.threads.iter().map(|own| f64::from(own.samples_of(tasks)));
+        let each = self.threads.iter().map(|thread| f64::from(thread.samples_of(tasks)));
         let samples =
             if tasks == [Task::Compiling] { each.sum() } else { each.fold(0.0, f64::max) };
         samples / f64::from(self.rounds.max(1))
@@ -164,7 +165,7 @@ impl Activity {
         thread: &SampledThread,
         place: &'a ThreadPlace,
     ) -> Option<&'a PythonLine> {
-        let main = self.threads.iter().find(|own| own.id == thread.pid);
+        let main = self.threads.iter().find(|other| other.id == thread.pid);
         place.line().or_else(|| main?.places.last()?.line())
     }
 
@@ -175,16 +176,17 @@ impl Activity {
 
     pub(crate) fn whereabouts(&self, thread: &SampledThread, place: &ThreadPlace) -> Vec<String> {
         let line = self.line_of(thread, place);
-        let line = line.map(|own| format!("It is at {own}, in {}", own.function));
+        let line = line.map(|line| format!("It is at {line}, in {}", line.function));
         let call = place.native();
         let call = call
-            .map(|own| format!("Thread {} of process {} is inside {own}", thread.id, thread.pid));
+            .map(|call| format!("Thread {} of process {} is inside {call}", thread.id, thread.pid));
         line.into_iter().chain(call).collect()
     }
 
     /// The GPU on which the program holds most, or else the only one.
     pub(crate) fn gpu(&self) -> Option<&GpuActivity> {
-        let held = |gpu: &&GpuActivity| gpu.memory.known().map(|own| (own.vram, own.shared));
+        let held =
+            |gpu: &&GpuActivity| gpu.memory.known().map(|memory| (memory.vram, memory.shared));
         self.gpus.iter().max_by_key(held).filter(|gpu| held(gpu).is_some() || self.gpus.len() == 1)
     }
 
@@ -204,5 +206,5 @@ pub(crate) fn seconds(millis: u64) -> String {
 
 /// Readings are up to a second apart.
 pub(crate) fn is_moving(time: &Fact<EngineTime>) -> bool {
-    time.known().is_some_and(|own| own.has_moved && own.still_millis < 1500)
+    time.known().is_some_and(|time| time.has_moved && time.still_millis < 1500)
 }

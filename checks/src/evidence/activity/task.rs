@@ -37,13 +37,17 @@ impl SampledThread {
         let is_the_programs = self.id == self.pid
             || !place.python.is_empty()
             || innermost.into_iter().chain(telling).any(|role| !role.is_runtime());
-        let sleeps_in = |part| place.wchan.as_deref().is_some_and(|own| own.contains(part));
+        let sleeps_in = |part| place.wchan.as_deref().is_some_and(|wchan| wchan.contains(part));
         let is_in_rocm = innermost.is_some_and(Role::is_runtime) || sleeps_in("dxg");
         let is_compiling = is_a_compiler(&self.name)
             || roles.contains(&Role::Compiler)
             || place.python.iter().any(PythonLine::compiles);
         let calls = |start| {
-            place.calls.iter().flat_map(|own| &own.function).any(|own| own.starts_with(start))
+            place
+                .calls
+                .iter()
+                .flat_map(|call| &call.function)
+                .any(|function| function.starts_with(start))
         };
         match place.state {
             ThreadState::Suspended => Task::Suspended,
@@ -99,18 +103,18 @@ impl PythonLine {
 impl ThreadPlace {
     /// The program's own line, or else the innermost.
     pub(crate) fn line(&self) -> Option<&PythonLine> {
-        self.python.iter().find(|own| own.is_the_programs()).or(self.python.first())
+        self.python.iter().find(|line| line.is_the_programs()).or(self.python.first())
     }
 
     /// The innermost call that says something and its caller, or else where in Linux it sleeps.
     pub(crate) fn native(&self) -> Option<String> {
-        let is_glue = |own: &Call| {
+        let is_glue = |call: &Call| {
             ["python", "libpython", "libffi", "_ctypes"]
                 .iter()
-                .any(|start| own.library.starts_with(start))
+                .any(|start| call.library.starts_with(start))
         };
-        let telling = self.calls.iter().filter(|own| Role::of(&own.library) != Role::System);
-        let calls = telling.take_while(|own| !is_glue(own)).take(2).map(Call::to_string);
+        let telling = self.calls.iter().filter(|call| Role::of(&call.library) != Role::System);
+        let calls = telling.take_while(|call| !is_glue(call)).take(2).map(Call::to_string);
         calls.reduce(|inner, outer| format!("{inner}, called from {outer}")).or(self.wchan.clone())
     }
 }

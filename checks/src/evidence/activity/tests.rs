@@ -71,13 +71,13 @@ fn no_test_takes_memory_from_a_running_program() {
     );
     assert!(report.note_texts().concat().contains("could take GPU memory"));
     assert_eq!(
-        full.request(|own| own.require_gpus = Some(1)).report().verdict,
+        full.request(|request| request.require_gpus = Some(1)).report().verdict,
         Verdict::Inconclusive
     );
 
-    let deep = Machine::sampled(waiting_for(100)).request(|own| own.depth = Depth::Deep);
+    let deep = Machine::sampled(waiting_for(100)).request(|request| request.depth = Depth::Deep);
     assert!(crate::next(&deep.facts).is_none());
-    let row = deep.report().checks.into_iter().find(|own| own.id == CheckId::VramTest).unwrap();
+    let row = deep.report().checks.into_iter().find(|check| check.id == CheckId::VramTest).unwrap();
     assert!(row.summary.contains("your running program"), "{}", row.summary);
 }
 

@@ -14,8 +14,11 @@ const HEADROOM: Bytes = Bytes::mib(1024);
 /// The ladders to go on from: HIP's, or ROCr's without it. A GPU that has hung gets no more.
 pub(crate) fn ladders<'a, 'b>(results: &'b Results<'a>) -> Vec<&'b Series<'a>> {
     let has_passed = |series: &&Series| series.health == Health::Passed && series.verified();
-    let route =
-        if results.on(Route::Hip).any(|own| has_passed(&own)) { Route::Hip } else { Route::Hsa };
+    let route = if results.on(Route::Hip).any(|series| has_passed(&series)) {
+        Route::Hip
+    } else {
+        Route::Hsa
+    };
     let has_hung = |ladder: &Series| {
         let on_it =
             |other: &&Series| other.device().zip(ladder.device()).is_some_and(|(a, b)| a.is(b));
@@ -23,8 +26,8 @@ pub(crate) fn ladders<'a, 'b>(results: &'b Results<'a>) -> Vec<&'b Series<'a>> {
             .series
             .iter()
             .filter(on_it)
-            .flat_map(|own| &own.failures)
-            .any(|own| own.trial.process.hung())
+            .flat_map(|series| &series.failures)
+            .any(|failure| failure.trial.process.hung())
     };
     results.on(route).filter(has_passed).filter(|ladder| !has_hung(ladder)).collect()
 }
@@ -40,7 +43,7 @@ pub(crate) fn workload(
     if check == CheckId::MatmulLadder {
         let size = request.sizes.iter().copied().max().unwrap_or(1);
         let seconds = request.duration_seconds.unwrap_or(0);
-        return Ok(Workload::Soak { size, seconds, adapter: adapter.map(|own| own.index) });
+        return Ok(Workload::Soak { size, seconds, adapter: adapter.map(|adapter| adapter.index) });
     }
     if activity::is_beside_the_program(facts) {
         return Err("it would take GPU memory that your running program may need".into());
@@ -87,9 +90,10 @@ fn by_windows(facts: &Facts, adapter: &Adapter) -> Option<(Bytes, Bytes)> {
 fn by_the_runtime(facts: &Facts, ladder: &Trial) -> Option<(Bytes, Bytes)> {
     let device = ladder.observed.devices.get(ladder.plan.device?)?;
     let mut listed = facts.trials.iter().flat_map(|trial| &trial.observed.devices);
-    let model =
-        listed.find_map(|own| own.device_id.filter(|_| own.is(device))).and_then(devices::find);
+    let model = listed
+        .find_map(|other| other.device_id.filter(|_| other.is(device)))
+        .and_then(devices::find);
     let total = device.total?;
-    let for_the_system = if model.is_some_and(|own| !own.apu) { 0 } else { total.0 / 2 };
+    let for_the_system = if model.is_some_and(|model| !model.apu) { 0 } else { total.0 / 2 };
     Some((device.free?, headroom(total).plus(Bytes(for_the_system))))
 }

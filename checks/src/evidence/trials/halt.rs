@@ -30,7 +30,7 @@ pub(crate) fn reason(facts: &Facts) -> Option<&'static str> {
         (facts.cutoff == Some(Cutoff::Interrupted), "the run was interrupted"),
         (is_kept_out(facts), "the program's account cannot use ROCm"),
         (
-            facts.container.as_ref().is_some_and(|own| own.cannot_run_tests.is_some()),
+            facts.container.as_ref().is_some_and(|container| container.cannot_run_tests.is_some()),
             "the doctor's tests cannot run in that image",
         ),
         (facts.could_not_ask, "a test could block the GPU, and there was no terminal to ask in"),
@@ -42,7 +42,7 @@ pub(crate) fn reason(facts: &Facts) -> Option<&'static str> {
 
 /// The same, if it is only that the user's running program comes first.
 pub(crate) fn reason_of_the_program(facts: &Facts) -> Option<&'static str> {
-    activity::reason_to_spare_the_program(facts).filter(|own| reason(facts) == Some(own))
+    activity::reason_to_spare_the_program(facts).filter(|given| reason(facts) == Some(given))
 }
 
 /// The tests would only fail for that reason, and must not run its code in another account.

@@ -24,7 +24,7 @@ fn of_a_line(text: &str, details: &mut Details) -> Settled {
 fn of_a_file(text: &str, details: &mut Details) -> Settled {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let mut lines = text.lines().map(|line| line.trim_start_matches('>'));
-    let Some(first) = lines.next().filter(|own| own.trim() == "services:") else { return false };
+    let Some(first) = lines.next().filter(|line| line.trim() == "services:") else { return false };
     let is_inside = |line: &&str| {
         indent(line) > indent(first) || line.trim().is_empty() || line.trim().starts_with('#')
     };
@@ -42,7 +42,7 @@ fn of_a_file(text: &str, details: &mut Details) -> Settled {
 
 /// Beside one for native Linux, the one for WSL is the one in use.
 fn offer(new: PastedContainer, details: &mut Details) -> Settled {
-    let is_for_wsl = |own: &PastedContainer| own.options.has_device("/dev/dxg");
+    let is_for_wsl = |container: &PastedContainer| container.options.has_device("/dev/dxg");
     if new.options.is_for_a_gpu()
         && details.container.as_ref().is_none_or(|old| is_for_wsl(&new) && !is_for_wsl(old))
     {

@@ -33,7 +33,8 @@ struct Mention {
 
 impl Mention {
     fn gfx(&self) -> Option<Gfx> {
-        Some(self.models.first()?.gfx).filter(|gfx| self.models.iter().all(|own| own.gfx == *gfx))
+        Some(self.models.first()?.gfx)
+            .filter(|gfx| self.models.iter().all(|model| model.gfx == *gfx))
     }
 
     fn is_a_card(&self) -> bool {
@@ -49,9 +50,10 @@ impl Mentions {
         let found = mentions(source, line);
         let is_a_list = found.len() > MOST_IN_A_LINE && source != Source::Form;
         for mention in found.into_iter().filter(|_| !is_a_list) {
-            let of_source = || self.0.iter().filter(|own| own.source == source);
-            let is_the_same = |own: &Mention| {
-                own.name == mention.name || (own.gfx().is_some() && own.gfx() == mention.gfx())
+            let of_source = || self.0.iter().filter(|mention| mention.source == source);
+            let is_the_same = |other: &Mention| {
+                other.name == mention.name
+                    || (other.gfx().is_some() && other.gfx() == mention.gfx())
             };
             if of_source().count() < MOST_GPUS && !of_source().any(is_the_same) {
                 self.0.push(mention);
@@ -61,7 +63,7 @@ impl Mentions {
     }
 
     pub fn are_only_mentioned(&self) -> bool {
-        self.0.iter().map(|own| own.source).max() == Some(Source::Prose)
+        self.0.iter().map(|mention| mention.source).max() == Some(Source::Prose)
     }
 
     /// The GPU that the text is about, the others, and its target and id. `gfx` and `id` are the
@@ -72,14 +74,14 @@ impl Mentions {
         id: Option<PciId>,
     ) -> (Option<String>, Vec<NamedGpu>, Option<Gfx>, Option<PciId>) {
         // A card beside an APU is what people compute on, unless only a sentence names it.
-        let rank = |own: &Mention| {
-            let is_known = own.gfx().is_some();
+        let rank = |mention: &Mention| {
+            let is_known = mention.gfx().is_some();
             (
                 is_known,
-                own.source > Source::Prose,
-                own.is_a_card(),
-                own.source,
-                own.source < Source::Form && own.gfx() == gfx,
+                mention.source > Source::Prose,
+                mention.is_a_card(),
+                mention.source,
+                mention.source < Source::Form && mention.gfx() == gfx,
             )
         };
         let best = (0..self.0.len()).rev().max_by_key(|at| rank(&self.0[*at]));
@@ -88,15 +90,18 @@ impl Mentions {
         };
         let mut others: Vec<NamedGpu> = Vec::new();
         // A sentence may be about any GPU, and a name with no model is often the main one's.
-        for own in
-            self.0.into_iter().filter(|own| own.source > Source::Prose && own.gfx().is_some())
+        for mention in self
+            .0
+            .into_iter()
+            .filter(|mention| mention.source > Source::Prose && mention.gfx().is_some())
         {
-            if own.gfx() != main.gfx() && others.iter().all(|other| other.gfx != own.gfx()) {
-                others.push(NamedGpu { gfx: own.gfx(), name: own.name });
+            if mention.gfx() != main.gfx() && others.iter().all(|other| other.gfx != mention.gfx())
+            {
+                others.push(NamedGpu { gfx: mention.gfx(), name: mention.name });
             }
         }
         let is_anothers = |id: &PciId| {
-            devices::find(*id).zip(main.gfx()).is_some_and(|(own, gfx)| own.gfx != gfx)
+            devices::find(*id).zip(main.gfx()).is_some_and(|(model, gfx)| model.gfx != gfx)
         };
         let by_name = main.models.first().filter(|_| main.models.len() == 1).map(|model| model.id);
         let (gfx, id) = (main.gfx().or(gfx), id.filter(|id| !is_anothers(id)).or(by_name));
@@ -134,7 +139,7 @@ fn mentions(source: Source, line: &str) -> Vec<Mention> {
     };
     let product = |words: String| {
         let Name::Products(products) = names::read(&words) else { return None };
-        let ids = products.iter().flat_map(|own| own.ids);
+        let ids = products.iter().flat_map(|product| product.ids);
         let models = ids.filter_map(|id| devices::find(PciId(*id))).collect();
         let name = if let [only] = products[..] { only.label() } else { format!("Radeon {words}") };
         (!products.is_empty()).then(|| Mention { source, name: format!("AMD {name}"), models })
@@ -157,7 +162,7 @@ fn gfx(line: &str, details: &mut Details) -> Settled {
     }
     let line = line.to_ascii_lowercase().replace("detected_gfx", "");
     let is_alone =
-        |own: &Gfx| line.matches("gfx").count() == line.matches(&own.to_string()).count();
+        |gfx: &Gfx| line.matches("gfx").count() == line.matches(&gfx.to_string()).count();
     let target = Gfx::find(&line).filter(is_alone);
     details.gfx.offer(Source::Output, target)
 }

@@ -106,7 +106,11 @@ impl Details {
             self.gpus.settle(self.gfx.value(), self.device_id.value());
         LogFacts {
             gpu,
-            only_mentioned: mentioned.into_iter().filter(|own| own.1).map(|own| own.0).collect(),
+            only_mentioned: mentioned
+                .into_iter()
+                .filter(|mention| mention.1)
+                .map(|mention| mention.0)
+                .collect(),
             other_gpus,
             gfx,
             device_id,

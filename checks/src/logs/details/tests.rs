@@ -6,7 +6,7 @@ fn read(text: &str) -> LogFacts {
 }
 
 fn shown(value: Option<impl ToString>) -> String {
-    value.map_or("none".into(), |own| own.to_string())
+    value.map_or("none".into(), |value| value.to_string())
 }
 
 #[test]

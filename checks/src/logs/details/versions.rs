@@ -14,32 +14,42 @@ use crate::tables::releases::release_of_installer;
 use crate::text::pattern::ascii;
 
 pub(super) static EXTRACTORS: &[Extractor] = &[
-    ("### ROCm Version", ANSWER, |text, own| rocm(Form, in_an_answer(answer(text)), own)),
-    ("ROCm version", 0, |line, own| rocm(Output, number_after("ROCm version", line), own)),
-    ("/opt/rocm-", 0, |line, own| rocm(Output, Version::after("/opt/rocm-", line), own)),
-    ("/opt/rocm/core-", 0, |line, own| rocm(Output, Version::after("/opt/rocm/core-", line), own)),
-    ("/rocm/apt/", 0, |line, own| rocm(Output, Version::after("/rocm/apt/", line), own)),
-    ("rocm-core", 0, |line, own| rocm(Output, number_after("rocm-core", line), own)),
-    ("rocm-sdk-core", 0, |line, own| rocm(Output, number_after("rocm-sdk-core", line), own)),
-    ("amdrocm", 0, |line, own| rocm(Output, Version::after("amdrocm", line), own)),
-    // Its own number, which starts with 1, is no release of ROCm.
-    ("hsa-rocr ", 0, |line, own| rocm(Output, number_after("hsa-rocr", line), own)),
-    ("amdgpu-install_", 0, |line, own| rocm(Output, of_the_installer(line), own)),
-    ("ROCm", 0, |line, own| rocm(Prose, in_a_sentence(line), own)),
-    ("rocdxg-roct", 0, |line, own| own.librocdxg.offer(Output, number_after("rocdxg-roct", line))),
-    ("librocdxg.so.1.", 0, |line, own| {
-        own.librocdxg.offer(Output, Version::after("librocdxg.so.", line))
+    ("### ROCm Version", ANSWER, |text, details| rocm(Form, in_an_answer(answer(text)), details)),
+    ("ROCm version", 0, |line, details| rocm(Output, number_after("ROCm version", line), details)),
+    ("/opt/rocm-", 0, |line, details| rocm(Output, Version::after("/opt/rocm-", line), details)),
+    ("/opt/rocm/core-", 0, |line, details| {
+        rocm(Output, Version::after("/opt/rocm/core-", line), details)
     }),
-    ("librocdxg ", 0, |line, own| {
-        own.librocdxg
-            .offer(Prose, number_after("librocdxg", line).filter(|own| own.parts().len() == 3))
+    ("/rocm/apt/", 0, |line, details| rocm(Output, Version::after("/rocm/apt/", line), details)),
+    ("rocm-core", 0, |line, details| rocm(Output, number_after("rocm-core", line), details)),
+    ("rocm-sdk-core", 0, |line, details| {
+        rocm(Output, number_after("rocm-sdk-core", line), details)
+    }),
+    ("amdrocm", 0, |line, details| rocm(Output, Version::after("amdrocm", line), details)),
+    // Its own number, which starts with 1, is no release of ROCm.
+    ("hsa-rocr ", 0, |line, details| rocm(Output, number_after("hsa-rocr", line), details)),
+    ("amdgpu-install_", 0, |line, details| rocm(Output, of_the_installer(line), details)),
+    ("ROCm", 0, |line, details| rocm(Prose, in_a_sentence(line), details)),
+    ("rocdxg-roct", 0, |line, details| {
+        details.librocdxg.offer(Output, number_after("rocdxg-roct", line))
+    }),
+    ("librocdxg.so.1.", 0, |line, details| {
+        details.librocdxg.offer(Output, Version::after("librocdxg.so.", line))
+    }),
+    ("librocdxg ", 0, |line, details| {
+        details.librocdxg.offer(
+            Prose,
+            number_after("librocdxg", line).filter(|version| version.parts().len() == 3),
+        )
     }),
     ("10.0.19|10.0.2", 0, full_build),
     ("build 19|build 2|Windows 1", 0, bare_build),
     ("PyTorch version: |+rocm|+cu1|+cpu", 0, torch),
     ("Adrenalin|driver", 0, adrenalin),
-    ("WSL version: ", 0, |line, own| own.wsl.offer(Output, number_after("WSL version", line))),
-    ("WSL Version", ANSWER, |text, own| own.wsl.offer(Output, of_wsl(text))),
+    ("WSL version: ", 0, |line, details| {
+        details.wsl.offer(Output, number_after("WSL version", line))
+    }),
+    ("WSL Version", ANSWER, |text, details| details.wsl.offer(Output, of_wsl(text))),
     ("Ubuntu", 0, ubuntu),
 ];
 
@@ -54,7 +64,7 @@ fn first_group<'a>(pattern: &Regex, text: &'a str) -> Option<&'a str> {
 }
 
 fn rocm(source: Source, version: Option<Version>, details: &mut Details) -> Settled {
-    let is_a_release = |own: &Version| (3..20).contains(&own.parts()[0]);
+    let is_a_release = |version: &Version| (3..20).contains(&version.parts()[0]);
     details.rocm.offer(source, version.and_then(rocm_release).filter(is_a_release))
 }
 
@@ -104,7 +114,7 @@ fn torch(line: &str, details: &mut Details) -> Settled {
             r"(?i)torch(?: version| / ROCm)?[ :=|*`-]+(\d\.\d{1,2}\.\d[a-z0-9.]{0,16}(?:\+[a-z0-9.]{1,24})?)",
         )
     });
-    let version = first_group(&VERSION, line).map(|own| own.trim_end_matches('.').into());
+    let version = first_group(&VERSION, line).map(|version| version.trim_end_matches('.').into());
     details.torch.offer(if line.has("version: ") { Form } else { Output }, version)
 }
 
@@ -115,15 +125,16 @@ fn adrenalin(line: &str, details: &mut Details) -> Settled {
         )
     });
     let number = first_group(&NUMBER, line).and_then(Version::leading);
-    let release = number
-        .and_then(|own| if own.parts().len() == 3 { Some(own) } else { drivers::adrenalin(own) });
+    let release = number.and_then(|version| {
+        if version.parts().len() == 3 { Some(version) } else { drivers::adrenalin(version) }
+    });
     details.adrenalin.offer(Output, release.filter(|_| !line.has("Mesa")))
 }
 
 /// Microsoft's form has the number on the next line, and a table on the same one.
 fn of_wsl(text: &str) -> Option<Version> {
     let version = number_after("WSL Version", text).or_else(|| in_an_answer(answer(text)));
-    version.filter(|own| own.parts().len() >= 3).map(|own| own.truncated(3))
+    version.filter(|version| version.parts().len() >= 3).map(|version| version.truncated(3))
 }
 
 fn ubuntu(line: &str, details: &mut Details) -> Settled {

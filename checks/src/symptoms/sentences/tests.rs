@@ -33,7 +33,7 @@ fn a_complaint_is_known_in_many_wordings() {
     ] {
         for line in lines {
             assert!(line.has(PHRASES), "{line}");
-            let found = Vec::from_iter(symptoms_of(line).iter().map(|own| own.key));
+            let found = Vec::from_iter(symptoms_of(line).iter().map(|symptom| symptom.key));
             assert_eq!(found, [symptom.key], "{line}");
         }
     }

@@ -54,7 +54,7 @@ fn last_bytes(text: &str, most: usize) -> &str {
 
 /// Whether `word`, in any case, is among the words of `list`.
 fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|own| own.eq_ignore_ascii_case(word))
+    list.split(' ').any(|item| item.eq_ignore_ascii_case(word))
 }
 
 /// All that `find` finds, in order and without overlap.

@@ -129,7 +129,9 @@ fn login(word: Word) -> Option<Range<usize>> {
 /// What is given to a name that is a secret's.
 fn value(name: Word) -> Option<Range<usize>> {
     let is_named = match name.text {
-        "-p" => ["login ", "sshpass "].iter().any(|own| last_bytes(name.before, 60).contains(own)),
+        "-p" => {
+            ["login ", "sshpass "].iter().any(|prefix| last_bytes(name.before, 60).contains(prefix))
+        }
         "login" => name.before.ends_with("wandb "),
         other if other.len() < 3 => return None,
         other => is_secret_name(other),

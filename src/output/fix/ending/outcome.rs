@@ -98,7 +98,7 @@ impl Ending<'_> {
                 Status::Warn,
                 "ROCm works, so nothing was changed. fix changes an app only when you name it.",
             ),
-            () if self.report.findings.iter().any(|own| !own.fixes.is_empty()) => (
+            () if self.report.findings.iter().any(|finding| !finding.fixes.is_empty()) => (
                 Status::Pass,
                 "ROCm works, so nothing was changed. There is advice that fix does not act on, \
                  which rocdxg-doctor run --verbose shows.",

@@ -27,7 +27,8 @@ impl Ending<'_> {
     pub(super) fn steps(&self, page: &mut Page) {
         let unchecked = self.kept.iter().filter(|_| matches!(self.stop, Some(Stop::Unchecked(_))));
         let dealt_with = self.pending.iter().chain(unchecked);
-        let is_left = |own: &&Finding| !dealt_with.clone().any(|plan| plan.repair.is_for(own));
+        let is_left =
+            |finding: &&Finding| !dealt_with.clone().any(|plan| plan.repair.is_for(finding));
         let mut left: Vec<&Finding> = Vec::new();
         // One command does all that needs root or has no place, and one update of Windows cures
         // several faults.
@@ -87,7 +88,7 @@ impl Ending<'_> {
             return self.line_to_start_it(lead, page);
         }
         page.paragraph(lead, &format!("{}. [{}]", claim(finding), finding.id));
-        for (repair, obstacle) in self.blocked.iter().filter(|(own, _)| own.is_for(finding)) {
+        for (repair, obstacle) in self.blocked.iter().filter(|(repair, _)| repair.is_for(finding)) {
             if let Obstacle::Other(why) = obstacle {
                 page.paragraph(
                     "   ",
@@ -141,7 +142,7 @@ impl Ending<'_> {
     fn fixes_for<'f>(&self, finding: &'f Finding) -> Vec<&'f Fix> {
         let tested = Vec::from_iter(finding.fixes.iter().filter(|fix| fix.tested));
         let has_failed = |fix: &Fix| {
-            let mut aims = self.dropped.iter().flat_map(|own| &own.repair.aims);
+            let mut aims = self.dropped.iter().flat_map(|dropped| &dropped.repair.aims);
             aims.any(|aim| aim.finding.id == finding.id && aim.fix.id == fix.id)
         };
         let is_open = finding.decide_with.is_some() && !finding.also_possible.is_empty();

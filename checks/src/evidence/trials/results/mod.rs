@@ -55,7 +55,7 @@ impl<'a> Series<'a> {
 
     /// Whether `device` is this one's, and did not pass.
     pub fn failed_on(&self, device: &Device) -> bool {
-        self.health != Health::Passed && self.device().is_some_and(|own| own.is(device))
+        self.health != Health::Passed && self.device().is_some_and(|other| other.is(device))
     }
 }
 
@@ -101,7 +101,7 @@ impl<'a> Results<'a> {
     pub fn deeper_under(&self, check: CheckId) -> impl Iterator<Item = &Series<'a>> {
         self.deeper
             .iter()
-            .filter(move |own| own.last.plan.deeper().map(Workload::check) == Some(check))
+            .filter(move |series| series.last.plan.deeper().map(Workload::check) == Some(check))
     }
 
     /// The first trial on `route` that listed a chosen GPU, with the cures if need be.

@@ -83,7 +83,7 @@ pub extern "C" fn hsaKmtOpenKFD() -> Status {
         }
         // Only some releases need that, so it is asked of the doctor, and not of real programs.
         let is_the_doctor =
-            std::fs::read("/proc/self/comm").is_ok_and(|own| own.starts_with(b"rocdxg"));
+            std::fs::read("/proc/self/comm").is_ok_and(|comm| comm.starts_with(b"rocdxg"));
         if is_the_doctor && global_symbol(c"hsa_signal_store_screlease").is_null() {
             rig_model::violation("ROCr's symbols are not global, so librocdxg cannot call back");
         }

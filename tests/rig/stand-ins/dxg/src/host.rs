@@ -131,13 +131,13 @@ fn segments(gpu: &Adapter) -> Vec<Segment> {
 
 /// What is in use of the local and the shared memory. What does not fit the first is in the second.
 fn usage(gpu: &Adapter) -> [u64; 2] {
-    let used = gpu.used_mib * MIB + of_the_guest(gpu, |own| own.vram);
+    let used = gpu.used_mib * MIB + of_the_guest(gpu, |usage| usage.vram);
     let local = gpu.local_bytes().min(used);
     [local, used - local]
 }
 
 fn of_the_guest(gpu: &Adapter, figure: fn(Usage) -> u64) -> u64 {
-    let index = MODEL.adapters.iter().position(|own| std::ptr::eq(own, gpu)).unwrap();
+    let index = MODEL.adapters.iter().position(|adapter| std::ptr::eq(adapter, gpu)).unwrap();
     let is_in_use = std::fs::metadata(USAGE).is_ok_and(|file| file.len() > 0);
     let pids = is_in_use.then(openers::processes).into_iter().flatten();
     pids.map(|pid| figure(Usage::of(pid, index))).sum()

@@ -241,7 +241,8 @@ pub fn free_address(argument: Memory) -> Outcome {
         state.reservations.remove(&address) == Some(argument.get(16, 8)),
         "a freed address was not reserved",
     )?;
-    for allocation in state.allocations.values_mut().filter(|own| own.gpu_address == Some(address))
+    for allocation in
+        state.allocations.values_mut().filter(|allocation| allocation.gpu_address == Some(address))
     {
         require(!allocation.is_resident, "an address was freed before its allocation was evicted")?;
         allocation.gpu_address = None;
@@ -262,7 +263,7 @@ pub fn destroy(argument: Memory) -> Outcome {
         _ => state
             .allocations
             .iter()
-            .find(|(_, own)| own.resource == resource)
+            .find(|(_, allocation)| allocation.resource == resource)
             .map_or(0, |(handle, _)| *handle),
     };
     let allocation = *state.allocation(handle.into(), device)?;
