@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use crate::advice::{Action, Confirmation, Fix, FixId, Form, Place, TestedFixes, link};
+pub use crate::advice::{Action, Confirmation, Fix, FixId, FixPlace, Form, TestedFixes, link};
 use crate::facts::{CheckId, Facts, Sighting};
 use crate::faults;
 pub use crate::model::{Finding, Severity};

@@ -61,21 +61,21 @@ impl Paused {
 }
 
 /// Asks a thread's tracer to stop it, and then to call [`hold`].
-pub struct Request {
+pub struct PauseRequest {
     pub thread: u32,
     reply: Sender<io::Result<Paused>>,
 }
 
 /// How requests reach a tracer.
-pub type Tracer = Box<dyn Fn(Request) + Send>;
+pub type Tracer = Box<dyn Fn(PauseRequest) + Send>;
 
 pub fn pause(thread: u32, tracer: &Tracer) -> io::Result<Paused> {
     let (reply, answer): (_, Receiver<_>) = mpsc::channel();
-    tracer(Request { thread, reply });
+    tracer(PauseRequest { thread, reply });
     answer.recv_timeout(TIME_TO_STOP).unwrap_or(Err(io::ErrorKind::TimedOut.into()))
 }
 
-impl Request {
+impl PauseRequest {
     pub fn interrupt(&self) -> nix::Result<()> {
         ptrace::interrupt(Pid::from_raw(self.thread as i32))
     }
@@ -112,7 +112,7 @@ pub fn own_tracer() -> Tracer {
     })
 }
 
-fn seize_and_hold(request: &Request) -> nix::Result<()> {
+fn seize_and_hold(request: &PauseRequest) -> nix::Result<()> {
     ptrace::seize(Pid::from_raw(request.thread as i32), Options::empty())?;
     request.interrupt()?;
     let started = Instant::now();

@@ -10,14 +10,14 @@ use rocdxg_doctor_checks::facts::{
 
 use super::pause::Tracer;
 use super::python::Python;
-use super::stack::{Stack, Stacks};
+use super::stack::{CallStack, Stacks};
 use super::tally::Tally;
 use crate::proc::{self, Thread};
 use crate::process::is_a_gpu_library;
 
 /// What came of looking at a thread's stack.
 enum Look {
-    Seen(Stack),
+    Seen(CallStack),
     /// The thread changed under our eyes, so there is no sample.
     Missed,
     Unseen,
@@ -130,7 +130,7 @@ impl Process {
                 samples: 1,
                 state,
                 wchan: thread.wchan.clone().filter(|_| state != ThreadState::Running),
-                calls: stack.as_ref().map_or(Vec::new(), Stack::calls),
+                calls: stack.as_ref().map_or(Vec::new(), CallStack::calls),
                 python: lines.remove(&thread.id).unwrap_or_default(),
                 lacks_gpu_libraries: self.lacks_gpu_libraries,
             };

@@ -40,7 +40,7 @@ struct Frame {
 
 /// The innermost frame first.
 #[derive(Clone)]
-pub struct Stack {
+pub struct CallStack {
     frames: Vec<Frame>,
     /// Where the copy that it was drawn from starts, and the part of that which the frames cover.
     pub sp: u64,
@@ -78,7 +78,7 @@ impl Stacks {
     }
 
     /// Pauses the thread. `None` if it could not be held for long enough.
-    pub fn of_running(&mut self, thread: u32, tracer: &Tracer) -> io::Result<Option<Stack>> {
+    pub fn of_running(&mut self, thread: u32, tracer: &Tracer) -> io::Result<Option<CallStack>> {
         let paused = pause(thread, tracer)?;
         let (registers, bytes) = (paused.registers, self.copy(paused.registers.sp));
         let was_held = paused.release();
@@ -90,15 +90,15 @@ impl Stacks {
     pub fn of_sleeping(
         &mut self,
         thread: u32,
-        last: Option<&Stack>,
+        last: Option<&CallStack>,
         tracer: Option<&Tracer>,
-    ) -> io::Result<Option<Stack>> {
+    ) -> io::Result<Option<CallStack>> {
         let Some((call, registers)) = self.place_of(thread)? else { return Ok(None) };
         let Some(bytes) = self.copy(registers.sp) else { return Ok(None) };
         if self.place_of(thread)? != Some((call, registers)) {
             return Ok(None);
         }
-        let is_unchanged = |last: &&Stack| {
+        let is_unchanged = |last: &&CallStack| {
             last.is_whole && last.sp == registers.sp && bytes.starts_with(&last.bytes)
         };
         if let Some(last) = last.filter(is_unchanged) {
@@ -107,9 +107,9 @@ impl Stacks {
         let stack = self.unwind(registers, bytes);
         match tracer.filter(|_| !stack.is_whole && RESUMED_EXACTLY.contains(&call)) {
             // No further pause would show more of it.
-            Some(tracer) => {
-                Ok(self.of_running(thread, tracer)?.map(|stack| Stack { is_whole: true, ..stack }))
-            }
+            Some(tracer) => Ok(self
+                .of_running(thread, tracer)?
+                .map(|stack| CallStack { is_whole: true, ..stack })),
             None => Ok(Some(stack)),
         }
     }
@@ -133,7 +133,7 @@ impl Stacks {
         self.memory.read_exact_at(&mut bytes, sp).ok().map(|()| bytes)
     }
 
-    fn unwind(&mut self, Registers { ip, sp, bp }: Registers, mut bytes: Vec<u8>) -> Stack {
+    fn unwind(&mut self, Registers { ip, sp, bp }: Registers, mut bytes: Vec<u8>) -> CallStack {
         // 0 would mean the end of the stack, and this is an error wherever it is used.
         let mut registers = UnwindRegsX86_64::new(ip, sp, bp.unwrap_or(1));
         let part = |from: u64, to: u64| {
@@ -173,11 +173,11 @@ impl Stacks {
             }
         };
         bytes.truncate(frames.last().map_or(0, |last| last.sp.saturating_sub(sp)) as usize);
-        Stack { frames, sp, bytes, is_whole }
+        CallStack { frames, sp, bytes, is_whole }
     }
 }
 
-impl Stack {
+impl CallStack {
     /// One for each library that it passes through, with the function by which it entered that.
     pub fn calls(&self) -> Vec<Call> {
         let runs = self.frames.chunk_by(|one, other| one.call.library == other.call.library);
@@ -242,13 +242,13 @@ mod tests {
     const HIP: &str = "libamdhip64.so.7";
 
     /// From the outermost frame's library, address and contents to the innermost's.
-    fn stack(frames: &[(&str, u64, u64)]) -> Stack {
+    fn stack(frames: &[(&str, u64, u64)]) -> CallStack {
         let frame = |(depth, &(library, address, contents)): (usize, &(&str, _, _))| {
             let call = Call { library: library.into(), function: None };
             Frame { address, sp: 1000 - depth as u64, contents, call }
         };
         let frames = frames.iter().enumerate().rev().map(frame).collect();
-        Stack { frames, sp: 0, bytes: Vec::new(), is_whole: true }
+        CallStack { frames, sp: 0, bytes: Vec::new(), is_whole: true }
     }
 
     #[test]

@@ -6,7 +6,7 @@ use rocdxg_doctor_checks::evidence::activity::Task;
 use rocdxg_doctor_checks::facts::{SampledThread, ThreadPlace, Wait};
 
 use super::caution::{Caution, Counts};
-use super::stack::Stack;
+use super::stack::CallStack;
 use crate::proc::{self, Thread};
 
 /// A wait may sleep and wake over and over, and is then seen only while it sleeps.
@@ -14,7 +14,7 @@ const LONGEST_GAP: Duration = Duration::from_millis(700);
 
 pub struct Tally {
     pub thread: SampledThread,
-    pub stack: Option<Stack>,
+    pub stack: Option<CallStack>,
     pub caution: Caution,
     first_ticks: u64,
     /// At the latest sample, if it was asleep then.
@@ -53,7 +53,7 @@ impl Tally {
         })
     }
 
-    pub fn add(&mut self, now: &Thread, mut place: ThreadPlace, stack: Option<Stack>) {
+    pub fn add(&mut self, now: &Thread, mut place: ThreadPlace, stack: Option<CallStack>) {
         let has_not_woken = self.has_not_woken(now);
         let thread = &mut self.thread;
         thread.name.clone_from(&now.stat.comm);

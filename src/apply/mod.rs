@@ -22,7 +22,7 @@ pub use draft::Draft;
 pub use journal::{Entry, Journal, Outcome, Which};
 pub use own_places::{OwnPlaces, PythonPlace};
 pub use placement::{Obstacle, Places, Reach};
-pub use plan::{Place, Plan};
+pub use plan::{Place, RepairPlan};
 pub use progress::{Dropped, Restart, Stop, Way};
 pub use scope::Scope;
 pub use shells::Shells;

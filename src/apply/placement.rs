@@ -14,7 +14,7 @@ use rocdxg_doctor_checks::variables::{PRELOAD, is_a_list};
 use super::change::{Change, needs_root};
 use super::draft::Anchor;
 use super::own_places::{Launcher, OwnPlaces};
-use super::plan::{Place, Plan};
+use super::plan::{Place, RepairPlan};
 use super::shells::Shells;
 use crate::files;
 use crate::launch::{Launch, Setting};
@@ -66,7 +66,7 @@ impl From<anyhow::Error> for Obstacle {
 
 impl Places<'_> {
     /// `facts` are those that the repair was chosen from.
-    pub fn plan(&self, repair: &Repair, facts: &Facts) -> Result<Plan, Obstacle> {
+    pub fn plan(&self, repair: &Repair, facts: &Facts) -> Result<RepairPlan, Obstacle> {
         let setting = |change: &EnvChange| {
             let wrong_value =
                 facts.environment.get(change.variable()).filter(|_| !is_a_list(change.variable()));
@@ -81,7 +81,7 @@ impl Places<'_> {
             })
         };
         let decider = |change: &EnvChange| facts.program.as_ref()?.assignment(change.variable());
-        let mut plan = Plan {
+        let mut plan = RepairPlan {
             repair: repair.clone(),
             variables: vec![],
             edited: vec![],
@@ -121,8 +121,8 @@ impl Places<'_> {
         self.check(&plan, facts).map(|()| plan)
     }
 
-    fn check(&self, plan: &Plan, facts: &Facts) -> Result<(), Obstacle> {
-        let changes = Plan::changes(std::slice::from_ref(plan), self.user)?;
+    fn check(&self, plan: &RepairPlan, facts: &Facts) -> Result<(), Obstacle> {
+        let changes = RepairPlan::changes(std::slice::from_ref(plan), self.user)?;
         let was_just_started = facts.program.as_ref().is_some_and(|program| {
             program.execution.is_some() && program.pid().is_none() && program.unit().is_none()
         });

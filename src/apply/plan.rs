@@ -53,7 +53,7 @@ impl Place {
 }
 
 #[derive(Clone)]
-pub struct Plan {
+pub struct RepairPlan {
     pub repair: Repair,
     /// The changes of variables that the repair's own actions do not make.
     pub variables: Vec<(Setting, Place)>,
@@ -65,7 +65,7 @@ pub struct Plan {
     pub(super) scripts: Vec<(PathBuf, PathBuf)>,
 }
 
-impl Plan {
+impl RepairPlan {
     pub fn places(&self) -> impl Iterator<Item = &Place> {
         self.variables.iter().map(|(_, place)| place)
     }

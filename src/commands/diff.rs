@@ -11,7 +11,7 @@ use crate::exit::Exit;
 use crate::history::History;
 use crate::input::{self, Reading, source};
 use crate::login;
-use crate::output::judged::{Judged, redacted};
+use crate::output::judged::{JudgedReport, redacted};
 use crate::output::{self, Page, json, print};
 use crate::probes::environment;
 
@@ -80,6 +80,6 @@ fn read(path: &Path, identity: Option<&Identity>) -> Result<(Report, Vec<String>
             source::name(path)
         );
     }
-    let report = Judged::new(facts, identity, Vec::new())?.report(Reader::Public)?;
+    let report = JudgedReport::new(facts, identity, Vec::new())?.report(Reader::Public)?;
     Ok((report, notes.iter().map(|note| redacted(note, identity)).collect()))
 }

@@ -13,7 +13,7 @@ use crate::input::source::{self, OutputGuard};
 use crate::input::{self, Reading};
 use crate::output::delivery::survive_size_limit;
 use crate::output::each::{Entry, Tally};
-use crate::output::judged::{Judged, redacted};
+use crate::output::judged::{JudgedReport, redacted};
 use crate::output::{Page, json, print};
 use crate::probes::environment;
 
@@ -81,7 +81,7 @@ fn entry(path: &Path, guard: &OutputGuard, identity: Option<&Identity>) -> Entry
 
 fn report(path: &Path, guard: &OutputGuard, identity: Option<&Identity>) -> Result<Report> {
     let Reading { facts, notes, .. } = input::read(std::iter::once(guard.open(path)))?;
-    Judged::new(facts, identity, notes)?.report(Reader::Public)
+    JudgedReport::new(facts, identity, notes)?.report(Reader::Public)
 }
 
 fn render(entry: &Entry, format: Format, terminal: Option<Page>) -> Result<String> {

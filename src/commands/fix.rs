@@ -10,13 +10,13 @@ use crate::output::delivery::survive_size_limit;
 use crate::output::{Page, fix as render, print};
 use crate::python::PREFIX_VARIABLES;
 use crate::repair::{self, Consent};
-use crate::subject::{Target, container};
+use crate::subject::{Examination, container};
 
 pub fn main(args: FixArgs) -> Result<Exit> {
     survive_size_limit()?;
-    let target = Target::of(args.target)?;
+    let examination = Examination::of(args.target)?;
     let subcommand = if args.undo { "fix --undo" } else { "fix" };
-    if let Some(exit) = windows_script::explain(&target.named, subcommand)? {
+    if let Some(exit) = windows_script::explain(&examination.named, subcommand)? {
         return Ok(exit);
     }
     let user = User::with(login::shell()?)?;
@@ -33,8 +33,8 @@ pub fn main(args: FixArgs) -> Result<Exit> {
         return Ok(Exit::Success);
     }
     if args.undo {
-        let scopes = repair::scopes(&target.named, &user)?;
-        let everything = target.named.is_empty().then_some(Which::From(0));
+        let scopes = repair::scopes(&examination.named, &user)?;
+        let everything = examination.named.is_empty().then_some(Which::From(0));
         return undo(scopes.iter().map(Which::For).chain(everything), &mut journal, args.dry_run);
     }
     let consent = match (args.dry_run, args.yes) {
@@ -43,18 +43,18 @@ pub fn main(args: FixArgs) -> Result<Exit> {
         _ => Consent::Ask,
     };
     if !args.set.is_empty() {
-        return repair::set(&args.set, &target.named, &user, journal, consent);
+        return repair::set(&args.set, &examination.named, &user, journal, consent);
     }
-    if let Some(containers) = container::find(&target.named)? {
-        return repair::container::run(&target, containers, journal, consent);
+    if let Some(containers) = container::find(&examination.named)? {
+        return repair::container::run(&examination, containers, journal, consent);
     }
-    let reach = match (target.named.is_empty(), args.everywhere) {
+    let reach = match (examination.named.is_empty(), args.everywhere) {
         (true, _) => Reach::Shell,
         (_, true) => Reach::Everywhere,
         _ => Reach::Program,
     };
     let options = repair::Options { consent, reach, may_retry: args.retry, with_sudo: with_sudo() };
-    repair::run(&target, &user, journal, options)
+    repair::run(&examination, &user, journal, options)
 }
 
 fn undo<'a>(

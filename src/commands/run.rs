@@ -13,24 +13,24 @@ use super::windows_script;
 use crate::cli::{CiArgs, RunArgs};
 use crate::exit::Exit;
 use crate::history::History;
-use crate::output::judged::Judged;
-use crate::subject::{Description, Subject, Target, container};
+use crate::output::judged::JudgedReport;
+use crate::subject::{Description, Examination, Subject, container};
 use crate::{login, output};
 
 pub fn main(args: RunArgs) -> Result<Exit> {
-    let mut target = Target::of(args.target)?;
-    if let Some(exit) = windows_script::explain(&target.named, "run")? {
+    let mut examination = Examination::of(args.target)?;
+    if let Some(exit) = windows_script::explain(&examination.named, "run")? {
         return Ok(exit);
     }
-    target.request.passive = args.passive;
-    add_requirements(&args.ci, &mut target.request)?;
+    examination.request.passive = args.passive;
+    add_requirements(&args.ci, &mut examination.request)?;
     if args.deep {
-        target.request.depth = Depth::Deep;
+        examination.request.depth = Depth::Deep;
     }
-    target.request.duration_seconds = args.duration;
-    check_long_tests(&target)?;
+    examination.request.duration_seconds = args.duration;
+    check_long_tests(&examination)?;
     // Any word of the command may name a file that it reads, such as its script.
-    let (named, files) = (&target.named, target.named.command.iter().map(PathBuf::from));
+    let (named, files) = (&examination.named, examination.named.command.iter().map(PathBuf::from));
     let inputs = named.python.iter().chain(&named.app).cloned().chain(files);
     args.output.check(&Vec::from_iter(inputs))?;
 
@@ -38,7 +38,8 @@ pub fn main(args: RunArgs) -> Result<Exit> {
     let history = shell.as_ref().ok().filter(|_| !args.no_history).and_then(History::of);
     let (facts, identity, notes) = match container::find(named)? {
         Some(containers) => {
-            let (facts, identity, mut notes) = examine_each(&target, containers.each, args.yes)?;
+            let (facts, identity, mut notes) =
+                examine_each(&examination, containers.each, args.yes)?;
             notes.extend(
                 args.retry.then(|| "The doctor never starts a container's command twice.".into()),
             );
@@ -48,7 +49,7 @@ pub fn main(args: RunArgs) -> Result<Exit> {
             let subject = named.find(shell?)?;
             let description = subject.describe();
             let mut notes = description.notes.clone();
-            let (mut facts, identity) = target.examine(description, args.yes)?;
+            let (mut facts, identity) = examination.examine(description, args.yes)?;
             if args.retry && facts.program.is_some() {
                 let refusal = retry(&*subject, &mut facts).err();
                 notes.extend(
@@ -61,7 +62,8 @@ pub fn main(args: RunArgs) -> Result<Exit> {
     let was_interrupted = facts.cutoff == Some(Cutoff::Interrupted);
     let notes = notes.into_iter().map(Into::into).collect();
     let record = history.map(|history| history.about(named, &facts));
-    let mut judged = Judged::new(facts, (!args.output.no_redact).then_some(&identity), notes)?;
+    let mut judged =
+        JudgedReport::new(facts, (!args.output.no_redact).then_some(&identity), notes)?;
     let kept = record.and_then(|record| Some((record, judged.to_keep(&identity).ok()?)));
     if let Some((record, report)) = kept.as_ref().filter(|(_, report)| report.shows_a_failure())
         && let Some(passed) = record.last_passed()
@@ -77,11 +79,11 @@ pub fn main(args: RunArgs) -> Result<Exit> {
 
 /// A report is about one container, so it is that of the one that fares worst. Notes give the others.
 fn examine_each(
-    target: &Target,
+    examination: &Examination,
     all: Vec<Description>,
     takes_risks: bool,
 ) -> Result<(Facts, Identity, Vec<String>)> {
-    let mut each = target.examine_each(all, takes_risks)?;
+    let mut each = examination.examine_each(all, takes_risks)?;
     let mut notes = Vec::new();
     if each.len() > 1 {
         let reports = Vec::from_iter(each.iter().map(|(facts, _)| judge(facts.clone())));
@@ -126,8 +128,8 @@ fn add_requirements(ci: &CiArgs, request: &mut Request) -> Result<()> {
     Ok(())
 }
 
-fn check_long_tests(target: &Target) -> Result<()> {
-    let request = &target.request;
+fn check_long_tests(examination: &Examination) -> Result<()> {
+    let request = &examination.request;
     ensure!(
         request.depth < Depth::Deep || request.wants_deep_tests() || request.wants(CheckId::Torch),
         "--deep adds the vram-test and bandwidth checks and a part of the torch check, all of \
@@ -143,7 +145,7 @@ fn check_long_tests(target: &Target) -> Result<()> {
         "--duration is part of the matmul-ladder check, which --only or --skip leaves out"
     );
     ensure!(
-        target.deadline().is_none_or(|limit| limit > Duration::from_secs(seconds)),
+        examination.deadline().is_none_or(|limit| limit > Duration::from_secs(seconds)),
         "--deadline must be longer than --duration; leave it out, and the run takes the time that it needs"
     );
     Ok(())

@@ -15,11 +15,11 @@ use super::layout::*;
 use super::{Dxg, Error, Opener, Result};
 
 /// A request number, which encodes the size of the argument that goes with it.
-struct Request<T>(u32, std::marker::PhantomData<T>);
+struct Ioctl<T>(u32, std::marker::PhantomData<T>);
 
 macro_rules! requests {
     ($($name:ident: $argument:ty = $c_name:literal, $number:literal;)*) => {
-        $(const $name: Request<$argument> = Request(
+        $(const $name: Ioctl<$argument> = Ioctl(
             nix::request_code_readwrite!(0x47, $number, size_of::<$argument>()) as u32,
             std::marker::PhantomData,
         );)*
@@ -81,7 +81,7 @@ impl FencePage {
 impl Dxg {
     /// # Safety
     /// Every address in `argument` must be valid for what the request does with it.
-    unsafe fn call<T: FromBytes>(&self, request: Request<T>, mut argument: T) -> Result<T> {
+    unsafe fn call<T: FromBytes>(&self, request: Ioctl<T>, mut argument: T) -> Result<T> {
         // SAFETY: the request number encodes the size of `T`, any bytes are a valid `T`, and the
         // caller answers for the addresses in it.
         let status =

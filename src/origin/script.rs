@@ -12,7 +12,7 @@ pub use role::Role;
 use super::lines::{
     Line, MARK, MOST_FILES, assignment, read_lines, shell_lines, sourced, startup_files,
 };
-use super::statement::{Setting, Shape, Value, commands, in_shell, is_last};
+use super::statement::{Shape, Value, VariableLine, commands, in_shell, is_last};
 use crate::files;
 use crate::launch::Launch;
 
@@ -29,7 +29,7 @@ pub struct Script<'a> {
 
 pub struct Statement<'a> {
     pub line: &'a Line,
-    pub setting: Setting,
+    pub setting: VariableLine,
     pub role: Role,
     /// Its place among the script's lines.
     index: usize,

@@ -4,7 +4,7 @@ use rocdxg_doctor_checks::text::shell::gaps;
 
 /// A line that sets or removes one variable.
 #[derive(Debug, PartialEq)]
-pub struct Setting {
+pub struct VariableLine {
     pub value: Value,
     pub shape: Shape,
 }
@@ -78,7 +78,7 @@ pub fn is_last(line: &str, index: usize) -> bool {
     !code.ends_with(['&', '|']) && commands(line)[index + 1..].iter().all(starts_nothing)
 }
 
-pub fn in_shell(line: &str, name: &str) -> Option<Setting> {
+pub fn in_shell(line: &str, name: &str) -> Option<VariableLine> {
     let all = commands(line);
     let setting = |(index, words): (usize, &Vec<&str>)| {
         let text = words.join(" ");
@@ -99,7 +99,7 @@ pub fn in_shell(line: &str, name: &str) -> Option<Setting> {
         };
         let rest = match &words[..] {
             ["unset", names @ ..] if names.contains(&name) => {
-                return Some(Setting { value: Value::Removed, shape: shape(names.len()) });
+                return Some(VariableLine { value: Value::Removed, shape: shape(names.len()) });
             }
             ["declare" | "typeset", "-x" | "-gx", rest @ ..]
                 if rest.iter().all(|word| is_an_assignment(word)) =>
@@ -130,7 +130,7 @@ pub fn in_shell(line: &str, name: &str) -> Option<Setting> {
                 command: command.iter().map(|word| word.to_string()).collect(),
             },
         };
-        Some(Setting { value, shape })
+        Some(VariableLine { value, shape })
     };
     all.iter().enumerate().rev().find_map(setting)
 }
@@ -181,7 +181,7 @@ mod tests {
             ("MY_V=1 V=1 app", r#"Literal("1") Other"#),
             ("exec env T=x V=1 a b", r#"Literal("1") Prefix { word: "V=1", command: ["a", "b"] }"#),
         ] {
-            let Setting { value, shape } = in_shell(line, "V").unwrap();
+            let VariableLine { value, shape } = in_shell(line, "V").unwrap();
             assert_eq!(format!("{value:?} {shape:?}"), expected, "{line}");
         }
         for line in

@@ -14,7 +14,7 @@ use rocdxg_doctor_checks::report::Report;
 use signal_hook::consts::SIGXFSZ;
 
 use super::destination::{Destination, is_the_input, step_summary};
-use super::judged::Judged;
+use super::judged::JudgedReport;
 use super::{Page, github, json, junit, markdown, reply, table};
 use crate::cli::{Format, OutputArgs};
 use crate::exit::Exit;
@@ -61,12 +61,12 @@ impl OutputArgs {
         strict: bool,
     ) -> Result<Exit> {
         self.deliver_judged(
-            &Judged::new(facts, (!self.no_redact).then_some(identity), notes)?,
+            &JudgedReport::new(facts, (!self.no_redact).then_some(identity), notes)?,
             strict,
         )
     }
 
-    pub fn deliver_judged(&self, judged: &Judged, strict: bool) -> Result<Exit> {
+    pub fn deliver_judged(&self, judged: &JudgedReport, strict: bool) -> Result<Exit> {
         let report = |format: Format| {
             judged.report(if format == Format::Table { Reader::Owner } else { Reader::Public })
         };

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use rocdxg_doctor_checks::facts::Facts;
 use rocdxg_doctor_checks::judge;
-use rocdxg_doctor_checks::redact::{Draft, Identity, Reader};
+use rocdxg_doctor_checks::redact::{Identity, Reader, UncheckedReport};
 use rocdxg_doctor_checks::report::Note;
 use rocdxg_doctor_checks::report::Report;
 
@@ -12,13 +12,13 @@ use crate::probes::threads::side_by_side;
 
 const CANNOT_REDACT: &str = "cannot redact the report";
 
-pub struct Judged<'a> {
+pub struct JudgedReport<'a> {
     real: Report,
-    redaction: Option<(&'a Identity, Draft)>,
+    redaction: Option<(&'a Identity, UncheckedReport)>,
     notes: Vec<Note>,
 }
 
-impl<'a> Judged<'a> {
+impl<'a> JudgedReport<'a> {
     /// With no identity, nothing is redacted. `notes` come before the report's own.
     pub fn new(facts: Facts, identity: Option<&'a Identity>, notes: Vec<Note>) -> Result<Self> {
         let draft = || identity.map(|identity| identity.draft(&facts)).transpose();
@@ -37,7 +37,7 @@ impl<'a> Judged<'a> {
     pub fn to_keep(&self, identity: &Identity) -> Result<Report> {
         match self.redaction {
             Some(_) => self.report(Reader::Public),
-            None => Judged::new(self.real.facts.clone(), Some(identity), Vec::new())?
+            None => JudgedReport::new(self.real.facts.clone(), Some(identity), Vec::new())?
                 .report(Reader::Public),
         }
     }

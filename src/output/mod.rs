@@ -26,7 +26,7 @@ mod wrap;
 pub use delivery::print;
 pub use page::Page;
 use rocdxg_doctor_checks::facts::{Bytes, LogFacts, NamedGpu, Origin};
-use rocdxg_doctor_checks::report::{Form, Place, Status, TestedFixes};
+use rocdxg_doctor_checks::report::{FixPlace, Form, Status, TestedFixes};
 
 use crate::printable::printable;
 
@@ -45,11 +45,11 @@ pub(crate) fn status_word(status: Status) -> &'static str {
     }
 }
 
-pub fn place_words(place: Place) -> &'static str {
+pub fn place_words(place: FixPlace) -> &'static str {
     match place {
-        Place::Wsl => "",
-        Place::Windows => " in Windows",
-        Place::Firmware => " in the firmware setup",
+        FixPlace::Wsl => "",
+        FixPlace::Windows => " in Windows",
+        FixPlace::Firmware => " in the firmware setup",
     }
 }
 

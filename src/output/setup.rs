@@ -1,8 +1,8 @@
 //! The answer of `setup`: for a terminal, and as a file that bash can run.
 
 use owo_colors::Style;
-use rocdxg_doctor_checks::report::Place;
-use rocdxg_doctor_checks::setup::{FILE, Plan};
+use rocdxg_doctor_checks::report::FixPlace;
+use rocdxg_doctor_checks::setup::{FILE, SetupPlan};
 use rocdxg_doctor_checks::tables::support::Support;
 
 use super::{Page, place_words};
@@ -10,7 +10,7 @@ use super::{Page, place_words};
 const COMMENT_WIDTH: usize = 78;
 
 /// The script comes first, so that the answer is what stays on the screen. `command` prints it again.
-pub fn for_terminal(plan: &Plan, command: &str, mut page: Page) -> String {
+pub fn for_terminal(plan: &SetupPlan, command: &str, mut page: Page) -> String {
     let Some(recipe) = &plan.recipe else {
         answer(plan, &mut page);
         return page.finish();
@@ -30,7 +30,7 @@ pub fn for_terminal(plan: &Plan, command: &str, mut page: Page) -> String {
 }
 
 /// All that is not the script is a comment.
-pub fn for_file(plan: &Plan) -> String {
+pub fn for_file(plan: &SetupPlan) -> String {
     let mut page = Page::of_width(COMMENT_WIDTH);
     answer(plan, &mut page);
     let prose = anstream::adapter::strip_str(&page.finish()).to_string();
@@ -42,7 +42,7 @@ pub fn for_file(plan: &Plan) -> String {
     }
 }
 
-fn answer(plan: &Plan, page: &mut Page) {
+fn answer(plan: &SetupPlan, page: &mut Page) {
     let (word, colour) = match (plan.gpu.as_ref().map(|gpu| gpu.support), &plan.recipe) {
         (None, _) => ("NO AMD GPU FOUND", Style::new().red()),
         (Some(Support::Unknown), _) => ("UNKNOWN", Style::new().yellow()),
@@ -55,7 +55,7 @@ fn answer(plan: &Plan, page: &mut Page) {
     page.styled("", &format!("{word}: {}", plan.summary), colour.bold());
 
     let lead = if plan.gpu.is_some() && plan.recipe.is_none() { "Instead" } else { "First" };
-    let mut last: Option<Place> = None;
+    let mut last: Option<FixPlace> = None;
     for fix in &plan.first {
         if last.replace(fix.place) != Some(fix.place) {
             page.blank();
@@ -90,7 +90,7 @@ mod tests {
         serde_json::from_value(rig::recordings::load(machine).unwrap()).unwrap()
     }
 
-    fn on_a_terminal(plan: &Plan) -> String {
+    fn on_a_terminal(plan: &SetupPlan) -> String {
         let text = for_terminal(plan, "rocdxg-doctor setup", Page::of_width(80));
         anstream::adapter::strip_str(&text).to_string()
     }

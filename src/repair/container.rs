@@ -16,19 +16,19 @@ use crate::exit::Exit;
 use crate::output::fix::container::{self as render, Outcome};
 use crate::output::{Page, fix::diagnosis, print};
 use crate::subject::container::{Containers, services};
-use crate::subject::{Description, Target};
+use crate::subject::{Description, Examination};
 
 type Service = (ComposeService, Vec<Correction>);
 
 pub fn run(
-    target: &Target,
+    examination: &Examination,
     containers: Containers,
     mut journal: Journal,
     consent: Consent,
 ) -> Result<Exit> {
     let Containers { engine, up, each } = containers;
     let examine = |all: Vec<Description>| -> Result<Vec<Report>> {
-        let each = target.examine_each(all, consent == Consent::Given)?;
+        let each = examination.examine_each(all, consent == Consent::Given)?;
         Ok(each.into_iter().map(|(facts, _)| judge(facts)).collect())
     };
     let first = examine(each)?;

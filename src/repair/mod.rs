@@ -22,7 +22,7 @@ use crate::exit::Exit;
 use crate::login::User;
 use crate::output::fix::{self as render, Ending};
 use crate::output::{Page, print};
-use crate::subject::{Named, Subject, Target};
+use crate::subject::{Examination, Named, Subject};
 pub use asking::Consent;
 pub use naming::scopes;
 use recheck::Recheck;
@@ -39,12 +39,17 @@ pub struct Options {
 }
 
 /// Sets a session up from the first diagnosis, and puts its ending together.
-pub fn run(target: &Target, user: &User, journal: Journal, options: Options) -> Result<Exit> {
+pub fn run(
+    examination: &Examination,
+    user: &User,
+    journal: Journal,
+    options: Options,
+) -> Result<Exit> {
     let Options { consent, reach, may_retry, with_sudo } = options;
-    let subject = target.named.find(user.launch.clone())?;
+    let subject = examination.named.find(user.launch.clone())?;
     let description = subject.describe();
     let mut notes = description.notes.clone();
-    let first = judge(target.examine(description, consent == Consent::Given)?.0);
+    let first = judge(examination.examine(description, consent == Consent::Given)?.0);
     let home = user.home.display();
     let account = user.launch.account.as_ref();
     notes.extend(
@@ -65,13 +70,13 @@ pub fn run(target: &Target, user: &User, journal: Journal, options: Options) -> 
     let is_anothers = owner.is_some_and(|owner| owner != user.id);
     let places = Places { user, shells: &shells, own, reach, is_anothers };
     let restart = match (reason_not_to_restart(facts, may_retry), subject.prepare_to_restart()) {
-        _ if target.named.command.is_empty() => Restart::NoCommand,
+        _ if examination.named.command.is_empty() => Restart::NoCommand,
         (None, Ok(())) => Restart::Planned,
         (Some(why), _) => Restart::Withheld(why.into()),
         (_, Err(why)) => Restart::Withheld(format!("{why:#}")),
     };
     let mut session = Session {
-        target,
+        examination,
         recheck: Recheck {
             places: &places,
             first: &*subject,
@@ -110,7 +115,7 @@ pub fn run(target: &Target, user: &User, journal: Journal, options: Options) -> 
         for_this_shell: session.recheck.commands_for_this_shell(&kept),
         can_be_undone: session.rounds.can_be_undone(),
         scope: &scope,
-        words: words_of(&target.named, &*subject),
+        words: words_of(&examination.named, &*subject),
         kept: &kept,
         dropped: &session.dropped,
         pending: &pending,

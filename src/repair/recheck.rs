@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use rocdxg_doctor_checks::autofix::Repair;
 use rocdxg_doctor_checks::facts::{Facts, Operation, Source};
 
-use crate::apply::{Place, Places, Plan, Reach, Way};
+use crate::apply::{Place, Places, Reach, RepairPlan, Way};
 use crate::launch::{Launch, Setting, Variables};
 use crate::login;
 use crate::origin::{self, conda};
@@ -25,19 +25,20 @@ pub struct Recheck<'a> {
 
 impl Recheck<'_> {
     /// The way of starting it that the fault is mended for first.
-    pub fn main_way(&self, plans: &[Plan]) -> Way {
-        match self.places.reach == Reach::Shell || plans.iter().any(Plan::is_in_startup_files) {
+    pub fn main_way(&self, plans: &[RepairPlan]) -> Way {
+        match self.places.reach == Reach::Shell || plans.iter().any(RepairPlan::is_in_startup_files)
+        {
             true => Way::Terminal,
             false => Way::ThisShell,
         }
     }
 
     /// The others that a fix must hold for. One that is made in what a shell reads needs a shell.
-    pub fn other_ways(&self, plans: &[Plan]) -> Vec<Way> {
+    pub fn other_ways(&self, plans: &[RepairPlan]) -> Vec<Way> {
         let own = &self.places.own;
         let has_a_place =
             own.launcher.is_some() || own.python.is_some() || own.environment_file.is_some();
-        let needs_a_shell = plans.iter().flat_map(Plan::places).any(Place::is_in_a_shell);
+        let needs_a_shell = plans.iter().flat_map(RepairPlan::places).any(Place::is_in_a_shell);
         match self.main_way(plans) {
             _ if !self.first.starts_from_a_shell() => Vec::new(),
             Way::Terminal => vec![Way::NoPrompt, Way::InnerTerminal],
@@ -46,7 +47,7 @@ impl Recheck<'_> {
         }
     }
 
-    pub fn next_start(&self, plans: &[Plan], way: Way) -> Result<Description> {
+    pub fn next_start(&self, plans: &[RepairPlan], way: Way) -> Result<Description> {
         let edited = plans.iter().flat_map(|plan| plan.edited.iter().cloned());
         self.first.again(&NextStart {
             shell: &|| self.shell(plans, way),
@@ -61,7 +62,7 @@ impl Recheck<'_> {
     }
 
     /// Starts no GPU work, for a machine that is stuck.
-    pub fn check_the_variables(&self, plans: &[Plan]) -> Result<()> {
+    pub fn check_the_variables(&self, plans: &[RepairPlan]) -> Result<()> {
         let launch = self.next_start(plans, self.main_way(plans))?.programs.launch;
         for change in plans.iter().flat_map(|plan| plan.repair.variable_changes()) {
             let name = change.variable();
@@ -79,7 +80,7 @@ impl Recheck<'_> {
 
     /// A variable that `plans` would overrule in the startup files, though a new terminal does not
     /// have this shell's value for it, but one of the user's own that has not been tested.
-    pub fn odd_variable(&self, plans: &[Plan]) -> Option<String> {
+    pub fn odd_variable(&self, plans: &[RepairPlan]) -> Option<String> {
         let in_files = settings(plans, |place| matches!(place, Place::Shells(_)))
             .map(|setting| setting.change);
         let changes = Vec::from_iter(
@@ -111,7 +112,7 @@ impl Recheck<'_> {
     }
 
     /// The variables of what starts the program in that way.
-    pub fn shell(&self, plans: &[Plan], way: Way) -> Result<Launch> {
+    pub fn shell(&self, plans: &[RepairPlan], way: Way) -> Result<Launch> {
         let (user, bare) = (self.places.user, &self.places.shells.bare);
         match way {
             Way::ThisShell => {
@@ -159,10 +160,12 @@ impl Recheck<'_> {
     }
 
     /// The commands that give this shell what `plans` give to a new one.
-    pub fn commands_for_this_shell(&self, plans: &[Plan]) -> Vec<String> {
+    pub fn commands_for_this_shell(&self, plans: &[RepairPlan]) -> Vec<String> {
         let shells = self.places.shells;
-        let ours =
-            plans.iter().any(Plan::is_in_startup_files).then(|| shells.command_to_read_ours());
+        let ours = plans
+            .iter()
+            .any(RepairPlan::is_in_startup_files)
+            .then(|| shells.command_to_read_ours());
         let in_activation =
             settings(plans, |place| place.is_in_a_shell() && !matches!(place, Place::Shells(_)));
         ours.into_iter()
@@ -190,7 +193,10 @@ pub fn untested_variables(
     passed.iter().map(differences).min_by_key(Vec::len).unwrap_or_default()
 }
 
-fn settings(plans: &[Plan], is_there: impl Fn(&Place) -> bool) -> impl Iterator<Item = Setting> {
+fn settings(
+    plans: &[RepairPlan],
+    is_there: impl Fn(&Place) -> bool,
+) -> impl Iterator<Item = Setting> {
     let all = plans.iter().flat_map(|plan| &plan.variables);
     all.filter(move |(_, place)| is_there(place)).map(|(setting, _)| setting.clone())
 }

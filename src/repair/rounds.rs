@@ -3,7 +3,7 @@
 use anyhow::Result;
 use rocdxg_doctor_checks::autofix::Repair;
 
-use crate::apply::{Change, Journal, Plan, Scope};
+use crate::apply::{Change, Journal, RepairPlan, Scope};
 use crate::login::User;
 
 pub struct Rounds<'a> {
@@ -11,7 +11,7 @@ pub struct Rounds<'a> {
     user: &'a User,
     pub scope: Scope,
     /// Each with the journal's position before it.
-    made: Vec<(usize, Vec<Plan>)>,
+    made: Vec<(usize, Vec<RepairPlan>)>,
 }
 
 impl<'a> Rounds<'a> {
@@ -23,7 +23,7 @@ impl<'a> Rounds<'a> {
         self.made.len()
     }
 
-    pub fn plans(&self) -> Vec<Plan> {
+    pub fn plans(&self) -> Vec<RepairPlan> {
         self.made.iter().flat_map(|(_, plans)| plans.clone()).collect()
     }
 
@@ -53,7 +53,7 @@ impl<'a> Rounds<'a> {
     }
 
     /// A round that fails halfway still counts, so that it can be taken back.
-    pub fn make(&mut self, plans: Vec<Plan>, changes: &[Change]) -> Result<()> {
+    pub fn make(&mut self, plans: Vec<RepairPlan>, changes: &[Change]) -> Result<()> {
         self.made.push((self.journal.position(), plans));
         changes.iter().try_for_each(|change| self.journal.make(&self.scope, change))
     }
@@ -67,7 +67,7 @@ impl<'a> Rounds<'a> {
         for (_, mut plans) in later {
             plans.retain(|plan| keeps(&plan.repair));
             if !plans.is_empty() {
-                let changes = Plan::changes(&plans, self.user)?;
+                let changes = RepairPlan::changes(&plans, self.user)?;
                 self.make(plans, &changes)?;
             }
         }

@@ -13,12 +13,12 @@ use rocdxg_doctor_checks::report::{Finding, Report, Verdict};
 use super::asking::{Consent, Signals};
 use super::recheck::{Recheck, untested_variables};
 use super::rounds::Rounds;
-use crate::apply::{Dropped, Obstacle, Plan, Restart, Stop, Way};
+use crate::apply::{Dropped, Obstacle, RepairPlan, Restart, Stop, Way};
 use crate::output::{Page, fix as render, print};
-use crate::subject::{Description, Target};
+use crate::subject::{Description, Examination};
 
 pub struct Session<'a> {
-    pub target: &'a Target,
+    pub examination: &'a Examination,
     pub recheck: Recheck<'a>,
     pub consent: Consent,
     pub rounds: Rounds<'a>,
@@ -55,7 +55,7 @@ impl Session<'_> {
     }
 
     /// The repairs that have not been tried: those that can be made from here, and the others.
-    pub fn candidates(&self) -> (Vec<Plan>, Vec<(Repair, Obstacle)>) {
+    pub fn candidates(&self) -> (Vec<RepairPlan>, Vec<(Repair, Obstacle)>) {
         let kept = self.rounds.plans().into_iter().map(|plan| plan.repair);
         let tried =
             Vec::from_iter(kept.chain(self.dropped.iter().map(|dropped| dropped.repair.clone())));
@@ -231,8 +231,8 @@ impl Session<'_> {
     }
 
     /// Its check judges the rounds from `first_round` on, which were made for the same way.
-    fn round(&mut self, plans: Vec<Plan>, first_round: usize) -> Result<Option<Stop>> {
-        let changes = Plan::changes(&plans, self.recheck.places.user)?;
+    fn round(&mut self, plans: Vec<RepairPlan>, first_round: usize) -> Result<Option<Stop>> {
+        let changes = RepairPlan::changes(&plans, self.recheck.places.user)?;
         if self.rounds.count() > 0 {
             print(&render::sequel(&self.first.facts, self.now(), &plans, Page::for_stdout()))?;
         }
@@ -281,7 +281,7 @@ impl Session<'_> {
     }
 
     fn examine(&self, subject: Description) -> Result<Report> {
-        Ok(judge(self.target.examine(subject, self.consent == Consent::Given)?.0))
+        Ok(judge(self.examination.examine(subject, self.consent == Consent::Given)?.0))
     }
 
     /// An earlier round's repair can fail only now, where another fault had hidden its own.

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use rocdxg_doctor_checks::facts::{EnvChange, Operation};
 
 use super::asking::{Consent, Signals};
-use crate::apply::{Journal, Place, Plan, PythonPlace, Scope, Shells, Stop};
+use crate::apply::{Journal, Place, PythonPlace, RepairPlan, Scope, Shells, Stop};
 use crate::exit::Exit;
 use crate::launch::Setting;
 use crate::login::User;
@@ -36,7 +36,8 @@ pub fn set(
         }
         _ => Setting { change: change.clone(), wrong_value: None },
     };
-    let changes = Plan::changes_at(&Vec::from_iter(variables.iter().map(setting)), &place, user)?;
+    let changes =
+        RepairPlan::changes_at(&Vec::from_iter(variables.iter().map(setting)), &place, user)?;
     let mut stop = None;
     if !changes.is_empty() {
         let (diff, signals) =

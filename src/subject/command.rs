@@ -14,7 +14,7 @@ use crate::launch::Launch;
 use crate::probes::processes;
 use crate::proc;
 use crate::process::Start;
-use crate::watch::{Input, Invocation, Watched, watch};
+use crate::watch::{Input, Invocation, WatchedCommand, watch};
 
 struct Command {
     invocation: Invocation,
@@ -39,7 +39,7 @@ pub fn find(
     }
     let invocation = Invocation { file: words[0].clone(), words: words.into(), launch };
     let input = Input::of(words);
-    let Watched { snapshot, execution, activity, peak_memory, was_terminated } =
+    let WatchedCommand { snapshot, execution, activity, peak_memory, was_terminated } =
         watch(&invocation, deadline)?;
     let mut seen = Seen::of(&snapshot, Source::Command);
     seen.program.execution = Some(execution);

@@ -3,6 +3,7 @@
 
 mod command;
 pub mod container;
+mod examination;
 mod exec_start;
 mod installed;
 mod next_start;
@@ -10,7 +11,6 @@ mod process;
 mod project;
 mod seen;
 mod shell;
-mod target;
 mod unit;
 
 use std::collections::BTreeSet;
@@ -21,9 +21,9 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use rocdxg_doctor_checks::facts::{Container, EnvChange, Program, PythonStartup, Retry};
 
+pub use examination::Examination;
 pub use installed::{app, interpreter};
 pub use project::destination;
-pub use target::Target;
 pub use unit::full_name;
 
 use crate::launch::{Launch, Setting};

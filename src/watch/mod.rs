@@ -56,7 +56,7 @@ pub struct Invocation {
     pub launch: Launch,
 }
 
-pub struct Watched {
+pub struct WatchedCommand {
     /// The process that is the program, as it was at its end.
     pub snapshot: Snapshot,
     pub execution: Execution,
@@ -83,7 +83,7 @@ pub fn start_when_traced() -> u8 {
     error.raw_os_error().unwrap_or(Errno::EINVAL as i32) as u8
 }
 
-pub fn watch(command: &Invocation, deadline: Option<Duration>) -> Result<Watched> {
+pub fn watch(command: &Invocation, deadline: Option<Duration>) -> Result<WatchedCommand> {
     let (ours, theirs) = relay::open().context("cannot read the command's output")?;
     // A script opens it anew when it writes to /dev/stderr.
     let owner = command.launch.account.as_ref().map(|account| account.user);
@@ -133,7 +133,13 @@ pub fn watch(command: &Invocation, deadline: Option<Duration>) -> Result<Watched
     };
     // One that ended by itself has got past whatever it was doing.
     let activity = activity.filter(|_| execution.end == End::Stopped);
-    Ok(Watched { snapshot: program.snapshot, execution, activity, peak_memory, was_terminated })
+    Ok(WatchedCommand {
+        snapshot: program.snapshot,
+        execution,
+        activity,
+        peak_memory,
+        was_terminated,
+    })
 }
 
 fn cannot_start(command: &Invocation, end: &End) -> anyhow::Error {

@@ -17,7 +17,7 @@ use rocdxg_doctor_checks::facts::{Activity, HeldMemory};
 use super::family::Family;
 use super::ptrace::Event;
 use super::stop::Stop;
-use crate::activity::pause::{Request, Tracer};
+use crate::activity::pause::{PauseRequest, Tracer};
 use crate::activity::{self, Meter, Pids};
 
 /// It leaves a wait that is already under way the time to be seen as a long one.
@@ -37,15 +37,15 @@ struct Shared {
 /// The tracer's side. A thread can have only one tracer, so the pauses go through this one.
 pub struct Link {
     shared: Arc<Shared>,
-    requests: Receiver<Request>,
-    waiting: HashMap<u32, Request>,
+    requests: Receiver<PauseRequest>,
+    waiting: HashMap<u32, PauseRequest>,
     /// Is dropped when the tracer ends.
     _is_tracing: Sender<()>,
 }
 
 pub struct Observer {
     shared: Arc<Shared>,
-    requests: Sender<Request>,
+    requests: Sender<PauseRequest>,
     waker: Arc<UnixStream>,
     tracing: Receiver<()>,
 }

@@ -1,7 +1,7 @@
 //! The fixes that several faults offer.
 
 use super::environment::drop_in_lines;
-use super::{Action, Fix, Place, driver};
+use super::{Action, Fix, FixPlace, driver};
 use crate::evidence::stack::Stack;
 use crate::facts::{EnvChange, FilePath};
 use crate::symptoms::PASSIVE_RUN;
@@ -45,13 +45,13 @@ pub fn restart(stack: &Stack) -> Fix {
 
 pub fn restart_wsl() -> Fix {
     Fix::new("restart-wsl", "Restart WSL, which stops every program that is running in it")
-        .at(Place::Windows)
+        .at(FixPlace::Windows)
         .run("wsl --shutdown")
 }
 
 pub fn restart_wsl_then_windows() -> Vec<Fix> {
     let windows = Fix::new("restart-windows", "If that does not help, restart Windows");
-    vec![restart_wsl(), windows.at(Place::Windows)]
+    vec![restart_wsl(), windows.at(FixPlace::Windows)]
 }
 
 pub fn restore_dxg_mode() -> Fix {
@@ -61,24 +61,24 @@ pub fn restore_dxg_mode() -> Fix {
 
 pub fn update_driver() -> Fix {
     Fix::new(driver::UPDATE, "Install AMD's current Adrenalin driver, then restart Windows")
-        .at(Place::Windows)
+        .at(FixPlace::Windows)
 }
 
 pub fn remove_overclock(stack: &Stack) -> Fix {
-    let place = if stack.is_native_linux { Place::Wsl } else { Place::Windows };
+    let place = if stack.is_native_linux { FixPlace::Wsl } else { FixPlace::Windows };
     Fix::new("remove-overclock", "Remove any overclock or undervolt").at(place)
 }
 
 pub fn update_windows() -> Fix {
     Fix::new("update-windows", "Update to Windows 11 22H2 or later")
-        .at(Place::Windows)
+        .at(FixPlace::Windows)
         .by_user("ROCm/librocdxg/issues/22")
 }
 
 pub fn install_ubuntu(summary: impl Into<String>, name: Option<&str>) -> Fix {
     let name = name.map_or(String::new(), |name| format!(" --name {name}"));
     let command = format!("wsl --install Ubuntu-{}{name}", USUAL_UBUNTU.version);
-    Fix::new("use-supported-ubuntu", summary).at(Place::Windows).run(command)
+    Fix::new("use-supported-ubuntu", summary).at(FixPlace::Windows).run(command)
 }
 
 /// For a GPU on which no ROCm is known to work on WSL.
@@ -90,7 +90,7 @@ pub fn do_without_rocm() -> Fix {
 
 pub fn close_windows_programs() -> Fix {
     Fix::new("close-windows-programs", "Close the programs that are using VRAM")
-        .at(Place::Windows)
+        .at(FixPlace::Windows)
         .by_user("ROCm/librocdxg/issues/57")
 }
 

@@ -49,7 +49,7 @@ pub struct Fix {
     pub id: FixId,
     pub summary: String,
     #[serde(rename = "where")]
-    pub place: Place,
+    pub place: FixPlace,
     /// What it changes, in order. With none, the summary is the whole instruction.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub actions: Vec<Action>,
@@ -73,7 +73,7 @@ pub struct Fix {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Place {
+pub enum FixPlace {
     Wsl,
     Windows,
     Firmware,
@@ -94,7 +94,7 @@ impl Fix {
         Self {
             id: FixId(id.into()),
             summary: summary.into(),
-            place: Place::Wsl,
+            place: FixPlace::Wsl,
             actions: Vec::new(),
             commands: Vec::new(),
             compose_settings: Vec::new(),
@@ -125,7 +125,7 @@ impl Fix {
         Self::new(&id, summary).changing(change)
     }
 
-    pub(crate) fn at(self, place: Place) -> Self {
+    pub(crate) fn at(self, place: FixPlace) -> Self {
         Self { place, ..self }
     }
 

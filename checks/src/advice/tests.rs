@@ -5,11 +5,11 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
-use super::{Fix, Place};
+use super::{Fix, FixPlace};
 use crate::evidence::stack::Stack;
 use crate::facts::{Fact, Installer, LogFacts, Origin, Route, Step, Version};
 use crate::model::Diagnosis;
-use crate::testing::settings::{Rocm, Setting, any_setting};
+use crate::testing::settings::{Configuration, Rocm, any_setting};
 use crate::testing::{Does, Machine, known, plan_behind};
 use crate::{faults, judge};
 
@@ -34,7 +34,7 @@ fn names_windows(text: &str) -> bool {
 }
 
 /// The rule that `fix` breaks on any machine with this setting, if it breaks one.
-fn harm(fix: &Fix, setting: &Setting) -> Option<&'static str> {
+fn harm(fix: &Fix, setting: &Configuration) -> Option<&'static str> {
     let from = |rocm: Option<Rocm>, release| rocm.is_some_and(|rocm| rocm.is_from(release));
     let installs_rocm = runs(fix, "--for system >");
     let has_in_tree_package = setting.packages().iter().any(|(name, _)| name == "amdrocm-wsl");
@@ -136,7 +136,7 @@ fn harm(fix: &Fix, setting: &Setting) -> Option<&'static str> {
         (
             "names Windows on native Linux",
             setting.is_native
-                && (fix.place == Place::Windows
+                && (fix.place == FixPlace::Windows
                     || names_windows(&fix.summary)
                     || fix.commands.iter().any(|command| names_windows(command))),
         ),

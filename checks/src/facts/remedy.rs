@@ -60,22 +60,22 @@ impl Variable {
 }
 
 /// What a remedy does to the environment.
-enum Change<'a> {
+enum RemedyEffect<'a> {
     Set(&'static str, &'static str),
     Prepend(&'static str, &'a FilePath),
     Unset(&'static str),
 }
 
 impl Remedy {
-    fn change(&self) -> Change<'_> {
+    fn change(&self) -> RemedyEffect<'_> {
         match self {
-            Self::EnableDetection => Change::Set(DETECTION, "1"),
-            Self::LibraryPath(folder) => Change::Prepend(LIBRARY_PATH, folder),
-            Self::Preload(library) => Change::Prepend(PRELOAD, library),
-            Self::DisableProfiler => Change::Set(PROFILER_REGISTRATION, "0"),
-            Self::Unset(variable) => Change::Unset(variable.name()),
-            Self::AvoidPinning => Change::Set(PINNING_THRESHOLD, "1000000"),
-            Self::DisableSdma => Change::Set(SDMA, "0"),
+            Self::EnableDetection => RemedyEffect::Set(DETECTION, "1"),
+            Self::LibraryPath(folder) => RemedyEffect::Prepend(LIBRARY_PATH, folder),
+            Self::Preload(library) => RemedyEffect::Prepend(PRELOAD, library),
+            Self::DisableProfiler => RemedyEffect::Set(PROFILER_REGISTRATION, "0"),
+            Self::Unset(variable) => RemedyEffect::Unset(variable.name()),
+            Self::AvoidPinning => RemedyEffect::Set(PINNING_THRESHOLD, "1000000"),
+            Self::DisableSdma => RemedyEffect::Set(SDMA, "0"),
         }
     }
 
@@ -107,9 +107,9 @@ impl Remedy {
 impl From<&Remedy> for EnvChange {
     fn from(remedy: &Remedy) -> Self {
         match remedy.change() {
-            Change::Set(name, value) => Self::set(name, value),
-            Change::Prepend(name, path) => Self::prepend(name, path.clone()),
-            Change::Unset(name) => Self::unset(name),
+            RemedyEffect::Set(name, value) => Self::set(name, value),
+            RemedyEffect::Prepend(name, path) => Self::prepend(name, path.clone()),
+            RemedyEffect::Unset(name) => Self::unset(name),
         }
     }
 }

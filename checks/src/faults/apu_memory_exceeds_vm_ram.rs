@@ -61,7 +61,7 @@ fn fixes(_: &Stack) -> Vec<Fix> {
                    enough for Windows, then restart WSL";
     vec![
         Fix::new("raise-vm-memory", summary)
-            .at(Place::Windows)
+            .at(FixPlace::Windows)
             .run("wsl --shutdown")
             .by_unlinked_user(),
     ]

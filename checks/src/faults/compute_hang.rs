@@ -55,7 +55,7 @@ pub(super) fn disable_sdma() -> EnvChange {
 fn after_sleep(diagnosis: Diagnosis, log: &LogFacts, _: &Stack) -> Diagnosis {
     let summary = "Restart Windows. After Windows has been asleep, restarting only WSL has not \
                    been enough";
-    let restart = Fix::new("restart-windows", summary).at(Place::Windows).by_unlinked_user();
+    let restart = Fix::new("restart-windows", summary).at(FixPlace::Windows).by_unlinked_user();
     if AFTER_SLEEP.is_in(log) {
         diagnosis.fixed_by([restart, update_driver(), report_upstream()])
     } else {

@@ -150,7 +150,7 @@ fn windows_client(run: &Run) -> Option<Diagnosis> {
         Diagnosis::info(
             "docker is only Docker Desktop's placeholder, which cannot start containers",
         )
-        .fixed_by([Fix::new("enable-docker-integration", summary).at(Place::Windows)])
+        .fixed_by([Fix::new("enable-docker-integration", summary).at(FixPlace::Windows)])
     } else {
         return None;
     };

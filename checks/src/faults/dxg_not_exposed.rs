@@ -88,11 +88,11 @@ fn unseen_setting(run: &Run) -> Option<(String, Fix)> {
 
 fn edit_wslconfig(id: &str, what: &str) -> Fix {
     let summary = format!("{what} from %USERPROFILE%\\.wslconfig, then restart WSL");
-    Fix::new(id, summary).at(Place::Windows).run("wsl --shutdown")
+    Fix::new(id, summary).at(FixPlace::Windows).run("wsl --shutdown")
 }
 
 pub(super) fn update_wsl_and_driver() -> Vec<Fix> {
-    let update = Fix::new("update-wsl", "Update and restart WSL").at(Place::Windows);
+    let update = Fix::new("update-wsl", "Update and restart WSL").at(FixPlace::Windows);
     vec![update.run("wsl --update").run("wsl --shutdown"), update_driver()]
 }
 

@@ -48,7 +48,7 @@ fn detect(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
 }
 
 fn fixes(stack: &Stack) -> Vec<Fix> {
-    let restart = Fix::new("restart-windows", "Restart Windows").at(Place::Windows);
+    let restart = Fix::new("restart-windows", "Restart Windows").at(FixPlace::Windows);
     vec![restart, update_driver(), remove_overclock(stack)]
 }
 

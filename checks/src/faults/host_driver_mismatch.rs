@@ -25,7 +25,7 @@ pub static FAULT: Fault = Fault::new(
 fn fixes(_: &Stack) -> Vec<Fix> {
     let summary = "Install the Adrenalin driver release that this ROCm expects, then restart \
                    Windows";
-    let fix = Fix::new(driver::PAIRED, summary).at(Place::Windows);
+    let fix = Fix::new(driver::PAIRED, summary).at(FixPlace::Windows);
     vec![fix.by_maintainer("ROCm/legacy-rocm-build/issues/5866")]
 }
 

@@ -33,7 +33,7 @@ fn detect(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {
 fn fixes(_: &Stack) -> Vec<Fix> {
     let summary = "Turn on hardware-accelerated GPU scheduling in Settings > System > Display > \
                    Graphics, then restart Windows";
-    vec![Fix::new("enable-hws", summary).at(Place::Windows)]
+    vec![Fix::new("enable-hws", summary).at(FixPlace::Windows)]
 }
 
 #[cfg(test)]

@@ -19,7 +19,7 @@ pub static FAULT: Fault = Fault::new(
 // Starting it again, to watch it, would only hang again.
 .fit(|diagnosis, _, _| Diagnosis { comes_first: true, also_possible: Vec::new(), ..diagnosis })
 .fixes(|_| {
-    let update = Fix::new("update-wsl", "Update and restart WSL").at(Place::Windows);
+    let update = Fix::new("update-wsl", "Update and restart WSL").at(FixPlace::Windows);
     vec![
         update.run("wsl --update").run("wsl --shutdown"),
         print_the_install("Or install PyTorch with its own ROCm, which needs no amdgpu-install"),

@@ -28,7 +28,7 @@ fn detect(run: &Run) -> Vec<Diagnosis> {
 
 fn fixes(_: &Stack) -> Vec<Fix> {
     let enable = Fix::new("enable-adapter", "Check that the card is enabled in Device Manager");
-    vec![enable.at(Place::Windows), update_driver()]
+    vec![enable.at(FixPlace::Windows), update_driver()]
 }
 
 #[cfg(test)]

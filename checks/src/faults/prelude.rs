@@ -1,6 +1,6 @@
 //! What faults are written with.
 
-pub(super) use crate::advice::{Fix, Place};
+pub(super) use crate::advice::{Fix, FixPlace};
 pub(super) use crate::evidence::condition::Holds;
 pub(super) use crate::evidence::stack::Stack;
 pub(super) use crate::evidence::trials::Health;

@@ -45,7 +45,7 @@ fn risk(run: &Run) -> Option<Diagnosis> {
 
 fn fixes(_: &Stack) -> Vec<Fix> {
     let native = Fix::new("leave-wsl", "Use native Windows or native Linux with this card")
-        .at(Place::Windows);
+        .at(FixPlace::Windows);
     let sdma = Fix::new("disable-sdma", "Make ROCm copy data without the GPU's SDMA engines")
         .changing(compute_hang::disable_sdma());
     vec![sdma, native.by_maintainer("ROCm/legacy-rocm-build/issues/3371")]

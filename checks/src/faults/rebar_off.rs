@@ -18,7 +18,7 @@ pub static FAULT: Fault = Fault::new(
 .fixes(|_| vec![enable_rebar()]);
 
 fn enable_rebar() -> Fix {
-    Fix::new("enable-rebar", "Enable Above 4G Decoding and Resizable BAR").at(Place::Firmware)
+    Fix::new("enable-rebar", "Enable Above 4G Decoding and Resizable BAR").at(FixPlace::Firmware)
 }
 
 fn detect(run: &Run, gpu: &Adapter) -> Option<Diagnosis> {

@@ -46,7 +46,7 @@ fn confirmed(failed: &FailedTrial) -> Option<Diagnosis> {
 fn fixes(stack: &Stack) -> Vec<Fix> {
     let disable =
         Fix::new("disable-other-adapters", "Disable the other display adapters in Device Manager")
-            .at(Place::Windows);
+            .at(FixPlace::Windows);
     [disable.by_maintainer("ROCm/legacy-rocm-build/issues/4460")]
         .into_iter()
         .chain(rocm::replace(stack))

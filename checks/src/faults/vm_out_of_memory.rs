@@ -53,7 +53,7 @@ pub(super) fn raise_wsl_memory() -> Fix {
     let summary = "In .wslconfig in your Windows home folder, raise memory= and swap= under \
                    [wsl2], leaving some RAM for Windows. Then restart WSL, which ends everything \
                    that runs in it";
-    Fix::new("raise-wsl-memory", summary).at(Place::Windows).run("wsl --shutdown")
+    Fix::new("raise-wsl-memory", summary).at(FixPlace::Windows).run("wsl --shutdown")
 }
 
 fn fixes(_: &Stack) -> Vec<Fix> {

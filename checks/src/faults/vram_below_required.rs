@@ -60,7 +60,7 @@ fn for_too_small_a_gpu(run: &Run, required: Bytes) -> Vec<Fix> {
     let more = run.facts.gpus().any(Adapter::is_apu).then(|| {
         let summary = "If the computer has enough RAM, give more of it to the integrated GPU in \
                        the firmware's settings, where it is often called UMA frame buffer size";
-        Fix::new("enlarge-integrated-gpu-memory", summary).at(Place::Firmware)
+        Fix::new("enlarge-integrated-gpu-memory", summary).at(FixPlace::Firmware)
     });
     let less = Fix::new(
         "require-less-vram",

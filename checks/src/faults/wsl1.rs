@@ -31,7 +31,7 @@ fn fixes(stack: &Stack) -> Vec<Fix> {
             "wsl --list --verbose".into(),
         ),
     };
-    vec![Fix::new("convert-to-wsl2", summary).at(Place::Windows).run(command)]
+    vec![Fix::new("convert-to-wsl2", summary).at(FixPlace::Windows).run(command)]
 }
 
 #[cfg(test)]

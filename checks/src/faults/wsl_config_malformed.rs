@@ -99,7 +99,7 @@ fn correct(name: &str, line: &str) -> Fix {
     if name == WSL_CONF {
         fix("then run wsl --shutdown in Windows").run("sudoedit /etc/wsl.conf")
     } else {
-        fix("then restart WSL").at(Place::Windows).run("wsl --shutdown")
+        fix("then restart WSL").at(FixPlace::Windows).run("wsl --shutdown")
     }
 }
 

@@ -3,11 +3,11 @@
 
 use crate::advice::common::do_without_rocm;
 use crate::advice::driver::with_caution;
-use crate::advice::{Fix, Place, ollama};
+use crate::advice::{Fix, FixPlace, ollama};
 use crate::evidence::stack::Stack;
 use crate::facts::Adapter;
 use crate::recipes::card::Card;
-use crate::recipes::route::{self, Route};
+use crate::recipes::route::{self, InstallRoute};
 use crate::recipes::{Destination, FILE, Purpose, Wish, driver};
 use crate::tables::support::{self, Support};
 
@@ -102,7 +102,7 @@ pub(crate) fn driver_first(stack: &Stack) -> String {
 
 fn first_steps(first: &[Fix]) -> String {
     let lead = match first.first().map(|step| step.place) {
-        Some(Place::Windows) => "First, in Windows: ",
+        Some(FixPlace::Windows) => "First, in Windows: ",
         Some(_) => "First: ",
         None => "",
     };
@@ -110,7 +110,7 @@ fn first_steps(first: &[Fix]) -> String {
     format!("{lead}{}", String::from_iter(steps))
 }
 
-fn summary(route: &Route) -> String {
+fn summary(route: &InstallRoute) -> String {
     let run = if route.first.is_empty() { "Run" } else { "Then run" };
     let cautions =
         route.job.cautions.iter().map(|caution| format!(". {}", caution.trim_end_matches('.')));
@@ -118,12 +118,12 @@ fn summary(route: &Route) -> String {
     format!("{first}{run} this script, which {effect}{}", String::from_iter(cautions))
 }
 
-fn in_a_new_distribution(route: &Route, purpose: Purpose) -> Fix {
+fn in_a_new_distribution(route: &InstallRoute, purpose: Purpose) -> Fix {
     let option = if purpose == Purpose::System { " --for system" } else { "" };
     let summary = format!(
         "{}There, install the doctor and run rocdxg-doctor setup{option}",
         first_steps(&route.first)
     );
     let commands = route.first.iter().flat_map(|step| &step.commands);
-    Fix::new("use-supported-ubuntu", summary).at(Place::Windows).run_all(commands)
+    Fix::new("use-supported-ubuntu", summary).at(FixPlace::Windows).run_all(commands)
 }

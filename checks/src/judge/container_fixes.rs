@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::container::is_of_the_host;
 use crate::advice::docker::fetch_the_bridge;
-use crate::advice::{Action, Fix, Place, TestedFixes, bridge, compose, run_line};
+use crate::advice::{Action, Fix, FixPlace, TestedFixes, bridge, compose, run_line};
 use crate::facts::{
     Container, Correction, EnvChange, Facts, Operation, PastedContainer, Program, RunLine,
 };
@@ -130,7 +130,7 @@ impl Start<'_> {
         let starts_so = |start: &str| fix.commands.iter().any(|command| command.starts_with(start));
         let is_ours = |id: &str| fix.id.to_string() == id;
         match &fix.commands[..] {
-            _ if fix.suits_a_container || fix.place != Place::Wsl || fix.change().is_some() => {
+            _ if fix.suits_a_container || fix.place != FixPlace::Wsl || fix.change().is_some() => {
                 fix.clone()
             }
             _ if is_ours(bridge::ID) => match self.options() {

@@ -105,7 +105,7 @@ fn no_fix_for_an_image_is_a_command_that_would_change_wsl() {
             .filter(|finding| !super::container::is_of_the_host(faults::find(finding.id).unwrap()));
         for fix in of_the_image
             .flat_map(|finding| &finding.fixes)
-            .filter(|fix| fix.place == crate::advice::Place::Wsl)
+            .filter(|fix| fix.place == crate::advice::FixPlace::Wsl)
         {
             let allowed = ["docker run ", "rocdxg-doctor run ", "rocdxg-doctor setup --for docker"];
             let is_allowed =

@@ -1,7 +1,7 @@
 //! From a fault's diagnosis to a finding. This is the only place where its fixes are put in order.
 
 use crate::advice::driver::with_caution;
-use crate::advice::{Fix, Place};
+use crate::advice::{Fix, FixPlace};
 use crate::evidence::stack::Stack;
 use crate::facts::{CheckId, EnvChange};
 use crate::model::{Diagnosis, Fault, Finding, Found, Severity};
@@ -47,7 +47,7 @@ fn with_trials(fault: &Fault, diagnosis: Diagnosis, stack: &Stack, tried: &Tried
             tried.cure.contains(change) || tried.ruled_out.contains(change) || stack.has(change)
         };
         !(fix.change().is_some_and(is_settled)
-            || stack.is_native_linux && fix.place == Place::Windows)
+            || stack.is_native_linux && fix.place == FixPlace::Windows)
     };
     // A saved report may name any variable, and some would run a command in the reader's shell.
     let (known, foreign): (Vec<_>, Vec<_>) =

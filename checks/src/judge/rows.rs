@@ -16,14 +16,14 @@ pub(super) struct Row {
     pub is_blocked: bool,
 }
 
-struct Judged<'a> {
+struct JudgedCheck<'a> {
     id: CheckId,
     outcome: Outcome,
     found: Vec<&'a Found>,
     blocked_by: Option<CheckId>,
 }
 
-impl Judged<'_> {
+impl JudgedCheck<'_> {
     fn blocks_others(&self) -> bool {
         let blocks = |found: &&Found| {
             found.finding.severity == Severity::Fail && !found.placement.blocks_nothing
@@ -41,7 +41,7 @@ pub(super) fn shown(run: &Run, found: &[Found]) -> Vec<Row> {
     let chosen = || judged.iter().filter(|check| run.request.wants(check.id));
     let blockers: Vec<_> = chosen().filter_map(|check| check.blocked_by).collect();
     let needed_a_fix = chosen().any(|check| check.outcome.needed_a_fix);
-    let row = |Judged { id, outcome, found, blocked_by }| {
+    let row = |JudgedCheck { id, outcome, found, blocked_by }| {
         let must_show = |found: &&Found| {
             found.placement.always_shown
                 || (needed_a_fix && found.finding.fixes.iter().any(|fix| fix.tested))
@@ -70,7 +70,12 @@ fn why_left_out(id: CheckId, run: &Run) -> &'static str {
     if needs_the_option { "runs only with --deep" } else { "not chosen" }
 }
 
-fn judge<'a>(id: CheckId, run: &Run, found: &'a [Found], earlier: &[Judged]) -> Judged<'a> {
+fn judge<'a>(
+    id: CheckId,
+    run: &Run,
+    found: &'a [Found],
+    earlier: &[JudgedCheck],
+) -> JudgedCheck<'a> {
     let check = id.check();
     let failed = |among: &[CheckId]| {
         earlier
@@ -95,7 +100,7 @@ fn judge<'a>(id: CheckId, run: &Run, found: &'a [Found], earlier: &[Judged]) -> 
         (outcome.status, outcome.summary) =
             (Status::Skip, format!("needs {cause}, which failed{after}"));
     }
-    Judged { id, outcome, found, blocked_by }
+    JudgedCheck { id, outcome, found, blocked_by }
 }
 
 /// Whether the verdict needs this check's answer.

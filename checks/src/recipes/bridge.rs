@@ -1,6 +1,6 @@
 //! The standalone librocdxg: for the system, or as a copy that belongs to one program.
 
-use super::job::Job;
+use super::job::InstallJob;
 use super::script::{Need, add_line};
 use crate::advice::Fix;
 use crate::advice::standalone::{self, BRIDGE_PACKAGE};
@@ -13,7 +13,7 @@ pub(super) fn systems_dids_conf() -> FilePath {
     DidsConf::path_for(&Stack::default().bridge_path())
 }
 
-impl Job<'_> {
+impl InstallJob<'_> {
     /// Whether the system has one that will do, and that programs may be using now.
     pub fn has_a_bridge(&self) -> bool {
         let is_demanding = self.stack.is_windows_10 || !self.card.dids_lines().is_empty();

@@ -1,9 +1,9 @@
 //! A container that can use the GPU. What it must be given depends on the ROCm in its image.
 
-use super::job::{Job, Obstacle, Outline};
+use super::job::{InstallJob, Obstacle, Outline};
 use super::script::{only_if, quietly, require};
 use crate::advice::docker::{BRIDGE_IN_CONTAINER, DEVICE_LISTS, DXCORE, rocm_of_tag};
-use crate::advice::{Fix, Place, system};
+use crate::advice::{Fix, FixPlace, system};
 use crate::facts::{Consumer, ConsumerKind, Generation, Gfx, Install, Operation, Version, bind};
 use crate::tables::packages::{
     PACKAGED_IMAGE, PACKAGED_ROCM, STANDALONE_IMAGE, STANDALONE_ROCM, needs_a_later_rocm,
@@ -86,7 +86,7 @@ impl Image {
     }
 }
 
-pub(super) fn recipe(job: &mut Job, image: Option<&Image>) -> Result<Outline, Obstacle> {
+pub(super) fn recipe(job: &mut InstallJob, image: Option<&Image>) -> Result<Outline, Obstacle> {
     let is_rdna2 = job.card.gfx.is_some_and(Gfx::is_rdna2);
     // Only the standalone librocdxg is known to read dids.conf, and to work on Windows 10.
     let suits_older = job.card.known_target().is_some_and(|gfx| !needs_a_later_rocm(gfx));
@@ -165,14 +165,14 @@ pub(super) fn recipe(job: &mut Job, image: Option<&Image>) -> Result<Outline, Ob
     })
 }
 
-fn get_docker(job: &mut Job) {
+fn get_docker(job: &mut InstallJob) {
     let is_there = quietly("command -v docker");
     let found = job.stack.install.as_ref().and_then(|install| install.docker.as_ref());
     match found {
         Some(docker) if docker.0.ends_with(".exe") || docker.0.contains("/Program Files/") => {
             let summary = "Start Docker Desktop, and turn on its WSL integration for this \
                            distribution. Its Windows client cannot mount the GPU's libraries";
-            job.first.push(Fix::new("enable-docker-integration", summary).at(Place::Windows));
+            job.first.push(Fix::new("enable-docker-integration", summary).at(FixPlace::Windows));
         }
         Some(_) => {}
         None if job.stack.is_in_a_container => {
@@ -192,7 +192,7 @@ fn get_docker(job: &mut Job) {
 }
 
 /// Returns the mounts. In the home folder, it cannot clash with a ROCm on the system.
-fn unpack_bridge(job: &mut Job) -> Vec<Mount> {
+fn unpack_bridge(job: &mut InstallJob) -> Vec<Mount> {
     let summary = format!("Unpack librocdxg {NEWEST_BRIDGE}, which connects ROCm to Windows");
     job.script.guard(format!("bridge=~/{UNPACKED_BRIDGE}{NEWEST_BRIDGE}"));
     let step = job.unpack_bridge(summary, r#""$bridge""#);

@@ -2,7 +2,7 @@
 
 use super::card::Card;
 use crate::advice::common::update_driver;
-use crate::advice::{Fix, Place};
+use crate::advice::{Fix, FixPlace};
 use crate::facts::Version;
 use crate::tables::drivers::{OLDEST_FOR_BRIDGE, OLDEST_FOR_ROCM_10_1};
 use crate::tables::releases::FIRST_ROCM_WITHOUT_STANDALONE_BRIDGE;
@@ -21,7 +21,7 @@ pub(crate) fn step(card: &Card, rocm: Option<Version>) -> Option<Fix> {
         }),
         None => {
             let summary = format!("Make sure that AMD's Adrenalin driver is {oldest} or later");
-            Some(Fix::new("check-driver", summary).at(Place::Windows))
+            Some(Fix::new("check-driver", summary).at(FixPlace::Windows))
         }
     }
 }

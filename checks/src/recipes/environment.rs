@@ -1,6 +1,6 @@
 //! The Python environment that PyTorch goes into: the user's own, or a new one.
 
-use super::job::Job;
+use super::job::InstallJob;
 use super::script::{Need, only_if, quietly, require};
 use crate::advice::{Fix, prerequisite, system};
 use crate::facts::{FilePath, Installer, PythonEnv, Version};
@@ -38,7 +38,7 @@ impl Environment {
         destination: &Destination,
         rocm: Version,
         pythons: [Version; 2],
-        job: &mut Job,
+        job: &mut InstallJob,
     ) -> Self {
         let examined = job.stack.python_env().cloned();
         let setup = examined.as_ref().and_then(|python| python.setup.clone());
@@ -112,7 +112,7 @@ impl Environment {
     }
 
     /// After these steps the environment exists, and `pip` installs into it.
-    pub fn prepare(&self, job: &mut Job) {
+    pub fn prepare(&self, job: &mut InstallJob) {
         job.refuse_sudo();
         job.script.uses_scratch = true;
         job.script.guards.extend([
@@ -140,7 +140,7 @@ impl Environment {
 
     /// The first Python on the path may be conda's, whose libstdc++ can be too old for ROCm, so it
     /// takes Ubuntu's or has uv fetch one.
-    fn make(&self, job: &mut Job) {
+    fn make(&self, job: &mut InstallJob) {
         let make = match self.uses_uv {
             // With pip in it, so that a later `pip install` does not go to another Python.
             true => format!(

@@ -3,7 +3,7 @@
 use super::conda;
 use super::constraints::AMDS;
 use super::environment::Environment;
-use super::job::Job;
+use super::job::InstallJob;
 use super::uv_project::{FILES, SAVED};
 use crate::advice::Fix;
 use crate::tables::packages::{PYTORCH_INDEXES, WHEEL_INDEX};
@@ -11,7 +11,7 @@ use crate::tables::packages::{PYTORCH_INDEXES, WHEEL_INDEX};
 const ASIDE: &str = "\"$venv/extensions-before-rocm\"";
 const SCRIPT: &str = "undo-rocm-setup.sh";
 
-pub(super) fn prepare(environment: &Environment, job: &mut Job) {
+pub(super) fn prepare(environment: &Environment, job: &mut InstallJob) {
     // conda records its packages by the folder that they were built in, which `freeze` would print.
     let list = if environment.is_conda { "pip list --format=freeze" } else { "pip freeze" };
     let commands = format!(

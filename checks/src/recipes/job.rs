@@ -9,7 +9,7 @@ use crate::tables::packages::{Ubuntu, override_for_7_2};
 use crate::tables::releases::DETECTION_ON_BY_DEFAULT;
 use crate::variables::{DETECTION, GFX_OVERRIDE};
 
-pub(crate) struct Job<'a> {
+pub(crate) struct InstallJob<'a> {
     pub card: &'a Card,
     /// The system that the script is for, with the card as its GPU.
     pub stack: Stack,
@@ -56,7 +56,7 @@ impl Obstacle {
     }
 }
 
-impl<'a> Job<'a> {
+impl<'a> InstallJob<'a> {
     pub fn new(card: &'a Card, stack: Stack) -> Self {
         let stack = Stack { gfx: card.gfx, device_id: card.device_ids.first().copied(), ..stack };
         let (script, first, cautions, notes, afterwards) = Default::default();

@@ -2,7 +2,7 @@
 //! service's unit, so that runs only where there is no Ollama and no unit.
 
 use super::bridge::systems_dids_conf;
-use super::job::{Job, Obstacle, Outline};
+use super::job::{InstallJob, Obstacle, Outline};
 use super::script::{Need, only_if, quietly, require, say};
 use super::trial::either;
 use crate::advice::{Action, Fix, ollama};
@@ -49,12 +49,12 @@ impl Prefix {
         Self { sudo: if needs_root(&folder.join("lib")) { "sudo " } else { "" }, folder }
     }
 
-    fn declare(&self, job: &mut Job) {
+    fn declare(&self, job: &mut InstallJob) {
         job.script.guard(format!("prefix={}", self.folder.quoted()));
     }
 }
 
-pub(super) fn recipe(job: &mut Job) -> Result<Outline, Obstacle> {
+pub(super) fn recipe(job: &mut InstallJob) -> Result<Outline, Obstacle> {
     if job.card.known_target().is_none_or(|gfx| NOT_IN_OLLAMA.contains(&gfx)) {
         let why = format!(
             "The ROCm in Ollama {OLLAMA} is not known to have code for the {}. A later one may, \
@@ -124,7 +124,7 @@ fn has_a_good_bundle() -> String {
     format!("grep -qs ENABLE_DXG_D {BUNDLES}/libhsa-runtime64.so*")
 }
 
-fn prepare(prefix: &Prefix, is_new: bool, job: &mut Job) {
+fn prepare(prefix: &Prefix, is_new: bool, job: &mut InstallJob) {
     job.script.need_curl();
     job.script.need(Need::program("tar", "tar"));
     job.script.need(Need::program("zstd", "zstd"));
@@ -143,7 +143,7 @@ fn prepare(prefix: &Prefix, is_new: bool, job: &mut Job) {
 }
 
 /// The mark tells an install of ours that was cut short from the user's own.
-fn run_the_installer(job: &mut Job) {
+fn run_the_installer(job: &mut InstallJob) {
     let install = [
         format!("curl -fLO {OLLAMA_SITE}/install.sh"),
         r#"sudo mkdir -p "$prefix/lib""#.into(),
@@ -159,7 +159,7 @@ fn run_the_installer(job: &mut Job) {
 }
 
 /// The bundle must be of Ollama's own release. Nothing is moved until all of it has been unpacked.
-fn add_the_bundle(Prefix { sudo, .. }: &Prefix, job: &mut Job) {
+fn add_the_bundle(Prefix { sudo, .. }: &Prefix, job: &mut InstallJob) {
     let choose = format!(
         r#"own=$("$ollama" --version 2>/dev/null | sed -n '$s/.* is //p') || own=''
 [[ $own != 0.0.0 ]] || stop 'This Ollama was built from source. Build its ROCm.'
@@ -212,7 +212,7 @@ done"#
 const DIDS_FOLDER: &str = r#""$prefix/lib/ollama/share/rocdxg""#;
 const DIDS: &str = r#""$prefix/lib/ollama/share/rocdxg/dids.conf""#;
 
-fn give_it_a_bridge(prefix: &Prefix, job: &mut Job) {
+fn give_it_a_bridge(prefix: &Prefix, job: &mut InstallJob) {
     let summary = format!("Give Ollama librocdxg {NEWEST_BRIDGE}, which connects ROCm to Windows");
     let step = job.unpack_bridge(summary, "bridge");
     job.step(step.run(copy_into_the_bundle("bridge/opt/rocm/lib/librocdxg.so", prefix.sudo)));
@@ -225,7 +225,7 @@ pub(super) fn can_be_given_a_bridge(stack: &Stack) -> bool {
 }
 
 /// Copies the system's librocdxg for an Ollama that has been using it. Says whether there is one.
-pub(super) fn keep_its_bridge(job: &mut Job) -> bool {
+pub(super) fn keep_its_bridge(job: &mut InstallJob) -> bool {
     if !can_be_given_a_bridge(&job.stack) {
         return false;
     }
@@ -243,7 +243,7 @@ pub(super) fn keep_its_bridge(job: &mut Job) -> bool {
     true
 }
 
-fn tell_it_and_test(is_beside: bool, job: &mut Job) -> Vec<String> {
+fn tell_it_and_test(is_beside: bool, job: &mut InstallJob) -> Vec<String> {
     let mut variables = job.variables(Some(STANDALONE_ROCM));
     variables.extend(job.card.integrated.then(|| EnvChange::set(OLLAMA_INTEGRATED, "1")));
     let (set, given) = job.set_for_terminals(&variables, true);

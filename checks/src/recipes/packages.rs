@@ -1,7 +1,7 @@
 //! A new ROCm in /opt/rocm, from AMD's packages for Ubuntu.
 
 use super::bridge::systems_dids_conf;
-use super::job::{Job, Obstacle};
+use super::job::{InstallJob, Obstacle};
 use super::ollama;
 use super::removal::{self, has_package};
 use super::script::{Need, indented, only_if, quietly, require};
@@ -39,7 +39,7 @@ impl Release {
     }
 
     /// With an obstacle, nothing is added.
-    pub fn install(self, job: &mut Job) -> Result<(), Obstacle> {
+    pub fn install(self, job: &mut InstallJob) -> Result<(), Obstacle> {
         removal::is_possible(job)?;
         match self {
             Self::Standalone(ubuntu) => standalone_rocm(ubuntu, job),
@@ -53,7 +53,7 @@ impl Release {
 }
 
 /// Whether a program would lose the GPU with rocdxg-roct. Ollama can be given a copy.
-fn has_lasting_users_of_the_bridge(job: &Job) -> bool {
+fn has_lasting_users_of_the_bridge(job: &InstallJob) -> bool {
     let can_be_given = ollama::can_be_given_a_bridge(&job.stack);
     job.stack.has_package(BRIDGE_PACKAGE)
         && job.stack.bundles().any(|(consumer, is_ollama)| {
@@ -65,7 +65,7 @@ fn has_lasting_users_of_the_bridge(job: &Job) -> bool {
 
 /// A script for a system that was not seen may be run on one that has a ROCm. Its mark tells its
 /// own earlier run from that.
-fn start(step: Fix, rocm: Version, ubuntu: Ubuntu, job: &mut Job) -> Fix {
+fn start(step: Fix, rocm: Version, ubuntu: Ubuntu, job: &mut InstallJob) -> Fix {
     job.require_ubuntu(ubuntu);
     job.script.need_curl();
     if job.stack.install.is_some() {
@@ -78,7 +78,7 @@ fn start(step: Fix, rocm: Version, ubuntu: Ubuntu, job: &mut Job) -> Fix {
     step.run("mkdir -p ~/.cache/rocdxg-doctor").run(format!("touch {mark}"))
 }
 
-fn standalone_rocm(ubuntu: Ubuntu, job: &mut Job) {
+fn standalone_rocm(ubuntu: Ubuntu, job: &mut InstallJob) {
     let (download, bridge) = job.download_bridge(format!(
         "Download the installer of ROCm {STANDALONE_ROCM}, and librocdxg {NEWEST_BRIDGE}"
     ));
@@ -107,7 +107,7 @@ fn standalone_rocm(ubuntu: Ubuntu, job: &mut Job) {
 
 /// rocdxg-roct has made a folder of /opt/rocm, which ROCm needs for a link. Programs may be using
 /// it, so it comes back however the install ends.
-fn around_the_bridge(install: &str, package: &str, job: &mut Job) -> Vec<String> {
+fn around_the_bridge(install: &str, package: &str, job: &mut InstallJob) -> Vec<String> {
     job.cautions.push(format!(
         "The script asks to remove {BRIDGE_PACKAGE} while ROCm installs. It puts that back with \
          your dids.conf, even after a failure."
@@ -136,7 +136,7 @@ fn purge_the_bridge() -> Vec<String> {
     only_if(&has_package(BRIDGE_PACKAGE), &[format!("sudo apt purge {BRIDGE_PACKAGE}")])
 }
 
-fn packaged_rocm(ubuntu: Ubuntu, job: &mut Job) {
+fn packaged_rocm(ubuntu: Ubuntu, job: &mut InstallJob) {
     const KEY: &str = "/etc/apt/keyrings/amdrocm.gpg";
     job.script.need(Need::program("gpg", "gpg"));
     let (release, suite) = (PACKAGED_ROCM.truncated(2), ubuntu.version.replace('.', ""));

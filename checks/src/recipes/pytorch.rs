@@ -1,7 +1,7 @@
 //! PyTorch: which of AMD's builds, and the steps that install it.
 
 use super::environment::{Destination, Environment, INTERPRETER};
-use super::job::{Job, Obstacle, Outline};
+use super::job::{InstallJob, Obstacle, Outline};
 use super::packages::Release;
 use super::script::{Need, only_if, quietly, say};
 use super::{conda, constraints, going_back, uv_project};
@@ -27,7 +27,7 @@ enum Build {
     OnTheSystem,
 }
 
-pub(super) fn recipe(job: &mut Job, destination: &Destination) -> Result<Outline, Obstacle> {
+pub(super) fn recipe(job: &mut InstallJob, destination: &Destination) -> Result<Outline, Obstacle> {
     let build = choose(job, destination)?;
     let (rocm, torch, pythons, confirmation) = match build {
         Build::OnTheSystem => (
@@ -87,7 +87,7 @@ pub(super) fn recipe(job: &mut Job, destination: &Destination) -> Result<Outline
     })
 }
 
-fn choose(job: &mut Job, destination: &Destination) -> Result<Build, Obstacle> {
+fn choose(job: &mut InstallJob, destination: &Destination) -> Result<Build, Obstacle> {
     if *destination == Destination::Examined {
         if let Some((why, instead)) = python::reason_against_amds_torch(&job.stack) {
             return Err(Obstacle::NoScript(why.into(), instead.into()));
@@ -105,7 +105,7 @@ fn choose(job: &mut Job, destination: &Destination) -> Result<Build, Obstacle> {
 }
 
 /// The ROCm that the older wheels take their libraries from. With an obstacle, nothing is added.
-fn give_the_system_rocm(job: &mut Job) -> Result<(), Obstacle> {
+fn give_the_system_rocm(job: &mut InstallJob) -> Result<(), Obstacle> {
     let line = |rocm: Version| rocm.truncated(2);
     let suits = job.system_runtime(Generation::LoadsBridge).map(|runtime| {
         runtime.rocm.map(line) == Some(line(STANDALONE_ROCM))
@@ -123,13 +123,13 @@ fn give_the_system_rocm(job: &mut Job) -> Result<(), Obstacle> {
     }
 }
 
-fn found<'a>(job: &'a Job) -> impl Iterator<Item = &'a PythonEnv> {
+fn found<'a>(job: &'a InstallJob) -> impl Iterator<Item = &'a PythonEnv> {
     let discovered = job.stack.install.iter().flat_map(|install| &install.discovered);
     job.stack.python_env().into_iter().chain(discovered.flat_map(|found| &found.python))
 }
 
 /// A build for the CPU, or for an NVIDIA card that is not here, is what the user asked to replace.
-fn keep_one_that_works(environment: &Environment, version: &str, job: &mut Job) {
+fn keep_one_that_works(environment: &Environment, version: &str, job: &mut InstallJob) {
     let from_home = environment.folder.0.trim_start_matches("$HOME");
     let is_there =
         |python: &&PythonEnv| python.interpreter.parent().parent().0.ends_with(from_home);
@@ -156,12 +156,12 @@ fn keep_one_that_works(environment: &Environment, version: &str, job: &mut Job) 
 }
 
 /// PyTorch 2.14 compiles code for some products, such as one in every recent language model.
-fn get_a_compiler(environment: &Environment, job: &mut Job) {
+fn get_a_compiler(environment: &Environment, job: &mut InstallJob) {
     let step = prerequisite::compiler(INTERPRETER, environment.python, &job.stack);
     if step.commands.is_empty() { job.first.push(step) } else { job.step(step) }
 }
 
-fn install(step: Fix, build: Build, environment: &Environment, job: &mut Job) -> Fix {
+fn install(step: Fix, build: Build, environment: &Environment, job: &mut InstallJob) -> Fix {
     let (step, arguments) = match build {
         Build::Bundled(wheels) => (step, from_the_index(wheels, environment, job)),
         Build::OnTheSystem => from_files(step),
@@ -183,7 +183,7 @@ fn install(step: Fix, build: Build, environment: &Environment, job: &mut Job) ->
     step.run_all(matches!(build, Build::Bundled(_)).then(|| python::link_own_bridge(INTERPRETER)))
 }
 
-fn from_the_index(wheels: &Wheels, environment: &Environment, job: &mut Job) -> String {
+fn from_the_index(wheels: &Wheels, environment: &Environment, job: &mut InstallJob) -> String {
     WHEEL_LIBRARIES.into_iter().for_each(|names| job.script.need(Need::package(names)));
     if job.stack.package_manager().is_none() {
         let names = WHEEL_LIBRARIES.map(|[_, name]| name).join(" and ");
@@ -211,7 +211,7 @@ fn from_files(step: Fix) -> (Fix, String) {
     (step, files.join(" "))
 }
 
-fn note_what_is_there(job: &mut Job) {
+fn note_what_is_there(job: &mut InstallJob) {
     let with_rocm = |python: &PythonEnv| {
         let torch = python.torch.known().filter(|torch| torch.hip.is_some())?;
         Some(format!(

@@ -1,7 +1,7 @@
 //! Making room in /opt/rocm for a new ROCm. Nothing else in a script removes a ROCm, and no removal
 //! has `-y`, so that apt lists what goes and asks.
 
-use super::job::{Job, Obstacle};
+use super::job::{InstallJob, Obstacle};
 use super::script::{only_if, quietly, require};
 use crate::advice::Fix;
 use crate::advice::rocm::INSTALLER;
@@ -17,14 +17,14 @@ pub(super) fn has_package(name: &str) -> String {
 }
 
 /// A legacy ROCm that is no package may work, and no command of ours could remove it safely.
-pub(super) fn is_possible(job: &Job) -> Result<(), Obstacle> {
+pub(super) fn is_possible(job: &InstallJob) -> Result<(), Obstacle> {
     match job.system_runtime(Generation::LegacyWsl) {
         Some(_) if !job.stack.has_package(LEGACY_PACKAGE) => Err(Obstacle::CLASH),
         _ => Ok(()),
     }
 }
 
-pub(super) fn make_room(job: &mut Job) {
+pub(super) fn make_room(job: &mut InstallJob) {
     if job.stack.has_package(LEGACY_PACKAGE) {
         legacy(job);
     }
@@ -33,7 +33,7 @@ pub(super) fn make_room(job: &mut Job) {
     }
 }
 
-fn legacy(job: &mut Job) {
+fn legacy(job: &mut InstallJob) {
     let is_there = has_package(LEGACY_PACKAGE);
     let folder =
         job.system_runtime(Generation::LegacyWsl).map(|runtime| runtime.library.file.parent());
@@ -54,7 +54,7 @@ fn legacy(job: &mut Job) {
     );
 }
 
-fn native(old: &Runtime, job: &mut Job) {
+fn native(old: &Runtime, job: &mut InstallJob) {
     let Runtime { library, .. } = old;
     let is_on_disk = quietly(&format!("ls {}", library.file.quoted()));
     let (is_there, commands) = match job.stack.owner_of(&library.path) {

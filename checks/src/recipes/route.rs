@@ -2,7 +2,7 @@
 //! ROCm, PyTorch or Ollama's bundle is made from them.
 
 use super::card::Card;
-use super::job::{Job, Obstacle, Outline};
+use super::job::{InstallJob, Obstacle, Outline};
 use super::script::{quietly, require};
 use super::{Purpose, Wish, docker, driver, ollama, pytorch, system};
 use crate::advice::common::install_ubuntu;
@@ -12,8 +12,8 @@ use crate::evidence::stack::Stack;
 use crate::facts::{FilePath, Version};
 use crate::tables::packages::{UBUNTUS, USUAL_UBUNTU};
 
-pub(crate) struct Route<'a> {
-    pub job: Job<'a>,
+pub(crate) struct InstallRoute<'a> {
+    pub job: InstallJob<'a>,
     pub outline: Outline,
     /// What the user must do before the script, in order.
     pub first: Vec<Fix>,
@@ -26,14 +26,14 @@ pub(crate) fn choose<'a>(
     card: &'a Card,
     stack: &Stack,
     wish: &Wish,
-) -> Result<Route<'a>, (String, Option<Box<Fix>>)> {
+) -> Result<InstallRoute<'a>, (String, Option<Box<Fix>>)> {
     let attempt = |system: Stack, folder, install: Option<Fix>| {
-        let mut job = Job::new(card, system);
+        let mut job = InstallJob::new(card, system);
         let outline = steps(&mut job, wish, folder)?;
         let driver = driver::step(card, outline.rocm).map(|fix| with_caution(fix, stack));
         let runs_here = install.is_none();
         let first = driver.into_iter().chain(install).chain(job.first.clone()).collect();
-        Ok(Route { job, outline, first, runs_here })
+        Ok(InstallRoute { job, outline, first, runs_here })
     };
     let in_a_new_one = |reason| {
         let ubuntu = USUAL_UBUNTU.version;
@@ -58,7 +58,7 @@ pub(crate) fn choose<'a>(
 }
 
 fn steps(
-    job: &mut Job,
+    job: &mut InstallJob,
     wish: &Wish,
     doctors_folder: Option<&FilePath>,
 ) -> Result<Outline, Obstacle> {

@@ -1,6 +1,6 @@
 //! ROCm for the whole distribution, under /opt/rocm.
 
-use super::job::{Job, Obstacle, Outline};
+use super::job::{InstallJob, Obstacle, Outline};
 use super::packages::Release;
 use super::script::say;
 use crate::advice::rocm::has_another_for_wsl;
@@ -13,7 +13,7 @@ use crate::tables::releases::{FIRST_ROCM_WITH_IN_TREE_BRIDGE, NEWEST_BRIDGE};
 use crate::tables::symbols::is_required;
 use crate::variables::GFX_OVERRIDE;
 
-pub(super) fn recipe(job: &mut Job) -> Result<Outline, Obstacle> {
+pub(super) fn recipe(job: &mut InstallJob) -> Result<Outline, Obstacle> {
     let installed = job.system_runtime(Generation::LoadsBridge).cloned();
     let (effect, confirmation, rocm) = match (installed, Release::choose(&job.stack)) {
         (Some(runtime), _) => {
@@ -70,7 +70,7 @@ pub(super) fn recipe(job: &mut Job) -> Result<Outline, Obstacle> {
 }
 
 /// A ROCm that stays may have been built with the card's own kernels.
-fn is_needless(change: &EnvChange, job: &Job) -> bool {
+fn is_needless(change: &EnvChange, job: &InstallJob) -> bool {
     let stays =
         job.stack.system().filter(|_| job.system_runtime(Generation::LoadsBridge).is_some());
     let targets = stays.map_or(&[][..], |system| system.blas_targets.items());
@@ -79,7 +79,7 @@ fn is_needless(change: &EnvChange, job: &Job) -> bool {
 }
 
 /// Gives a ROCm that is installed the librocdxg that goes with it.
-fn complete(runtime: &Runtime, job: &mut Job) -> Result<(), Obstacle> {
+fn complete(runtime: &Runtime, job: &mut InstallJob) -> Result<(), Obstacle> {
     let has_its_own = runtime.rocm >= Some(FIRST_ROCM_WITH_IN_TREE_BRIDGE);
     if !has_its_own && !would_harm_the_system(&job.stack) {
         job.complete_bridge();

@@ -1,6 +1,6 @@
 //! The tests in a script: of what it would replace, and of what it has installed.
 
-use super::job::Job;
+use super::job::InstallJob;
 use super::script::{indented, only_if, quietly};
 use crate::advice::Fix;
 
@@ -9,7 +9,7 @@ const CLEAN: &str = r#"usual='HOME|LANG|NO_COLOR|PATH|SHELL|TERM|USER|WSL_\w+|XD
 mapfile -t clean < <(env | grep -E "^($usual)=")"#;
 const DOCTOR: &str = "doctor=$(command -v rocdxg-doctor)";
 
-impl Job<'_> {
+impl InstallJob<'_> {
     /// Stops the script where `is_there` holds, unless `run`, a command of the doctor's, finds that
     /// `what` is broken. A fault that a variable cures is none: its launcher may well set that.
     pub fn keep_if_it_works(&mut self, what: &str, is_there: &str, run: &str) {

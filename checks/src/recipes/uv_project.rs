@@ -2,7 +2,7 @@
 //! it has to name AMD's packages.
 
 use super::constraints::AMDS;
-use super::job::Job;
+use super::job::InstallJob;
 use crate::advice::Fix;
 use crate::tables::packages::WHEEL_INDEX;
 
@@ -12,7 +12,7 @@ pub(super) const SAVED: &str = "\"$venv/project-before-rocm\"";
 /// An explicit index serves only the packages that name it, so the others keep their versions.
 /// Each of AMD's is added by name for that reason, and since an old uv takes no other pre-release.
 /// uv ties them to the index only if it is given no other, as a mirror in a variable would be.
-pub(super) fn lock_torch(is_from_the_index: bool, job: &mut Job) {
+pub(super) fn lock_torch(is_from_the_index: bool, job: &mut InstallJob) {
     let (declare, index) = match is_from_the_index {
         true => (
             format!(

@@ -1,6 +1,6 @@
 //! Making variables last. `fix --set` does it, so that they go where `fix` puts its own.
 
-use super::job::Job;
+use super::job::InstallJob;
 use crate::facts::{Adapter, EnvChange, Gfx};
 use crate::tables::support::Support;
 use crate::variables::GFX_OVERRIDE;
@@ -10,7 +10,7 @@ fn assignment(change: &EnvChange) -> String {
     format!("{}={}", change.variable(), change.applied_to(None).unwrap_or_default())
 }
 
-impl Job<'_> {
+impl InstallJob<'_> {
     /// The command that sets `variables` for `target`, which is options of `fix`.
     pub fn set_variables(&mut self, target: &str, variables: &[EnvChange]) -> Option<String> {
         let options = variables.iter().map(|change| format!(" --set {}", assignment(change)));

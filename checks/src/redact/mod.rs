@@ -5,7 +5,7 @@ mod report;
 mod text;
 mod tree;
 
-pub use report::{Draft, Reader};
+pub use report::{Reader, UncheckedReport};
 use text::Redactor;
 use tree::Kind;
 

@@ -30,7 +30,7 @@ pub enum Reader {
 
 /// The report on the redacted facts, not yet checked against the real one.
 #[derive(Clone)]
-pub struct Draft(Report);
+pub struct UncheckedReport(Report);
 
 impl Identity {
     /// `real` is what [`judge()`] made of the real facts.
@@ -39,11 +39,16 @@ impl Identity {
     }
 
     /// The first half of redacting. It needs no real report, so it can go on beside that one.
-    pub fn draft(&self, facts: &Facts) -> Result<Draft, Error> {
-        self.hiding(&names::of(self), facts).map(Draft)
+    pub fn draft(&self, facts: &Facts) -> Result<UncheckedReport, Error> {
+        self.hiding(&names::of(self), facts).map(UncheckedReport)
     }
 
-    pub fn finish(&self, draft: Draft, real: &Report, reader: Reader) -> Result<Report, Error> {
+    pub fn finish(
+        &self,
+        draft: UncheckedReport,
+        real: &Report,
+        reader: Reader,
+    ) -> Result<Report, Error> {
         let mut shown = self.reworded(draft.0, real)?;
         let mut has_real_paths = false;
         let home = self.shells_home();

@@ -1,6 +1,6 @@
 //! The machines that the tests of `setup` share.
 
-use super::{Plan, Purpose, Wish, plan};
+use super::{Purpose, SetupPlan, Wish, plan};
 use crate::evidence::stack::Stack;
 use crate::facts::{
     Discovered, Distribution, Fact, FilePath, Generation, Installer, Ollama, Package, PythonEnv,
@@ -232,7 +232,7 @@ pub fn wish(purpose: Purpose) -> Wish {
     Wish { purpose, ..Wish::default() }
 }
 
-pub fn plan_for(machine: &Machine, purpose: Purpose) -> Plan {
+pub fn plan_for(machine: &Machine, purpose: Purpose) -> SetupPlan {
     plan(&machine.facts, &wish(purpose)).unwrap()
 }
 

@@ -19,7 +19,7 @@ use crate::advice::{self, Fix};
 use crate::evidence::stack::Stack;
 use crate::facts::{Facts, Host, Version};
 use crate::recipes::card::{self, Card, Choice};
-use crate::recipes::job::Job;
+use crate::recipes::job::InstallJob;
 use crate::recipes::route;
 pub use crate::recipes::{Destination, FILE, Image, Purpose, Wish};
 use crate::report::SCHEMA;
@@ -30,7 +30,7 @@ use crate::tables::support::{self, Support};
 
 /// The JSON of `rocdxg-doctor setup`.
 #[derive(Debug, Serialize)]
-pub struct Plan {
+pub struct SetupPlan {
     pub schema: u64,
     /// The date of the tables and the recipes.
     pub as_of: &'static str,
@@ -57,8 +57,8 @@ pub struct Recipe {
 }
 
 /// The error says why the name of the GPU cannot be used.
-pub fn plan(facts: &Facts, wish: &Wish) -> Result<Plan, String> {
-    let mut plan = Plan {
+pub fn plan(facts: &Facts, wish: &Wish) -> Result<SetupPlan, String> {
+    let mut plan = SetupPlan {
         schema: SCHEMA,
         as_of: AS_OF,
         purpose: wish.purpose,
@@ -148,8 +148,8 @@ fn other_gpus(card: &Card, facts: &Facts, wish: &Wish) -> Option<String> {
     }
 }
 
-fn add_recipe(plan: &mut Plan, card: &Card, facts: &Facts, wish: &Wish) {
-    let route::Route { job, outline, first, runs_here } =
+fn add_recipe(plan: &mut SetupPlan, card: &Card, facts: &Facts, wish: &Wish) {
+    let route::InstallRoute { job, outline, first, runs_here } =
         match route::choose(card, &Stack::of(facts), wish) {
             Ok(route) => route,
             Err((why, instead)) => {
@@ -179,7 +179,7 @@ fn add_recipe(plan: &mut Plan, card: &Card, facts: &Facts, wish: &Wish) {
     });
 }
 
-fn caveats(job: &Job, rocm: Option<Version>, facts: &Facts) -> Vec<String> {
+fn caveats(job: &InstallJob, rocm: Option<Version>, facts: &Facts) -> Vec<String> {
     let ubuntu = advice::system::ubuntu(&job.stack);
     let caveats = [
         (ubuntu.is_none(), "AMD supports only Ubuntu's LTS releases on WSL. Others can work."),

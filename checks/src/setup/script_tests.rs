@@ -71,7 +71,8 @@ static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
             for (card, wish) in
                 cards.iter().flat_map(|card| wishes.iter().map(move |it| (card, it)))
             {
-                let Ok(route::Route { job, runs_here, .. }) = route::choose(card, &stack, wish)
+                let Ok(route::InstallRoute { job, runs_here, .. }) =
+                    route::choose(card, &stack, wish)
                 else {
                     continue;
                 };

@@ -6,11 +6,11 @@ use crate::facts::{Fact, PciId};
 use crate::tables::{devices, products};
 use crate::testing::{Machine, known};
 
-fn named(machine: &Machine, name: &str) -> Result<Plan, String> {
+fn named(machine: &Machine, name: &str) -> Result<SetupPlan, String> {
     plan(&machine.facts, &Wish { gpu: Some(name.into()), ..Wish::default() })
 }
 
-fn first_ids(plan: &Plan) -> Vec<String> {
+fn first_ids(plan: &SetupPlan) -> Vec<String> {
     plan.first.iter().map(|fix| fix.id.to_string()).collect()
 }
 

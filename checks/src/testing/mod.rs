@@ -19,7 +19,7 @@ use crate::facts::{
 use crate::logs::Collector;
 use crate::model::{Fault, Finding};
 use crate::report::{CheckResult, Report};
-use crate::setup::{self, Destination, Plan, Purpose, Wish};
+use crate::setup::{self, Destination, Purpose, SetupPlan, Wish};
 use crate::{faults, judge};
 
 #[derive(Clone)]
@@ -315,7 +315,7 @@ pub fn commands(finding: &Finding) -> Vec<String> {
 }
 
 /// What `setup` answers on `machine` if it is run as `fix` says. `None` if `fix` does not run it.
-pub fn plan_behind(fix: &Fix, machine: &Machine) -> Option<Plan> {
+pub fn plan_behind(fix: &Fix, machine: &Machine) -> Option<SetupPlan> {
     let command = fix.commands.iter().find(|command| command.starts_with("rocdxg-doctor setup"))?;
     let words = shlex::split(command).unwrap();
     let value = |option| Some(words[words.iter().position(|word| word == option)? + 1].clone());

@@ -52,7 +52,7 @@ const BUNDLES: [(ConsumerKind, &str); 6] = [
 ];
 
 #[derive(Clone, Debug)]
-pub struct Setting {
+pub struct Configuration {
     pub is_native: bool,
     /// Its id, version and codename.
     pub distribution: [&'static str; 3],
@@ -71,7 +71,7 @@ pub struct Setting {
     pub variables: Vec<(&'static str, &'static str)>,
 }
 
-pub fn any_setting() -> impl Strategy<Value = Setting> {
+pub fn any_setting() -> impl Strategy<Value = Configuration> {
     let distributions = [
         ["ubuntu", "22.04", "jammy"],
         ["ubuntu", "24.04", "noble"],
@@ -103,7 +103,7 @@ pub fn any_setting() -> impl Strategy<Value = Setting> {
         let (is_native, distribution, windows_build, device_id) = host;
         let (system, standalone, amdgpu_install, bundle, keeps_own_bridge) = installed;
         let (installer, has_vllm, companions, variables) = python;
-        Setting {
+        Configuration {
             is_native,
             distribution,
             windows_build,
@@ -121,7 +121,7 @@ pub fn any_setting() -> impl Strategy<Value = Setting> {
     })
 }
 
-impl Setting {
+impl Configuration {
     /// The ROCm that the verdict is about.
     pub fn in_use(&self) -> Option<Rocm> {
         self.bundle.map(|(_, rocm)| rocm).or(self.system)

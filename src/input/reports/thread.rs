@@ -29,7 +29,7 @@ pub enum Role {
     ShowsACure,
 }
 
-struct Judged {
+struct JudgedPost {
     posted: Posted,
     report: Sound,
     verdict: Verdict,
@@ -39,7 +39,7 @@ struct Judged {
 #[derive(Default)]
 pub struct Thread {
     /// The newest sound report.
-    judged: Option<Judged>,
+    judged: Option<JudgedPost>,
     /// The schema of a report after that one, if it is too new to read.
     too_new: Option<u64>,
     /// The latest of the others: each one's line, and what is to be said of it.
@@ -62,7 +62,7 @@ impl Thread {
                 self.list(posted.line, Other::SetAside(state));
             }
             Saved::Damaged(place) => {
-                let is_outdated = |judged: &mut Judged| {
+                let is_outdated = |judged: &mut JudgedPost| {
                     judged.verdict == Verdict::Ready && posted.says_trouble && !posted.is_quoted
                 };
                 if let Some(earlier) = self.judged.take_if(is_outdated) {
@@ -76,7 +76,8 @@ impl Thread {
 
     fn add_sound(&mut self, posted: Posted, report: Sound) -> Role {
         let judged = judge((*report.facts).clone());
-        let later = Judged { posted, report, verdict: judged.verdict, causes: fault_ids(&judged) };
+        let later =
+            JudgedPost { posted, report, verdict: judged.verdict, causes: fault_ids(&judged) };
         if posted.is_quoted && self.judged.as_ref().is_some_and(|judged| !judged.posted.is_quoted) {
             self.set_aside(&later, ", and is quoted from an older message");
             return Role::SetAside;
@@ -105,7 +106,7 @@ impl Thread {
         role
     }
 
-    fn set_aside(&mut self, report: &Judged, remark: &str) {
+    fn set_aside(&mut self, report: &JudgedPost, remark: &str) {
         let verdict = report.verdict.to_string().to_uppercase();
         self.list(report.posted.line, Other::SetAside(format!("is {verdict}{remark}")));
     }
@@ -125,7 +126,7 @@ impl Thread {
                  {SCHEMA}. Use a newer release"
             );
         }
-        if let Some(Judged { posted: Posted { line, .. }, report, .. }) = &self.judged {
+        if let Some(JudgedPost { posted: Posted { line, .. }, report, .. }) = &self.judged {
             notes.push(match self.others.len() as u64 + self.unlisted {
                 0 => Note::guidance(format!(
                     "{name} holds a saved report. Its data was diagnosed again."

@@ -22,7 +22,7 @@ use super::finding::claim;
 use super::table::next_step::causes;
 use super::table::style::{colour, instruction, verdict_line};
 use super::{Page, status_word};
-use crate::apply::{Change, Place, Plan, Restart, Stop, Way};
+use crate::apply::{Change, Place, RepairPlan, Restart, Stop, Way};
 
 pub fn diagnosis(report: &Report, notes: &[String], mut page: Page) -> String {
     let summary = match causes(report).count() {
@@ -50,7 +50,7 @@ fn findings<'a>(findings: impl Iterator<Item = &'a Finding>, page: &mut Page) {
 }
 
 /// Why there is another round, after the check that gave `now`.
-pub fn sequel(first: &Facts, now: &Report, plans: &[Plan], mut page: Page) -> String {
+pub fn sequel(first: &Facts, now: &Report, plans: &[RepairPlan], mut page: Page) -> String {
     page.paragraph("", "That check found this fault, which has a fix that has not been tried yet:");
     findings(
         causes(now).filter(|finding| plans.iter().any(|plan| plan.repair.is_for(finding))),
@@ -66,7 +66,12 @@ pub fn sequel(first: &Facts, now: &Report, plans: &[Plan], mut page: Page) -> St
 }
 
 /// The diff comes first, so that the list of fixes is on the screen with the question.
-pub fn proposal(plans: &[Plan], changes: &[Change], restart: &Restart, mut page: Page) -> String {
+pub fn proposal(
+    plans: &[RepairPlan],
+    changes: &[Change],
+    restart: &Restart,
+    mut page: Page,
+) -> String {
     diff::write(changes, &mut page);
     page.blank();
     let lead = match changes.is_empty() {
@@ -98,7 +103,7 @@ pub fn proposal(plans: &[Plan], changes: &[Change], restart: &Restart, mut page:
 }
 
 /// Where a variable goes, as the end of a sentence.
-fn whereabouts(plan: &Plan) -> String {
+fn whereabouts(plan: &RepairPlan) -> String {
     let name_of = |file: &Path| file.file_name().unwrap_or_default().display().to_string();
     let in_files = plan.repair.actions.iter().filter_map(|action| match action {
         Action::EditLine { path, line, .. } => Some(format!("line {line} of {}", path.file_name())),

@@ -8,7 +8,7 @@ use rocdxg_doctor_checks::report::{Finding, Fix, Report, SeenSymptom, TestedFixe
 
 use super::finding::claim;
 use super::markdown::{blocks_of, commands, fenced, plain};
-use super::table::next_step::{Action, NextStep, causes, is_cured};
+use super::table::next_step::{NextAction, NextStep, causes, is_cured};
 use super::{log_details, place_words, suitable_form, terms};
 
 const MOST_EVIDENCE: usize = 3;
@@ -68,7 +68,7 @@ fn diagnosed(report: &Report, cause: &Finding) -> Vec<String> {
     parts.extend(step.iter().flat_map(|step| next_step(step, cause)));
     parts.extend(notes(report));
     parts.extend(match step.map(|step| step.action) {
-        Some(Action::Decide(_)) => {
+        Some(NextAction::Decide(_)) => {
             vec!["**If that does not show the cause,** please post its full output.".into()]
         }
         _ => ask("**If this is wrong, or does not help,**", report),
@@ -196,8 +196,8 @@ fn next_step(step: &NextStep, cause: &Finding) -> Vec<String> {
         parts
     };
     match step.action {
-        Action::Apply(offered) => fix(&format!("Fix{about}"), offered),
-        Action::Decide(command) => {
+        NextAction::Apply(offered) => fix(&format!("Fix{about}"), offered),
+        NextAction::Decide(command) => {
             let mut parts = vec![
                 format!(
                     "**First step{about}:** Run this in a Linux terminal{}. It shows what the cause is.",
@@ -214,7 +214,7 @@ fn next_step(step: &NextStep, cause: &Finding) -> Vec<String> {
             );
             parts
         }
-        Action::ReadUp => vec![format!(
+        NextAction::ReadUp => vec![format!(
             "**Fix{about}:** None is known. `rocdxg-doctor explain {id}` says what is known."
         )],
     }

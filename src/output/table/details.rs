@@ -2,7 +2,7 @@
 
 use rocdxg_doctor_checks::report::{Finding, Fix, Report, Severity, Status};
 
-use super::next_step::{Action, NextStep, is_gravest};
+use super::next_step::{NextAction, NextStep, is_gravest};
 use super::style::{colour, commands_of, say_if_redacted};
 use crate::output::finding::claim;
 use crate::output::{Page, place_words, status_word};
@@ -42,7 +42,7 @@ pub fn write(report: &Report, step: Option<&NextStep>, verbose: bool, page: &mut
 
 struct Details<'a> {
     verbose: bool,
-    next: Option<Action<'a>>,
+    next: Option<NextAction<'a>>,
     /// Whether the ending has the commands of the tested fixes.
     has_block: bool,
     shown: Vec<&'a Fix>,
@@ -55,7 +55,7 @@ impl<'a> Details<'a> {
         if !finding.also_possible.is_empty() {
             page.paragraph("  ", &format!("Also possible: {}.", finding.also_possible.join(", ")));
         }
-        let is_not_next = |command: &&'static str| self.next != Some(Action::Decide(command));
+        let is_not_next = |command: &&'static str| self.next != Some(NextAction::Decide(command));
         if let Some(command) = finding.decide_with.filter(is_not_next) {
             page.paragraph("  ", "To make sure of the cause, run this on the machine itself:");
             page.command(4, command);
@@ -72,7 +72,7 @@ impl<'a> Details<'a> {
     fn fixes(&mut self, finding: &'a Finding, page: &mut Page) {
         let (mut repeated, mut label) = (None, "Fix");
         for fix in &finding.fixes {
-            if self.next == Some(Action::Apply(fix)) {
+            if self.next == Some(NextAction::Apply(fix)) {
                 // The ending has this one.
                 label = "Another fix";
             } else if self.shown.contains(&fix) {

@@ -9,13 +9,13 @@ const HEADING: &str = "Commands for the next step";
 
 pub struct NextStep<'a> {
     pub finding: &'a Finding,
-    pub action: Action<'a>,
+    pub action: NextAction<'a>,
     /// Whether the report has other failures or warnings, so that the step must name its own.
     pub is_one_of_several: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Action<'a> {
+pub enum NextAction<'a> {
     Apply(&'a Fix),
     /// Run the command that tells the possible causes apart.
     Decide(&'static str),
@@ -46,10 +46,10 @@ impl<'a> NextStep<'a> {
         let finding =
             roots(report).find(|finding| report.tested_fixes.is_none() || !is_cured(finding))?;
         let action = match (finding.fixes.first(), finding.decide_with) {
-            (Some(fix), None) => Action::Apply(fix),
-            (Some(fix), _) if finding.also_possible.is_empty() => Action::Apply(fix),
-            (_, Some(command)) => Action::Decide(command),
-            (None, None) => Action::ReadUp,
+            (Some(fix), None) => NextAction::Apply(fix),
+            (Some(fix), _) if finding.also_possible.is_empty() => NextAction::Apply(fix),
+            (_, Some(command)) => NextAction::Decide(command),
+            (None, None) => NextAction::ReadUp,
         };
         Some(Self { finding, action, is_one_of_several: roots(report).count() > 1 })
     }
@@ -57,7 +57,7 @@ impl<'a> NextStep<'a> {
     pub fn write(&self, page: &mut Page) {
         self.name(page);
         self.commands(page);
-        if matches!(self.action, Action::Apply(_)) && self.finding.fixes.len() > 1 {
+        if matches!(self.action, NextAction::Apply(_)) && self.finding.fixes.len() > 1 {
             page.paragraph(
                 "",
                 "If you cannot do that, or it does not help, see the other fixes above.",
@@ -76,17 +76,17 @@ impl<'a> NextStep<'a> {
 
     fn name(&self, page: &mut Page) {
         let (place, what) = match self.action {
-            Action::Apply(fix) => {
+            NextAction::Apply(fix) => {
                 (place_words(fix.place), format!("{} ({}).", fix.summary, fix.standing()))
             }
-            Action::Decide(command) if command.ends_with("COMMAND") => {
+            NextAction::Decide(command) if command.ends_with("COMMAND") => {
                 ("", "To find the cause, run this on the machine itself, with your own command for COMMAND.".into())
             }
-            Action::Decide(command) if command.ends_with("NAME") => {
+            NextAction::Decide(command) if command.ends_with("NAME") => {
                 ("", "To find the cause, run this on the machine itself, with your container's name for NAME.".into())
             }
-            Action::Decide(_) => ("", "Run this on the machine itself, to find the cause.".into()),
-            Action::ReadUp => ("", "Read what is known about this fault.".into()),
+            NextAction::Decide(_) => ("", "Run this on the machine itself, to find the cause.".into()),
+            NextAction::ReadUp => ("", "Read what is known about this fault.".into()),
         };
         let about = match self.is_one_of_several {
             true => format!(", for [{}]", self.finding.id),
@@ -97,9 +97,9 @@ impl<'a> NextStep<'a> {
 
     fn commands(&self, page: &mut Page) {
         match self.action {
-            Action::Apply(fix) => commands_of(fix, page),
-            Action::Decide(command) => page.command(4, command),
-            Action::ReadUp => {
+            NextAction::Apply(fix) => commands_of(fix, page),
+            NextAction::Decide(command) => page.command(4, command),
+            NextAction::ReadUp => {
                 page.command(4, &format!("rocdxg-doctor explain {}", self.finding.id))
             }
         }

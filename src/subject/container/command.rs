@@ -13,7 +13,7 @@ use rocdxg_doctor_checks::facts::{
 };
 use serde_json::Value;
 
-use super::describe::Found;
+use super::describe::FoundContainer;
 use super::{Containers, record_of};
 use crate::container::compose::Up;
 use crate::container::{Engine, Record, end_of};
@@ -94,7 +94,7 @@ fn run_one(
         .transpose()?
         .flatten()
     {
-        Some(record) => Found::of_record(&engine, record)?.after(&run),
+        Some(record) => FoundContainer::of_record(&engine, record)?.after(&run),
         // Podman removes that file with the container.
         None => without_a_record(&engine, &typed, run, id.is_some() || engine.is_podman())?,
     };
@@ -108,7 +108,7 @@ fn without_a_record(
     line: &RunLine,
     run: Execution,
     may_have_run: bool,
-) -> Result<Found> {
+) -> Result<FoundContainer> {
     let was_refused =
         !may_have_run || run.output.iter().any(|line| line.contains("Error response from daemon"));
     let end = match run.end.clone() {
@@ -119,14 +119,14 @@ fn without_a_record(
     let is_unseen = line.is_detached() && !end.is_a_failure();
     // An earlier start may have left one of that name, which is then in the way.
     let earlier = line.value_of("name").map(|name| Record::find(engine, &name));
-    Ok(Found {
+    Ok(FoundContainer {
         execution: Some(Execution { end_of_command: end.clone(), end, ..run })
             .filter(|_| !is_unseen),
         instance: earlier.transpose()?.flatten().map(|record| record.instance()),
         gaps: Vec::from_iter(
             is_unseen.then(|| "it ended at once, and --rm removed it with its log".into()),
         ),
-        ..Found::of_line(engine, line.clone())?
+        ..FoundContainer::of_line(engine, line.clone())?
     })
 }
 
@@ -170,13 +170,13 @@ fn run_project(
         // Where Compose could not make a new one, the old one's options are not those in the files.
         let is_old = |record: &Record| run.end.is_a_failure() && !record.is_as_recent_as(before);
         let found = match record.transpose()?.flatten().filter(|record| !is_old(record)) {
-            Some(record) => Found::of_record(&engine, record)?,
+            Some(record) => FoundContainer::of_record(&engine, record)?,
             None => of_config(&engine, &config, &name)?,
         };
         let compose = Some(ComposeService { name, version, command: words.clone() });
         each.push(Description {
             was_terminated,
-            ..Found { compose, ..found.after(&run) }.describe(&engine)?
+            ..FoundContainer { compose, ..found.after(&run) }.describe(&engine)?
         });
     }
     Ok(Some(Containers { engine, up: Some(up), each }))
@@ -189,11 +189,11 @@ fn line_of(config: &Value, name: &str) -> RunLine {
     service_line(service, service["image"].as_str().unwrap_or(&built), volume)
 }
 
-fn of_config(engine: &Engine, config: &Value, name: &str) -> Result<Found> {
+fn of_config(engine: &Engine, config: &Value, name: &str) -> Result<FoundContainer> {
     let line = RunLine { client: engine.client.clone(), ..line_of(config, name) };
-    Ok(Found {
+    Ok(FoundContainer {
         variables: Some(service_variables(&config["services"][name])),
-        ..Found::of_line(engine, line)?
+        ..FoundContainer::of_line(engine, line)?
     })
 }
 
@@ -220,8 +220,11 @@ fn gpu_services(config: &Value) -> Result<Vec<String>> {
 pub fn services(engine: &Engine, up: &Up, names: &[ComposeService]) -> Result<Vec<Description>> {
     let config = up.config(engine)?;
     let describe = |service: &ComposeService| {
-        Found { compose: Some(service.clone()), ..of_config(engine, &config, &service.name)? }
-            .describe(engine)
+        FoundContainer {
+            compose: Some(service.clone()),
+            ..of_config(engine, &config, &service.name)?
+        }
+        .describe(engine)
     };
     names.iter().map(describe).collect()
 }

@@ -23,7 +23,7 @@ use crate::subject::Description;
 const TIME_TO_START: Duration = Duration::from_millis(800);
 const GPU_FILES: [&str; 4] = ["libdxcore", "librocdxg", "libhsa-runtime64", "dids.conf"];
 
-pub struct Found {
+pub struct FoundContainer {
     pub options: RunLine,
     pub image: Image,
     pub record: Option<Record>,
@@ -43,7 +43,7 @@ fn image_of(engine: &Engine, name: &str) -> Result<Image> {
     })
 }
 
-impl Found {
+impl FoundContainer {
     fn new(options: RunLine, image: Image) -> Self {
         Self {
             options,

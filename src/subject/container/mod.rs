@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use rocdxg_doctor_checks::facts::{ComposeService, Install, Version};
 
 pub use self::command::{compose_file, services};
-use self::describe::Found;
+use self::describe::FoundContainer;
 use super::{Description, Named};
 use crate::container::compose::Up;
 use crate::container::{Engine, Record};
@@ -73,7 +73,10 @@ fn by_name(name: &str) -> Result<Containers> {
             .and_then(Version::leading),
         command: Vec::new(),
     });
-    let each = vec![Found { compose, ..Found::of_record(&engine, record)? }.describe(&engine)?];
+    let each = vec![
+        FoundContainer { compose, ..FoundContainer::of_record(&engine, record)? }
+            .describe(&engine)?,
+    ];
     Ok(Containers { engine, up, each })
 }
 

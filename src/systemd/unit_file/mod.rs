@@ -16,7 +16,7 @@ use crate::files;
 use crate::origin::{Line, assignment, read_lines};
 
 /// A variable's value, or `None` where it is removed, and the line that says so.
-pub type Place = (Option<String>, Assignment);
+pub type LastAssignment = (Option<String>, Assignment);
 
 struct Entry {
     key: String,
@@ -283,7 +283,7 @@ impl UnitFile {
     }
 
     /// Every line that sets or removes a variable, those that take precedence last.
-    pub fn places(&self) -> Vec<Place> {
+    pub fn places(&self) -> Vec<LastAssignment> {
         let mut places = Vec::new();
         for entry in
             ["DefaultEnvironment", "Environment"].into_iter().flat_map(|key| self.list(key))

@@ -11,7 +11,7 @@ use crate::facts::{
 use crate::text::shell::quote;
 
 /// How a change of environment can be made.
-enum Way<'a> {
+enum WayToChange<'a> {
     Actions(Vec<Action>),
     /// The user must find the setting in this place.
     ByHand(&'a Assignment),
@@ -46,7 +46,7 @@ pub(crate) fn for_program(fix: &Fix, facts: &Facts) -> Option<Fix> {
         facts.program.as_ref().and_then(|program| program.assignment(change.variable()));
     let proof = if fix.tested { ", which fixed the fault in a test" } else { "" };
     let (place, actions) = match way(&[change], facts) {
-        Way::Actions(actions) => {
+        WayToChange::Actions(actions) => {
             let actions =
                 Vec::from_iter(in_the_shells_conda(change, facts).into_iter().chain(actions));
             let place = match (&actions[0], assignment) {
@@ -61,7 +61,7 @@ pub(crate) fn for_program(fix: &Fix, facts: &Facts) -> Option<Fix> {
             };
             (place, actions)
         }
-        Way::ByHand(assignment) => {
+        WayToChange::ByHand(assignment) => {
             let search = search(assignment);
             let rest = match (&assignment.overruled_below, &search) {
                 (Some(_), _) => {
@@ -77,7 +77,7 @@ pub(crate) fn for_program(fix: &Fix, facts: &Facts) -> Option<Fix> {
                 Vec::from_iter(search),
             )
         }
-        Way::Needed(Reader { at, .. }) => {
+        WayToChange::Needed(Reader { at, .. }) => {
             let place = assignment
                 .map_or(String::new(), |assignment| format!(", in {}", assignment.place()));
             let rest = format!("Also change {at}, which needs the variable to be set");
@@ -96,7 +96,7 @@ pub(crate) fn for_program(fix: &Fix, facts: &Facts) -> Option<Fix> {
 
 /// Whether a command can make `change` for the program. If not, the user must find the place.
 pub(crate) fn can_be_pasted(change: &EnvChange, facts: &Facts) -> bool {
-    matches!(way(&[change], facts), Way::Actions(_))
+    matches!(way(&[change], facts), WayToChange::Actions(_))
 }
 
 /// The commands that make the fixes `others`, and then all of `changes`. There are none where a
@@ -129,8 +129,8 @@ pub(crate) fn commands(
 /// The actions that make `changes` where the program will see them, for those that have any.
 fn placed(changes: &BTreeSet<EnvChange>, facts: &Facts) -> Vec<Action> {
     for_each_variable(changes, |changes| match way(changes, facts) {
-        Way::Actions(actions) => actions,
-        Way::ByHand(_) | Way::Needed(_) => Vec::new(),
+        WayToChange::Actions(actions) => actions,
+        WayToChange::ByHand(_) | WayToChange::Needed(_) => Vec::new(),
     })
 }
 
@@ -138,7 +138,7 @@ fn placed(changes: &BTreeSet<EnvChange>, facts: &Facts) -> Vec<Action> {
 /// that no such command makes is left to it as it is.
 pub(crate) fn placed_or_left(changes: &BTreeSet<EnvChange>, facts: &Facts) -> Vec<Action> {
     for_each_variable(changes, |changes| match way(changes, facts) {
-        Way::Actions(actions) if !matches!(actions[0], Action::Manual { .. }) => actions,
+        WayToChange::Actions(actions) if !matches!(actions[0], Action::Manual { .. }) => actions,
         _ => as_they_are(changes),
     })
 }
@@ -156,7 +156,7 @@ fn as_they_are(changes: &[&EnvChange]) -> Vec<Action> {
 }
 
 /// `changes` are all of one variable.
-fn way<'a>(changes: &[&EnvChange], facts: &'a Facts) -> Way<'a> {
+fn way<'a>(changes: &[&EnvChange], facts: &'a Facts) -> WayToChange<'a> {
     let (name, program) = (changes[0].variable(), facts.program.as_ref());
     let current = facts.environment.get(name).filter(|value| !value.is_empty());
     let whole = changes[0].with_value(value_after(changes, current));
@@ -165,21 +165,21 @@ fn way<'a>(changes: &[&EnvChange], facts: &'a Facts) -> Way<'a> {
         None => as_they_are(changes),
     };
     if let Some(reader) = program.and_then(|program| program.reader(&whole)) {
-        return Way::Needed(reader);
+        return WayToChange::Needed(reader);
     }
     let all = program.iter().flat_map(|program| &program.assignments);
     let mut lines = all.filter(|assignment| assignment.variable == name);
-    let Some(first) = lines.next() else { return Way::Actions(where_it_starts()) };
+    let Some(first) = lines.next() else { return WayToChange::Actions(where_it_starts()) };
     // Of several lines, we do not know which is the source.
     let edit = edit(first, changes, &whole, current.is_some()).filter(|_| lines.next().is_none());
-    Way::Actions(match (edit, first.precedence) {
+    WayToChange::Actions(match (edit, first.precedence) {
         (Some(edit), Precedence::AlsoInherited) => [vec![edit], where_it_starts()].concat(),
         (Some(edit), _) => vec![edit],
         (None, Precedence::BelowRemoval) if *whole.operation() == Operation::Unset => {
             where_it_starts()
         }
         (None, Precedence::BelowDropIns) => where_it_starts(),
-        (None, _) => return Way::ByHand(first),
+        (None, _) => return WayToChange::ByHand(first),
     })
 }
 

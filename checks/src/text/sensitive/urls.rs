@@ -16,10 +16,10 @@ const ESCAPED_STARTS: [&str; 5] = [r":\/\/", r":\\/\\/", r":\u002F", "%3A%2F%2F"
 const AROUND: &str = r".,;:!?*)]}\";
 
 /// A place, and what is shown in it.
-type Found = (Range<usize>, String);
+type Replacement = (Range<usize>, String);
 
 /// The part of a URL that `word` leads to. Credentials must have been hidden already.
-pub(crate) fn find(word: Word) -> Option<Found> {
+pub(crate) fn find(word: Word) -> Option<Replacement> {
     match word.after.strip_prefix("://") {
         Some(rest) => whole(word, rest),
         None => escaped(word)
@@ -29,7 +29,7 @@ pub(crate) fn find(word: Word) -> Option<Found> {
     }
 }
 
-fn whole(scheme: Word, rest: &str) -> Option<Found> {
+fn whole(scheme: Word, rest: &str) -> Option<Replacement> {
     let user = run_of(rest, is_name_char);
     let from_host = rest[user.len()..].strip_prefix('@').unwrap_or(rest);
     let (host, port) = host_and_port(from_host);
@@ -62,7 +62,7 @@ fn host_and_port(text: &str) -> (&str, &str) {
 }
 
 /// The query, or a fragment that is more than the name of a heading.
-fn after_a_public_path(scheme: Word, tail: &str) -> Option<Found> {
+fn after_a_public_path(scheme: Word, tail: &str) -> Option<Replacement> {
     // Another URL may follow with no space, and gets its own turn.
     let path = extent(tail, |rest| rest.starts_with(['?', '#']) || rest.starts_with("://"));
     let rest = tail[path.len()..].trim_start_matches(|c| c != '?' && AROUND.contains(c));
@@ -72,7 +72,7 @@ fn after_a_public_path(scheme: Word, tail: &str) -> Option<Found> {
 }
 
 /// These are rare enough to go whole, host and all.
-fn escaped(scheme: Word) -> Option<Found> {
+fn escaped(scheme: Word) -> Option<Replacement> {
     let is_next = |start: &&str| first_bytes(scheme.after, start.len()).eq_ignore_ascii_case(start);
     let rest = &scheme.after[ESCAPED_STARTS.into_iter().find(is_next)?.len()..];
     let length = extent(rest, |_| false).len();
@@ -80,13 +80,13 @@ fn escaped(scheme: Word) -> Option<Found> {
 }
 
 /// A query that starts with `word`, whatever it follows.
-fn lone_query(word: Word) -> Option<Found> {
+fn lone_query(word: Word) -> Option<Replacement> {
     (word.before.ends_with('?') && word.after.starts_with('='))
         .then(|| (word.start()..word.end() + extent(word.after, |_| false).len(), HIDDEN.into()))
 }
 
 /// The path in a server's log or a client's error, where nothing says that the host is public.
-fn lone_path(word: Word) -> Option<Found> {
+fn lone_path(word: Word) -> Option<Replacement> {
     let rest = if METHODS.contains(&word.text) || is_among(last_part(word.text), "url uri") {
         given_to(word)?
     } else {
@@ -99,7 +99,7 @@ fn lone_path(word: Word) -> Option<Found> {
 }
 
 /// The host in the errors of urllib3, aiohttp, curl and Go.
-fn lone_host(word: Word) -> Option<Found> {
+fn lone_host(word: Word) -> Option<Replacement> {
     let rest = match word.after.strip_prefix(" to ") {
         Some(rest) if is_among(word.text, "connect connecting connection") => rest,
         // Our own $HOSTNAME announces nothing.

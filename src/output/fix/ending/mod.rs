@@ -12,7 +12,7 @@ use rocdxg_doctor_checks::text::shell::quote;
 
 use super::diff;
 use super::list::undo_command;
-use crate::apply::{Dropped, Obstacle, Place, Plan, Restart, Scope, Stop, Way};
+use crate::apply::{Dropped, Obstacle, Place, RepairPlan, Restart, Scope, Stop, Way};
 use crate::output::Page;
 use crate::output::table::apps;
 use crate::output::table::style::instruction;
@@ -23,12 +23,12 @@ pub struct Ending<'a> {
     pub is_fault_gone: bool,
     /// A process that the checks left stuck.
     pub aftermath: Option<&'a Finding>,
-    pub kept: &'a [Plan],
+    pub kept: &'a [RepairPlan],
     /// Whether all that was kept had been there before.
     pub was_in_place: bool,
     pub dropped: &'a [Dropped],
     /// What was shown or would have come next, and was not agreed to.
-    pub pending: &'a [Plan],
+    pub pending: &'a [RepairPlan],
     pub blocked: &'a [(Repair, Obstacle)],
     pub stop: Option<&'a Stop>,
     /// A variable whose value in this shell was passed over for that in a new terminal.
@@ -92,7 +92,8 @@ impl Ending<'_> {
 
     /// Whether the doctor was started from Windows, and a change reaches only the user's shells.
     fn misses_windows(&self) -> bool {
-        self.report.facts.from_windows.is_some() && self.kept.iter().any(Plan::is_in_startup_files)
+        self.report.facts.from_windows.is_some()
+            && self.kept.iter().any(RepairPlan::is_in_startup_files)
     }
 
     fn command_line(&self) -> String {
@@ -148,7 +149,7 @@ impl Ending<'_> {
                  another program or do not finish.",
             );
         }
-        for place in self.kept.iter().flat_map(Plan::places) {
+        for place in self.kept.iter().flat_map(RepairPlan::places) {
             if let Place::Conda { prefix, .. } = place {
                 page.paragraph(
                     "",
@@ -162,7 +163,7 @@ impl Ending<'_> {
             page.note(&self.how_to_confirm(source));
         }
         if self.report.facts.host() == Some(Host::Wsl2Container)
-            && self.kept.iter().any(Plan::is_in_startup_files)
+            && self.kept.iter().any(RepairPlan::is_in_startup_files)
         {
             page.note(
                 "The changes last only as long as this container. They apply to programs started \

@@ -16,7 +16,7 @@ use crate::launch::Launch;
 use crate::probes::{self, Options, WindowsAnswers};
 use crate::{consent, origin, windows};
 
-pub struct Target {
+pub struct Examination {
     pub named: Named,
     pub request: Request,
     timeout: Duration,
@@ -25,7 +25,7 @@ pub struct Target {
     from_windows: OnceCell<Option<FromWindows>>,
 }
 
-impl Target {
+impl Examination {
     pub fn of(args: TargetArgs) -> Result<Self> {
         let TargetArgs { mut command, pid, unit, container, python, app, deadline, .. } = args;
         if let Some(program) = command.first_mut() {
