@@ -5,7 +5,7 @@ use anyhow::{Error, Result, bail, ensure};
 use clap::ValueEnum;
 use rocdxg_doctor_checks::facts::{CheckId, Cutoff, Facts, FilePath, Request};
 use rocdxg_doctor_checks::report::TOOL_NAME;
-use rocdxg_doctor_checks::setup::{self, Image, Purpose, Wish};
+use rocdxg_doctor_checks::setup::{self, Image, Purpose, SetupRequest};
 use rocdxg_doctor_checks::text::shell::quote;
 
 use crate::cli::SetupArgs;
@@ -30,7 +30,7 @@ pub fn main(args: &SetupArgs) -> Result<Exit> {
     if let Some(app) = &app {
         ensure!(FilePath::from(app).is_ollama(), "--app {}: it is not Ollama", app.display());
     }
-    let wish = Wish {
+    let request = SetupRequest {
         purpose,
         gpu: args.gpu.clone(),
         image: args.image.as_deref().map(image).transpose()?,
@@ -41,12 +41,12 @@ pub fn main(args: &SetupArgs) -> Result<Exit> {
     if facts.cutoff == Some(Cutoff::Interrupted) {
         return Ok(Exit::Interrupted);
     }
-    let plan = setup::plan(&facts, &wish).map_err(Error::msg)?;
+    let plan = setup::plan(&facts, &request).map_err(Error::msg)?;
     if args.json {
         print(&json::pretty(&plan)?)?;
     } else if stdout().is_terminal() {
         let runs_here = plan.recipe.as_ref().is_some_and(|recipe| recipe.runs_here);
-        let command = command(args, wish.doctors_folder.as_ref().filter(|_| runs_here));
+        let command = command(args, request.doctors_folder.as_ref().filter(|_| runs_here));
         print(&output::setup::for_terminal(&plan, &command, Page::for_stdout()))?;
     } else {
         print(&output::setup::for_file(&plan))?;

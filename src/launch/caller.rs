@@ -31,7 +31,7 @@ mod tests {
         assert!(
             ["/bin/bash", "/usr/bin/su -", "/usr/bin/zsh -l"].into_iter().all(opens_a_root_shell)
         );
-        for command in ["", "/usr/bin/rocdxg-doctor fix", "/bin/sh -c x", "./mend.sh"] {
+        for command in ["", "/usr/bin/rocdxg-doctor fix", "/bin/sh -c x", "./repair.sh"] {
             assert!(!opens_a_root_shell(command), "{command}");
         }
     }

@@ -81,7 +81,7 @@ fn answer(plan: &SetupPlan, page: &mut Page) {
 #[cfg(test)]
 mod tests {
     use rocdxg_doctor_checks::facts::{Fact, Facts};
-    use rocdxg_doctor_checks::setup::{Purpose, Wish, plan};
+    use rocdxg_doctor_checks::setup::{Purpose, SetupRequest, plan};
     use rocdxg_doctor_checks::text::shell::is_unprintable;
 
     use super::*;
@@ -101,7 +101,8 @@ mod tests {
         for name in rig::Machine::names() {
             let facts = facts(&name);
             for purpose in purposes {
-                let plan = plan(&facts, &Wish { purpose, ..Wish::default() }).unwrap();
+                let plan =
+                    plan(&facts, &SetupRequest { purpose, ..SetupRequest::default() }).unwrap();
                 let text = on_a_terminal(&plan);
                 let script = plan.recipe.as_ref().map_or("", |recipe| &recipe.script);
                 let answer = text.strip_prefix(script).unwrap().trim();
@@ -116,7 +117,7 @@ mod tests {
         let commands = ":\n    rocdxg-doctor setup > rocdxg-setup.sh\n    bash rocdxg-setup.sh\n";
         for (machine, place) in [("no-rocm", "and run it"), ("old-ubuntu", "rocdxg-doctor and run")]
         {
-            let text = on_a_terminal(&plan(&facts(machine), &Wish::default()).unwrap());
+            let text = on_a_terminal(&plan(&facts(machine), &SetupRequest::default()).unwrap());
             assert!(text.ends_with(&format!("{place}{commands}")), "{text}");
         }
     }
@@ -137,7 +138,9 @@ mod tests {
             (distribution.name, distribution.codename) = (hostile.into(), hostile.into());
             distribution
         });
-        let plan = plan(&facts, &Wish { purpose: Purpose::System, ..Wish::default() }).unwrap();
+        let plan =
+            plan(&facts, &SetupRequest { purpose: Purpose::System, ..SetupRequest::default() })
+                .unwrap();
         let file = for_file(&plan);
         assert!(file.contains("pwned"));
         assert!(file.lines().all(|line| line.starts_with('#') || !line.contains("pwned")));

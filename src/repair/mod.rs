@@ -13,7 +13,7 @@ use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
 
 use anyhow::Result;
-use rocdxg_doctor_checks::autofix::{aftermath, reason_not_to_restart};
+use rocdxg_doctor_checks::autofix::{reason_not_to_restart, stuck_process};
 use rocdxg_doctor_checks::facts::{Host, Program};
 use rocdxg_doctor_checks::judge;
 
@@ -102,7 +102,7 @@ pub fn run(
     let ending = Ending {
         report: session.now(),
         is_fault_gone,
-        aftermath: aftermath(&session.latest),
+        stuck_process: stuck_process(&session.latest),
         was_in_place: (0..session.rounds.count()).all(|round| session.rounds.was_idle(round)),
         odd_variable: session.odd_variable.as_deref(),
         failing_way: session.other_way,

@@ -24,7 +24,7 @@ pub struct Recheck<'a> {
 }
 
 impl Recheck<'_> {
-    /// The way of starting it that the fault is mended for first.
+    /// The way of starting it that the fault is fixed for first.
     pub fn main_way(&self, plans: &[RepairPlan]) -> Way {
         match self.places.reach == Reach::Shell || plans.iter().any(RepairPlan::is_in_startup_files)
         {

@@ -3,8 +3,8 @@
 
 use anyhow::Result;
 use rocdxg_doctor_checks::autofix::{
-    Repair, aftermath, got_the_gpu, new_failure, reason_it_proves_nothing, reason_not_to_check,
-    repairs,
+    Repair, got_the_gpu, new_failure, reason_it_proves_nothing, reason_not_to_check, repairs,
+    stuck_process,
 };
 use rocdxg_doctor_checks::facts::Cutoff;
 use rocdxg_doctor_checks::judge;
@@ -46,7 +46,7 @@ impl Session<'_> {
             finding.counts() && self.dropped.iter().any(|dropped| dropped.repair.is_for(finding))
         };
         self.now().works()
-            && aftermath(&self.latest).is_none()
+            && stuck_process(&self.latest).is_none()
             && !self.now().findings.iter().any(was_tried)
     }
 

@@ -108,7 +108,7 @@ impl Hip {
         }
         let gpu = HipGpu { hip: self, module, function };
         // HIP compiles its own kernels at its first copy, which can take seconds. That belongs in
-        // this stage's long allowance, not in a rung's.
+        // this stage's long allowance, not in a product's.
         let word = gpu.allocate(size_of::<f32>())?;
         gpu.upload(&word, &[0; size_of::<f32>()])?;
         gpu.free(word)?;

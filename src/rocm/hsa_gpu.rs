@@ -1,4 +1,4 @@
-//! The ladder's operations on bare ROCr: a queue, our kernel, and copies made the way HIP makes them.
+//! The matrix test's operations on bare ROCr: a queue, our kernel, and copies made the way HIP makes them.
 
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};

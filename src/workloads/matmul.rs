@@ -1,4 +1,4 @@
-//! The ladder: matrix products of rising size, each doing all that a framework does.
+//! The matrix test: products of rising size, each doing all that a framework does.
 
 use std::time::{Duration, Instant};
 
@@ -16,7 +16,7 @@ use crate::channel::Channel;
 const RETRIES: usize = 2;
 const HUGE_PAGE: usize = 2 << 20;
 
-pub fn ladder(
+pub fn rising_sizes(
     gpu: &impl Gpu,
     sizes: &[u32],
     repeat: u32,
@@ -70,7 +70,7 @@ fn run(
             }
             break;
         }
-        seen.rungs_passed += 1;
+        seen.steps_passed += 1;
         seen.sizes_verified.extend((!passed_before).then_some(size));
         channel.publish(seen);
         if duration.is_some_and(|duration| elapsed >= duration) {
@@ -82,7 +82,7 @@ fn run(
 }
 
 /// Room for the largest matrix. Faulting it in by small pages would take longer than all the rest
-/// of the doctor's own work in a ladder.
+/// of the doctor's own work in a matrix test.
 fn host_memory() -> Result<MmapMut> {
     let memory =
         MmapMut::map_anon(matrix_bytes(MAX_SIZE).0 as usize + HUGE_PAGE).map_err(|error| {

@@ -31,7 +31,9 @@ pub fn run(
     seen: &mut Observed,
 ) -> Result<()> {
     match workload {
-        Workload::Matmul { sizes, repeat } => matmul::ladder(gpu, sizes, *repeat, channel, seen),
+        Workload::Matmul { sizes, repeat } => {
+            matmul::rising_sizes(gpu, sizes, *repeat, channel, seen)
+        }
         Workload::Soak { size, seconds, .. } => matmul::soak(gpu, *size, *seconds, channel, seen),
         Workload::VramTest { size, keep_free } => vram::run(gpu, *size, *keep_free, channel, seen),
         Workload::Bandwidth { size, with_pinned } => {

@@ -115,7 +115,7 @@ fn a_worker_that_is_cut_off_frees_its_memory_and_closes_the_driver() {
         ));
         let events = rig.read("events");
         assert_eq!(events.lines().last(), Some("close"), "{machine}");
-        assert!(events.lines().count() < 500, "{machine} ran its whole ladder");
+        assert!(events.lines().count() < 500, "{machine} ran its whole matrix test");
     }
 }
 

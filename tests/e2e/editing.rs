@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::RngSeed;
 
-use crate::mending::with_undo;
+use crate::repairs::with_undo;
 use crate::restarting::JOB;
 use crate::support::*;
 

@@ -23,7 +23,7 @@ pub fn comfy(like: &str, changes: &str, launcher: &str, prelude: &str) -> Rig {
 }
 
 /// Diagnoses the launcher, pastes the table's last block, starts the app and diagnoses it again.
-fn mend(rig: &Rig) -> Value {
+fn apply_the_fix(rig: &Rig) -> Value {
     let ran = rig.sh(&format!(
         "rocdxg-doctor run {QUICK} -o /rig/share/before.json -- ComfyUI/start.sh > /rig/share/table
          {PASTE_THE_LAST_BLOCK}
@@ -40,7 +40,7 @@ fn mend(rig: &Rig) -> Value {
 fn a_launchers_wrong_override_is_named_by_its_line_and_edited_there() {
     let profiler = r#"copies."SITE/torch/lib/librocprofiler-sdk.so" = { of = "profiler" }"#;
     let launcher = "export HSA_OVERRIDE_GFX_VERSION=11.0.0\nexec venv/bin/python main.py";
-    let before = mend(&comfy("healthy", profiler, launcher, ""));
+    let before = apply_the_fix(&comfy("healthy", profiler, launcher, ""));
     assert_eq!(outline(&before), "broken: fail:gfx-override-assert* fail:rocprofiler-agent-abort*");
     assert_has(&before["findings"][0]["evidence"], "line 3 of $HOME/ComfyUI/start.sh");
 }
@@ -51,7 +51,7 @@ fn a_launcher_that_overwrites_the_library_path_gets_the_folder_added_to_its_own_
     let launcher = "export LD_LIBRARY_PATH=/usr/lib/wsl/lib
         export PYTORCH_HIP_ALLOC_CONF=expandable_segments:True
         exec venv/bin/python main.py";
-    let before = mend(&comfy("three-faults", "", launcher, ""));
+    let before = apply_the_fix(&comfy("three-faults", "", launcher, ""));
     assert_eq!(items(&before, "findings").len(), 4, "{}", outline(&before));
 }
 
@@ -71,7 +71,7 @@ fn a_variable_is_found_before_the_programs_own_command_and_in_a_sourced_file() {
     ] {
         let files =
             format!("{sourced}\nfiles.\"~/ComfyUI/venv/activate\" = \"PATH=$PWD/venv/bin:$PATH\"");
-        let before = mend(&comfy("healthy", &files, launcher, ""));
+        let before = apply_the_fix(&comfy("healthy", &files, launcher, ""));
         assert_eq!(outline(&before), "broken: fail:gpu-hidden*");
         assert_has(&before["findings"][0]["evidence"], place);
     }
@@ -79,7 +79,7 @@ fn a_variable_is_found_before_the_programs_own_command_and_in_a_sourced_file() {
 
 #[test]
 #[ignore = "needs the rig: run tests/run"]
-fn a_launcher_that_mends_a_broken_shell_is_ready() {
+fn a_launcher_that_fixes_a_broken_shell_is_ready() {
     let launcher =
         "export HSA_ENABLE_DXG_DETECTION=1; unset ROCR_VISIBLE_DEVICES; venv/bin/python main.py";
     let shell = "env.HSA_ENABLE_DXG_DETECTION = \"none\"\nenv.ROCR_VISIBLE_DEVICES = \"7\"";

@@ -90,16 +90,16 @@ fn condas_base_is_no_one_programs_place() {
 #[ignore = "needs the rig: run tests/run"]
 fn the_line_of_uvs_env_file_is_named_and_edited() {
     let uv = "uv run --offline --no-project --no-python-downloads";
-    for (start, mend) in [
+    for (start, subcommand) in [
         (format!("{uv} --env-file gpu.env"), "run"),
         (format!("env UV_ENV_FILE=gpu.env {uv}"), "run"),
         (format!("{uv} --env-file gpu.env"), "fix --yes"),
     ] {
         let rig = machine();
-        let paste = if mend == "run" { PASTE_THE_LAST_BLOCK } else { "" };
+        let paste = if subcommand == "run" { PASTE_THE_LAST_BLOCK } else { "" };
         let ran = rig.sh(&format!(
             "export UV_NO_CACHE=1; printf 'A=1\n{NAME}=1\n' > gpu.env; {start} rocminfo | grep -c gfx1200
-             rocdxg-doctor {mend} --sizes 64 -- {start} rocminfo > /rig/share/table; {paste}
+             rocdxg-doctor {subcommand} --sizes 64 -- {start} rocminfo > /rig/share/table; {paste}
              {start} rocminfo | grep -c -m1 gfx1200"
         ));
         assert_eq!(ran.stdout, "0\n1\n", "{}{}", rig.read("table"), ran.stderr);

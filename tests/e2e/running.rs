@@ -36,7 +36,7 @@ pub const SERVICE_OUTPUT: &str = r#"
 
 #[test]
 #[ignore = "needs the rig: run tests/run"]
-fn a_service_that_lacks_or_hides_the_gpu_is_broken_and_the_printed_commands_mend_it() {
+fn a_service_that_lacks_or_hides_the_gpu_is_broken_and_the_printed_commands_fix_it() {
     let wrong =
         ["HSA_ENABLE_DXG_DETECTION=1", "HSA_OVERRIDE_GFX_VERSION=10.3.0", "ROCR_VISIBLE_DEVICES=1"];
     for (settings, option, expected) in [

@@ -1,7 +1,7 @@
 //! A named program's fix reaches that program, however it is started, and no other.
 
 use crate::launchers::{APP, comfy};
-use crate::mending::{WORKS, with_undo};
+use crate::repairs::{WORKS, with_undo};
 use crate::support::*;
 
 fn with_app(machine: &str, changes: &str) -> Rig {

@@ -35,7 +35,7 @@ fn fix_one_of_two(setup: &str) -> (String, String) {
 
 #[test]
 #[ignore = "needs the rig: run tests/run"]
-fn a_launcher_is_mended_whether_or_not_it_makes_way_for_the_program() {
+fn a_launcher_is_fixed_whether_or_not_it_makes_way_for_the_program() {
     for lines in [
         "'export HIP_VISIBLE_DEVICES=1' 'exec python3 server.py'",
         "'export HIP_VISIBLE_DEVICES=1' 'python3 server.py'",

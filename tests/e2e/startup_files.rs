@@ -1,6 +1,6 @@
 //! Plain `fix` and the startup files of real shells.
 
-use crate::mending::with_undo;
+use crate::repairs::with_undo;
 use crate::support::*;
 
 /// Prints the variable as a terminal has it, whichever shell that ends in.

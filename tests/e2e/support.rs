@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub const DOCTOR: &str = env!("CARGO_BIN_EXE_rocdxg-doctor");
-/// A short ladder that still crosses 1 MiB, and little patience with hangs.
+/// A short matrix test that still crosses 1 MiB, and little patience with hangs.
 pub const QUICK: &str = "--sizes 64,512,513 --timeout 3";
 pub const WAIT_FOR_BRIDGE: &str = "until grep -q open /rig/log/events; do sleep 0.05; done";
 /// Waits for the last background job to block in the simulated driver.

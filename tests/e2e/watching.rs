@@ -193,7 +193,10 @@ fn the_command_gets_the_input_and_its_output_goes_to_standard_error_whole() {
 #[test]
 fn signals_and_job_control_reach_the_command_as_if_it_were_not_watched() {
     let script = "trap 'echo caught' 40; kill -40 $$
-                  (/bin/sleep 0.2; echo waking; kill -CONT $$) & kill -STOP $$; echo awake";
+                  is_stopped() { /bin/grep -qi '^State:.t' /proc/$$/status; }
+                  (until [ -e /proc/$$/fd/9 ] && is_stopped; do kill -0 $$ || exit; done
+                   echo waking; while [ -e /proc/$$/fd/9 ]; do kill -CONT $$; done) &
+                  exec 9< /dev/null; kill -STOP $$; exec 9<&-; echo awake";
     assert_eq!(watch(script, "").stderr, "caught\nwaking\nawake\n");
 }
 

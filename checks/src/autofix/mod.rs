@@ -93,8 +93,8 @@ pub fn libraries_wanted_from(folder: &FilePath, facts: &Facts) -> BTreeSet<FileP
     all.filter(|file| file.parent() == *folder).cloned().collect()
 }
 
-/// What a run left behind, which taking a repair back does not clear away.
-pub fn aftermath(report: &Report) -> Option<&Finding> {
+/// A process that a run left stuck, which taking a repair back does not clear away.
+pub fn stuck_process(report: &Report) -> Option<&Finding> {
     report.findings.iter().find(|finding| finding.id == faults::stuck_gpu_process::FAULT.id)
 }
 

@@ -15,14 +15,14 @@ const FOUNDATIONS: &[CheckId] = &[
     CheckId::Bandwidth,
 ];
 
-/// One for each GPU whose ladder passed. `describe` is shown a trial that finished its work.
+/// One for each GPU whose matrix test passed. `describe` is shown a trial that finished its work.
 pub(super) fn outcomes(run: &Run, check: CheckId, describe: fn(&Trial) -> Outcome) -> Vec<Outcome> {
-    let of_gpu = |target: &Target, ladder: &Series| {
-        let device = ladder.last.plan.device;
+    let of_gpu = |target: &Target, matmul: &Series| {
+        let device = matmul.last.plan.device;
         let series =
             target.results.deeper_under(check).find(|series| series.last.plan.device == device);
         let Some(Series { last, health, .. }) = series else {
-            return match deep::workload(check, run.facts, run.request, ladder.last) {
+            return match deep::workload(check, run.facts, run.request, matmul.last) {
                 Ok(_) => Outcome::untested(run, FOUNDATIONS),
                 Err(reason) => Outcome::unknown(format!("not tested: {reason}")),
             };
@@ -40,10 +40,10 @@ pub(super) fn outcomes(run: &Run, check: CheckId, describe: fn(&Trial) -> Outcom
     };
     let mut outcomes = Vec::new();
     for target in &run.targets {
-        let ladders = deep::ladders(&target.results);
-        for ladder in &ladders {
-            let mut outcome = of_gpu(target, ladder);
-            if let Some(device) = ladder.device().filter(|_| ladders.len() > 1) {
+        let matmuls = deep::passed_matmuls(&target.results);
+        for matmul in &matmuls {
+            let mut outcome = of_gpu(target, matmul);
+            if let Some(device) = matmul.device().filter(|_| matmuls.len() > 1) {
                 outcome.summary = format!("{}: {}", device.name, outcome.summary);
             }
             outcomes.push(outcome);

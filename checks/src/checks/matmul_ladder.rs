@@ -24,8 +24,8 @@ const FOUNDATIONS: &[CheckId] =
 
 fn outcomes(run: &Run) -> Vec<Outcome> {
     let describe = |target: &Target| products(run, target, &[Route::Hsa, Route::Hip], FOUNDATIONS);
-    let ladders = Outcome::each_target(run, describe, Outcome::untested(run, FOUNDATIONS));
-    ladders.into_iter().chain(soak::outcomes(run)).collect()
+    let matmuls = Outcome::each_target(run, describe, Outcome::untested(run, FOUNDATIONS));
+    matmuls.into_iter().chain(soak::outcomes(run)).collect()
 }
 
 /// How the matrix products went on those of `routes` that the target has.
@@ -84,9 +84,9 @@ fn describe(series: &Series) -> Option<String> {
     let result = match (series.health, &seen.untestable) {
         (_, Some(reason)) => format!("not tested: {reason}"),
         (Health::Passed, _) => {
-            format!("all {} matrix multiplications gave correct results", seen.rungs_passed)
+            format!("all {} matrix multiplications gave correct results", seen.steps_passed)
         }
-        _ => format!("the test ended after {} correct matrix multiplications", seen.rungs_passed),
+        _ => format!("the test ended after {} correct matrix multiplications", seen.steps_passed),
     };
     let changes =
         series.last.plan.changes.iter().map(|change| format!(", after {}", change.command()));

@@ -44,7 +44,7 @@ fn describe(series: &Series, run: &OperationRun) -> String {
     )
 }
 
-/// The verdict stands on the ladder, and must not seem to cover operations that did not run.
+/// The verdict stands on the matrix test, and must not seem to cover operations that did not run.
 pub(crate) fn note(run: &Run) -> Option<String> {
     let is_due = |target: &&Target| {
         run.request.depth >= Depth::Usual

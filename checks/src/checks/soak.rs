@@ -1,4 +1,4 @@
-//! What `--duration` adds to the ladder's row.
+//! What `--duration` adds to the matrix test's row.
 
 use super::{Outcome, deep};
 use crate::facts::{CheckId, Trial, elapsed, readings};
@@ -13,7 +13,7 @@ pub(super) fn outcomes(run: &Run) -> Vec<Outcome> {
 
 fn describe(trial: &Trial) -> Outcome {
     let (products, time) =
-        (trial.observed.rungs_passed, elapsed(trial.observed.soaked_millis.unwrap_or(0)));
+        (trial.observed.steps_passed, elapsed(trial.observed.soaked_millis.unwrap_or(0)));
     let readings = readings(&trial.samples)
         .map_or("with no temperature or clock speed reported".into(), |readings| {
             format!("at {readings}")

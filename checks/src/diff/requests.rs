@@ -17,7 +17,7 @@ pub(super) fn notes(both: [&Facts; 2]) -> Vec<String> {
         if !differences.is_empty() {
             notes.push(format!("The runs used different options: {differences}."));
         }
-        if (old.depth == Depth::Ladder) != (new.depth == Depth::Ladder) {
+        if (old.depth == Depth::Matmul) != (new.depth == Depth::Matmul) {
             notes.push(
                 "One report is from rocdxg-doctor 0.1.0, which tested and recorded less.".into(),
             );

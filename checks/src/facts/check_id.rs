@@ -93,7 +93,7 @@ impl CheckId {
         match self {
             Self::VramTest | Self::Bandwidth => Depth::Deep,
             Self::DxgMemory | Self::D3d12 => Depth::Usual,
-            _ => Depth::Ladder,
+            _ => Depth::Matmul,
         }
     }
 }

@@ -22,7 +22,7 @@ pub struct ConfigFile {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct IgnoredLine {
     pub line: usize,
-    pub cause: Slip,
+    pub cause: Mistake,
     /// Only a setting that bears on the GPU is quoted: `section.key`, and its value.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub setting: Option<(String, String)>,
@@ -31,7 +31,7 @@ pub struct IgnoredLine {
 /// Why WSL ignores a line.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Slip {
+pub enum Mistake {
     NotASetting,
     BadSection,
     Semicolon,

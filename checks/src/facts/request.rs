@@ -41,7 +41,8 @@ pub struct Request {
 pub enum Depth {
     /// None, as in release 0.1.0.
     #[default]
-    Ladder,
+    #[serde(rename = "ladder")]
+    Matmul,
     /// PyTorch's operations, and the tests that need no ROCm.
     Usual,
     /// The memory and bandwidth tests too, and the timing of a 3D convolution.

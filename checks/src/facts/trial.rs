@@ -81,7 +81,7 @@ pub struct TrialPlan {
 }
 
 impl TrialPlan {
-    /// Its workload, if that is one of those that run only after the ladder has passed.
+    /// Its workload, if that is one of those that run only after the matrix test has passed.
     pub fn deeper(&self) -> Option<&Workload> {
         self.workload.as_ref().filter(|workload| !matches!(workload, Workload::Matmul { .. }))
     }
@@ -171,7 +171,8 @@ pub struct Observed {
     /// How far the free figure fell over a test allocation.
     pub allocation: Option<Allocation>,
     /// How many products were right, or how many operations it got past.
-    pub rungs_passed: u32,
+    #[serde(rename = "rungs_passed")]
+    pub steps_passed: u32,
     pub sizes_verified: Vec<u32>,
     pub mismatch: Option<Mismatch>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -105,8 +105,8 @@ mod tests {
         assert!(
             limit(apu().wslconfig("wsl2.memory", "96gb")).contains("half of the computer's RAM")
         );
-        let slipped = Machine::recorded("settings-ignored").facts.wslconfig().unwrap().clone();
-        let machine = apu().windows(|windows| windows.wslconfig = slipped);
+        let ignored = Machine::recorded("settings-ignored").facts.wslconfig().unwrap().clone();
+        let machine = apu().windows(|windows| windows.wslconfig = ignored);
         assert!(limit(machine).starts_with("WSL ignores memory= on line 2"));
     }
 

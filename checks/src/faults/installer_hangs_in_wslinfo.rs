@@ -11,7 +11,7 @@ pub static FAULT: Fault = Fault::new(
     "AMD's installer waits for a WSL command that never answers",
     "amdgpu-install runs wslinfo --msal-proxy-path to find out whether it is on WSL. On some \
      machines that command hangs, and Ctrl-C does not stop it. The installer then prints nothing. \
-     The fault is WSL's, and no release is confirmed to mend it.",
+     The fault is WSL's, and no release is confirmed to fix it.",
 )
 .upstream("microsoft/WSL/issues/12714")
 .clues(&[&INSTALLER, &WSLINFO])

@@ -3,7 +3,7 @@ use super::vm_out_of_memory;
 use crate::advice::common::repeat_the_test;
 use crate::facts::End;
 use crate::model::Watched;
-use crate::model::evidence::Doubt;
+use crate::model::doubt::Doubt;
 
 pub static FAULT: Fault = Fault::new(
     "program-failed",

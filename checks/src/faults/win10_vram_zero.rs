@@ -108,14 +108,14 @@ fn has_the_figure(log: &LogFacts) -> bool {
 }
 
 fn holds(stack: &Stack) -> Holds {
-    let is_mended = stack.librocdxg >= Some(BRIDGE_WITH_WINDOWS_10_FIXES)
+    let is_fixed = stack.librocdxg >= Some(BRIDGE_WITH_WINDOWS_10_FIXES)
         || stack
             .windows_build
             .map_or(WINDOWS_11.is_in(&stack.output) && !stack.is_windows_10, |build| {
                 build >= WINDOWS_WITH_SEGMENT_TYPES
             });
     Holds::likely_if(stack.is_windows_10, "The text is from Windows 10")
-        .unless(is_mended && !stack.is_measured() && !has_the_figure(&stack.output))
+        .unless(is_fixed && !stack.is_measured() && !has_the_figure(&stack.output))
 }
 
 #[cfg(test)]

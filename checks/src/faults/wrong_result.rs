@@ -18,7 +18,7 @@ fn explain(failed: &FailedTrial) -> Option<Diagnosis> {
     let seen = &failed.trial.observed;
     let Mismatch { size, wrong_elements, first_row, first_column, found, intermittent } =
         seen.mismatch.as_ref()?;
-    let summary = match (intermittent, seen.rungs_passed) {
+    let summary = match (intermittent, seen.steps_passed) {
         _ if failed.is_after_the_ladder() => {
             format!("A result was wrong {}", failed.place(None))
         }

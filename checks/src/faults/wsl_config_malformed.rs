@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::facts::{Bytes, ConfigFile, IgnoredLine, Slip, ValueKind};
+use crate::facts::{Bytes, ConfigFile, IgnoredLine, Mistake, ValueKind};
 
 const WSLCONFIG: &str = ".wslconfig";
 const WSL_CONF: &str = "wsl.conf";
@@ -19,12 +19,14 @@ pub static FAULT: Fault = Fault::new(
 fn detect(run: &Run) -> Vec<Diagnosis> {
     let files = [(WSLCONFIG, run.facts.wslconfig()), (WSL_CONF, Some(&run.facts.wsl_conf))];
     let files = files.into_iter().filter_map(|(name, file)| Some((name, file?.known()?)));
-    files.flat_map(|(name, file)| [slips(name, file), unexplained(name, file)].concat()).collect()
+    files
+        .flat_map(|(name, file)| [mistakes(name, file), unexplained(name, file)].concat())
+        .collect()
 }
 
-fn slips(name: &str, file: &ConfigFile) -> Vec<Diagnosis> {
+fn mistakes(name: &str, file: &ConfigFile) -> Vec<Diagnosis> {
     let (not_reached, wrong): (Vec<_>, Vec<_>) =
-        file.ignored_lines.iter().partition(|line| line.cause == Slip::NotReached);
+        file.ignored_lines.iter().partition(|line| line.cause == Mistake::NotReached);
     let stop = wrong.iter().position(|line| name == WSL_CONF && line.setting.is_none());
     let diagnose = |(position, ignored): (usize, &&IgnoredLine)| {
         let (line, stops) = (ignored.line, stop == Some(position));
@@ -48,16 +50,18 @@ fn advice(name: &str, ignored: &IgnoredLine) -> String {
     let (key, value) = ignored.setting.clone().unwrap_or_default();
     let (section, word) = key.split_once('.').unwrap_or_default();
     match ignored.cause {
-        Slip::NotASetting | Slip::NotReached => "write key=value, or start a comment with #".into(),
-        Slip::BadSection => "write [section] alone on its line, with no spaces".into(),
-        Slip::Semicolon => "start a comment with #, not with a semicolon".into(),
-        Slip::ByteOrderMark => "save the file as UTF-8 without a byte order mark".into(),
-        Slip::Utf16 => "save the file as UTF-8, not as UTF-16".into(),
-        Slip::UnknownEscape => r"write each backslash twice, as in C:\\folder".into(),
-        Slip::OpenQuote => "close the quotation mark".into(),
-        Slip::BadValue => format!("write {}, not {word}={value}", corrected(&key, &value)),
-        Slip::Repeated => format!("only the first {word}= counts, so keep just one"),
-        Slip::Misplaced => {
+        Mistake::NotASetting | Mistake::NotReached => {
+            "write key=value, or start a comment with #".into()
+        }
+        Mistake::BadSection => "write [section] alone on its line, with no spaces".into(),
+        Mistake::Semicolon => "start a comment with #, not with a semicolon".into(),
+        Mistake::ByteOrderMark => "save the file as UTF-8 without a byte order mark".into(),
+        Mistake::Utf16 => "save the file as UTF-8, not as UTF-16".into(),
+        Mistake::UnknownEscape => r"write each backslash twice, as in C:\\folder".into(),
+        Mistake::OpenQuote => "close the quotation mark".into(),
+        Mistake::BadValue => format!("write {}, not {word}={value}", corrected(&key, &value)),
+        Mistake::Repeated => format!("only the first {word}= counts, so keep just one"),
+        Mistake::Misplaced => {
             let home = if section == "wsl2" { WSLCONFIG } else { WSL_CONF };
             let file = if home == name { String::new() } else { format!(" in {}", path(home)) };
             format!("move {word}= under [{section}]{file}")

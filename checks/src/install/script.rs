@@ -8,7 +8,7 @@ use crate::evidence::stack::Stack;
 use crate::facts::Adapter;
 use crate::recipes::card::Card;
 use crate::recipes::route::{self, InstallRoute};
-use crate::recipes::{Destination, FILE, Purpose, Wish, driver};
+use crate::recipes::{Destination, FILE, Purpose, SetupRequest, driver};
 use crate::tables::support::{self, Support};
 
 /// What is to be installed.
@@ -35,27 +35,27 @@ impl Install {
     }
 
     /// What `setup` is asked for, and the options that ask for it.
-    fn wish(self, stack: &Stack) -> (Wish, String) {
-        let wish = |purpose| Wish { purpose, ..Wish::default() };
+    fn request(self, stack: &Stack) -> (SetupRequest, String) {
+        let request = |purpose| SetupRequest { purpose, ..SetupRequest::default() };
         match self {
-            Self::Pytorch => (Wish::default(), String::new()),
+            Self::Pytorch => (SetupRequest::default(), String::new()),
             Self::OwnPytorch => (
-                Wish { destination: Destination::Examined, ..Wish::default() },
+                SetupRequest { destination: Destination::Examined, ..SetupRequest::default() },
                 format!(" --python {}", crate::advice::python::interpreter(stack)),
             ),
-            Self::System => (wish(Purpose::System), " --for system".into()),
+            Self::System => (request(Purpose::System), " --for system".into()),
             Self::Ollama | Self::NewerOllama => {
                 let program = ollama::installed(stack).map(|ollama| ollama.program());
                 let unusual = program.filter(|program| program.0 != "/usr/local/bin/ollama");
                 let option =
                     unusual.map_or(String::new(), |program| format!(" --app {}", program.quoted()));
-                (wish(Purpose::Ollama), format!(" --for ollama{option}"))
+                (request(Purpose::Ollama), format!(" --for ollama{option}"))
             }
         }
     }
 
     pub fn fix(self, stack: &Stack) -> Fix {
-        let ((id, name), (wish, mut options)) = (self.id_and_name(), self.wish(stack));
+        let ((id, name), (request, mut options)) = (self.id_and_name(), self.request(stack));
         let Some(gpu) = gpu(stack) else {
             let summary = format!(
                 "Install {name}. Run this where the program runs: it prints the script for that \
@@ -67,7 +67,7 @@ impl Install {
         if card.support == Support::NoKnownPath {
             return do_without_rocm();
         }
-        let route = route::choose(&card, stack, &wish);
+        let route = route::choose(&card, stack, &request);
         if support::best(stack.adapters.iter().filter(|adapter| adapter.is_amd()))
             .is_some_and(|best| best.index != gpu.index)
         {
@@ -79,7 +79,7 @@ impl Install {
                 Fix::new(id, summary(&route))
                     .run(format!("rocdxg-doctor setup{options} > {FILE} && {force}bash {FILE}"))
             }
-            Ok(route) => in_a_new_distribution(&route, wish.purpose),
+            Ok(route) => in_a_new_distribution(&route, request.purpose),
             Err((why, instead)) => {
                 let instead = instead.map_or(do_without_rocm(), |fix| *fix);
                 Fix { summary: format!("{why} {}", instead.summary), ..instead }

@@ -83,7 +83,7 @@ fn with_trials(fault: &Fault, diagnosis: Diagnosis, stack: &Stack, tried: &Tried
     }
 }
 
-/// Mending the system's ROCm would not help a program that is meant to bring its own.
+/// Fixing the system's ROCm would not help a program that is meant to bring its own.
 pub(super) fn follow_from_a_missing_runtime(all: &mut [Found]) {
     let Some(cause) = all.iter().find(|found| found.placement.explains_the_runtime) else { return };
     let (cause, checks) =

@@ -10,7 +10,7 @@ use crate::facts::{
 };
 use crate::faults::sandbox_hides_gpu;
 use crate::faults::triton_toolchain_missing::is_from_other_code;
-use crate::model::evidence::gaps;
+use crate::model::doubt::gaps;
 use crate::model::{Finding, Found, Placement, Rule, Run, Severity, Watched};
 use crate::report::{Report, Verdict};
 use crate::{faults, logs};

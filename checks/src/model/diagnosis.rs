@@ -11,7 +11,7 @@ pub(crate) struct Diagnosis {
     pub summary: String,
     pub inferred: bool,
     pub is_likeliest: bool,
-    /// Whether mending the other faults would be in vain.
+    /// Whether fixing the other faults would be in vain.
     pub comes_first: bool,
     pub caused_by: Option<&'static str>,
     pub evidence: Vec<String>,

@@ -58,7 +58,7 @@ impl<'a> FailedTrial<'a> {
         self.device().is_none() || pairing::adapter_of(self.target.facts, self.trial) == Some(gpu)
     }
 
-    /// Whether the ladder had already passed on this GPU.
+    /// Whether the matrix test had already passed on this GPU.
     pub fn is_after_the_ladder(&self) -> bool {
         self.trial.plan.deeper().is_some()
     }
@@ -101,7 +101,7 @@ impl<'a> FailedTrial<'a> {
         format!("through {}{gpu}{sizes}", self.route())
     }
 
-    /// Where or when it failed, if that was after the ladder.
+    /// Where or when it failed, if that was after the matrix test.
     pub fn deeper_work(&self) -> Option<String> {
         let seen = &self.trial.observed;
         Some(match self.trial.plan.deeper()? {
@@ -111,7 +111,7 @@ impl<'a> FailedTrial<'a> {
             _ => format!(
                 "after {} and {} correct matrix multiplications",
                 elapsed(seen.soaked_millis.unwrap_or(0)),
-                seen.rungs_passed
+                seen.steps_passed
             ),
         })
     }

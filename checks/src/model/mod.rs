@@ -1,6 +1,7 @@
 //! What a fault is made of, what its rules are shown, and what they return.
 
 mod diagnosis;
+pub(crate) mod doubt;
 pub(crate) mod evidence;
 mod failed_trial;
 mod fault;

@@ -158,7 +158,7 @@ impl<'a> Planner<'a> {
         }))
     }
 
-    /// The ladder on one GPU, or the list of them.
+    /// The matrix test on one GPU, or the list of them.
     fn series(&mut self, route: Route, device: Option<usize>) -> Planned<Option<&'a Series<'a>>> {
         let workload = device.and(scope::workload(self.target.request, route));
         let series = self.follow(self.plan(route, device, workload))?;
@@ -208,8 +208,8 @@ impl<'a> Planner<'a> {
             proposals.into_iter().flat_map(|(_, changes)| changes)
         };
         // A failure that has moved may point at another change than it did at first.
-        let rungs = failure.trial.observed.rungs_passed;
-        let moved = failure.shown_in.iter().filter(|trial| trial.observed.rungs_passed > rungs);
+        let steps = failure.trial.observed.steps_passed;
+        let moved = failure.shown_in.iter().filter(|trial| trial.observed.steps_passed > steps);
         let mut changes = failure.trial.plan.changes.clone();
         for change in [&failure.trial].into_iter().chain(moved).copied().flat_map(proposals_for) {
             changes.insert(change);

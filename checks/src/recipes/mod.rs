@@ -40,7 +40,7 @@ pub enum Purpose {
 }
 
 #[derive(Default)]
-pub struct Wish {
+pub struct SetupRequest {
     pub purpose: Purpose,
     /// A GPU's name as it was typed. Without one, it is the machine's own.
     pub gpu: Option<String>,

@@ -4,7 +4,7 @@
 use super::card::Card;
 use super::job::{InstallJob, Obstacle, Outline};
 use super::script::{quietly, require};
-use super::{Purpose, Wish, docker, driver, ollama, pytorch, system};
+use super::{Purpose, SetupRequest, docker, driver, ollama, pytorch, system};
 use crate::advice::common::install_ubuntu;
 use crate::advice::driver::with_caution;
 use crate::advice::{self, Fix};
@@ -25,11 +25,11 @@ pub(crate) struct InstallRoute<'a> {
 pub(crate) fn choose<'a>(
     card: &'a Card,
     stack: &Stack,
-    wish: &Wish,
+    request: &SetupRequest,
 ) -> Result<InstallRoute<'a>, (String, Option<Box<Fix>>)> {
     let attempt = |system: Stack, folder, install: Option<Fix>| {
         let mut job = InstallJob::new(card, system);
-        let outline = steps(&mut job, wish, folder)?;
+        let outline = steps(&mut job, request, folder)?;
         let driver = driver::step(card, outline.rocm).map(|fix| with_caution(fix, stack));
         let runs_here = install.is_none();
         let first = driver.into_iter().chain(install).chain(job.first.clone()).collect();
@@ -43,7 +43,7 @@ pub(crate) fn choose<'a>(
         let install = install_ubuntu(summary, is_taken.then_some("rocm"));
         attempt(stack.for_a_new_distribution(), None, Some(install))
     };
-    let here = || attempt(stack.for_the_system(), wish.doctors_folder.as_ref(), None);
+    let here = || attempt(stack.for_the_system(), request.doctors_folder.as_ref(), None);
     let route = match stack.is_wsl.then(here) {
         None => in_a_new_one("this machine is not WSL"),
         Some(Err(Obstacle::Distribution(reason))) => in_a_new_one(reason),
@@ -59,7 +59,7 @@ pub(crate) fn choose<'a>(
 
 fn steps(
     job: &mut InstallJob,
-    wish: &Wish,
+    request: &SetupRequest,
     doctors_folder: Option<&FilePath>,
 ) -> Result<Outline, Obstacle> {
     let ubuntu = job.stack.distribution.as_ref().filter(|distribution| distribution.id == "ubuntu");
@@ -72,11 +72,11 @@ fn steps(
     if job.stack.distribution.is_none() {
         job.require_ubuntu(USUAL_UBUNTU);
     }
-    let outline = match wish.purpose {
-        Purpose::Pytorch => pytorch::recipe(job, &wish.destination),
+    let outline = match request.purpose {
+        Purpose::Pytorch => pytorch::recipe(job, &request.destination),
         Purpose::System => system::recipe(job),
         Purpose::Ollama => ollama::recipe(job),
-        Purpose::Docker => docker::recipe(job, wish.image.as_ref()),
+        Purpose::Docker => docker::recipe(job, request.image.as_ref()),
     }?;
     let mut test = Fix::new("test-the-gpu", "Test the GPU");
     let has_the_doctor = quietly("command -v rocdxg-doctor");

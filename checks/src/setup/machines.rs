@@ -1,6 +1,6 @@
 //! The machines that the tests of `setup` share.
 
-use super::{Purpose, SetupPlan, Wish, plan};
+use super::{Purpose, SetupPlan, SetupRequest, plan};
 use crate::evidence::stack::Stack;
 use crate::facts::{
     Discovered, Distribution, Fact, FilePath, Generation, Installer, Ollama, Package, PythonEnv,
@@ -228,12 +228,12 @@ pub fn on(distribution: [&str; 3]) -> Machine {
     fresh().platform(|platform| platform.distribution = Fact::Known(own))
 }
 
-pub fn wish(purpose: Purpose) -> Wish {
-    Wish { purpose, ..Wish::default() }
+pub fn request(purpose: Purpose) -> SetupRequest {
+    SetupRequest { purpose, ..SetupRequest::default() }
 }
 
 pub fn plan_for(machine: &Machine, purpose: Purpose) -> SetupPlan {
-    plan(&machine.facts, &wish(purpose)).unwrap()
+    plan(&machine.facts, &request(purpose)).unwrap()
 }
 
 pub fn script_for(machine: &Machine, purpose: Purpose) -> String {

@@ -21,7 +21,7 @@ use crate::facts::{Facts, Host, Version};
 use crate::recipes::card::{self, Card, Choice};
 use crate::recipes::job::InstallJob;
 use crate::recipes::route;
-pub use crate::recipes::{Destination, FILE, Image, Purpose, Wish};
+pub use crate::recipes::{Destination, FILE, Image, Purpose, SetupRequest};
 use crate::report::SCHEMA;
 use crate::tables::AS_OF;
 use crate::tables::names::Vendor;
@@ -57,26 +57,26 @@ pub struct Recipe {
 }
 
 /// The error says why the name of the GPU cannot be used.
-pub fn plan(facts: &Facts, wish: &Wish) -> Result<SetupPlan, String> {
+pub fn plan(facts: &Facts, request: &SetupRequest) -> Result<SetupPlan, String> {
     let mut plan = SetupPlan {
         schema: SCHEMA,
         as_of: AS_OF,
-        purpose: wish.purpose,
+        purpose: request.purpose,
         gpu: None,
         summary: String::new(),
         first: Vec::new(),
         notes: Vec::new(),
         recipe: None,
     };
-    match card::choose(facts, wish.gpu.as_deref())? {
+    match card::choose(facts, request.gpu.as_deref())? {
         Choice::Amd(card) => {
             plan.summary = outlook(&card);
             match card.support {
                 Support::NoKnownPath => plan.first.push(do_without_rocm()),
-                _ => add_recipe(&mut plan, &card, facts, wish),
+                _ => add_recipe(&mut plan, &card, facts, request),
             }
             plan.notes.splice(0..0, windows::proof(&card, facts));
-            plan.notes.extend(other_gpus(&card, facts, wish));
+            plan.notes.extend(other_gpus(&card, facts, request));
             plan.gpu = Some(card);
         }
         Choice::Other(name, vendor) => {
@@ -87,7 +87,7 @@ pub fn plan(facts: &Facts, wish: &Wish) -> Result<SetupPlan, String> {
             plan.summary = format!(
                 "ROCm is only for AMD GPUs, and \"{name}\" is {maker}'s. On WSL, use {own} with it."
             );
-            if wish.gpu.is_none() {
+            if request.gpu.is_none() {
                 plan.notes.push(
                     "If this PC also has an AMD GPU, Windows does not offer it to WSL. Check that \
                      it is enabled, and has AMD's driver."
@@ -136,8 +136,8 @@ fn outlook(card: &Card) -> String {
     }
 }
 
-fn other_gpus(card: &Card, facts: &Facts, wish: &Wish) -> Option<String> {
-    if wish.gpu.is_some() {
+fn other_gpus(card: &Card, facts: &Facts, request: &SetupRequest) -> Option<String> {
+    if request.gpu.is_some() {
         let own = support::best(facts.gpus()).filter(|_| card.adapter.is_none())?.label();
         return Some(format!("That is not this machine's GPU. For its {own}, leave out --gpu."));
     }
@@ -148,9 +148,9 @@ fn other_gpus(card: &Card, facts: &Facts, wish: &Wish) -> Option<String> {
     }
 }
 
-fn add_recipe(plan: &mut SetupPlan, card: &Card, facts: &Facts, wish: &Wish) {
+fn add_recipe(plan: &mut SetupPlan, card: &Card, facts: &Facts, request: &SetupRequest) {
     let route::InstallRoute { job, outline, first, runs_here } =
-        match route::choose(card, &Stack::of(facts), wish) {
+        match route::choose(card, &Stack::of(facts), request) {
             Ok(route) => route,
             Err((why, instead)) => {
                 plan.summary = why;

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::machines::{
-    DISTRIBUTIONS, OllamaState, PURPOSES, State, UNIT, fresh, on, script_for, wish, with_an_app,
+    DISTRIBUTIONS, OllamaState, PURPOSES, State, UNIT, fresh, on, request, script_for, with_an_app,
 };
 use super::sandbox::{Ran, STAND_IN, Sandbox};
 use super::*;
@@ -26,11 +26,13 @@ struct Case {
     script: String,
 }
 
-fn wishes() -> Vec<Wish> {
-    let with_image = |name: &str| Wish { image: Image::by_its_tag(name), ..wish(Purpose::Docker) };
-    let off_path = Wish { doctors_folder: Some("/no such/it's".into()), ..wish(Purpose::Pytorch) };
-    let own = Wish { destination: Destination::Examined, ..wish(Purpose::Pytorch) };
-    PURPOSES.map(wish).into_iter().chain([with_image("a:rocm7.14"), off_path, own]).collect()
+fn requests() -> Vec<SetupRequest> {
+    let with_image =
+        |name: &str| SetupRequest { image: Image::by_its_tag(name), ..request(Purpose::Docker) };
+    let off_path =
+        SetupRequest { doctors_folder: Some("/no such/it's".into()), ..request(Purpose::Pytorch) };
+    let own = SetupRequest { destination: Destination::Examined, ..request(Purpose::Pytorch) };
+    PURPOSES.map(request).into_iter().chain([with_image("a:rocm7.14"), off_path, own]).collect()
 }
 
 /// Each state of the system, and then each Ollama and each kind of environment on two of them.
@@ -64,15 +66,15 @@ static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
         Ok(Choice::Amd(card)) => Some(card).filter(|card| card.support != Support::NoKnownPath),
         _ => panic!("{name}"),
     });
-    let (cards, wishes, mut cases) = (Vec::from_iter(cards), wishes(), BTreeMap::new());
+    let (cards, requests, mut cases) = (Vec::from_iter(cards), requests(), BTreeMap::new());
     for (machine, state) in DISTRIBUTIONS.into_iter().flat_map(machines) {
         for machine in [machine.clone(), machine.windows_build(19045)] {
             let stack = Stack::of(&machine.facts);
-            for (card, wish) in
-                cards.iter().flat_map(|card| wishes.iter().map(move |it| (card, it)))
+            for (card, request) in
+                cards.iter().flat_map(|card| requests.iter().map(move |it| (card, it)))
             {
                 let Ok(route::InstallRoute { job, runs_here, .. }) =
-                    route::choose(card, &stack, wish)
+                    route::choose(card, &stack, request)
                 else {
                     continue;
                 };
@@ -84,7 +86,7 @@ static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
                         false => (fresh(), State::Nothing),
                         true => (machine.clone(), state),
                     };
-                    Case { machine, state, purpose: wish.purpose, gfx: card.gfx, script }
+                    Case { machine, state, purpose: request.purpose, gfx: card.gfx, script }
                 });
             }
         }

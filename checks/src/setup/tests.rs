@@ -1,13 +1,13 @@
 //! The answers of `setup`.
 
-use super::machines::{DISTRIBUTIONS, Second, State, fresh, on, plan_for, script_for, wish};
+use super::machines::{DISTRIBUTIONS, Second, State, fresh, on, plan_for, request, script_for};
 use super::*;
 use crate::facts::{Fact, PciId};
 use crate::tables::{devices, products};
 use crate::testing::{Machine, known};
 
 fn named(machine: &Machine, name: &str) -> Result<SetupPlan, String> {
-    plan(&machine.facts, &Wish { gpu: Some(name.into()), ..Wish::default() })
+    plan(&machine.facts, &SetupRequest { gpu: Some(name.into()), ..SetupRequest::default() })
 }
 
 fn first_ids(plan: &SetupPlan) -> Vec<String> {
@@ -215,8 +215,11 @@ fn what_is_installed_is_named_and_an_apu_is_warned_of_22_04() {
 #[test]
 fn an_image_gets_the_flags_of_its_generation() {
     let script = |name: &str| {
-        let wish = Wish { image: Some(Image::by_its_tag(name).unwrap()), ..wish(Purpose::Docker) };
-        let script = plan(&fresh().facts, &wish).unwrap().recipe?.script;
+        let request = SetupRequest {
+            image: Some(Image::by_its_tag(name).unwrap()),
+            ..request(Purpose::Docker)
+        };
+        let script = plan(&fresh().facts, &request).unwrap().recipe?.script;
         Some(["dst=/usr/lib/librocdxg.so", "DXG_DETECTION"].map(|phrase| script.contains(phrase)))
     };
     assert_eq!(script("rocm/dev-ubuntu-24.04:7.2.4-complete"), Some([true, true]));

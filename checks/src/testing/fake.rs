@@ -119,11 +119,11 @@ fn trial(does: Does, plan: TrialPlan, facts: &Facts) -> Trial {
     let up_to = |size: u32| {
         let sizes_verified: Vec<_> =
             sizes.iter().copied().take_while(|passed| *passed != size).collect();
-        let (rungs_passed, finished) = (sizes_verified.len() as u32, !sizes.contains(&size));
+        let (steps_passed, finished) = (sizes_verified.len() as u32, !sizes.contains(&size));
         Observed {
             devices: devices.clone().collect(),
             cpu_agents: 1,
-            rungs_passed,
+            steps_passed,
             sizes_verified,
             finished,
             ..Observed::default()
@@ -142,7 +142,7 @@ fn trial(does: Does, plan: TrialPlan, facts: &Facts) -> Trial {
         let operations: Vec<_> =
             passed.map(|operation| run(*operation, OperationResult::Passed)).collect();
         Observed {
-            rungs_passed: operations.len() as u32,
+            steps_passed: operations.len() as u32,
             operations,
             finished: stop.is_none(),
             ..up_to(0)

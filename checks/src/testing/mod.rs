@@ -19,7 +19,7 @@ use crate::facts::{
 use crate::logs::Collector;
 use crate::model::{Fault, Finding};
 use crate::report::{CheckResult, Report};
-use crate::setup::{self, Destination, Purpose, SetupPlan, Wish};
+use crate::setup::{self, Destination, Purpose, SetupPlan, SetupRequest};
 use crate::{faults, judge};
 
 #[derive(Clone)]
@@ -326,8 +326,9 @@ pub fn plan_behind(fix: &Fix, machine: &Machine) -> Option<SetupPlan> {
         Some(_) => Purpose::Docker,
     };
     let destination = value("--python").map_or(Destination::Anywhere, |_| Destination::Examined);
-    let wish = Wish { purpose, destination, gpu: value("--gpu"), ..Wish::default() };
-    Some(setup::plan(&machine.facts, &wish).unwrap())
+    let request =
+        SetupRequest { purpose, destination, gpu: value("--gpu"), ..SetupRequest::default() };
+    Some(setup::plan(&machine.facts, &request).unwrap())
 }
 
 /// The script that the first fix for `fault` runs.

@@ -33,17 +33,17 @@ pub fn read(text: &[u8], line: u64, margin: usize) -> (Saved, usize) {
         Err(error) => error,
     };
     if margin > 0 {
-        let mended = without_margin(text, margin);
-        match parse(&mended) {
-            Ok(saved) => return (saved, length(&mended)),
+        let restored = without_margin(text, margin);
+        match parse(&restored) {
+            Ok(saved) => return (saved, length(&restored)),
             Err(later) if later.inner().line() > error.inner().line() => error = later,
             Err(_) => {}
         }
     }
     for margin in [0, margin] {
-        let (mended, removed) = without_breaks(&without_margin(text, margin));
-        if let Ok(saved) = parse(&mended) {
-            let length = length(&mended);
+        let (restored, removed) = without_breaks(&without_margin(text, margin));
+        if let Ok(saved) = parse(&restored) {
+            let length = length(&restored);
             return (saved, length + removed.iter().filter(|at| **at < length).count());
         }
     }
@@ -62,28 +62,28 @@ pub fn read(text: &[u8], line: u64, margin: usize) -> (Saved, usize) {
 
 /// A Markdown quote or a log's timestamps put a margin of one width before every line.
 fn without_margin(text: &[u8], margin: usize) -> Vec<u8> {
-    let mut mended = Vec::with_capacity(text.len());
+    let mut restored = Vec::with_capacity(text.len());
     for line in lines_of(text) {
-        let blank = if mended.is_empty() { 0 } else { margin.min(line.len() - 1) };
-        mended.extend(std::iter::repeat_n(b' ', blank).chain(line[blank..].iter().copied()));
+        let blank = if restored.is_empty() { 0 } else { margin.min(line.len() - 1) };
+        restored.extend(std::iter::repeat_n(b' ', blank).chain(line[blank..].iter().copied()));
     }
-    mended
+    restored
 }
 
 /// Wrapping may have left a line break in a string, for a space or after a hyphen. With the places
 /// in the result at which a byte was taken out.
 fn without_breaks(text: &[u8]) -> (Vec<u8>, Vec<usize>) {
-    let (mut mended, mut removed) = (Vec::with_capacity(text.len()), Vec::new());
+    let (mut restored, mut removed) = (Vec::with_capacity(text.len()), Vec::new());
     for byte in text {
-        match (byte, &mended[..]) {
+        match (byte, &restored[..]) {
             (b'\r', _) | (b'\n', [.., b'0'..=b'9' | b'A'..=b'z', b'-'] | [.., b' ']) => {
-                removed.push(mended.len());
+                removed.push(restored.len());
             }
-            (b'\n', _) => mended.push(b' '),
-            _ => mended.push(*byte),
+            (b'\n', _) => restored.push(b' '),
+            _ => restored.push(*byte),
         }
     }
-    (mended, removed)
+    (restored, removed)
 }
 
 fn length(json: &[u8]) -> usize {

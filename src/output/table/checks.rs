@@ -34,7 +34,7 @@ pub fn rows(report: &Report, verbose: bool) -> Vec<Row> {
     };
     let is_asked_for = |id: CheckId| match &report.facts.request {
         _ if id == CheckId::Program => false,
-        _ if verbose || id.depth() == Depth::Ladder => true,
+        _ if verbose || id.depth() == Depth::Matmul => true,
         Some(request) => {
             request.only.contains(&id) || (id.depth() == Depth::Deep && request.wants(id))
         }

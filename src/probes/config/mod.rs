@@ -5,7 +5,7 @@ mod syntax;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use rocdxg_doctor_checks::facts::{ConfigFile, Fact, IgnoredLine, Slip, ValueKind};
+use rocdxg_doctor_checks::facts::{ConfigFile, Fact, IgnoredLine, Mistake, ValueKind};
 use syntax::Line;
 
 use crate::{files, text};
@@ -47,22 +47,22 @@ pub fn parse(file: File, bytes: &[u8]) -> ConfigFile {
     for (line, content) in lines(file, bytes) {
         let (cause, setting) = match content {
             // Meant as a comment, and skipping it comes to the same.
-            Line::Malformed(Slip::Semicolon) if file == File::Wslconfig => continue,
+            Line::Malformed(Mistake::Semicolon) if file == File::Wslconfig => continue,
             Line::Malformed(_) if config.malformed_lines.len() == MOST_MALFORMED_LINES => continue,
-            Line::Malformed(slip) => {
+            Line::Malformed(mistake) => {
                 has_stopped = file == File::WslConf;
                 config.malformed_lines.push(line);
-                (slip, None)
+                (mistake, None)
             }
             Line::Setting { key, value } => {
                 let Some((home, meant)) = meant_by(&key) else { continue };
                 let kind = ValueKind::of(meant);
                 let setting = (meant.to_owned(), shown(kind, &value));
                 let cause = match () {
-                    () if home != file || key != meant => Slip::Misplaced,
-                    () if !seen.insert(meant) => Slip::Repeated,
-                    () if !kind.accepts(&value) => Slip::BadValue,
-                    () if has_stopped => Slip::NotReached,
+                    () if home != file || key != meant => Mistake::Misplaced,
+                    () if !seen.insert(meant) => Mistake::Repeated,
+                    () if !kind.accepts(&value) => Mistake::BadValue,
+                    () if has_stopped => Mistake::NotReached,
                     // An empty path asks for the stock kernel.
                     () => {
                         config.settings.extend((!value.is_empty()).then_some(setting));
@@ -85,14 +85,14 @@ fn lines(file: File, bytes: &[u8]) -> Vec<(usize, Line)> {
     let text = if is_utf16 { text::decode(bytes) } else { String::from_utf8_lossy(bytes).into() };
     let unmarked = text.trim_start_matches('\u{feff}');
     let (spoilt_by, lines) = match file {
-        File::Wslconfig if is_utf16 && !is_marked_utf16 => (Some(Slip::Utf16), vec![]),
+        File::Wslconfig if is_utf16 && !is_marked_utf16 => (Some(Mistake::Utf16), vec![]),
         File::Wslconfig => (None, syntax::lines(&unmarked.replace("\r\n", "\n"))),
-        File::WslConf if is_utf16 => (Some(Slip::Utf16), syntax::lines(unmarked)),
+        File::WslConf if is_utf16 => (Some(Mistake::Utf16), syntax::lines(unmarked)),
         File::WslConf => {
-            ((unmarked != text).then_some(Slip::ByteOrderMark), syntax::lines(unmarked))
+            ((unmarked != text).then_some(Mistake::ByteOrderMark), syntax::lines(unmarked))
         }
     };
-    spoilt_by.map(|slip| (1, Line::Malformed(slip))).into_iter().chain(lines).collect()
+    spoilt_by.map(|mistake| (1, Line::Malformed(mistake))).into_iter().chain(lines).collect()
 }
 
 /// The setting that `key` is, or whose name it has under another section. Many have an `enabled`.

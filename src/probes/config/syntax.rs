@@ -2,7 +2,7 @@
 
 use std::str::Chars;
 
-use rocdxg_doctor_checks::facts::Slip;
+use rocdxg_doctor_checks::facts::Mistake;
 
 pub enum Line {
     /// `key` is `section.key`, in lower case.
@@ -10,7 +10,7 @@ pub enum Line {
         key: String,
         value: String,
     },
-    Malformed(Slip),
+    Malformed(Mistake),
 }
 
 /// Each setting and each malformed line, with its number.
@@ -19,7 +19,9 @@ pub fn lines(text: &str) -> Vec<(usize, Line)> {
     let mut rest = text.split('\n').zip(1..);
     while let Some((line, number)) = rest.next() {
         let line = read(line, &mut section, &mut || rest.next().map(|(line, _)| line));
-        found.extend(line.unwrap_or_else(|slip| Some(Line::Malformed(slip))).map(|l| (number, l)));
+        found.extend(
+            line.unwrap_or_else(|mistake| Some(Line::Malformed(mistake))).map(|l| (number, l)),
+        );
     }
     found
 }
@@ -30,7 +32,7 @@ fn read<'a>(
     line: &'a str,
     section: &mut String,
     next: NextLine<'a, '_>,
-) -> Result<Option<Line>, Slip> {
+) -> Result<Option<Line>, Mistake> {
     let line = without_indent(line);
     if is_blank(line) {
         return Ok(None);
@@ -38,25 +40,25 @@ fn read<'a>(
     if let Some(header) = line.strip_prefix('[') {
         return enter(header, section).map(|()| None);
     }
-    let slip = if line.starts_with(';') { Slip::Semicolon } else { Slip::NotASetting };
-    let (key, rest) = name(line).ok_or(slip)?;
-    let rest = without_indent(rest).strip_prefix('=').ok_or(slip)?;
+    let mistake = if line.starts_with(';') { Mistake::Semicolon } else { Mistake::NotASetting };
+    let (key, rest) = name(line).ok_or(mistake)?;
+    let rest = without_indent(rest).strip_prefix('=').ok_or(mistake)?;
     let value = value(without_indent(rest).chars(), next)?;
     Ok(Some(Line::Setting { key: format!("{section}.{key}"), value }))
 }
 
-fn enter(header: &str, section: &mut String) -> Result<(), Slip> {
-    let (name, rest) = name(header).ok_or(Slip::BadSection)?;
+fn enter(header: &str, section: &mut String) -> Result<(), Mistake> {
+    let (name, rest) = name(header).ok_or(Mistake::BadSection)?;
     if rest.strip_prefix(']').is_some_and(|rest| is_blank(without_indent(rest))) {
         *section = name;
         return Ok(());
     }
     // WSL has overwritten the section's name by now, but keeps the old one's length.
     *section = format!("{name:?<0$.0$}", section.len());
-    Err(Slip::BadSection)
+    Err(Mistake::BadSection)
 }
 
-fn value<'a>(mut rest: Chars<'a>, next: NextLine<'a, '_>) -> Result<String, Slip> {
+fn value<'a>(mut rest: Chars<'a>, next: NextLine<'a, '_>) -> Result<String, Mistake> {
     let (mut value, mut length, mut is_quoted) = (String::new(), 0, false);
     while let Some(character) = rest.next() {
         match character {
@@ -68,8 +70,8 @@ fn value<'a>(mut rest: Chars<'a>, next: NextLine<'a, '_>) -> Result<String, Slip
                 Some('b') => value.push('\x08'),
                 Some('n') => value.push('\n'),
                 Some('t') => value.push('\t'),
-                Some(_) => return Err(Slip::UnknownEscape),
-                None => rest = next().ok_or(Slip::UnknownEscape)?.chars(),
+                Some(_) => return Err(Mistake::UnknownEscape),
+                None => rest = next().ok_or(Mistake::UnknownEscape)?.chars(),
             },
             other => value.push(other),
         }
@@ -78,7 +80,7 @@ fn value<'a>(mut rest: Chars<'a>, next: NextLine<'a, '_>) -> Result<String, Slip
         }
     }
     value.truncate(length);
-    if is_quoted { Err(Slip::OpenQuote) } else { Ok(value) }
+    if is_quoted { Err(Mistake::OpenQuote) } else { Ok(value) }
 }
 
 /// A letter, then letters and digits, and what follows them.

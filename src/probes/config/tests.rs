@@ -1,10 +1,10 @@
 use File::*;
-use Slip::*;
+use Mistake::*;
 
 use super::*;
 
 /// The settings in force, and each line that is ignored.
-fn outcome(file: File, bytes: impl AsRef<[u8]>) -> (String, Vec<(usize, Slip)>) {
+fn outcome(file: File, bytes: impl AsRef<[u8]>) -> (String, Vec<(usize, Mistake)>) {
     let config = parse(file, bytes.as_ref());
     let settings: Vec<_> = config.settings.iter().map(|(k, v)| format!("{k}={v}")).collect();
     (settings.join(" "), config.ignored_lines.iter().map(|line| (line.line, line.cause)).collect())
@@ -28,7 +28,7 @@ fn a_wslconfig_as_people_save_it_reads_like_a_clean_one() {
 
 #[test]
 fn a_wslconfig_loses_only_the_line_that_is_wrong() {
-    for (line, slip) in [
+    for (line, mistake) in [
         ("memory=96gb", BadValue),
         ("memory=8GB ; half", BadValue),
         ("gpuSupport=no", BadValue),
@@ -42,7 +42,7 @@ fn a_wslconfig_loses_only_the_line_that_is_wrong() {
         ("ldconfig=false", Misplaced),
     ] {
         let found = outcome(Wslconfig, format!("[wsl2]\n{line}\nsafeMode=true"));
-        assert_eq!(found, ("wsl2.safemode=true".into(), vec![(2, slip)]), "{line}");
+        assert_eq!(found, ("wsl2.safemode=true".into(), vec![(2, mistake)]), "{line}");
     }
 }
 
@@ -57,8 +57,8 @@ fn the_first_of_two_settings_counts_even_if_it_is_bad() {
 fn a_setting_is_in_force_only_in_its_own_section_and_file() {
     for header in ["[wsl2] ; vm", "[ wsl2 ]", "[wsl2]\n[experimental"] {
         let (settings, ignored) = outcome(Wslconfig, format!("{header}\nmemory=8GB"));
-        let slips: Vec<_> = ignored.into_iter().map(|(_, slip)| slip).collect();
-        assert_eq!((&*settings, slips), ("", vec![BadSection, Misplaced]), "{header}");
+        let mistakes: Vec<_> = ignored.into_iter().map(|(_, mistake)| mistake).collect();
+        assert_eq!((&*settings, mistakes), ("", vec![BadSection, Misplaced]), "{header}");
     }
     assert_eq!(outcome(WslConf, "[wsl2]\nmemory=8GB"), (String::new(), vec![(2, Misplaced)]));
     assert_eq!(outcome(WslConf, "[fileServer]\nenabled=false"), (String::new(), vec![]));
@@ -67,9 +67,10 @@ fn a_setting_is_in_force_only_in_its_own_section_and_file() {
 #[test]
 fn wsl_conf_ends_at_its_first_malformed_line() {
     let with = |line| format!("[interop]\r\nenabled=0\r\n{line}\r\n[gpu]\r\nenabled=false\r\n");
-    for (line, slip) in [("; mine", Semicolon), (r"root=C:\x", UnknownEscape), ("on", NotASetting)]
+    for (line, mistake) in
+        [("; mine", Semicolon), (r"root=C:\x", UnknownEscape), ("on", NotASetting)]
     {
-        let expected = ("interop.enabled=0".into(), vec![(3, slip), (5, NotReached)]);
+        let expected = ("interop.enabled=0".into(), vec![(3, mistake), (5, NotReached)]);
         assert_eq!(outcome(WslConf, with(line)), expected);
     }
     let both = "gpu.enabled=false interop.enabled=0";
@@ -81,8 +82,8 @@ fn wsl_conf_ends_at_its_first_malformed_line() {
 #[test]
 fn wsl_conf_takes_no_byte_order_mark() {
     let text = "\u{feff}[gpu]\nenabled=false";
-    for (bytes, slip) in [(text.into(), ByteOrderMark), (utf16(text), Utf16)] {
-        assert_eq!(outcome(WslConf, bytes), (String::new(), vec![(1, slip), (2, NotReached)]));
+    for (bytes, mistake) in [(text.into(), ByteOrderMark), (utf16(text), Utf16)] {
+        assert_eq!(outcome(WslConf, bytes), (String::new(), vec![(1, mistake), (2, NotReached)]));
     }
 }
 

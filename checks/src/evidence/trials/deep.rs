@@ -1,4 +1,4 @@
-//! What `--deep` and `--duration` run on a GPU whose ladder has passed.
+//! What `--deep` and `--duration` run on a GPU whose matrix test has passed.
 
 use super::{Health, Results, Series, pairing};
 use crate::evidence::{activity, vram};
@@ -11,17 +11,17 @@ use crate::variables::PINNING_THRESHOLD;
 /// The least that stays free for the desktop.
 const HEADROOM: Bytes = Bytes::mib(1024);
 
-/// The ladders to go on from: HIP's, or ROCr's without it. A GPU that has hung gets no more.
-pub(crate) fn ladders<'a, 'b>(results: &'b Results<'a>) -> Vec<&'b Series<'a>> {
+/// The matrix tests to go on from: HIP's, or ROCr's without it. A GPU that has hung gets no more.
+pub(crate) fn passed_matmuls<'a, 'b>(results: &'b Results<'a>) -> Vec<&'b Series<'a>> {
     let has_passed = |series: &&Series| series.health == Health::Passed && series.verified();
     let route = if results.on(Route::Hip).any(|series| has_passed(&series)) {
         Route::Hip
     } else {
         Route::Hsa
     };
-    let has_hung = |ladder: &Series| {
+    let has_hung = |matmul: &Series| {
         let on_it =
-            |other: &&Series| other.device().zip(ladder.device()).is_some_and(|(a, b)| a.is(b));
+            |other: &&Series| other.device().zip(matmul.device()).is_some_and(|(a, b)| a.is(b));
         results
             .series
             .iter()
@@ -29,17 +29,17 @@ pub(crate) fn ladders<'a, 'b>(results: &'b Results<'a>) -> Vec<&'b Series<'a>> {
             .flat_map(|series| &series.failures)
             .any(|failure| failure.trial.process.hung())
     };
-    results.on(route).filter(has_passed).filter(|ladder| !has_hung(ladder)).collect()
+    results.on(route).filter(has_passed).filter(|matmul| !has_hung(matmul)).collect()
 }
 
-/// The workload of `check` for the GPU of `ladder`, or the reason why it cannot have one.
+/// The workload of `check` for the GPU of `matmul`, or the reason why it cannot have one.
 pub(crate) fn workload(
     check: CheckId,
     facts: &Facts,
     request: &Request,
-    ladder: &Trial,
+    matmul: &Trial,
 ) -> Result<Workload, String> {
-    let adapter = pairing::adapter_of(facts, ladder);
+    let adapter = pairing::adapter_of(facts, matmul);
     if check == CheckId::MatmulLadder {
         let size = request.sizes.iter().copied().max().unwrap_or(1);
         let seconds = request.duration_seconds.unwrap_or(0);
@@ -51,7 +51,7 @@ pub(crate) fn workload(
     let (free, keep_free) = match adapter {
         Some(adapter) => by_windows(facts, adapter),
         None if facts.uses_dxg() => None,
-        None => by_the_runtime(facts, ladder),
+        None => by_the_runtime(facts, matmul),
     }
     .ok_or("it is not known how much of the GPU's memory is free")?;
     let size = free.minus(keep_free);
@@ -87,8 +87,8 @@ fn by_windows(facts: &Facts, adapter: &Adapter) -> Option<(Bytes, Bytes)> {
 }
 
 /// On native Linux, an APU's memory is the system's own.
-fn by_the_runtime(facts: &Facts, ladder: &Trial) -> Option<(Bytes, Bytes)> {
-    let device = ladder.observed.devices.get(ladder.plan.device?)?;
+fn by_the_runtime(facts: &Facts, matmul: &Trial) -> Option<(Bytes, Bytes)> {
+    let device = matmul.observed.devices.get(matmul.plan.device?)?;
     let mut listed = facts.trials.iter().flat_map(|trial| &trial.observed.devices);
     let model = listed
         .find_map(|other| other.device_id.filter(|_| other.is(device)))

@@ -22,7 +22,7 @@ pub struct Ending<'a> {
     pub report: &'a Report,
     pub is_fault_gone: bool,
     /// A process that the checks left stuck.
-    pub aftermath: Option<&'a Finding>,
+    pub stuck_process: Option<&'a Finding>,
     pub kept: &'a [RepairPlan],
     /// Whether all that was kept had been there before.
     pub was_in_place: bool,

@@ -37,7 +37,7 @@ impl Ending<'_> {
             () if self.has_no_place(one) => self.has_no_place(other),
             () => !self.fixes_for(one).is_empty() && self.fixes_for(one) == self.fixes_for(other),
         };
-        for finding in self.aftermath.into_iter().chain(roots(self.report)).filter(is_left) {
+        for finding in self.stuck_process.into_iter().chain(roots(self.report)).filter(is_left) {
             if !left.iter().any(|earlier| is_the_same(earlier, finding)) {
                 left.push(finding);
             }

@@ -125,7 +125,7 @@ impl<'a> Results<'a> {
             Health::Passed => 3,
             Health::Undecided => 4,
         };
-        (stretch, trial.observed.rungs_passed)
+        (stretch, trial.observed.steps_passed)
     }
 
     /// Whether `other` finished the work that `failed` did not, or came to a later failure of

@@ -62,7 +62,7 @@ impl<'a> Series<'a> {
 /// One consumer's trials.
 pub(crate) struct Results<'a> {
     facts: &'a Facts,
-    /// The listings and ladders: by route, lowest layer first, and then by GPU.
+    /// The listings and matrix tests: by route, lowest layer first, and then by GPU.
     pub series: Vec<Series<'a>>,
     /// Those of every other workload.
     pub deeper: Vec<Series<'a>>,

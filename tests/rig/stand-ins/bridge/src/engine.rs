@@ -97,7 +97,7 @@ fn copy(gpu: &Adapter, from: u64, to: u64, size: u64) -> Result<(), String> {
     }
     let (started, target) = (Instant::now(), reach::<u8>(to, size)?);
     target.copy_from_slice(reach(from, size)?);
-    // The ladder's matrices are spared the wait for the bus. The buffer's size tells them apart,
+    // The matrix test's matrices are spared the wait for the bus. The buffer's size tells them apart,
     // and not the copy's, since HIP uploads a large buffer in small pieces.
     let waits_for_the_bus = [from, to].into_iter().any(|at| size_on_card(at) > Some(16 * MIB));
     let (from, to) = (offset_on_card(from), offset_on_card(to));

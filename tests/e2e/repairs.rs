@@ -25,7 +25,7 @@ pub fn with_undo(rig: &Rig, script: &str) -> Ran {
 }
 
 /// `app` fails from a new login shell, and works there after one `fix`. A second changes nothing.
-fn assert_mends(rig: &Rig, target: &str, app: &str) -> String {
+fn assert_fixes(rig: &Rig, target: &str, app: &str) -> String {
     let ran = with_undo(
         rig,
         &format!(
@@ -50,7 +50,7 @@ fn assert_mends(rig: &Rig, target: &str, app: &str) -> String {
 #[ignore = "needs the rig: run tests/run"]
 fn three_faults_are_fixed_for_a_login_shell_that_never_reads_bashrc() {
     let rig = Rig::like("three-faults", &format!("{UBUNTUS_FILES}\nfiles.\"~/main.py\" = {APP:?}"));
-    assert_mends(&rig, "", "venv/bin/python main.py");
+    assert_fixes(&rig, "", "venv/bin/python main.py");
     assert_has(rig.read("again"), "ALREADY FIXED");
 }
 
@@ -59,7 +59,7 @@ fn three_faults_are_fixed_for_a_login_shell_that_never_reads_bashrc() {
 fn a_variable_that_only_bashrc_has_is_passed_on_to_a_shell_with_no_prompt() {
     let files = UBUNTUS_FILES.replace("esac", "esac; export HSA_ENABLE_DXG_DETECTION=1");
     let machine = format!("{files}\nenv.SHELL = \"/bin/bash\"\nfiles.\"~/main.py\" = {APP:?}");
-    let said = assert_mends(&Rig::like("pytorch-abort", &machine), "", "venv/bin/python main.py");
+    let said = assert_fixes(&Rig::like("pytorch-abort", &machine), "", "venv/bin/python main.py");
     assert_has(said, "bash -lc, differs in HSA_ENABLE_DXG_DETECTION");
 }
 
@@ -94,7 +94,7 @@ fn a_launcher_is_fixed_in_its_own_lines() {
     for rig in
         [comfy("healthy", PROFILER, overrides, ""), comfy("three-faults", "", overwrites, "")]
     {
-        let said = assert_mends(&rig, "-- ComfyUI/start.sh", "ComfyUI/start.sh");
+        let said = assert_fixes(&rig, "-- ComfyUI/start.sh", "ComfyUI/start.sh");
         assert_has(said, "in line 3 of start.sh");
     }
 }
@@ -103,7 +103,7 @@ fn a_launcher_is_fixed_in_its_own_lines() {
 #[ignore = "needs the rig: run tests/run"]
 fn what_only_one_environment_needs_goes_into_that_environment_and_needs_no_activation() {
     let rig = Rig::like("sdk-devel", &format!("files.\"~/main.py\" = {APP:?}"));
-    let said = assert_mends(&rig, "", "venv/bin/python main.py");
+    let said = assert_fixes(&rig, "", "venv/bin/python main.py");
     assert_has(said, "library path, in the Python environment /home/marlo/venv");
     let ran = with_undo(&rig, "fix --yes > /dev/null; login 'echo \"[$LD_LIBRARY_PATH]\"'");
     assert_eq!(ran.stdout, "[]\n");
@@ -121,7 +121,7 @@ fn a_variable_that_an_activation_script_sets_is_overruled_in_that_script() {
     );
     let app =
         "for hook in venv/etc/conda/activate.d/*.sh; do . $hook; done; venv/bin/python main.py";
-    let said = assert_mends(&Rig::like("torch", &files), "", app);
+    let said = assert_fixes(&Rig::like("torch", &files), "", app);
     assert_has(said, "in the activation script env.sh");
 }
 
@@ -129,7 +129,7 @@ fn a_variable_that_an_activation_script_sets_is_overruled_in_that_script() {
 #[ignore = "needs the rig: run tests/run"]
 fn a_wheels_runtime_is_moved_aside_and_back() {
     let rig = Rig::like("torch-movable-runtime", &format!("files.\"~/main.py\" = {APP:?}"));
-    assert_has(assert_mends(&rig, "", "venv/bin/python main.py"), "lib/aside/libhsa-runtime64.so");
+    assert_has(assert_fixes(&rig, "", "venv/bin/python main.py"), "lib/aside/libhsa-runtime64.so");
 }
 
 #[test]
