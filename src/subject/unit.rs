@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use nix::unistd::{Uid, User};
-use rocdxg_doctor_checks::facts::{Fact, Hidden, Program, Source};
+use rocdxg_doctor_checks::facts::{Fact, Fallback, Hidden, Program, Source};
 use rocdxg_doctor_checks::text::shell::quote;
 
 use super::seen::{Seen, assignments};
@@ -187,6 +187,10 @@ impl Unit {
         let found = self.service.again().and_then(|service| {
             let mut next = as_it_would_start(&service, None, self.app.as_deref())?;
             self.seen.carry_over_to(&mut next, repairs);
+            // This is about the start that follows the reload which `fix` asks for.
+            if let Source::Unit(unit) = &mut next.program.source {
+                unit.read_from_files.take_if(|why| *why == Fallback::NotReloaded);
+            }
             Ok(next)
         });
         found.with_context(|| format!("cannot check {}", self.service.name))

@@ -214,7 +214,8 @@ fn a_unit_that_systemd_has_not_read_again_is_tested_in_the_account_and_sandbox_o
         ),
     );
     let (tested, hidden) = ("broken: fail:sandbox-hides-gpu*", "broken: fail:sandbox-hides-gpu");
-    assert_eq!(outlines(&reports), [tested, "ready:", hidden, tested]);
+    assert_eq!(outlines(&reports), [tested, "inconclusive:", hidden, tested]);
+    assert_has(&reports[1]["summary"], "The tests pass with the changed files");
     assert_has(&reports[0]["findings"][0]["fixes"][0]["commands"], "DeviceAllow=/dev/dxg rw");
     assert_has(&reports[2]["summary"], "The account of c.service");
     for report in &reports {

@@ -27,6 +27,8 @@ pub(crate) enum Doubt<'a> {
     Polling,
     /// While it was being sampled, and nobody saw how.
     Ended,
+    /// The tests had its files' settings, and its next start would have systemd's older ones.
+    NotReloaded,
     /// It loaded this copy, and no test did.
     OtherLibrary(&'a FilePath),
 }
@@ -58,7 +60,7 @@ impl Doubt<'_> {
             (Self::UnknownRocm, _) => format!(
                 "{name} has not loaded ROCm, and its files do not show which copy it would load"
             ),
-            (Self::NotWhereItRuns, _) => format!("ROCm could not be tested as {name} runs"),
+            (Self::NotWhereItRuns, _) => format!("The tests could not run in the same account and surroundings as {name}"),
             (Self::OwnFile(file), _) => {
                 format!(
                     "{name} has ROCm files that its image lacks, such as {file}, and those were not tested"
@@ -92,6 +94,10 @@ impl Doubt<'_> {
             (Self::NoGpuWork | Self::Spared, _) => {
                 format!("No GPU work was run, and {name} was not seen to get the GPU")
             }
+            (Self::NotReloaded, _) => format!(
+                "The tests pass with the changed files of {name}, but systemd would still start it \
+                 with the old settings"
+            ),
             (Self::OtherLibrary(file), _) => {
                 format!("{name} loaded {file}, but the tests could not use that copy")
             }
@@ -104,6 +110,10 @@ impl Doubt<'_> {
             Self::Unseen(Some(NoStacks::NeedsRoot)) if program.pid().is_some() => {
                 let command = program.source.as_root();
                 return Some(format!("Only root may look inside it. To do so, run: {command}"));
+            }
+            Self::NotReloaded => {
+                let command = program.unit()?.restart_command();
+                return Some(format!("To put the changes into effect, run: {command}"));
             }
             Self::Unseen(Some(NoStacks::AlreadyTraced)) => {
                 "A debugger, a profiler or another rocdxg-doctor is attached to it. Run this again without that."

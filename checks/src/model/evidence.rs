@@ -4,7 +4,7 @@ use super::doubt::Doubt;
 use super::run::{Run, Target};
 use crate::evidence::activity::State;
 use crate::evidence::trials::halt;
-use crate::facts::{Activity, DeviceUse, Fact, Facts, FilePath, Hidden, Program, Source};
+use crate::facts::{Activity, DeviceUse, Fact, Facts, Fallback, FilePath, Hidden, Program, Source};
 use crate::variables::{HIP_MASKS, ROCR_MASK};
 
 /// The libraries of which the tests must have used the program's own copies.
@@ -86,7 +86,8 @@ impl<'p> Run<'p> {
                 Doubt::NoGpuWork
             });
         }
-        self.untested_library(program).map(Doubt::OtherLibrary)
+        let is_stale = program.unit().is_some_and(|unit| unit.read_from_files == Some(Fallback::NotReloaded));
+        self.untested_library(program).map(Doubt::OtherLibrary).or(is_stale.then_some(Doubt::NotReloaded))
     }
 
     fn untested_library(&self, program: &'p Program) -> Option<&'p FilePath> {
@@ -192,17 +193,32 @@ mod tests {
     fn tests_that_ran_elsewhere_count_only_beside_a_program_that_has_the_gpu() {
         let outside =
             Machine::healthy().service().program(|program| program.untested = vec![Gap::Account]);
-        assert_says(&outside, Verdict::Inconclusive, "could not be tested as app.service runs");
+        assert_says(&outside, Verdict::Inconclusive, "in the same account and surroundings as app.service");
         assert!(outside.report().note_texts()[0].ends_with("run --unit app.service"));
         assert_says(&outside.with_the_gpu_open(), Verdict::Ready, "opened the GPU");
         let through_cuda = Machine::healthy().service().with_the_gpu_open().program(|program| {
             program.libraries = Fact::Known(vec!["/usr/lib/wsl/lib/libdxcore.so".into()]);
             program.untested = vec![Gap::Account];
         });
-        assert_says(&through_cuda, Verdict::Inconclusive, "could not be tested");
+        assert_says(&through_cuda, Verdict::Inconclusive, "could not run in the same");
         let hidden =
             Machine::healthy().service().program(|program| program.hidden = Some(Hidden::Process));
         assert_eq!(hidden.report().verdict, Verdict::Inconclusive);
+    }
+
+    #[test]
+    fn a_service_is_not_ready_until_systemd_has_read_its_changed_files() {
+        let read_from_files = |why| {
+            Machine::healthy().service().program(|program| {
+                let Source::Unit(unit) = &mut program.source else { unreachable!() };
+                (unit.pid, unit.read_from_files) = (None, Some(why));
+                (program.libraries, program.device) = (Fact::Absent, Fact::Absent);
+            })
+        };
+        let stale = read_from_files(Fallback::NotReloaded);
+        assert_says(&stale, Verdict::Inconclusive, "would still start it with the old settings");
+        assert!(stale.report().note_texts()[0].contains("sudo systemctl daemon-reload && "));
+        assert_says(&read_from_files(Fallback::EnvironmentFiles), Verdict::Ready, "next start");
     }
 
     #[test]

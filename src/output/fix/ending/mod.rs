@@ -159,6 +159,10 @@ impl Ending<'_> {
             }
         }
         let source = self.report.facts.program.as_ref().map(|program| &program.source);
+        if let Some(Source::Unit(unit)) = source {
+            page.styled("", "The service gets the changes when you restart it:", instruction());
+            page.command(4, &unit.restart_command());
+        }
         if self.is_fault_gone && !self.is_proved() {
             page.note(&self.how_to_confirm(source));
         }
@@ -184,10 +188,6 @@ impl Ending<'_> {
                 instruction(),
             );
             self.for_this_shell.iter().for_each(|command| page.command(4, command));
-        }
-        if let Some(Source::Unit(unit)) = source {
-            page.styled("", "The service gets the changes when you restart it:", instruction());
-            page.command(4, &unit.restart_command());
         }
     }
 }
