@@ -5,9 +5,10 @@ use crate::support::*;
 /// Runs `command`, and returns its output and the program and arguments of each start.
 fn starts(machine: &str, command: &str) -> (Ran, Vec<String>) {
     let rig = Rig::new(machine);
+    // A module is imported once, though Python reads a venv's .pth files twice.
     let ran = rig.sh(&format!(
-        "echo 'import sys; print(\"python\", file=open(\"/rig/log/starts\", \"a\"))' \
-             > $(echo venv/lib/*/site-packages)/count.pth
+        "site=$(echo venv/lib/*/site-packages); echo 'import count' > $site/count.pth
+         echo 'print(\"python\", file=open(\"/rig/log/starts\", \"a\"))' > $site/count.py
          rocdxg-doctor {command} {QUICK}; cp /rig/log/starts /rig/share"
     ));
     (ran, rig.read("starts").lines().map(String::from).collect())
