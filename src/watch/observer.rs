@@ -21,7 +21,10 @@ use crate::activity::pause::{PauseRequest, Tracer};
 use crate::activity::{self, Meter, Pids};
 
 /// It leaves a wait that is already under way the time to be seen as a long one.
-const TIME_TO_SAMPLE: Duration = Duration::from_millis(5500);
+const TIME_TO_SAMPLE: Duration = Duration::from_millis(5700);
+/// No thread is paused for this long before and after the deadline. Linux would give the signal to
+/// another thread in place of a paused one, and a sleeping Python would then never notice it.
+const TIME_FOR_THE_SIGNAL: Duration = Duration::from_millis(250);
 /// A shorter sampling shows only how the command starts.
 const SHORTEST_MILLIS: u64 = 1000;
 const TICK: Duration = Duration::from_millis(50);
@@ -103,21 +106,23 @@ impl Observer {
             ..activity.clone()
         };
 
-        let is_due = || deadline.is_some_and(|limit| started.elapsed() + TIME_TO_SAMPLE >= limit);
-        while is_left_alone(TICK) && !is_due() {}
-        let sample_before =
-            || activity::sample(pids.clone(), self.tracer(), |_| is_left_alone(Duration::ZERO));
-        let before = is_left_alone(Duration::ZERO).then(sample_before).flatten();
+        let is_due_in = |time| deadline.is_some_and(|limit| started.elapsed() + time >= limit);
+        while is_left_alone(TICK) && !is_due_in(TIME_TO_SAMPLE) {}
+        let has_time = || is_left_alone(Duration::ZERO) && !is_due_in(TIME_FOR_THE_SIGNAL);
+        let sample_before = || activity::sample(pids.clone(), self.tracer(), |_| has_time());
+        let before = has_time().then(sample_before).flatten();
         let before = before
             .filter(|activity| activity.millis >= SHORTEST_MILLIS)
             .map(|activity| with_gpus(&activity));
+
+        while is_left_alone(TICK) {}
 
         // A Python that is stuck in ROCm does not end at Ctrl-C, and so can still be seen there.
         let mut after = None;
         let is_settled = before
             .as_ref()
             .is_some_and(|activity| activity.is_mostly_one_wait() && !activity.is_unsettled());
-        if meter.get().is_some() && !is_settled && is_running(TICK) {
+        if meter.get().is_some() && !is_settled && is_running(TIME_FOR_THE_SIGNAL) {
             activity::sample(pids.clone(), self.tracer(), |so_far| {
                 let goes_on = is_running(Duration::ZERO);
                 let is_forced = self.shared.is_forced.load(Ordering::Acquire);

@@ -131,7 +131,7 @@ fn a_server_is_stopped_by_ctrl_c_or_the_deadline_and_has_not_failed() {
         let report = serde_json::from_str(&rig.read("report.json")).unwrap();
         assert_eq!((outline(&report).as_str(), ran.status), ("ready:", 0), "{script}");
         assert_has(&report["summary"], "but it had to be stopped");
-        assert_eq!((ran.stdout + &ran.stderr).matches("KeyboardInterrupt").count(), 1);
+        assert_eq!((ran.stdout + &ran.stderr).matches("KeyboardInterrupt").count(), 1, "{script}");
     }
 }
 
@@ -195,7 +195,7 @@ fn signals_and_job_control_reach_the_command_as_if_it_were_not_watched() {
     let script = "trap 'echo caught' 40; kill -40 $$
                   is_stopped() { /bin/grep -qi '^State:.t' /proc/$$/status; }
                   (until [ -e /proc/$$/fd/9 ] && is_stopped; do kill -0 $$ || exit; done
-                   echo waking; while [ -e /proc/$$/fd/9 ]; do kill -CONT $$; done) &
+                   echo waking; while [ -e /proc/$$/fd/9 ]; do kill -CONT $$ 2>&-; done) &
                   exec 9< /dev/null; kill -STOP $$; exec 9<&-; echo awake";
     assert_eq!(watch(script, "").stderr, "caught\nwaking\nawake\n");
 }
