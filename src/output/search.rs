@@ -18,6 +18,43 @@ const SITUATIONS: [(&[&str], &str); 2] = [
         "For a job that is frozen or slow now, run: rocdxg-doctor run --pid PID",
     ),
 ];
+/// Words of the doctor's own messages, which a report does not stop to explain.
+const OWN_WORDS: [(&[&str], &str); 12] = [
+    (&["ready"], "READY means that every essential check passed"),
+    (&["degraded"], "DEGRADED means that there is a warning, but nothing was proved to fail"),
+    (&["broken"], "BROKEN means that a check failed"),
+    (
+        &["inconclusive"],
+        "INCONCLUSIVE means that nothing failed, but an essential test could not be done",
+    ),
+    (
+        &["fixed", "partly fixed", "not fixed"],
+        "FIXED means that your command was started again and opened the GPU or, if you named none, \
+         that the tests pass in a new terminal. PARTLY FIXED means that a fault remains",
+    ),
+    (
+        &["changed"],
+        "CHANGED means that the tests pass after a fix, but your own program was not seen to get the GPU",
+    ),
+    (&["inferred"], "Inferred means that the doctor deduced something, and did not see it happen"),
+    (
+        &["hsa", "agent", "agents"],
+        "HSA is the interface of ROCm's runtime, which calls each processor and GPU an agent",
+    ),
+    (&["drop-in", "dropin"], "A drop-in is a small file that adds settings to a systemd service"),
+    (
+        &["deadline", "--deadline"],
+        "--deadline SECONDS stops your command after that time, or the whole run if you name no command",
+    ),
+    (
+        &["sigabrt", "sigsegv"],
+        "SIGABRT and SIGSEGV are crashes. With the first a program gives up, and with the second it has used memory that is not its own",
+    ),
+    (
+        &["sigint", "sigterm", "sigkill"],
+        "SIGINT, which Ctrl-C sends, and SIGTERM ask a program to end. SIGKILL ends it by force",
+    ),
+];
 /// Each pair means the same.
 const SYNONYMS: [[&str; 2]; 4] =
     [["upgrad", "updat"], ["rocr", "rocm's runtime"], ["frozen", "hang"], ["oom", "out of memory"]];
@@ -50,7 +87,9 @@ impl Matches {
             |(words, _): &&(&[&str], _)| words.iter().any(|word| stems.contains(&stem(word)));
         let situations = Vec::from_iter(SITUATIONS.iter().filter(is_meant).map(|(_, step)| *step));
         let topics = Vec::from_iter(ranked.into_iter().map(|(_, topic)| topic));
-        let meanings = terms::named_by(query);
+        let own_words = OWN_WORDS.iter().filter(|(words, _)| words.contains(&query));
+        let mut meanings = terms::named_by(query);
+        meanings.extend(own_words.map(|(_, meaning)| *meaning));
         let count = meanings.len() + situations.len() + topics.len();
         (count > 0).then_some(Self { meanings, situations, topics })
     }

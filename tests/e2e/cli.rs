@@ -49,6 +49,8 @@ fn other_words_are_searched_for_and_an_unrelated_id_is_never_suggested() {
     for (words, expected) in [
         ("ROCr", "is the part of ROCm that drives the GPU"),
         ("upgrade", "rocdxg-doctor diff"),
+        ("DEGRADED", "nothing was proved to fail"),
+        ("drop-in", "adds settings to a systemd service"),
         ("out of memory", "gpu-out-of-memory"),
         ("[hws-off]", "hws-off: "),
     ] {
