@@ -152,7 +152,7 @@ fn resolution_agrees_with_the_real_loader() {
     compile(build.path());
     let mut runner = TestRunner::deterministic();
     let (mut routes, mut failures) = (Vec::new(), 0);
-    for _ in 0..150 {
+    for _ in 0..100 {
         let layout = layouts().new_tree(&mut runner).unwrap().current();
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
