@@ -234,8 +234,9 @@ impl Tree<'_> {
             let path = format!("{SYSTEM32}/{name}");
             let delay =
                 if *start_seconds > 0.0 { format!("sleep {start_seconds}") } else { ":".into() };
-            let start =
-                format!("#!/bin/sh\nprintf '%s\\n' \"{name} $*\" 2>/dev/null >> {STARTS}; {delay}");
+            let start = format!(
+                "#!/bin/sh\ntrap '' XFSZ; printf '%s\\n' \"{name} $*\" 2>/dev/null >> {STARTS}; {delay}"
+            );
             // Without interop the programs are there, and the kernel does not know their format.
             self.write(
                 &path,
