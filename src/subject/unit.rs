@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use nix::unistd::{Uid, User};
-use rocdxg_doctor_checks::facts::{Fact, Fallback, Hidden, Program, Source};
+use rocdxg_doctor_checks::facts::{DOCTOR_AS_ROOT, Fact, Fallback, Hidden, Program, Source};
 use rocdxg_doctor_checks::text::shell::quote;
 
 use super::seen::{Seen, assignments};
@@ -72,7 +72,7 @@ fn service(name: &str) -> Result<Option<Service>> {
 fn with_advice(error: anyhow::Error, name: &str) -> anyhow::Error {
     match error.to_string().ends_with("permission denied") {
         true => {
-            anyhow!("{error}. Run: sudo \"$(command -v rocdxg-doctor)\" run --unit {}", quote(name))
+            anyhow!("{error}. Run: {DOCTOR_AS_ROOT} run --unit {}", quote(name))
         }
         false => error,
     }

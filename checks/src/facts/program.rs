@@ -13,6 +13,9 @@ use super::{
 };
 use crate::text::shell::quote;
 
+/// sudo has a PATH of its own, which lacks the folders of pipx and cargo.
+pub const DOCTOR_AS_ROOT: &str = r#"sudo "$(command -v rocdxg-doctor)""#;
+
 /// With one of these, the facts' variables are the program's, and the trials ran with them.
 /// Its arguments are not recorded, since they may hold anything.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -166,7 +169,7 @@ impl Source {
 
     /// The command that examines it as root.
     pub fn as_root(&self) -> String {
-        format!("sudo \"$(command -v rocdxg-doctor)\" run {}", self.option())
+        format!("{DOCTOR_AS_ROOT} run {}", self.option())
     }
 }
 

@@ -221,8 +221,7 @@ impl Start<'_> {
                     format!("-- {}", words.join(" "))
                 };
                 let sudo = self.options().is_some_and(|line| line.client.with_sudo);
-                let doctor =
-                    if sudo { r#"sudo "$(command -v rocdxg-doctor)""# } else { "rocdxg-doctor" };
+                let doctor = if sudo { crate::facts::DOCTOR_AS_ROOT } else { "rocdxg-doctor" };
                 Fix { compose_settings: compose::settings(&all), ..start }
                     .run(format!("{doctor} fix {target}"))
             }

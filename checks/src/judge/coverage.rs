@@ -1,9 +1,12 @@
 //! What a verdict that ROCm works rests on, and what it leaves out.
 
 use crate::evidence::trials::{Series, pairing};
-use crate::facts::{Adapter, CheckId, ConsumerKind, Device, Facts, Route};
+use crate::facts::{Adapter, CheckId, ConsumerKind, Device, Facts, Host, Route, Source};
 use crate::model::{Run, Severity, Target};
 use crate::report::{Note, Report, Status, Verdict};
+use crate::variables::{
+    DETECTION, GFX_OVERRIDE, LIBRARY_PATH, PINNING_THRESHOLD, PROFILER_REGISTRATION, SDMA,
+};
 
 const ADVICE: &str = "If your app still fails, start it this way: rocdxg-doctor run -- COMMAND";
 
@@ -30,7 +33,26 @@ pub(super) fn notes(run: &Run, report: &Report) -> Vec<Note> {
     }
     let coverage = Some(sentences.join(" ")).filter(|text| !text.is_empty());
     let advice = (!has_program).then(|| Note::guidance(ADVICE));
-    coverage.map(Note::from).into_iter().chain(advice).collect()
+    let terminal = from_the_terminal(run.facts).map(Note::guidance);
+    coverage.map(Note::from).into_iter().chain(advice).chain(terminal).collect()
+}
+
+/// Whoever has pasted a fix into a terminal has a command that works only there.
+fn from_the_terminal(facts: &Facts) -> Option<String> {
+    const OF_FIXES: [&str; 6] =
+        [DETECTION, GFX_OVERRIDE, PINNING_THRESHOLD, PROFILER_REGISTRATION, SDMA, LIBRARY_PATH];
+    let is_in_a_terminal = facts.host() == Some(Host::Wsl2) && facts.from_windows.is_none();
+    let program = facts.program.as_ref().filter(|program| program.source == Source::Command)?;
+    let is_inherited =
+        |name: &&str| facts.environment.contains_key(*name) && program.assignment(name).is_none();
+    let names = Vec::from_iter(OF_FIXES.into_iter().filter(is_inherited).map(String::from));
+    (is_in_a_terminal && !names.is_empty()).then(|| {
+        format!(
+            "This terminal gave it {}, which a Windows shortcut or a .bat file would not. If you \
+             use one, start the doctor from Windows too, with wsl -e.",
+            listed(&names)
+        )
+    })
 }
 
 /// Whose variables were tested, where they are not those of a terminal.
@@ -42,7 +64,7 @@ pub(super) fn of_the_start(facts: &Facts) -> Option<String> {
     };
     Some(format!(
         "This run seems to come from Windows, so it shows what a shortcut or a .bat file gets. A \
-         WSL terminal, which the commands here are for, {terminal}."
+         new WSL terminal {terminal}. Paste any command of this report into a WSL terminal."
     ))
 }
 
@@ -81,6 +103,9 @@ fn whose(target: &Target) -> String {
     let program = match target.consumer.kind {
         ConsumerKind::System => None,
         ConsumerKind::Python => target.facts.python().map(|python| &python.interpreter),
+        ConsumerKind::App if !target.consumer.links_rocm && target.facts.program.is_none() => {
+            return format!("the system's {rocm}");
+        }
         ConsumerKind::App => target.consumer.program.as_ref(),
     };
     match program {
@@ -124,6 +149,7 @@ fn sentence(words: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::ADVICE;
+    use crate::facts::{End, Fact, FromWindows};
     use crate::testing::Machine;
 
     fn notes(machine: &str) -> Vec<String> {
@@ -146,6 +172,16 @@ mod tests {
         assert!(
             coverage.ends_with("ROCm's runtime, HIP and PyTorch. Your own app was not tested.")
         );
+    }
+
+    #[test]
+    fn a_command_that_works_is_told_what_it_has_only_from_the_terminal() {
+        let mut machine = Machine::healthy().watching(End::Exited(0), "");
+        let says = |machine: &Machine| machine.report().note_texts().concat();
+        assert!(says(&machine).contains("This terminal gave it HSA_ENABLE_DXG_DETECTION, which"));
+        machine.facts.from_windows = Some(FromWindows { differs_in: Fact::Known(Vec::new()) });
+        assert!(!says(&machine).contains("This terminal"));
+        assert!(!says(&Machine::healthy().service()).contains("This terminal"));
     }
 
     #[test]

@@ -14,7 +14,7 @@ pub use ending::Ending;
 pub use list::list;
 use rocdxg_doctor_checks::autofix::Aim;
 use rocdxg_doctor_checks::facts::Facts;
-use rocdxg_doctor_checks::report::{Action, Finding, Report, Status, Verdict};
+use rocdxg_doctor_checks::report::{Action, Finding, Note, Report, Status, Verdict};
 pub use undo::undo;
 pub use way::difference;
 
@@ -33,9 +33,14 @@ pub fn diagnosis(report: &Report, notes: &[String], mut page: Page) -> String {
     verdict_line(report.verdict, &format!("{summary}."), &mut page);
     findings(causes(report), &mut page);
     // Without a fault, what matters is what the verdict covers.
-    let coverage = report.notes.iter().filter(|_| report.verdict != Verdict::Broken);
+    let coverage = notes_of(report).filter(|_| report.verdict != Verdict::Broken);
     notes.iter().chain(coverage.map(|note| &note.text)).for_each(|note| page.note(note));
     page.finish()
+}
+
+/// `fix` tries the other ways of starting a program itself, so the advice on those is left out.
+fn notes_of(report: &Report) -> impl Iterator<Item = &Note> {
+    report.notes.iter().filter(|note| !note.is_guidance || report.facts.program.is_none())
 }
 
 fn findings<'a>(findings: impl Iterator<Item = &'a Finding>, page: &mut Page) {

@@ -6,12 +6,12 @@ mod steps;
 use std::ffi::OsString;
 
 use rocdxg_doctor_checks::autofix::Repair;
-use rocdxg_doctor_checks::facts::{Host, Source};
-use rocdxg_doctor_checks::report::{AppStatus, Finding, Report};
+use rocdxg_doctor_checks::facts::{DOCTOR_AS_ROOT, Host, Program, Source};
+use rocdxg_doctor_checks::report::{AppStatus, Finding, Report, TOOL_NAME};
 use rocdxg_doctor_checks::text::shell::quote;
 
-use super::diff;
 use super::list::undo_command;
+use super::{diff, notes_of};
 use crate::apply::{Dropped, Obstacle, Place, RepairPlan, Restart, Scope, Stop, Way};
 use crate::output::Page;
 use crate::output::table::apps;
@@ -59,7 +59,7 @@ impl Ending<'_> {
         // The first diagnosis has said what it covers, if it was the last.
         let has_changed = !self.kept.is_empty() || self.odd_variable.is_some();
         if has_changed && self.report.works() {
-            self.report.notes.iter().for_each(|note| page.note(note));
+            notes_of(self.report).for_each(|note| page.note(note));
             page.blank();
         }
         for Dropped { repair, why, was_in_place } in self.dropped {
@@ -73,7 +73,14 @@ impl Ending<'_> {
         self.outcome(&mut page);
         if self.can_be_undone && self.stop.is_none_or(|stop| !matches!(stop, Stop::DryRun)) {
             page.note(&match undo_command(self.scope) {
-                Some(command) => format!("To undo the changes for this program, run: {command}"),
+                Some(command) => {
+                    let unit = self.report.facts.program.as_ref().and_then(Program::unit);
+                    let command = match unit.filter(|unit| !unit.is_of_user) {
+                        Some(_) => command.replacen(TOOL_NAME, DOCTOR_AS_ROOT, 1),
+                        None => command,
+                    };
+                    format!("To undo the changes for this program, run: {command}")
+                }
                 None => {
                     "To undo everything that fix has changed, run: rocdxg-doctor fix --undo".into()
                 }
