@@ -36,7 +36,7 @@ Examples:
   rocdxg-doctor demo                     See a verdict on a simulated machine
 
 Exit status:
-  0  ready, or degraded, which means that it works with warnings
+  0  ready, or degraded, which means a warning but no proved failure
   1  broken, or degraded with --strict
   2  bad usage or unreadable input
   3  inconclusive, which means that an essential test could not be done"

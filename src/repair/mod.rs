@@ -51,7 +51,8 @@ pub fn run(
     let mut notes = description.notes.clone();
     let first = judge(examination.examine(description, consent == Consent::Given)?.0);
     let home = user.home.display();
-    let account = user.launch.account.as_ref();
+    let is_a_service = first.facts.program.as_ref().is_some_and(|program| program.unit().is_some());
+    let account = user.launch.account.as_ref().filter(|_| !is_a_service);
     notes.extend(
         account.map(|_| format!("Under sudo, the fixes are made for the user who owns {home}.")),
     );

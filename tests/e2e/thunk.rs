@@ -24,7 +24,7 @@ fn an_apu_with_unified_memory_counts_its_shared_memory_once() {
     let rig = Rig::new("apu-unified");
     let table = rig.sh(&format!("rocdxg-doctor run {QUICK} --require-vram 4G"));
     assert_eq!(table.status, 0);
-    assert_has(table.prose(), "9.9 GiB of 29.8 GiB free, Windows' budget 9.0 GiB");
+    assert_has(table.prose(), "9.9 GiB of 29.8 GiB of GPU memory is free");
     assert_eq!(outline(&rig.report("--require-vram 10G")), "broken: fail:vram-below-required");
 }
 

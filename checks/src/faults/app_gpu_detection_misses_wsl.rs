@@ -65,8 +65,8 @@ fn links_no_rocm(run: &Run) -> Option<Diagnosis> {
         .filter(|app| !app.consumer.links_rocm && run.facts.program.is_none())?;
     let name = app.consumer.program.as_ref().map_or("The app", FilePath::file_name);
     let summary = format!(
-        "{name} does not appear to link to any ROCm library, so the system's ROCm was tested \
-         instead"
+        "{name} does not appear to link to any ROCm library, so it may compute on the CPU. The \
+         system's ROCm was tested instead"
     );
     Some(Diagnosis::warn(summary).inferred().fixed_by([]))
 }

@@ -44,7 +44,7 @@ fn torch_on_disk(target: &Target) -> Option<Diagnosis> {
         "PyTorch {} is a {kind} build, which cannot use an AMD GPU",
         build.version
     ))
-    .because("Its version.py has hip = None");
+    .because("It was built without ROCm: its version.py has hip = None");
     let has_nvidia =
         target.facts.adapters().iter().any(|adapter| adapter.vendor() == Some(PciId::NVIDIA));
     Some(match build.cuda.is_some() && has_nvidia && !target.consumer.named {

@@ -118,7 +118,8 @@ fn fixes(Sampled { run, program, .. }: &Sampled, gpu: Gpu, pid: u32) -> Vec<Fix>
         Source::Process(_) => Some(
             stop_and_test(&format!(
                 "If it is stuck, end it with \"kill {pid}\", since Ctrl-C may not work. Then let the \
-                 doctor start it and test the GPU as it uses it. SECONDS must be 10 more than it takes to freeze"
+                 doctor start it and test the GPU as it uses it. In this command, replace COMMAND with \
+                 the way you start it, and SECONDS with the time until it freezes, plus 10"
             ))
             .run("rocdxg-doctor run --deadline SECONDS -- COMMAND"),
         ),
@@ -134,7 +135,7 @@ fn fixes(Sampled { run, program, .. }: &Sampled, gpu: Gpu, pid: u32) -> Vec<Fix>
         .is_some_and(|value| value == "3")
     {
         true => {
-            "AMD_SERIALIZE_KERNEL=3 is set, so this line is the one that starts the operation. Try it with smaller data, or report it"
+            "AMD_SERIALIZE_KERNEL=3 is set, so this line is the one that starts the operation. Try it with smaller data. If it still hangs, send this report to the program's authors"
         }
         false => {
             "To find the operation that never ends, start the program once with AMD_SERIALIZE_KERNEL=3 in its environment. It then waits at the line that starts that operation"

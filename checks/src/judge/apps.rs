@@ -29,7 +29,7 @@ pub(super) fn qualify_good_news(report: &mut Report) {
     report.summary += &match faulty[..] {
         _ if report.verdict != Verdict::Ready => return,
         [] => return,
-        [_] => ", but one of your apps seems to have a fault".into(),
+        [app] => format!(", but this app seems to have a fault: {}", app.name),
         _ => format!(", but {} of your apps seem to have a fault", faulty.len()),
     };
 }
@@ -178,7 +178,7 @@ mod tests {
     fn a_fault_in_what_was_only_found_qualifies_the_verdict_and_is_no_finding() {
         let report = with(Software::Comfyui, &["torch-old-runtime"]).report();
         assert_eq!((report.verdict, report.findings.len()), (Verdict::Ready, 0));
-        assert!(report.summary.ends_with("but one of your apps seems to have a fault"));
+        assert!(report.summary.ends_with("but this app seems to have a fault: ComfyUI"));
         let [app] = &report.apps[..] else { panic!("{:?}", report.apps) };
         assert!(
             app.name == "ComfyUI" && app.inferred && app.summary.contains("does not support WSL")

@@ -60,7 +60,9 @@ impl Doubt<'_> {
             (Self::UnknownRocm, _) => format!(
                 "{name} has not loaded ROCm, and its files do not show which copy it would load"
             ),
-            (Self::NotWhereItRuns, _) => format!("The tests could not run in the same account and surroundings as {name}"),
+            (Self::NotWhereItRuns, _) => {
+                format!("The tests could not run in the same account and surroundings as {name}")
+            }
             (Self::OwnFile(file), _) => {
                 format!(
                     "{name} has ROCm files that its image lacks, such as {file}, and those were not tested"

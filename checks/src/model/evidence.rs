@@ -86,8 +86,11 @@ impl<'p> Run<'p> {
                 Doubt::NoGpuWork
             });
         }
-        let is_stale = program.unit().is_some_and(|unit| unit.read_from_files == Some(Fallback::NotReloaded));
-        self.untested_library(program).map(Doubt::OtherLibrary).or(is_stale.then_some(Doubt::NotReloaded))
+        let is_stale =
+            program.unit().is_some_and(|unit| unit.read_from_files == Some(Fallback::NotReloaded));
+        self.untested_library(program)
+            .map(Doubt::OtherLibrary)
+            .or(is_stale.then_some(Doubt::NotReloaded))
     }
 
     fn untested_library(&self, program: &'p Program) -> Option<&'p FilePath> {
@@ -193,7 +196,11 @@ mod tests {
     fn tests_that_ran_elsewhere_count_only_beside_a_program_that_has_the_gpu() {
         let outside =
             Machine::healthy().service().program(|program| program.untested = vec![Gap::Account]);
-        assert_says(&outside, Verdict::Inconclusive, "in the same account and surroundings as app.service");
+        assert_says(
+            &outside,
+            Verdict::Inconclusive,
+            "in the same account and surroundings as app.service",
+        );
         assert!(outside.report().note_texts()[0].ends_with("run --unit app.service"));
         assert_says(&outside.with_the_gpu_open(), Verdict::Ready, "opened the GPU");
         let through_cuda = Machine::healthy().service().with_the_gpu_open().program(|program| {
@@ -259,7 +266,7 @@ mod tests {
         assert_says(
             &Machine { facts: Facts::upgraded(old.facts) },
             Verdict::Inconclusive,
-            "could not be tested",
+            "could not run in the same",
         );
     }
 }

@@ -46,10 +46,14 @@ impl Outcome<'_> {
 pub fn proposal(changes: &[Change], mut page: Page) -> String {
     diff::write(changes, &mut page);
     page.blank();
+    let file = changes.last().map_or("this file".into(), |change| change.path().to_string_lossy());
     page.paragraph(
         "",
-        "Compose merges this file with yours, which is not edited. The doctor's tests check the \
-         result, and a change that does not help is undone. Your containers are not restarted.",
+        &format!(
+            "Compose merges {file} with your own file, which is not edited. The doctor's tests check \
+             the result, and a change that does not help is undone. Nothing is restarted now. Your \
+             next \"compose up\" then recreates the container, which keeps only what is in a volume."
+        ),
     );
     format!("\n{}", page.finish())
 }
@@ -91,7 +95,7 @@ pub fn ending(outcome: &Outcome, reports: &[Report], mut page: Page) -> String {
         let how = match (is_read_as_it_is, is_a_guess) {
             (true, false) => String::new(),
             (true, true) => format!(" If you start it with -f, add {option} after your own."),
-            (false, _) => " From now on, always give Compose the last -f in this command.".into(),
+            (false, _) => format!(" From now on, always add {option} after your own -f."),
         };
         next_up(command, &how, &mut page);
         undo_command(scope).into_iter().for_each(|command_line| {
@@ -106,8 +110,7 @@ pub fn ending(outcome: &Outcome, reports: &[Report], mut page: Page) -> String {
 
 fn next_up(command: &str, how: &str, page: &mut Page) {
     page.blank();
-    let effect =
-        "The next up recreates the container, and drops whatever it has stored outside a volume.";
+    let effect = "The next \"compose up\" recreates the container, and drops whatever it has stored outside a volume.";
     page.styled("", &format!("{effect}{how} To start it, run:"), instruction());
     page.command(4, command);
 }

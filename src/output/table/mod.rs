@@ -28,7 +28,7 @@ pub fn render(report: &Report, verbose: bool, mut page: Page) -> String {
         tested::other_forms(report, &mut page);
     } else if !report.findings.is_empty() {
         page.blank();
-        let hint = "For more, add --verbose, or run rocdxg-doctor explain ID for any [id] here.";
+        let hint = "For more, add --verbose, or give an id in brackets to rocdxg-doctor explain.";
         page.styled("", hint, style::aside());
         if report.tested_fixes.is_some() && report.facts.container.is_none() {
             page.styled("", "--verbose also has the fixes for systemd and Docker.", style::aside());

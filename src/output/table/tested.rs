@@ -41,6 +41,9 @@ impl<'a> Block<'a> {
             (Form::ForProgram, _, false) if is_a_service => {
                 "Paste this, to change the service and restart it"
             }
+            (Form::ForProgram, _, false) if report.facts.from_windows.is_some() => {
+                "Or paste this into a WSL terminal. Its exports do not reach a shortcut"
+            }
             (Form::ForProgram, _, false) => "Paste this, then start the program again",
             (Form::ForProgram, _, true) => "For a shell, before the program is started again",
             (_, true, false) => "Paste this into the container's shell, then start the program",
@@ -70,7 +73,7 @@ impl<'a> Block<'a> {
             page.verbatim(4, words);
         } else if self.is_beside_fix {
             let hint =
-                "To apply this for good, with an undo, use rocdxg-doctor fix in place of run.";
+                "To apply the fix for good, with an undo, use rocdxg-doctor fix in place of run.";
             page.styled("", hint, instruction());
         }
         page.styled("", &format!("{}:", self.lead), instruction());

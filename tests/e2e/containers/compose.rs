@@ -57,7 +57,7 @@ fn where_compose_would_not_read_an_override_the_printed_command_does() {
         export GPU=0
         fixed() {{
             doctor fix --yes "$@" > ~/said 2>&1 || cat ~/said
-            sed -n '/^The next up/,/^To undo/{{/^    /p}}' ~/said > ~/command
+            sed -n '/^The next .compose up/,/^To undo/{{/^    /p}}' ~/said > ~/command
             grep -c rocdxg-doctor.override.yaml ~/command
             (cd "$from" && bash ~/command &> /dev/null); docker wait app-llm-1 > /dev/null
             docker logs app-llm-1 2>&1 | grep -c 'Marketing.*Radeon'
