@@ -144,12 +144,16 @@ fn a_service_is_fixed_in_its_unit_and_works_after_the_printed_restart() {
             &format!(
                 "{SERVICE_OUTPUT}
                  sudo rocdxg-doctor fix {QUICK} --yes {target} > /rig/share/table; echo status $?
-                 {PASTE_THE_LAST_BLOCK}; service_output > /rig/share/service
+                 eval \"$(grep '^    sudo systemctl' /rig/share/table)\"; service_output > /rig/share/service
                  ls -A ~ > /rig/share/home; sudo rocdxg-doctor fix --undo > /dev/null"
             ),
         );
         assert_has(&ran.stdout, "status 0");
         assert_has(rig.read("service"), "gfx1200");
+        assert_has(
+            rig.read("table"),
+            r#"sudo "$(command -v rocdxg-doctor)" fix --undo --unit ollama"#,
+        );
         assert_eq!(rig.read("home"), ".local\n", "a service reads no shell's files");
     }
 }
