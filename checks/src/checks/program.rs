@@ -65,6 +65,8 @@ fn peak(program: &Program) -> String {
     let gpu = peak
         .gpu
         .known()
+        // A command that is brief may have ended between two readings.
+        .filter(|memory| memory.vram.in_mib() > 0)
         .map(|memory| format!("at least {} of VRAM", Bytes::mib(memory.vram.in_mib())));
     let parts =
         Vec::from_iter(gpu.into_iter().chain(peak.ram.known().map(|ram| format!("{ram} of RAM"))));
