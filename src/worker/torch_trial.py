@@ -18,6 +18,7 @@ import os
 import random
 import signal
 import time
+from array import array
 from typing import Any
 
 RETRIES = 2
@@ -71,16 +72,22 @@ def describe(torch: Any, index: int) -> dict[str, Any]:
     return {"name": name, "free": int(free), "total": int(total)}
 
 
+def matrix(torch: Any, rows: list[array[float]]) -> Any:
+    """torch.tensor would convert millions of numbers one by one."""
+    elements = torch.frombuffer(bytearray().join(rows), dtype=torch.float32)
+    return elements.reshape(len(rows), len(rows))
+
+
 def product(torch: Any, device: str, n: int, channel: Channel) -> dict[str, Any] | None:
     """Multiplies the matrices of matrices.rs, and describes the product if it is wrong."""
     channel.enter("generate", n)
     p, u, s, r = ([random.randint(1, 8) for _ in range(n)] for _ in range(4))
     q, w = ([random.randint(1, 16) for _ in range(n)] for _ in range(2))
     # Rows repeat, and building each once keeps pure Python fast enough.
-    a_rows = {(pi, qi): [float(pi * uk + qi) for uk in u] for pi, qi in set(zip(p, q))}
-    b_rows = {sk: [float(sk * rj + wj) for rj, wj in zip(r, w)] for sk in set(s)}
-    a = torch.tensor([a_rows[row] for row in zip(p, q)], dtype=torch.float32)
-    b = torch.tensor([b_rows[sk] for sk in s], dtype=torch.float32)
+    a_rows = {(pi, qi): array("f", [pi * uk + qi for uk in u]) for pi, qi in set(zip(p, q))}
+    b_rows = {sk: array("f", [sk * rj + wj for rj, wj in zip(r, w)]) for sk in set(s)}
+    a = matrix(torch, [a_rows[row] for row in zip(p, q)])
+    b = matrix(torch, [b_rows[sk] for sk in s])
 
     channel.enter("upload", n)
     a, b = a.to(device), b.to(device)

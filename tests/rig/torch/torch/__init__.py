@@ -148,9 +148,19 @@ class Tensor:
         _check(_hip.hipMemcpy(copy.address, self.address(), copy.size, 1))
         return copy
 
+    def reshape(self, rows: int, columns: int) -> Tensor:
+        assert rows == columns and rows * columns == len(self.elements)
+        return Tensor(rows, self.elements)
+
     def tolist(self) -> list[list[float]]:
         starts = range(0, self.n * self.n, self.n)
         return [self.elements[start : start + self.n].tolist() for start in starts]
+
+
+def frombuffer(buffer: bytearray, dtype: str) -> Tensor:
+    """It is no matrix until it has been reshaped."""
+    assert dtype == float32
+    return Tensor(0, array("f", buffer))
 
 
 def tensor(rows: Sequence[Sequence[float]], dtype: str) -> Tensor:
