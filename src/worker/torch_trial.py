@@ -101,14 +101,14 @@ def product(torch: Any, device: str, n: int, channel: Channel) -> dict[str, Any]
 
     channel.enter("verify", n)
     sum_us, sum_u, sum_s = sum(uk * sk for uk, sk in zip(u, s)), sum(u), sum(s)
+    lines = {(pi, qi): (pi * sum_us + qi * sum_s, pi * sum_u + qi * n) for pi, qi in a_rows}
     c_rows = {
-        (pi, qi): [
-            float((pi * sum_us + qi * sum_s) * rj + (pi * sum_u + qi * n) * wj)
-            for rj, wj in zip(r, w)
-        ]
-        for pi, qi in a_rows
+        row: array("f", [of_r * rj + of_w * wj for rj, wj in zip(r, w)])
+        for row, (of_r, of_w) in lines.items()
     }
-    mismatch = compare(result.tolist(), [c_rows[row] for row in zip(p, q)])
+    expected = matrix(torch, [c_rows[row] for row in zip(p, q)])
+    is_right = torch.equal(result, expected)
+    mismatch = None if is_right else compare(result.tolist(), expected.tolist())
     channel.enter("free", n)
     return mismatch
 

@@ -131,6 +131,28 @@ fn real_torch_agrees_with_the_products_that_our_script_expects() {
 
 #[test]
 #[ignore = "needs the rig: run tests/run"]
+fn our_script_finds_one_wrong_element_in_a_product_of_real_torch() {
+    let rig = Rig::new("torch-cpu");
+    std::fs::copy(checkout().join("src/worker/torch_trial.py"), rig.shared("torch_trial.py"))
+        .unwrap();
+    let program = "
+import torch, torch_trial as t
+channel = t.Channel()
+for error in (1.0, float('nan')):
+    errors = torch.zeros(65, 65)
+    errors[64, 3] = error
+    torch.Tensor.__matmul__ = lambda a, b: torch.mm(a, b) + errors
+    print(t.product(torch, 'cpu', 65, channel))";
+    let ran = rig.sh(&format!(
+        "PYTHONPATH=/rig/share /rig/real-torch/bin/python -Bc \"{program}\" 0>/dev/null"
+    ));
+    let mismatch = "{'size': 65, 'wrong_elements': 1, 'found': 'other_number', \
+                    'first_row': 64, 'first_column': 3}\n";
+    assert_eq!(ran.stdout, mismatch.repeat(2), "{}", ran.stderr);
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
 fn the_rig_runs_the_doctor_unprivileged_and_catches_misuse() {
     let rig = Rig::new("rocr-only");
     assert_eq!(

@@ -163,6 +163,11 @@ def frombuffer(buffer: bytearray, dtype: str) -> Tensor:
     return Tensor(0, array("f", buffer))
 
 
+def equal(first: Tensor, second: Tensor) -> bool:
+    """It compares bits, so unlike PyTorch's it tells 0 from -0, and a NaN equals itself."""
+    return first.elements.tobytes() == second.elements.tobytes()
+
+
 def tensor(rows: Sequence[Sequence[float]], dtype: str) -> Tensor:
     assert dtype == float32 and all(len(row) == len(rows) for row in rows)
     return Tensor(len(rows), array("f", (element for row in rows for element in row)))
