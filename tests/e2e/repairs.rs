@@ -145,15 +145,15 @@ fn a_service_is_fixed_in_its_unit_and_works_after_the_printed_restart() {
                 "{SERVICE_OUTPUT}
                  sudo rocdxg-doctor fix {QUICK} --yes {target} > /rig/share/table; echo status $?
                  eval \"$(grep '^    sudo systemctl' /rig/share/table)\"; service_output > /rig/share/service
+                 rocdxg-doctor fix --list > /rig/share/list
                  ls -A ~ > /rig/share/home; sudo rocdxg-doctor fix --undo > /dev/null"
             ),
         );
         assert_has(&ran.stdout, "status 0");
         assert_has(rig.read("service"), "gfx1200");
-        assert_has(
-            rig.read("table"),
-            r#"sudo "$(command -v rocdxg-doctor)" fix --undo --unit ollama"#,
-        );
+        let undo = r#"sudo "$(command -v rocdxg-doctor)" fix --undo --unit ollama"#;
+        assert_has(rig.read("table"), undo);
+        assert_has(rig.read("list"), undo);
         assert_eq!(rig.read("home"), ".local\n", "a service reads no shell's files");
     }
 }

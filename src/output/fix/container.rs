@@ -98,7 +98,7 @@ pub fn ending(outcome: &Outcome, reports: &[Report], mut page: Page) -> String {
             (false, _) => format!(" From now on, always add {option} after your own -f."),
         };
         next_up(command, &how, &mut page);
-        undo_command(scope).into_iter().for_each(|command_line| {
+        undo_command(scope, false).into_iter().for_each(|command_line| {
             page.note(&format!("To undo the change, run: {command_line}"))
         });
     }

@@ -1,5 +1,7 @@
 //! What `fix --list` prints: the changes that are in the journal, for each program.
 
+use rocdxg_doctor_checks::facts::DOCTOR_AS_ROOT;
+use rocdxg_doctor_checks::report::TOOL_NAME;
 use rocdxg_doctor_checks::text::shell::quote;
 
 use super::diff;
@@ -15,8 +17,10 @@ pub fn list(entries: &[Entry], mut page: Page) -> String {
     for scope in &scopes {
         page.styled("", &format!("{}:", title(scope)), instruction());
         let own = entries.iter().filter(|entry| entry.scope == **scope);
-        diff::write(&merged(own.map(|entry| &entry.change)), &mut page);
-        if let Some(command) = undo_command(scope) {
+        diff::write(&merged(own.clone().map(|entry| &entry.change)), &mut page);
+        let is_a_system_service = matches!(scope, Scope::Service(_))
+            && own.clone().any(|entry| entry.change.path().starts_with("/etc"));
+        if let Some(command) = undo_command(scope, is_a_system_service) {
             page.note(&format!("To undo only this, run: {command}"));
         }
         page.blank();
@@ -56,7 +60,8 @@ fn title(scope: &Scope) -> String {
 }
 
 /// The command that undoes only what was changed for `scope`, if there is one.
-pub(super) fn undo_command(scope: &Scope) -> Option<String> {
+pub(super) fn undo_command(scope: &Scope, needs_root: bool) -> Option<String> {
+    let doctor = if needs_root { DOCTOR_AS_ROOT } else { TOOL_NAME };
     let (option, name) = match scope {
         Scope::Service(name) => ("--unit", name.clone()),
         Scope::Program(path) => {
@@ -64,9 +69,9 @@ pub(super) fn undo_command(scope: &Scope) -> Option<String> {
         }
         Scope::Compose(file) => {
             let file = quote(&file.display().to_string());
-            return Some(format!("rocdxg-doctor fix --undo -- docker compose -f {file} up"));
+            return Some(format!("{doctor} fix --undo -- docker compose -f {file} up"));
         }
         Scope::Shell | Scope::Unknown => return None,
     };
-    Some(format!("rocdxg-doctor fix --undo {option} {}", quote(&name)))
+    Some(format!("{doctor} fix --undo {option} {}", quote(&name)))
 }

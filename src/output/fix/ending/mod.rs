@@ -6,8 +6,8 @@ mod steps;
 use std::ffi::OsString;
 
 use rocdxg_doctor_checks::autofix::Repair;
-use rocdxg_doctor_checks::facts::{DOCTOR_AS_ROOT, Host, Program, Source};
-use rocdxg_doctor_checks::report::{AppStatus, Finding, Report, TOOL_NAME};
+use rocdxg_doctor_checks::facts::{Host, Program, Source};
+use rocdxg_doctor_checks::report::{AppStatus, Finding, Report};
 use rocdxg_doctor_checks::text::shell::quote;
 
 use super::list::undo_command;
@@ -72,15 +72,10 @@ impl Ending<'_> {
         }
         self.outcome(&mut page);
         if self.can_be_undone && self.stop.is_none_or(|stop| !matches!(stop, Stop::DryRun)) {
-            page.note(&match undo_command(self.scope) {
-                Some(command) => {
-                    let unit = self.report.facts.program.as_ref().and_then(Program::unit);
-                    let command = match unit.filter(|unit| !unit.is_of_user) {
-                        Some(_) => command.replacen(TOOL_NAME, DOCTOR_AS_ROOT, 1),
-                        None => command,
-                    };
-                    format!("To undo the changes for this program, run: {command}")
-                }
+            let unit = self.report.facts.program.as_ref().and_then(Program::unit);
+            let needs_root = unit.is_some_and(|unit| !unit.is_of_user);
+            page.note(&match undo_command(self.scope, needs_root) {
+                Some(command) => format!("To undo the changes for this program, run: {command}"),
                 None => {
                     "To undo everything that fix has changed, run: rocdxg-doctor fix --undo".into()
                 }
