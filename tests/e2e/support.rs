@@ -1,9 +1,10 @@
+use std::cell::OnceCell;
 use std::fs::{self, Permissions};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
-use std::sync::{LazyLock, RwLock};
+use std::sync::{LazyLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use regex::Regex;
 use serde_json::{Value, json};
@@ -197,8 +198,7 @@ impl Rig {
 
     /// Boots the machine afresh, and runs a bash script on it.
     pub fn sh(&self, script: &str) -> Ran {
-        static CORES: RwLock<()> = RwLock::new(());
-        let _turn = (self.is_alone.then(|| CORES.write()), (!self.is_alone).then(|| CORES.read()));
+        let _turn = wait_for_a_turn(self.is_alone);
         let launcher = Path::new(DOCTOR).with_file_name("examples/rig");
         let mut command = Command::new("timeout");
         command.args(["--signal=KILL", "300"]).arg(launcher).args([
@@ -215,6 +215,21 @@ impl Rig {
     pub fn report(&self, options: &str) -> Value {
         self.sh(&format!("rocdxg-doctor run --json {}", quick_with(options))).json()
     }
+}
+
+/// A test that has once been alone stays so until it ends. Otherwise each of its machines would
+/// wait for another test's, with a core idle meanwhile.
+fn wait_for_a_turn(is_alone: bool) -> Option<RwLockReadGuard<'static, ()>> {
+    static CORES: RwLock<()> = RwLock::new(());
+    thread_local! {
+        static ALL_CORES: OnceCell<RwLockWriteGuard<'static, ()>> = const { OnceCell::new() };
+    }
+    ALL_CORES.with(|held| {
+        if is_alone {
+            held.get_or_init(|| CORES.write().unwrap_or_else(PoisonError::into_inner));
+        }
+        held.get().is_none().then(|| CORES.read().unwrap_or_else(PoisonError::into_inner))
+    })
 }
 
 /// [`QUICK`] and `options`, but with patience for the memory tests. In a virtual machine, the
