@@ -111,17 +111,22 @@ fn fastfetch_reads_the_same_adapters_through_its_own_ioctls() {
     }
 }
 
-#[test]
-#[ignore = "needs the rig: run tests/run"]
-fn real_torch_agrees_with_the_products_that_our_script_expects() {
+/// Runs a Python program that can import `torch_trial`.
+fn on_real_torch(program: &str) -> Ran {
     let rig = Rig::new("torch-cpu");
     std::fs::copy(checkout().join("src/worker/torch_trial.py"), rig.shared("torch_trial.py"))
         .unwrap();
+    rig.sh(&format!(
+        "PYTHONPATH=/rig/share /rig/real-torch/bin/python -Bc \"{program}\" 0>/dev/null"
+    ))
+}
+
+#[test]
+#[ignore = "needs the rig: run tests/run"]
+fn real_torch_agrees_with_the_products_that_our_script_expects() {
     let program = "import torch, torch_trial as t; seen = {}; \
                    t.matmul(torch, 'cpu', {'sizes': [1, 64, 513, 2048], 'repeat': 1}, t.Channel(), seen); print(seen)";
-    let ran = rig.sh(&format!(
-        "PYTHONPATH=/rig/share /rig/real-torch/bin/python -Bc \"{program}\" 0>/dev/null"
-    ));
+    let ran = on_real_torch(program);
     assert_eq!(
         ran.stdout, "{'rungs_passed': 4, 'sizes_verified': [1, 64, 513, 2048]}\n",
         "{}",
@@ -132,9 +137,6 @@ fn real_torch_agrees_with_the_products_that_our_script_expects() {
 #[test]
 #[ignore = "needs the rig: run tests/run"]
 fn our_script_finds_one_wrong_element_in_a_product_of_real_torch() {
-    let rig = Rig::new("torch-cpu");
-    std::fs::copy(checkout().join("src/worker/torch_trial.py"), rig.shared("torch_trial.py"))
-        .unwrap();
     let program = "
 import torch, torch_trial as t
 channel = t.Channel()
@@ -143,9 +145,7 @@ for error in (1.0, float('nan')):
     errors[64, 3] = error
     torch.Tensor.__matmul__ = lambda a, b: torch.mm(a, b) + errors
     print(t.product(torch, 'cpu', 65, channel))";
-    let ran = rig.sh(&format!(
-        "PYTHONPATH=/rig/share /rig/real-torch/bin/python -Bc \"{program}\" 0>/dev/null"
-    ));
+    let ran = on_real_torch(program);
     let mismatch = "{'size': 65, 'wrong_elements': 1, 'found': 'other_number', \
                     'first_row': 64, 'first_column': 3}\n";
     assert_eq!(ran.stdout, mismatch.repeat(2), "{}", ran.stderr);
